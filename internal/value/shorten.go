@@ -1,0 +1,18 @@
+package value
+
+import "unicode/utf8"
+
+const ellipsis = "…"
+
+// Shorten returns text if it has at most size bytes, and else its start and
+// an ellipsis within that size. It never splits a character.
+func Shorten(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	end := max(size-len(ellipsis), 0)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}

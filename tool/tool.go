@@ -1,0 +1,67 @@
+// Package tool is the vocabulary that every other part of Postern speaks:
+// who calls what, and what comes back.
+package tool
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Tool describes one tool as a model sees it.
+type Tool struct {
+	Name        string
+	Description string
+	// Scope is the OAuth scope that a caller must hold. Any authenticated
+	// caller may use a tool that has none.
+	Scope       string
+	ReadOnly    bool
+	Destructive bool
+}
+
+// Caller is an authenticated person or service.
+type Caller struct {
+	Issuer  string
+	Subject string
+	Email   string
+	// Client is the OAuth client that the caller came through.
+	Client string
+	Scopes []string
+	Groups []string
+	// Claims is the verified token's payload, a JSON object.
+	Claims json.RawMessage
+}
+
+// Principal identifies the caller across tokens. One subject at two issuers
+// is two principals.
+func (c Caller) Principal() string {
+	// An issuer is a URL, so it holds no space.
+	return c.Issuer + " " + c.Subject
+}
+
+// Holds reports whether the caller has the scope. Everyone has the empty one.
+func (c Caller) Holds(scope string) bool {
+	return scope == "" || slices.Contains(c.Scopes, scope)
+}
+
+// Call is one request to run a tool, less the tool's own arguments.
+type Call struct {
+	Tool   string
+	Caller Caller
+	// Reference ties what the model is told to the server's log.
+	Reference string
+	// TraceID is the W3C trace id that the client sent, if any.
+	TraceID string
+
+	// The arguments that the gateway adds. Each is zero when it was not sent.
+
+	Limit          int
+	Cursor         string
+	IdempotencyKey string
+	RepeatOf       string
+}
+
+// Result is what a call that succeeded returns to the model.
+type Result struct {
+	// JSON is one compact object, already shaped and bounded.
+	JSON json.RawMessage
+}
