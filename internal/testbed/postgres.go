@@ -1,0 +1,96 @@
+package testbed
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+// PostgresServer is a PostgreSQL server that trusts every login. Its superuser
+// is "postgres", its encoding UTF-8, its locale C and its time zone UTC.
+type PostgresServer struct {
+	bin       string
+	data      string
+	addr      string
+	process   *Process
+	databases atomic.Int64
+}
+
+// Postgres starts an empty server.
+func Postgres(t testing.TB) *PostgresServer {
+	t.Helper()
+	s := &PostgresServer{bin: postgresBin(t), data: postgresDir(t), addr: FreeAddr(t)}
+	must(t, os.CopyFS(s.data, os.DirFS(emptyCluster(t, s.bin))))
+	t.Cleanup(func() {
+		if s.process != nil {
+			s.process.Stop(t, syscall.SIGQUIT)
+		}
+	})
+	s.Start(t)
+	return s
+}
+
+// Start starts a stopped server on the same port and data.
+func (s *PostgresServer) Start(t testing.TB) {
+	t.Helper()
+	cmd := postgresCommand(s.bin, "postgres", "-D", s.data, "-h", "127.0.0.1", "-p", portOf(s.addr),
+		"-c", "unix_socket_directories=", "-c", "fsync=off", "-c", "max_connections=400",
+		"-c", "shared_buffers=64MB", "-c", "timezone=UTC", "-c", "jit=off")
+	must(t, dropRoot(cmd, s.data))
+	// SIGKILL would leave shared memory behind.
+	s.process = start(t, cmd, syscall.SIGQUIT)
+	s.process.AwaitOutput(t, "ready to accept connections")
+}
+
+// Stop closes every connection and stops the server.
+func (s *PostgresServer) Stop(t testing.TB) {
+	t.Helper()
+	s.process.Stop(t, syscall.SIGINT)
+}
+
+// Addr returns the server's host and port.
+func (s *PostgresServer) Addr() string { return s.addr }
+
+// DSN returns the URL that logs user in to database.
+func (s *PostgresServer) DSN(user, database string) string {
+	dsn := url.URL{Scheme: "postgres", User: url.User(user), Host: s.addr, Path: "/" + database, RawQuery: "sslmode=disable"}
+	return dsn.String()
+}
+
+// NewDatabase creates an empty database and returns its name. Roles belong to
+// the whole server, so a test that shares one can name its roles after it.
+func (s *PostgresServer) NewDatabase(t testing.TB) string {
+	t.Helper()
+	name := fmt.Sprintf("test_%d", s.databases.Add(1))
+	s.Exec(t, "postgres", "CREATE DATABASE "+name)
+	return name
+}
+
+// Exec runs a psql script as the superuser, and fails the test at its first error.
+func (s *PostgresServer) Exec(t testing.TB, database, sql string) {
+	t.Helper()
+	s.Query(t, database, sql)
+}
+
+// Query is Exec that returns the rows as `psql -At` prints them, one a line
+// with "|" between columns, less the last newline.
+func (s *PostgresServer) Query(t testing.TB, database, sql string) string {
+	t.Helper()
+	cmd := postgresCommand(s.bin, "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", s.DSN("postgres", database))
+	cmd.Stdin = strings.NewReader(sql)
+	return output(t, cmd)
+}
+
+// postgresCommand keeps the user's own PG… variables from the program.
+func postgresCommand(bin, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(bin, program), args...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "PGCLIENTENCODING=UTF8"}
+	cmd.Dir = "/"
+	return cmd
+}
