@@ -1,0 +1,73 @@
+package auth
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/postern-mcp/postern/tool"
+)
+
+// problem is an OAuth error, as RFC 6750, section 3 words it.
+type problem struct {
+	Code        string `json:"error"`
+	Description string `json:"error_description"`
+}
+
+// DemandScope answers 403 insufficient_scope. The challenge also names the
+// scopes that the caller already holds on this server, so that a client which
+// asks for exactly what it is told loses none of them.
+func (g *Guard) DemandScope(w http.ResponseWriter, caller tool.Caller, scope string) {
+	refusal := problem{"insufficient_scope", fmt.Sprintf("This tool needs the scope %s.", scope)}
+	var ask []string
+	if g.grants == nil {
+		held := slices.DeleteFunc(slices.Clone(g.metadata.Scopes), func(s string) bool { return !caller.Holds(s) })
+		ask = sortedSet(append(held, scope))
+	} else {
+		refusal.Description += " The server's operator grants it; signing in again will not."
+	}
+	g.challenge(w, refusal, ask)
+	writeJSON(w, http.StatusForbidden, refusal)
+}
+
+// demandToken names no error in its challenge, as RFC 6750, section 3.1 asks
+// when no token was sent.
+func (g *Guard) demandToken(w http.ResponseWriter) {
+	g.challenge(w, problem{}, g.metadata.Scopes)
+	writeJSON(w, http.StatusUnauthorized, problem{"unauthorized", "Sign in, and send the access token in an Authorization: Bearer header."})
+}
+
+func (g *Guard) refuseToken(w http.ResponseWriter) {
+	refusal := problem{"invalid_token", "The token is expired, malformed or not meant for this server. The server's log says which."}
+	g.challenge(w, refusal, g.metadata.Scopes)
+	writeJSON(w, http.StatusUnauthorized, refusal)
+}
+
+// askToRetry sends no challenge, or the client would throw a good token away.
+func askToRetry(w http.ResponseWriter) {
+	w.Header().Set("Retry-After", strconv.Itoa(int(retryEvery.Seconds())))
+	writeJSON(w, http.StatusServiceUnavailable, problem{"temporarily_unavailable", "The token's issuer cannot be reached. Keep the token and try again."})
+}
+
+func (g *Guard) challenge(w http.ResponseWriter, refusal problem, scopes []string) {
+	var params []string
+	add := func(name, value string) {
+		if value != "" {
+			params = append(params, name+"="+strconv.Quote(value))
+		}
+	}
+	add("error", refusal.Code)
+	add("resource_metadata", g.metadataURL().String())
+	add("scope", strings.Join(scopes, " "))
+	add("error_description", refusal.Description)
+	w.Header().Set("WWW-Authenticate", "Bearer "+strings.Join(params, ", "))
+}
+
+func writeJSON[T problem | metadata](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+}
