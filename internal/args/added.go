@@ -1,0 +1,87 @@
+package args
+
+import (
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Added says which of its own arguments the gateway adds to a tool.
+type Added struct {
+	// Paging adds limit and cursor.
+	Paging *Paging
+	// Write adds idempotency_key and repeat_of, and reserves the name after.
+	Write bool
+}
+
+// Paging bounds the limit argument.
+type Paging struct{ Default, Max int }
+
+// The most characters in each of the gateway's text arguments.
+const (
+	longestCursor      = 4096
+	longestKey         = 256
+	longestOperationID = 128
+)
+
+// own is an argument of the gateway's. One without a schema is only reserved:
+// a tool may not declare it, and a call may not send it.
+type own struct {
+	name   string
+	schema value.Object
+	set    func(*tool.Call, value.Value)
+}
+
+func (a Added) arguments() []own {
+	var all []own
+	if a.Paging != nil {
+		all = append(all,
+			own{"limit", a.Paging.schema(), func(c *tool.Call, v value.Value) { c.Limit = intOf(v) }},
+			own{
+				"cursor",
+				textSchema(longestCursor, "To get the next page: the last result's next_cursor, with the other arguments unchanged."),
+				func(c *tool.Call, v value.Value) { c.Cursor = value.Text(v) },
+			},
+		)
+	}
+	if a.Write {
+		all = append(all,
+			own{
+				"idempotency_key",
+				textSchema(longestKey, "Any unique text that names this action. Send the same key when you retry, and a new one for a new action."),
+				func(c *tool.Call, v value.Value) { c.IdempotencyKey = value.Text(v) },
+			},
+			own{
+				"repeat_of",
+				textSchema(longestOperationID, "Only when the user wants an identical action done again: the earlier operation_id. Never for a retry."),
+				func(c *tool.Call, v value.Value) { c.RepeatOf = value.Text(v) },
+			},
+			own{name: "after"},
+		)
+	}
+	return all
+}
+
+func (p Paging) schema() value.Object {
+	return value.Object{
+		{Name: "type", Value: value.String("integer")},
+		{Name: "minimum", Value: value.Int(1)},
+		{Name: "maximum", Value: value.Int(p.Max)},
+		{Name: "default", Value: value.Int(p.Default)},
+		{Name: "description", Value: value.String("The most items to show in one page.")},
+	}
+}
+
+func textSchema(longest int, description string) value.Object {
+	return value.Object{
+		{Name: "type", Value: value.String("string")},
+		{Name: "maxLength", Value: value.Int(longest)},
+		{Name: "description", Value: value.String(description)},
+	}
+}
+
+// intOf reads a value that its schema has already bounded.
+func intOf(v value.Value) int {
+	number, _ := v.(value.Number)
+	i, _ := number.Int64()
+	return int(i)
+}
