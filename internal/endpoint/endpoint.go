@@ -1,0 +1,106 @@
+// Package endpoint serves tools as MCP over stateless streamable HTTP, for the
+// read server and the write server alike. pipeline.go holds the path of a call.
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/postern-mcp/postern/auth"
+	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Tool is a tool that can be served.
+type Tool struct {
+	tool.Tool
+	Args *args.Schema
+	// Run gets only calls that passed every check, and a context that ends when
+	// the client goes away. A model sees no error's text but a *tool.Error's.
+	Run func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error)
+}
+
+// Options describes an endpoint.
+type Options struct {
+	Name, Version, Instructions string
+	// URL is the public URL. Its path is served.
+	URL   *url.URL
+	Guard *auth.Guard
+	Tools []Tool
+	// Rate limits each caller's requests. The zero Rate sets no limit.
+	Rate ratelimit.Rate
+	// Limits defaults to limits.Default.
+	Limits limits.Limits
+	// AccessLog logs every call, with its arguments. Errors are always logged.
+	AccessLog bool
+	Logger    *slog.Logger
+	// Refused, if set, is told of every authenticated call of a known tool that
+	// does not reach Run, before the caller is. The arguments are those that
+	// could be read, unmasked and perhaps invalid. A disconnect does not end ctx.
+	Refused func(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error)
+}
+
+type endpoint struct {
+	Options
+	tools   map[string]*Tool
+	lists   *lists
+	wire    *wire
+	limiter *ratelimit.Limiter
+}
+
+// New returns a handler for the URL's path and the guard's metadata path.
+func New(options Options) (http.Handler, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	options.Limits = cmp.Or(options.Limits, limits.Default())
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	e := &endpoint{
+		Options: options,
+		tools:   make(map[string]*Tool, len(options.Tools)),
+		lists:   newLists(options.Tools),
+		wire:    newWire(options),
+		limiter: ratelimit.New(options.Rate),
+	}
+	for _, t := range options.Tools {
+		e.tools[t.Name] = &t
+	}
+	router := chi.NewRouter()
+	router.Use(e.recoverPanics, e.checkHost)
+	router.HandleFunc(cmp.Or(options.URL.Path, "/"), e.serve)
+	router.HandleFunc(options.Guard.MetadataPath(), options.Guard.ServeMetadata)
+	return router, nil
+}
+
+func (o Options) check() error {
+	switch {
+	case o.URL == nil || o.URL.Host == "":
+		return errors.New("an endpoint needs an absolute public URL")
+	case strings.ContainsAny(o.URL.Path, "{}*") || o.URL.RawPath != "":
+		return fmt.Errorf("the path of %s cannot be served; write it without {, }, * or needless escapes", o.URL.Redacted())
+	case o.Guard == nil:
+		return errors.New("an endpoint needs a guard")
+	}
+	seen := make(map[string]bool, len(o.Tools))
+	for _, t := range o.Tools {
+		switch {
+		case t.Name == "" || t.Args == nil || t.Run == nil:
+			return fmt.Errorf("the tool %q needs a name, arguments and a function to run", t.Name)
+		case seen[t.Name]:
+			return fmt.Errorf("two tools are named %q; rename one", t.Name)
+		}
+		seen[t.Name] = true
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package endpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// exchange is one call of a known tool, from its request to its reply.
+type exchange struct {
+	*endpoint
+	w       http.ResponseWriter
+	r       *http.Request
+	message message
+	tool    *Tool
+	began   time.Time
+
+	call      tool.Call
+	arguments value.Object
+	frame     frame
+}
+
+func (e *endpoint) begin(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message, t *Tool) *exchange {
+	return &exchange{
+		endpoint: e, w: w, r: r, message: m, tool: t, began: time.Now(),
+		call: tool.Call{
+			Tool:      t.Name,
+			Caller:    caller,
+			Reference: newReference(),
+			TraceID:   traceID(m.traceparent, r.Header.Get("Traceparent")),
+		},
+	}
+}
+
+// referenceHeader carries a refusal's reference, since a 403 or a protocol
+// error has no tool result to hold it.
+const referenceHeader = "Postern-Reference"
+
+// refuse records a call that will not run.
+func (x *exchange) refuse(why *tool.Error) {
+	why.Reference = x.call.Reference
+	x.w.Header().Set(referenceHeader, why.Reference)
+	x.logError(why.Code, why)
+	if x.Refused == nil {
+		return
+	}
+	err := catch(func() error {
+		x.Refused(context.WithoutCancel(x.r.Context()), x.call, x.arguments, why.Because(why.Cause))
+		return nil
+	})
+	if err != nil {
+		x.logError(tool.Internal, err)
+	}
+}
+
+// refuseUnread records a call that is refused before its arguments were read.
+// The record gets them only if they are small: no rate limit bounds this work.
+func (x *exchange) refuseUnread(why *tool.Error) {
+	const mostBytes = 64 << 10
+	if len(x.message.arguments) <= mostBytes {
+		// Whatever is wrong with them, the call is refused already.
+		_ = catch(func() (err error) {
+			x.arguments, err = x.tool.Args.Parse(x.message.arguments, &x.call)
+			return err
+		})
+	}
+	x.refuse(why)
+}
+
+func newReference() string { return "ref_" + randomHex(8) }
+
+func randomHex(size int) string {
+	random := make([]byte, size)
+	_, _ = rand.Read(random) // It never fails.
+	return hex.EncodeToString(random)
+}
+
+// traceparent is W3C Trace Context, section 3.2: version, trace, parent, flags,
+// and whatever a newer version adds.
+var traceparent = regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}(-.*)?$`)
+
+// traceID returns the trace of the first valid traceparent, or a new one.
+func traceID(traceparents ...string) string {
+	isZero := func(id string) bool { return strings.Trim(id, "0") == "" }
+	for _, text := range traceparents {
+		parts := traceparent.FindStringSubmatch(text)
+		if parts == nil {
+			continue
+		}
+		version, trace, parent, more := parts[1], parts[2], parts[3], parts[4]
+		if version != "ff" && (version != "00" || more == "") && !isZero(trace) && !isZero(parent) {
+			return trace
+		}
+	}
+	return randomHex(16)
+}

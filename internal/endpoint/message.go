@@ -1,0 +1,169 @@
+package endpoint
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// message is the one reading of a request's body. Both the tool that is
+// authorized and the tool that runs are taken from it.
+type message struct {
+	id     value.Value
+	method mcp.MCPMethod
+	// tool is the name in a tools/call.
+	tool        string
+	traceparent string
+	// arguments is params.arguments as sent, which only the tool's schema parses.
+	arguments []byte
+	// envelope is the body with empty arguments, which is all that mcp-go sees.
+	envelope []byte
+	// refusal is the answer to a request that is not one sound message.
+	refusal *answer
+}
+
+func (e *endpoint) checkSize(w http.ResponseWriter, r *http.Request) bool {
+	if r.ContentLength > int64(e.Limits.RequestBytes) {
+		e.tooLarge().send(w)
+		return false
+	}
+	return true
+}
+
+func (e *endpoint) tooLarge() *answer {
+	return protocolError(http.StatusRequestEntityTooLarge, mcp.INVALID_REQUEST, nil,
+		"The request is larger than %d bytes. Send less.", e.Limits.RequestBytes)
+}
+
+func (e *endpoint) readMessage(w http.ResponseWriter, r *http.Request) message {
+	if r.Method != http.MethodPost {
+		refusal := protocolError(http.StatusMethodNotAllowed, codeRefused, nil, "This server has no streams or sessions. Use POST.")
+		refusal.header.Set("Allow", http.MethodPost)
+		return message{refusal: refusal}
+	}
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, int64(e.Limits.RequestBytes)))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return message{refusal: e.tooLarge()}
+	}
+	if err != nil {
+		return message{refusal: protocolError(http.StatusBadRequest, mcp.PARSE_ERROR, nil, "The request's body broke off. Send it again.")}
+	}
+	return parseMessage(body.Bytes())
+}
+
+func parseMessage(body []byte) message {
+	var m message
+	m.envelope, m.arguments = cutArguments(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	// A catalog's limits are for arguments: tight ones must not shut out a client's _meta.
+	parsed, err := value.Parse(m.envelope, limits.Default())
+	if refused, ok := errors.AsType[*value.ParseError](err); ok {
+		code := mcp.PARSE_ERROR
+		if refused.OverLimit || len(refused.Path) > 0 {
+			code = mcp.INVALID_REQUEST
+		}
+		return message{refusal: protocolError(http.StatusBadRequest, code, nil, "In the request, %v.", refused)}
+	}
+	envelope, ok := parsed.(value.Object)
+	if !ok {
+		return message{refusal: invalidRequest("Send one JSON-RPC object in each request. Batches are not supported.")}
+	}
+	params, _ := envelope.Get("params").(value.Object)
+	meta, _ := params.Get("_meta").(value.Object)
+	m.method = mcp.MCPMethod(textOf(envelope, "method"))
+	m.traceparent = textOf(meta, "traceparent")
+	if m.method == mcp.MethodToolsCall {
+		m.tool = textOf(params, "name")
+	}
+	switch id := envelope.Get("id").(type) {
+	case value.String, value.Number:
+		m.id = id
+	default:
+		if id != nil || !strings.HasPrefix(string(m.method), "notifications/") {
+			m.refusal = invalidRequest("A request needs a method, and an id that is a string or a number.")
+		}
+	}
+	return m
+}
+
+func invalidRequest(why string) *answer {
+	return protocolError(http.StatusBadRequest, mcp.INVALID_REQUEST, nil, "%s", why)
+}
+
+func textOf(object value.Object, name string) string {
+	text, _ := object.Get(name).(value.String)
+	return string(text)
+}
+
+// cutArguments splits params.arguments from the rest of the body, so that what
+// is wrong with them can be answered as a tool's error. It judges nothing: both
+// parts are parsed strictly afterwards, and a second "arguments" stays in the rest.
+func cutArguments(body []byte) (rest, arguments []byte) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if !enter(decoder, "params") || !enter(decoder, "arguments") {
+		return body, nil
+	}
+	start := len(body) - len(bytes.TrimLeft(body[decoder.InputOffset():], ": \t\r\n"))
+	text, err := decoder.ReadValue()
+	size := len(text)
+	if err != nil {
+		if size = sizeIfTooDeep(body[start:]); size == 0 {
+			return body, nil
+		}
+	}
+	return slices.Concat(body[:start], []byte("{}"), body[start+size:]), body[start : start+size]
+}
+
+// enter moves into the next value, an object, as far as the named member's value.
+func enter(decoder *jsontext.Decoder, name string) bool {
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
+		return false
+	}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() != '"' {
+			return false
+		}
+		if token.String() == name {
+			return true
+		}
+		if decoder.SkipValue() != nil {
+			return false
+		}
+	}
+}
+
+// sizeIfTooDeep measures, by its brackets alone, a container that is nested
+// past what jsontext can follow. It returns 0 for anything else.
+func sizeIfTooDeep(text []byte) int {
+	const tooDeep = 9_000
+	depth, deepest, quoted := 0, 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+			deepest = max(deepest, depth)
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		}
+		if depth <= 0 {
+			if deepest < tooDeep {
+				return 0
+			}
+			return i + 1
+		}
+	}
+	return 0
+}

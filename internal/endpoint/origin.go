@@ -1,0 +1,52 @@
+package endpoint
+
+import (
+	"cmp"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// checkHost stops DNS rebinding. Loopback is for sidecars and port forwards.
+func (e *endpoint) checkHost(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked := &url.URL{Scheme: e.URL.Scheme, Host: r.Host}
+		if !sameOrigin(asked, e.URL) && !isLoopback(asked) {
+			protocolError(http.StatusForbidden, codeRefused, nil, "The Host header is not this server's. Use its public URL.").send(w)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// checkOrigin keeps out other sites' pages. Only browsers send an Origin.
+func (e *endpoint) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
+	for _, text := range r.Header.Values("Origin") {
+		if origin, err := url.Parse(text); err != nil || !e.isOwn(origin) {
+			protocolError(http.StatusForbidden, codeRefused, nil, "A page of another origin may not call this server.").send(w)
+			return false
+		}
+	}
+	return true
+}
+
+func (e *endpoint) isOwn(origin *url.URL) bool {
+	return sameOrigin(origin, e.URL) || isLoopback(e.URL) && isLoopback(origin)
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+func port(u *url.URL) string {
+	if u.Scheme == "https" {
+		return cmp.Or(u.Port(), "443")
+	}
+	return cmp.Or(u.Port(), "80")
+}
+
+func isLoopback(u *url.URL) bool {
+	address, err := netip.ParseAddr(u.Hostname())
+	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && address.IsLoopback()
+}
