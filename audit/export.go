@@ -1,0 +1,72 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxLineBytes leaves room for the hash, the key id and the signature.
+const maxLineBytes = maxRecordBytes + 1024
+
+// Export writes the chain as JSON Lines, as far as its present head. It does
+// not verify, so a damaged chain can be exported as evidence.
+func (c *Chain) Export(ctx context.Context, w io.Writer) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	for r, err := range c.store.rowsAfter(ctx, beforeAll) {
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(append(r.appendLine(out.AvailableBuffer()), '\n')); err != nil {
+			return fmt.Errorf("write the export: %w", err)
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("write the export: %w", err)
+	}
+	return nil
+}
+
+// Verify checks an export, a line at a time. A bad record gives a
+// [*VerifyError], and an export with no records [ErrEmpty].
+func Verify(export io.Reader, options VerifyOptions) (Report, error) {
+	v, err := newVerifier(options)
+	if err != nil {
+		return Report{}, err
+	}
+	// Editors add a byte order mark, and PowerShell redirects as UTF-16.
+	lines := bufio.NewScanner(transform.NewReader(export, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxLineBytes)
+	// After a read error the scanner hands over a part of a line, which is not the export's fault.
+	for lines.Scan() && lines.Err() == nil {
+		if err := v.checkLine(bytes.Trim(lines.Bytes(), " \t\r")); err != nil {
+			return Report{}, err
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return Report{}, badRecord(v.next(), "its line is longer than any record can be")
+	case err != nil:
+		return Report{}, fmt.Errorf("read the export: %w", err)
+	default:
+		return v.finish()
+	}
+}
+
+func (v *verifier) checkLine(line []byte) error {
+	if len(line) == 0 {
+		return nil
+	}
+	l, err := parseLine(line)
+	if err != nil {
+		return badRecord(v.next(), "%v", err)
+	}
+	_, err = v.check(l)
+	return err
+}
