@@ -10,7 +10,10 @@ func Shorten(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
-	end := max(size-len(ellipsis), 0)
+	end := size - len(ellipsis)
+	if end < 0 {
+		return ""
+	}
 	for end > 0 && !utf8.RuneStart(text[end]) {
 		end--
 	}

@@ -1,0 +1,120 @@
+package value_test
+
+import (
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+func parse(t *testing.T, text string) value.Value {
+	t.Helper()
+	v, err := value.Parse([]byte(text), limits.Default())
+	if err != nil {
+		t.Fatalf("Parse(%s): %v", text, err)
+	}
+	return v
+}
+
+func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+
+func TestParseRefuses(t *testing.T) {
+	for _, c := range []struct {
+		text, want string
+		overLimit  bool
+	}{
+		{``, "the JSON is malformed", false},
+		{`{"secret`, "the JSON is malformed", false},
+		{`[1,]`, "the JSON is malformed", false},
+		{`"` + "\xff" + `"`, "the JSON is malformed", false},
+		{`"\ud800"`, "the JSON is malformed", false},
+		{`1 2`, "the JSON has more after its end", false},
+		{`{"a":{"b":1,"\u0062":2}}`, "a.b is given twice", false},
+		{`{"n":1e309}`, "n has a number with an exponent beyond 308", true},
+		{`[0,1e-9999999]`, "1 has a number with an exponent beyond 308", true},
+		{`1e99999999999999999999`, "the JSON has a number with an exponent beyond 308", true},
+		{strings.Repeat("1", 65), "the JSON has a number of more than 64 characters", true},
+		{nested(65), "0.0.0.0 is nested more than 64 deep", true},
+		{nested(500_000), "0.0.0.0 is nested more than 64 deep", true},
+	} {
+		_, err := value.Parse([]byte(c.text), limits.Default())
+		got, ok := errors.AsType[*value.ParseError](err)
+		if !ok || got.Error() != c.want || got.OverLimit != c.overLimit {
+			t.Errorf("Parse(%.30s) = %#v, want %q with OverLimit %t", c.text, err, c.want, c.overLimit)
+		}
+	}
+}
+
+func TestParseAcceptsTheLimitsThemselves(t *testing.T) {
+	for _, text := range []string{nested(64), strings.Repeat("1", 64), "1e308", "-1E-308"} {
+		if got := string(value.JSON(parse(t, text))); got != text {
+			t.Errorf("got %s, want %s", got, text)
+		}
+	}
+}
+
+func TestForModel(t *testing.T) {
+	for text, want := range map[string]string{
+		`9007199254740992`:             `9007199254740992`,
+		`9007199254740993`:             `"9007199254740993"`,
+		`-9223372036854775807`:         `"-9223372036854775807"`,
+		`1234567890123456800`:          `"1234567890123456800"`,
+		`0.1`:                          `0.1`,
+		`12.5000000000000000`:          `12.5000000000000000`,
+		`0.12345678901234567890`:       `"0.12345678901234567890"`,
+		`9e308`:                        `"9e308"`,
+		`{"a":null,"b":[null],"c":""}`: `{"b":[null],"c":""}`,
+	} {
+		if got := string(value.ForModel(parse(t, text))); got != want {
+			t.Errorf("ForModel(%s) = %s, want %s", text, got, want)
+		}
+	}
+	odd := value.List{value.Bytes("abc"), value.Float(math.NaN()), value.Float(math.Inf(-1)), value.String("a\xff")}
+	if got, want := string(value.ForModel(odd)), "[{\"binary_bytes\":3},\"NaN\",\"-Infinity\",\"a\uFFFD\"]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// Stored fingerprints depend on these bytes.
+func TestCanonical(t *testing.T) {
+	got := string(value.Canonical(parse(t, `{"b":[1.50,-0.0,1e3,12E-4,9007199254740993],"a":null,"\u00e9":"\/<\u001f\n"}`)))
+	if want := `{"a":null,"b":[1.5,0,1000,0.0012,9007199254740993],"é":"/<\u001f\n"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestCanonicalAgainstRFC8785(t *testing.T) {
+	folder := testbed.PublicData(t, "rfc8785")
+	pair := func(name string) (input value.Value, output string) {
+		var texts [2]string
+		for i, side := range []string{"input", "output"} {
+			text, err := os.ReadFile(filepath.Join(folder, side, name+".json"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			texts[i] = string(text)
+		}
+		return parse(t, texts[0]), texts[1]
+	}
+	for _, name := range []string{"arrays", "french", "structures", "unicode"} {
+		if input, want := pair(name); string(value.Canonical(input)) != want {
+			t.Errorf("%s: got %s, want %s", name, value.Canonical(input), want)
+		}
+	}
+	// The RFC sorts names by UTF-16 units and Canonical by code points, so only the order differs.
+	if input, output := pair("weird"); !value.Equal(input, parse(t, output)) {
+		t.Errorf("weird: got %s, want the members of %s", value.Canonical(input), output)
+	}
+	// The RFC rounds numbers to doubles, which Canonical must not.
+	input, output := pair("values")
+	got, want := input.(value.Object), parse(t, output).(value.Object)
+	if value.Equal(got, want) || !value.Equal(got.Without("numbers"), want.Without("numbers")) {
+		t.Errorf("values: got %s, want it to differ from %s in its numbers alone", value.Canonical(got), output)
+	}
+}
