@@ -41,21 +41,26 @@ func Verify(export io.Reader, options VerifyOptions) (Report, error) {
 		return Report{}, err
 	}
 	// Editors add a byte order mark, and PowerShell redirects as UTF-16.
-	lines := bufio.NewScanner(transform.NewReader(export, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
-	// After a read error the scanner hands over a part of a line, which is not the export's fault.
-	for lines.Scan() && lines.Err() == nil {
-		if err := v.checkLine(bytes.Trim(lines.Bytes(), " \t\r")); err != nil {
+	text := bufio.NewReader(transform.NewReader(export, unicode.BOMOverride(transform.Nop)))
+	var line []byte
+	for {
+		part, err := text.ReadSlice('\n')
+		line = append(line, part...)
+		switch {
+		case len(line) > maxLineBytes:
+			return Report{}, badRecord(v.next(), "its line is longer than any record can be")
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case err != nil && !errors.Is(err, io.EOF):
+			return Report{}, fmt.Errorf("read the export: %w", err)
+		}
+		if err := v.checkLine(bytes.Trim(line, " \t\r\n")); err != nil {
 			return Report{}, err
 		}
-	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return Report{}, badRecord(v.next(), "its line is longer than any record can be")
-	case err != nil:
-		return Report{}, fmt.Errorf("read the export: %w", err)
-	default:
-		return v.finish()
+		if errors.Is(err, io.EOF) {
+			return v.finish()
+		}
+		line = line[:0]
 	}
 }
 
