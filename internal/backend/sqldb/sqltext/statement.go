@@ -1,0 +1,81 @@
+// Package sqltext reads the SQL of a catalog just far enough to find its
+// parameters, tell whether it changes anything, and page it. It links no
+// driver, so a catalog can be checked without a database.
+//
+// It catches an author's mistakes early. It is not what keeps a read from
+// writing: the database does that.
+package sqltext
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Statement is one SQL statement. It is safe for concurrent use.
+type Statement struct {
+	parameters []Parameter
+	effect     effect
+	whole      Template
+	// unordered yields the same rows in any order, which is cheaper to count.
+	unordered Template
+	// takesLimit is set when a LIMIT clause may follow the text.
+	takesLimit bool
+}
+
+// Parameter is one appearance of :name.
+type Parameter struct {
+	Name string
+	// Offset is the index of the colon's byte in the text.
+	Offset int
+}
+
+// Error says what is wrong with a statement, and how to fix it.
+type Error struct {
+	// Offset is the index of the faulty byte in the text.
+	Offset  int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func errorAt(offset int, format string, a ...any) error {
+	return &Error{Offset: offset, Message: fmt.Sprintf(format, a...)}
+}
+
+// Parse reads one statement. Its error is an *Error.
+func Parse(d Dialect, text string) (*Statement, error) {
+	rules, ok := d.syntax()
+	if !ok {
+		return nil, errorAt(0, "%q is not an SQL dialect; use %s or %s", d, Postgres, SQLite)
+	}
+	all, err := lex(rules, text)
+	if err != nil {
+		return nil, err
+	}
+	body, err := all.onlyStatement()
+	if err != nil {
+		return nil, err
+	}
+	s := &Statement{whole: body.template(text), takesLimit: body.takesLimit()}
+	if s.effect, err = body.effect(); err != nil {
+		return nil, err
+	}
+	s.unordered = body.withoutOrder().template(text)
+	for _, t := range body {
+		if t.kind == parameter {
+			s.parameters = append(s.parameters, Parameter{Name: t.text, Offset: t.start})
+		}
+	}
+	return s, nil
+}
+
+// Parameters lists every appearance of a parameter, in order.
+func (s *Statement) Parameters() []Parameter { return slices.Clone(s.parameters) }
+
+// Changes reports whether the statement is of a kind that changes the
+// database. A SELECT that only locks rows is not.
+func (s *Statement) Changes() bool { return s.effect != reads }
+
+// CountsRows reports whether the statement changes rows and the database says
+// how many. It does not for CALL, DDL, or a SELECT over a data-changing WITH.
+func (s *Statement) CountsRows() bool { return s.effect == changesRows }

@@ -1,0 +1,129 @@
+package sqltext
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Template is SQL with gaps for a dialect's placeholders. Slot i lies between
+// Text[i] and Text[i+1].
+type Template struct {
+	Text  []string
+	Slots []Slot
+}
+
+// Slot is the gap that a parameter leaves.
+type Slot struct {
+	Name string
+	Use  Use
+}
+
+// Use is what a statement does with a parameter, where that affects binding.
+type Use byte
+
+// The uses of a parameter.
+const (
+	Plain      Use = iota
+	NullTest       // :name IS NULL, or IS NOT NULL
+	Arithmetic     // beside +, -, * or /
+	In             // the slot stands for all of IN (:name)
+	NotIn          // the slot stands for all of NOT IN (:name)
+)
+
+// IsList reports whether the parameter is a list to search.
+func (u Use) IsList() bool { return u == In || u == NotIn }
+
+// OffsetSlot names the slot for the rows that a page skips. No parameter can
+// have this name.
+const OffsetSlot = "page offset"
+
+// Render fills each slot with what placeholder returns for its index.
+func (t Template) Render(placeholder func(slot int) string) string {
+	var sql strings.Builder
+	for i := range t.Slots {
+		// The spaces keep a placeholder from joining the word beside it.
+		sql.WriteString(t.Text[i] + " " + placeholder(i) + " ")
+	}
+	sql.WriteString(t.Text[len(t.Slots)])
+	return sql.String()
+}
+
+// Whole is the statement as it was written.
+func (s *Statement) Whole() Template { return s.whole }
+
+// Page yields at most limit rows, and if skips, only those after OffsetSlot.
+// The limit is part of the text so that a cached plan can make use of it.
+func (s *Statement) Page(limit int64, skips bool) Template {
+	before, after := "", " LIMIT "+strconv.FormatInt(limit, 10)
+	if !s.takesLimit {
+		before, after = "SELECT * FROM (", ") AS postern_rows"+after
+	}
+	if !skips {
+		return s.whole.between(before, after)
+	}
+	page := s.whole.between(before, after+" OFFSET")
+	return Template{Text: append(page.Text, ""), Slots: append(slices.Clip(page.Slots), Slot{Name: OffsetSlot})}
+}
+
+// Count yields the number of rows, and stops counting at most.
+func (s *Statement) Count(most int) Template {
+	return s.unordered.between("SELECT count(*) FROM (SELECT 1 FROM (",
+		") AS postern_rows LIMIT "+strconv.Itoa(most)+") AS postern_counted")
+}
+
+// Sums yields the number of rows, and then the sum of each column.
+func (s *Statement) Sums(columns []string) Template {
+	selected := []string{"count(*)"}
+	for _, column := range columns {
+		// Qualified, since SQLite reads an unknown name in quotes as a string.
+		selected = append(selected, `sum(postern_rows."`+strings.ReplaceAll(column, `"`, `""`)+`")`)
+	}
+	return s.unordered.between("SELECT "+strings.Join(selected, ", ")+" FROM (", ") AS postern_rows")
+}
+
+func (t Template) between(before, after string) Template {
+	text := slices.Clone(t.Text)
+	text[0] = before + text[0]
+	text[len(text)-1] += after
+	return Template{Text: text, Slots: t.Slots}
+}
+
+// template cuts text at its parameters. It ends with the last token, so that
+// no comment can swallow what is appended.
+func (ts tokens) template(text string) Template {
+	var t Template
+	from := ts[0].start
+	for i := range ts {
+		if ts[i].kind != parameter {
+			continue
+		}
+		use, first, last := ts.useOf(i)
+		t.Text = append(t.Text, text[from:ts[first].start])
+		t.Slots = append(t.Slots, Slot{Name: ts[i].text, Use: use})
+		from = ts[last].end
+	}
+	t.Text = append(t.Text, text[from:ts[len(ts)-1].end])
+	return t
+}
+
+// useOf returns the use of parameter i, and the tokens that its slot replaces.
+func (ts tokens) useOf(i int) (use Use, first, last int) {
+	before, after := ts.at(i-1), ts.at(i+1)
+	inList := ts.at(i-2).is("IN") && before.is("(") && after.is(")")
+	switch {
+	case inList && ts.at(i-3).is("NOT"):
+		return NotIn, i - 3, i + 1
+	case inList:
+		return In, i - 2, i + 1
+	case before.is("+", "-", "*", "/") || after.is("+", "-", "*", "/"):
+		return Arithmetic, i, i
+	case before.kind == symbol && !before.is("(", ","):
+		// An operator binds tighter than IS, and gives the parameter a type.
+		return Plain, i, i
+	case after.is("IS") && (ts.at(i+2).is("NULL") || ts.at(i+2).is("NOT") && ts.at(i+3).is("NULL")):
+		return NullTest, i, i
+	default:
+		return Plain, i, i
+	}
+}
