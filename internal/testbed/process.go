@@ -23,7 +23,7 @@ type Process struct {
 func StartProcess(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := start(t, cmd, syscall.SIGKILL)
-	t.Cleanup(func() { p.Stop(t, syscall.SIGKILL) })
+	t.Cleanup(func() { p.Kill(t) })
 	return p
 }
 
@@ -100,6 +100,12 @@ func (p *Process) Stop(t testing.TB, signal os.Signal) int {
 	t.Helper()
 	p.Signal(signal)
 	return p.Wait(t)
+}
+
+// Kill ends the process with no warning.
+func (p *Process) Kill(t testing.TB) {
+	t.Helper()
+	p.Stop(t, os.Kill)
 }
 
 // output runs cmd to its end and returns what it printed, less the last newline.

@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"os"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -46,7 +45,7 @@ func (s *RedisServer) Start(t testing.TB) {
 // Stop kills the server.
 func (s *RedisServer) Stop(t testing.TB) {
 	t.Helper()
-	s.process.Stop(t, os.Kill)
+	s.process.Kill(t)
 }
 
 // Addr returns the server's host and port.
