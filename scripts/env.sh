@@ -1,0 +1,21 @@
+# shellcheck shell=bash disable=SC2034
+# Shared by the scripts beside it. Source it to run `go test` with the tools
+# that `make test` installed.
+
+modules=(. e2e)
+node_version=24
+linter_version=2.12.2
+
+# Outside the repository, so that its clones share one copy.
+tools=${POSTERN_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/postern-tools}
+node_prefix=$tools/nodejs-$node_version
+linter_prefix=$tools/golangci-lint-$linter_version
+
+export PATH=$node_prefix/bin:$linter_prefix/bin:$PATH
+export CGO_ENABLED=0
+
+have() { command -v "$1" >/dev/null; }
+
+have_node() {
+  have node && have npm && (($(node -p 'process.versions.node.split(".")[0]') >= node_version))
+}
