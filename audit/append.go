@@ -53,7 +53,7 @@ func (c *Chain) Append(ctx context.Context, entry Entry) (Record, error) {
 	default:
 		return Record{}, notRecorded(errQueueFull)
 	}
-	if cause := p.wait(c.store.within.queue, c.writer.closing); cause != nil && p.take() {
+	if cause := p.wait(c.store.within.queue, c.writer.closing.Done()); cause != nil && p.take() {
 		return Record{}, notRecorded(cause)
 	}
 	<-p.done
@@ -81,13 +81,13 @@ type pending struct {
 func (p *pending) take() bool { return p.taken.CompareAndSwap(false, true) }
 
 // wait returns nil once the entry is done, or else a reason to withdraw it.
-func (p *pending) wait(patience time.Duration, closing context.Context) error {
+func (p *pending) wait(patience time.Duration, closing <-chan struct{}) error {
 	select {
 	case <-p.done:
 		return nil
 	case <-p.ctx.Done():
 		return p.ctx.Err()
-	case <-closing.Done():
+	case <-closing:
 		return errClosed
 	case <-time.After(patience):
 		return errQueueSlow

@@ -147,19 +147,24 @@ func TestACommitThatNoStandbyHasIsUncertain(t *testing.T) {
 	within.settle = 2 * time.Second
 	c := openWith(t, Options{Store: server.DSN("postgres", name), SigningKey: testKey}, within)
 	add(t, c, marked())
-	server.Exec(t, name, "ALTER SYSTEM SET synchronous_standby_names = 'absent'")
-	server.Stop(t)
-	server.Start(t)
+	server.Exec(t, name, "ALTER SYSTEM SET synchronous_standby_names = 'absent'; SELECT pg_reload_conf()")
 
-	done := start(t.Context(), c, marked())
-	// Ending the backend leaves its commit visible on the primary alone.
-	testbed.Eventually(t, "the commit to wait for the standby", func() bool {
+	records, done := int64(2), start(t.Context(), c, marked())
+	testbed.Eventually(t, "a commit to wait for the standby", func() bool {
+		select {
+		case err := <-done:
+			// The setting had not yet taken hold.
+			must(t, err)
+			records, done = records+1, start(t.Context(), c, marked())
+		default:
+		}
+		// Ending the backend leaves its commit visible on the primary alone.
 		return server.Query(t, name, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query = 'COMMIT'") == "t"
 	})
 	if err := <-done; !errors.Is(err, ErrUncertain) {
 		t.Errorf("got %v, want %v", err, ErrUncertain)
 	}
-	wantChain(t, c, 2)
+	wantChain(t, c, records)
 }
 
 func TestSelectAndInsertAreEnough(t *testing.T) {

@@ -73,7 +73,7 @@ type indexScan struct {
 
 // scanIndex leaves out the records appended after last, but not rows that name no record.
 func (s *store) scanIndex(ctx context.Context, last int64) (*indexScan, error) {
-	rows, err := s.readers.QueryContext(ctx,
+	rows, err := s.readers.QueryContext(ctx, //nolint:rowserrcheck // advance checks it.
 		`SELECT seq, mark FROM postern_audit_marks WHERE seq <= $1 OR seq > (`+selectLastSeq+`) ORDER BY seq`, last)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
