@@ -21,6 +21,10 @@ func (ts tokens) onlyStatement() (tokens, error) {
 	if i := slices.IndexFunc(ts, func(t token) bool { return t.is(";") }); i >= 0 {
 		return nil, errorAt(ts[i].start, "more SQL follows this semicolon; give each statement a step of its own")
 	}
+	// What paging appends would be taken for the missing name.
+	if last := ts[len(ts)-1]; last.is(".") || ts.keyword(len(ts)-1, "AS") {
+		return nil, errorAt(last.start, "the SQL ends where a name should follow; finish the statement")
+	}
 	return ts, nil
 }
 

@@ -75,12 +75,19 @@ func (l *lexer) scan() error {
 	case c == ':':
 		return l.colon()
 	case startsName(c) || isDigit(c):
-		name := leadingName(rest)
-		l.emit(word, strings.ToUpper(name), len(name))
+		l.word(rest)
 	default:
 		return l.punctuation(rest[:1])
 	}
 	return nil
+}
+
+func (l *lexer) word(rest string) {
+	length := len(leadingName(rest))
+	if isDigit(rest[0]) && strings.HasPrefix(rest[length:], ".") {
+		length++ // The point in "1. LIMIT 5" qualifies no name.
+	}
+	l.emit(word, strings.ToUpper(rest[:length]), length)
 }
 
 func (l *lexer) emit(k kind, text string, length int) {

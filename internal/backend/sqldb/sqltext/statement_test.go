@@ -88,6 +88,8 @@ var refusedCases = []struct {
 	{Postgres, "^COPY t TO STDOUT", "cannot run"},
 	{Postgres, "^EXPLAIN ANALYZE DELETE FROM t", "cannot run"},
 	{Postgres, "^SELEC 1", "start it with"},
+	{Postgres, "SELECT t^.", "finish the statement"},
+	{Postgres, "SELECT 1 ^AS", "finish the statement"},
 	{Postgres, "SELECT ^$1", "$1 is not"},
 	{Postgres, "SELECT ^:1", ":1 is not"},
 	{Postgres, "SELECT ^${args.x}", "bind"},
@@ -131,6 +133,7 @@ func TestTemplates(t *testing.T) {
 	}{
 		{parse("SELECT a FROM (SELECT a FROM t LIMIT 9) u; -- x").Page(3, false), "SELECT a FROM (SELECT a FROM t LIMIT 9) u LIMIT 3"},
 		{parse("SELECT a FROM t LIMIT 9").Page(3, true), "SELECT * FROM (SELECT a FROM t LIMIT 9) AS postern_rows LIMIT 3 OFFSET ?"},
+		{parse("SELECT 1. LIMIT 9").Page(3, false), "SELECT * FROM (SELECT 1. LIMIT 9) AS postern_rows LIMIT 3"},
 		{parse("SELECT a FROM t ORDER BY :x").Sums([]string{`a"`}), `SELECT count(*), sum(postern_rows."a""") FROM (SELECT a FROM t) AS postern_rows`},
 		{parse("SELECT a FROM t ORDER BY a LIMIT 1").Sums(nil), "SELECT count(*) FROM (SELECT a FROM t ORDER BY a LIMIT 1) AS postern_rows"},
 		{parse("SELECT DISTINCT ON (a) b FROM t ORDER BY a, b").Sums(nil), "SELECT count(*) FROM (SELECT DISTINCT ON (a) b FROM t ORDER BY a, b) AS postern_rows"},

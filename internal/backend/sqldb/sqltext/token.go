@@ -42,7 +42,8 @@ func (ts tokens) at(i int) token {
 // keyword reports whether token i is one of the words, and not a column or a
 // label that is spelled the same.
 func (ts tokens) keyword(i int, words ...string) bool {
-	return ts.at(i).is(words...) && !ts.at(i-1).is(".", "AS")
+	labels := ts.at(i-1).is("AS") && !ts.at(i-2).is(".", "AS")
+	return ts.at(i).is(words...) && !ts.at(i-1).is(".") && !labels
 }
 
 // outermost returns the first of the keywords outside all brackets, or -1.
