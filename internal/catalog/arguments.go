@@ -1,0 +1,54 @@
+package catalog
+
+import (
+	"cmp"
+
+	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+func loadArguments(n *yamldoc.Node) []args.Declared {
+	var declared []args.Declared
+	for _, entry := range n.Entries() {
+		if !entry.Value.IsMapping() {
+			entry.Value.Errorf("an argument is a JSON Schema; write it as {type: string, description: …}")
+		}
+		schema, _ := entry.Value.Value().(value.Object)
+		declared = append(declared, args.Declared{
+			Name:      entry.Name,
+			Schema:    schema.Without("optional", "sensitive"),
+			Optional:  entry.Value.Get("optional").Bool(false),
+			Sensitive: entry.Value.Get("sensitive").Bool(false),
+		})
+	}
+	return declared
+}
+
+// argumentsType is the type of the variable `args`. An argument that may be
+// null, or a number that may be a fraction, is typed only when it is used.
+func argumentsType(declared []args.Declared) expr.Type {
+	plain := map[value.String]expr.Type{"string": expr.String, "integer": expr.Int, "boolean": expr.Bool}
+	fields := expr.Fields{}
+	for _, argument := range declared {
+		fields[argument.Name] = expr.Any
+		if name, single := argument.Schema.Get("type").(value.String); single && !argument.Optional {
+			fields[argument.Name] = plain[name]
+		}
+	}
+	return expr.Record(fields)
+}
+
+func (l *loader) compileArguments(t *Tool, n *yamldoc.Node, declared []args.Declared) *args.Schema {
+	added := args.Added{Write: !t.ReadOnly}
+	if t.ReadOnly && t.Returns.Kind == List {
+		added.Paging = &t.Returns.Limit
+	}
+	schema, problems := args.Compile(declared, added, l.catalog.Limits)
+	for _, problem := range problems {
+		argument := n.Entry(problem.Argument)
+		cmp.Or(argument.Value.Entry(problem.Keyword).Key, argument.Key, t.declared).Errorf("%s", problem.Message)
+	}
+	return schema
+}

@@ -1,0 +1,77 @@
+package catalog
+
+import (
+	"regexp"
+
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+// Auth is the `auth` section.
+type Auth struct {
+	Issuers []Issuer
+	// Grants is nil where the key is absent. An empty list grants nothing.
+	Grants []Grant
+}
+
+// Issuer is a provider whose tokens are accepted.
+type Issuer struct{ URL setting.Setting }
+
+// Grant gives scopes to the callers for whom If holds.
+type Grant struct {
+	If     *expr.Expr
+	Scopes []string
+}
+
+func loadAuth(n *yamldoc.Node) *Auth {
+	if n == nil {
+		return nil
+	}
+	only(n, "issuers grants", "proof_key")
+	auth := &Auth{Issuers: loadIssuers(n.Need("issuers", "list the provider, as [{url: https://login.example.com}]"))}
+	if grants := n.Get("grants"); grants != nil {
+		auth.Grants = []Grant{}
+		scope := expr.NewScope(expr.Fields{"caller": callerType})
+		for _, grant := range grants.Items() {
+			auth.Grants = append(auth.Grants, loadGrant(grant, scope))
+		}
+	}
+	return auth
+}
+
+func loadIssuers(n *yamldoc.Node) []Issuer {
+	var issuers []Issuer
+	for i, issuer := range n.Items() {
+		if i > 0 {
+			notSupported(issuer, "a second issuer")
+		}
+		only(issuer, "url", "audience claims request_scopes introspection")
+		url := issuer.Need("url", "give the provider's issuer URL")
+		issuers = append(issuers, Issuer{URL: checkedSetting(url, setting.Setting.ResolveSecureURL)})
+	}
+	if n != nil && len(issuers) == 0 {
+		n.Errorf("no issuer is listed; add one, as {url: https://login.example.com}")
+	}
+	return issuers
+}
+
+func loadGrant(n *yamldoc.Node, scope *expr.Scope) Grant {
+	n.Only("if", "scopes")
+	grant := Grant{If: compiled(n.Need("if", "say who gets the scopes, or write `if: true` for everyone"), scope.Condition)}
+	for _, item := range n.Need("scopes", "list the scopes to grant").Items() {
+		grant.Scopes = append(grant.Scopes, loadScope(item))
+	}
+	return grant
+}
+
+// scopeToken is the syntax of RFC 6749, section 3.3.
+var scopeToken = regexp.MustCompile(`^[\x21\x23-\x5B\x5D-\x7E]*$`)
+
+func loadScope(n *yamldoc.Node) string {
+	scope := n.Text()
+	if !scopeToken.MatchString(scope) {
+		n.Errorf("%q is not one OAuth scope; use ASCII with no space, quote or backslash", scope)
+	}
+	return scope
+}

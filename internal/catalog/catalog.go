@@ -1,0 +1,184 @@
+// Package catalog turns a team's YAML into checked declarations. It compiles
+// every schema, expression and statement, and opens no secret or connection,
+// so a catalog that loads is ready to serve and `check` needs nothing.
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+const maxFileBytes = 32 << 20
+
+// Problem is one fault in a catalog, and Problems the error that lists them all.
+type (
+	Problem  = yamldoc.Problem
+	Problems = yamldoc.Problems
+)
+
+// Source says where a catalog comes from.
+type Source struct {
+	File string
+	// Overrides is YAML laid over the file key by key. A null removes a key.
+	Overrides []byte
+}
+
+// Catalog is a whole, valid catalog. It does not change once it is loaded.
+type Catalog struct {
+	File string
+	// Auth, Read and Write are nil where the section is absent.
+	Auth     *Auth
+	Read     *Read
+	Write    *Write
+	Limits   limits.Limits
+	Services []*Service
+	// Warnings are things to look at that do not stop the catalog from serving.
+	Warnings Problems
+}
+
+// ReadTools returns the read server's tools, in the order written.
+func (c *Catalog) ReadTools() []*Tool { return c.tools(true) }
+
+// WriteTools returns the write server's tools, in the order written.
+func (c *Catalog) WriteTools() []*Tool { return c.tools(false) }
+
+func (c *Catalog) tools(readOnly bool) []*Tool {
+	var tools []*Tool
+	for _, service := range c.Services {
+		for _, t := range service.Tools {
+			if t.ReadOnly == readOnly {
+				tools = append(tools, t)
+			}
+		}
+	}
+	return tools
+}
+
+// Load reads and checks a catalog. If it has faults, the error is a Problems.
+func Load(source Source) (*Catalog, error) {
+	content, err := readFile(source.File)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name the catalog with -c FILE", err)
+	}
+	l := &loader{catalog: &Catalog{File: source.File}, names: map[string]*yamldoc.Node{}, users: map[*Credential]user{}}
+	root := yamldoc.Parse(source.File, content, &l.problems)
+	if root.IsMapping() && len(source.Overrides) > 0 {
+		root = root.Patch(yamldoc.Parse(source.File+" (overrides)", source.Overrides, &l.problems))
+	}
+	if root != nil {
+		l.load(root)
+	}
+	if len(l.problems) > 0 {
+		return nil, l.problems.Sorted()
+	}
+	return l.catalog, nil
+}
+
+// loader holds what one load must remember across services.
+type loader struct {
+	catalog  *Catalog
+	problems Problems
+	names    map[string]*yamldoc.Node // where each tool's name was given
+	users    map[*Credential]user     // the first tool to name each credential
+}
+
+func (l *loader) load(root *yamldoc.Node) {
+	root = withoutExtensions(root)
+	only(root, "version include auth read write limits services", "tests login")
+	checkVersion(root)
+	l.catalog.Limits = loadLimits(root.Get("limits"))
+	l.catalog.Auth = loadAuth(root.Get("auth"))
+	l.catalog.Read = loadRead(root.Get("read"))
+	l.catalog.Write = loadWrite(root.Get("write"))
+	checkServersApart(root, l.catalog)
+
+	services := slices.Concat(root.Get("services").Entries(), l.included(root.Get("include")))
+	if len(services) == 0 && len(l.problems) == 0 {
+		root.Errorf("the catalog has no services; declare one under `services`")
+	}
+	l.loadServices(services)
+	l.warnOfOpenWrites()
+}
+
+// included returns the services of the files that `include` names.
+func (l *loader) included(patterns *yamldoc.Node) []yamldoc.Entry {
+	var services []yamldoc.Entry
+	seen := map[string]bool{filepath.Clean(l.catalog.File): true}
+	for _, pattern := range patterns.Items() {
+		for _, file := range matchingFiles(pattern) {
+			if seen[file] {
+				continue
+			}
+			seen[file] = true
+			content, err := readFile(file)
+			if err != nil {
+				pattern.Errorf("%v; include only files that can be read", err)
+				continue
+			}
+			root := withoutExtensions(yamldoc.Parse(file, content, &l.problems))
+			only(root, "version services", "tests")
+			checkVersion(root)
+			services = append(services, root.Get("services").Entries()...)
+		}
+	}
+	return services
+}
+
+func matchingFiles(pattern *yamldoc.Node) []string {
+	text := pattern.Text()
+	if text == "" {
+		return nil
+	}
+	if !filepath.IsAbs(text) {
+		// The catalog's own folder may have a name that reads as a pattern.
+		text = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(pattern.Dir()), text)
+	}
+	files, err := filepath.Glob(text)
+	if err != nil || len(files) == 0 {
+		pattern.Errorf("no file matches %s; correct the pattern, which starts from this file's folder", pattern.Text())
+	}
+	return files
+}
+
+func readFile(name string) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, errors.New(name + " is over 32 MiB")
+	}
+	return content, err
+}
+
+// withoutExtensions drops the x-… keys, which are a home for anchors.
+func withoutExtensions(root *yamldoc.Node) *yamldoc.Node {
+	return root.Without(func(e yamldoc.Entry) bool { return strings.HasPrefix(e.Name, "x-") })
+}
+
+func checkVersion(root *yamldoc.Node) {
+	if version := root.Get("version"); version != nil && version.RawText() != "1" {
+		version.Errorf("this Postern reads version 1 catalogs; write `version: 1`, or upgrade Postern")
+	}
+}
+
+func (l *loader) warnOfOpenWrites() {
+	if l.catalog.Auth == nil || l.catalog.Auth.Grants != nil {
+		return
+	}
+	for _, t := range l.catalog.WriteTools() {
+		l.catalog.Warnings = append(l.catalog.Warnings, t.declared.Problem(
+			"any token with the scope %s may call %s, and many providers give any scope to whoever asks; add `auth.grants`, or restrict the scope at the provider",
+			t.Scope, t.Name))
+	}
+}

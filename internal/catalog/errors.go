@@ -1,0 +1,52 @@
+package catalog
+
+import (
+	"regexp"
+
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// ErrorRule turns a backend's reply into the author's own error. It matches
+// when each of its conditions that is set does.
+type ErrorRule struct {
+	SQLState   string
+	Constraint string
+	If         *expr.Expr
+
+	Code    tool.Code
+	Message *expr.Template
+}
+
+// authorCodes leaves out the codes that speak of the gateway's own state.
+var authorCodes = []tool.Code{
+	tool.InvalidArguments, tool.NotFound, tool.Rejected, tool.Forbidden, tool.RateLimited,
+	tool.Unavailable, tool.Timeout, tool.TooLarge, tool.Internal, tool.Busy, tool.Stale,
+}
+
+var sqlState = regexp.MustCompile(`^([0-9A-Z]{2}|[0-9A-Z]{5})$`)
+
+func loadErrorRules(n *yamldoc.Node, scope *expr.Scope) []ErrorRule {
+	var rules []ErrorRule
+	for _, item := range n.Items() {
+		only(item, "sqlstate constraint if code message effect", "status")
+		// A refused transaction is rolled back, so `effect: none` only says what is so already.
+		yamldoc.OneOf(item.Get("effect"), "", "none")
+		rule := ErrorRule{
+			SQLState:   item.Get("sqlstate").Text(),
+			Constraint: item.Get("constraint").Text(),
+			If:         compiled(item.Get("if"), scope.Condition),
+			Code:       yamldoc.OneOf(item.Get("code"), tool.Rejected, authorCodes...),
+			Message:    compiled(item.Need("message", "tell the model what went wrong and what to do next"), scope.Template),
+		}
+		if rule.SQLState != "" && !sqlState.MatchString(rule.SQLState) {
+			item.Get("sqlstate").Errorf(`%q is not a SQLSTATE; write a code such as "23505", or a class such as "23"`, rule.SQLState)
+		}
+		if item.IsMapping() && item.Get("sqlstate") == nil && item.Get("constraint") == nil && item.Get("if") == nil && item.Get("status") == nil {
+			item.Errorf("this entry matches nothing; give it a `constraint`, a `sqlstate` or an `if`")
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}

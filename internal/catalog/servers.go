@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+const year = 366 * 24 * time.Hour
+
+// Server is what the `read` and `write` sections share.
+type Server struct {
+	// URL is the public URL: its path is served, and it is the tokens' audience.
+	URL    setting.Setting
+	Listen setting.Setting
+	Admin  setting.Setting
+	Rate   ratelimit.Rate
+}
+
+// Read is the `read` section.
+type Read struct {
+	Server
+	AccessLog bool
+}
+
+// Write is the `write` section.
+type Write struct {
+	Server
+	Redis  setting.Setting
+	Secret setting.Setting
+	Lease  time.Duration
+	Wait   time.Duration
+	KeyTTL time.Duration
+	Audit  Audit
+}
+
+// Audit is the `write.audit` section.
+type Audit struct {
+	Store      setting.Setting
+	SigningKey setting.Setting
+}
+
+// ResolveStore returns the store's address, with a SQLite path made absolute.
+func (a Audit) ResolveStore() (string, error) {
+	store, err := a.Store.Resolve()
+	if path, isFile := strings.CutPrefix(store, "sqlite:"); isFile && path != "" {
+		path, err = a.Store.Locate(path)
+		return "sqlite:" + path, err
+	}
+	return store, err
+}
+
+func loadRead(n *yamldoc.Node) *Read {
+	if n == nil {
+		return nil
+	}
+	only(n, "url listen admin rate_limit access_log", "tls")
+	return &Read{
+		Server:    loadServer(n, ":8080", ":9080", ratelimit.Rate{PerSecond: 50, Burst: 100}),
+		AccessLog: n.Get("access_log").Bool(true),
+	}
+}
+
+func loadWrite(n *yamldoc.Node) *Write {
+	if n == nil {
+		return nil
+	}
+	only(n, "url listen admin rate_limit redis secret lease wait key_ttl audit", "previous_secrets notify approvals tls")
+	audit := n.Need("audit", "give its `store` and `signing_key`")
+	only(audit, "store signing_key", "")
+	return &Write{
+		Server: loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
+		Redis:  loadSetting(n.Need("redis", "give a redis:// URL, such as {env: REDIS_URL}")),
+		Secret: loadSetting(n.Need("secret", "run `postern keygen keys` and write {file: keys/secret}")),
+		Lease:  n.Get("lease").Duration(30*time.Second, 100*time.Millisecond, time.Hour),
+		Wait:   n.Get("wait").Duration(5*time.Second, 0, time.Minute),
+		KeyTTL: n.Get("key_ttl").Duration(24*time.Hour, time.Second, year),
+		Audit: Audit{
+			Store:      loadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
+			SigningKey: loadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),
+		},
+	}
+}
+
+func loadServer(n *yamldoc.Node, listen, admin string, rate ratelimit.Rate) Server {
+	address := func(key, usual string) setting.Setting {
+		if n.Get(key) == nil {
+			return setting.Literal(usual, setting.Origin{Place: n.Place()})
+		}
+		return checkedSetting(n.Get(key), setting.Setting.ResolveAddress)
+	}
+	return Server{
+		URL:    checkedSetting(n.Need("url", "give the URL that clients will use"), setting.Setting.ResolveSecureURL),
+		Listen: address("listen", listen),
+		Admin:  address("admin", admin),
+		Rate:   loadRate(n.Get("rate_limit"), rate),
+	}
+}
+
+func loadRate(n *yamldoc.Node, usual ratelimit.Rate) ratelimit.Rate {
+	if n == nil {
+		return usual
+	}
+	n.Only("per_second", "burst")
+	perSecond := n.Get("per_second").Positive(usual.PerSecond)
+	return ratelimit.Rate{PerSecond: perSecond, Burst: n.Get("burst").Int(int(math.Ceil(2*perSecond)), 1, math.MaxInt32)}
+}
+
+// checkServersApart keeps a token for one server from working at the other.
+func checkServersApart(root *yamldoc.Node, c *Catalog) {
+	if c.Read == nil || c.Write == nil {
+		return
+	}
+	if c.Read.URL.SameSource(c.Write.URL) {
+		root.Get("write").Get("url").Errorf("both servers have this URL, so they would accept each other's tokens; give each its own path")
+	}
+}
+
+func loadLimits(n *yamldoc.Node) limits.Limits {
+	const gibibyte = 1 << 30
+	n.Only("request_bytes", "reply_bytes", "nesting", "number_length", "exponent", "tools")
+	usual := limits.Default()
+	return limits.Limits{
+		RequestBytes: n.Get("request_bytes").Bytes(usual.RequestBytes, 1<<10, gibibyte),
+		ReplyBytes:   n.Get("reply_bytes").Bytes(usual.ReplyBytes, 1<<10, gibibyte),
+		Nesting:      n.Get("nesting").Int(usual.Nesting, 4, 1000),
+		NumberLength: n.Get("number_length").Int(usual.NumberLength, 20, 1000),
+		Exponent:     n.Get("exponent").Int(usual.Exponent, 1, 5000),
+		Tools:        n.Get("tools").Int(usual.Tools, 1, 100_000),
+	}
+}

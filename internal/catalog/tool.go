@@ -1,0 +1,179 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// GetOperation is the name of the write server's own tool.
+const GetOperation = "postern_get_operation"
+
+// Tool is one compiled tool.
+type Tool struct {
+	tool.Tool
+	Service  *Service
+	Args     *args.Schema
+	Steps    []*Step
+	Returns  Returns
+	Errors   []ErrorRule
+	Timeout  time.Duration
+	MaxBytes int
+	// Digest identifies the tool's definition in the audit chain.
+	Digest string
+	// Uses is what the tool's steps, result and errors read.
+	Uses Uses
+
+	// Effect is the credential under which a write tool changes its backend.
+	Effect     *Credential
+	Duplicates Duplicates
+
+	declared *yamldoc.Node
+}
+
+// Duplicates says when a write is taken for a repeat of an earlier one.
+type Duplicates struct{ Window time.Duration }
+
+const (
+	toolKeys            = "name does use_when not_for scope credential args bind sql steps if_none returns errors timeout max_bytes"
+	unsupportedToolKeys = "http mcp file allow proves requires rate_limit preview"
+	writeKeys           = " rows destructive"
+	unsupportedWrites   = " locks duplicates settle confirm budget approval"
+)
+
+func checkToolKeys(n *yamldoc.Node, readOnly bool) {
+	if !readOnly {
+		only(n, toolKeys+writeKeys, unsupportedToolKeys+unsupportedWrites)
+		return
+	}
+	only(n.Without(func(e yamldoc.Entry) bool {
+		misplaced := slices.Contains(strings.Fields(writeKeys+unsupportedWrites), e.Name)
+		if misplaced {
+			e.Key.Errorf("`%s` is for write tools; remove it, or move the tool under `write`", e.Name)
+		}
+		return misplaced
+	}), toolKeys, unsupportedToolKeys)
+}
+
+func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, defaults *yamldoc.Node) *Tool {
+	checkToolKeys(entry.Value, readOnly)
+	n := withDefaults(entry.Value, defaults)
+	t := &Tool{
+		Tool: tool.Tool{
+			Name:        l.claimName(service, entry, n.Get("name")),
+			Description: describe(n),
+			Scope:       toolScope(service, readOnly, entry, n.Get("scope")),
+			ReadOnly:    readOnly,
+			Destructive: !readOnly && n.Get("destructive").Bool(true),
+		},
+		Service:    service,
+		Timeout:    n.Get("timeout").Duration(10*time.Second, time.Millisecond, time.Hour),
+		MaxBytes:   n.Get("max_bytes").Bytes(32<<10, 512, 16<<20),
+		Digest:     fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(n.Value()))),
+		Duplicates: Duplicates{Window: 10 * time.Minute},
+		declared:   entry.Key,
+	}
+	declared := loadArguments(n.Get("args"))
+	scope := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": callerType})
+	if readOnly {
+		scope = scope.With("page", pageType)
+	} else {
+		scope = scope.With("operation", operationType)
+	}
+	scope = l.loadSteps(t, n, declared, scope)
+	t.Returns = loadReturns(t, n.Get("returns"), scope)
+	t.Errors = loadErrorRules(n.Get("errors"), scope)
+	t.Args = l.compileArguments(t, n.Get("args"), declared)
+	t.traceUses()
+	return t
+}
+
+// withDefaults fills in the keys that a tool does not set. Binds add up by name.
+func withDefaults(n, defaults *yamldoc.Node) *yamldoc.Node {
+	isWork := func(e yamldoc.Entry) bool { return e.Name == "steps" || slices.Contains(actionKeys, e.Name) }
+	hasWork := slices.ContainsFunc(n.Entries(), isWork)
+	for _, entry := range defaults.Entries() {
+		own := n.Get(entry.Name)
+		switch {
+		case own == nil && (!hasWork || !isWork(entry)):
+			n = n.With(entry)
+		case entry.Name == "bind" && own.IsMapping():
+			for _, bind := range own.Entries() {
+				entry.Value = entry.Value.With(bind)
+			}
+			n = n.With(entry)
+		}
+	}
+	return n
+}
+
+func (l *loader) claimName(service *Service, entry yamldoc.Entry, own *yamldoc.Node) string {
+	name, at := service.Name+"_"+entry.Name, entry.Key
+	if own != nil {
+		name, at = own.Text(), own
+	}
+	switch earlier := l.names[name]; {
+	case !portableName.MatchString(name):
+		at.Errorf("clients reject the name %q; use at most 64 letters, digits, _ and -", name)
+	case name == GetOperation:
+		at.Errorf("%s is the gateway's own tool; choose another name", name)
+	case earlier != nil:
+		entry.Key.Errorf("the name %s is already taken at %s; rename one of them", name, earlier.Place())
+	default:
+		l.names[name] = entry.Key
+	}
+	return name
+}
+
+func describe(n *yamldoc.Node) string {
+	lines := []string{strings.TrimSpace(n.Need("does", "say in one sentence what the tool does").Text())}
+	for _, part := range []struct{ key, label string }{{"use_when", "Use when: "}, {"not_for", "Not for: "}} {
+		if text := strings.TrimSpace(n.Get(part.key).Text()); text != "" {
+			lines = append(lines, part.label+text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// toolScope gives each write tool its own scope, so a new one does not ride on an old grant.
+func toolScope(service *Service, readOnly bool, entry yamldoc.Entry, own *yamldoc.Node) string {
+	switch {
+	case own != nil:
+		return loadScope(own)
+	case readOnly:
+		return service.Name + ":read"
+	case entry.Name == "read" || !scopeToken.MatchString(entry.Name):
+		entry.Key.Errorf("`%s` does not make a scope of its own for a write tool; rename the tool, or set `scope`", entry.Name)
+	}
+	return service.Name + ":" + entry.Name
+}
+
+// traceUses gathers what the tool reads, and lets the database page each
+// query whose rows nothing else needs in full.
+func (t *Tool) traceUses() {
+	t.Uses = t.Returns.uses()
+	for _, rule := range t.Errors {
+		t.Uses = slices.Concat(t.Uses, rule.If.Uses(), rule.Message.Uses())
+	}
+	for _, step := range slices.Backward(t.Steps) {
+		step.Needed = t.Uses.Touch("steps", "last") || (step.ID != "" && t.Uses.Touch("steps", step.ID))
+		t.Uses = append(t.Uses, step.uses()...)
+	}
+	if t.Returns.Kind != List && t.Uses.Touch("page") {
+		t.declared.Errorf("`page` is for tools that return a list; remove it, or set `returns.kind` to list")
+	}
+	if len(t.Returns.Sums) > 0 && t.Uses.Touch("page") {
+		t.declared.Errorf("`sums` needs the whole list, and this tool fetches one `page` of it; remove one of them")
+	}
+	if t.Returns.Next != nil && !t.Uses.Touch("page", "token") {
+		t.declared.Errorf("`returns.next` is never sent back; use `page.token` in the request")
+	}
+}

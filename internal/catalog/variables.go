@@ -1,0 +1,53 @@
+package catalog
+
+import (
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// The types of the variables that expressions see.
+var (
+	callerType = expr.Record(expr.Fields{
+		"subject": expr.String, "email": expr.String, "client": expr.String,
+		"scopes": expr.Strings, "groups": expr.Strings, "claims": expr.Any,
+	})
+	operationType = expr.Record(expr.Fields{"id": expr.String})
+	pageType      = expr.Record(expr.Fields{"size": expr.Int, "number": expr.Int, "offset": expr.Int, "token": expr.Any})
+	sqlReplyType  = expr.Record(expr.Fields{"row": expr.Any, "rows": expr.Any, "changed": expr.Int})
+)
+
+// CallerValue is the variable `caller`. An email or a client that the token
+// does not name is null, so that it cannot match an empty column.
+func CallerValue(caller tool.Caller) value.Object {
+	unlessEmpty := func(text string) value.Value {
+		if text == "" {
+			return nil
+		}
+		return value.String(text)
+	}
+	// Claims past the limits read as absent, and so satisfy no rule.
+	claims, _ := value.Parse(caller.Claims, limits.Default())
+	return value.Object{
+		{Name: "subject", Value: value.String(caller.Subject)},
+		{Name: "email", Value: unlessEmpty(caller.Email)},
+		{Name: "client", Value: unlessEmpty(caller.Client)},
+		{Name: "scopes", Value: value.Strings(caller.Scopes)},
+		{Name: "groups", Value: value.Strings(caller.Groups)},
+		{Name: "claims", Value: claims},
+	}
+}
+
+// Uses lists what a set of expressions reads.
+type Uses []expr.Path
+
+// Touch reports whether any of them reads something at or under path.
+func (u Uses) Touch(path ...string) bool {
+	for _, used := range u {
+		if used.Touches(path...) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,167 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/ext"
+
+	"github.com/postern-mcp/postern/internal/suggest"
+)
+
+// loopStepsPerCheck is how often a comprehension looks at its deadline.
+const loopStepsPerCheck = 256
+
+var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		ext.Strings(), ext.Encoders(), ext.Lists(), cel.OptionalTypes(),
+		cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
+	)
+})
+
+// Scope is the variables that an expression may use at one place in a catalog.
+type Scope struct {
+	variables Fields
+	env       func() (*cel.Env, error)
+}
+
+// NewScope returns a scope with the given variables.
+func NewScope(variables Fields) *Scope {
+	return &Scope{variables: variables, env: sync.OnceValues(func() (*cel.Env, error) { return newEnv(variables) })}
+}
+
+// With returns a scope that also has the named variable.
+func (s *Scope) With(name string, t Type) *Scope {
+	variables := maps.Clone(s.variables)
+	variables[name] = t
+	return NewScope(variables)
+}
+
+func newEnv(variables Fields) (*cel.Env, error) {
+	base, err := baseEnv()
+	if err != nil {
+		return nil, err
+	}
+	records := &recordProvider{Provider: base.CELTypeProvider(), records: map[string]map[string]*types.Type{}}
+	options := []cel.EnvOption{cel.CustomTypeProvider(records), cel.CustomTypeAdapter(adapter{})}
+	for name, t := range variables {
+		options = append(options, cel.Variable(name, records.declare(name, t)))
+	}
+	return base.Extend(options...)
+}
+
+// Expr compiles an expression of any type.
+func (s *Scope) Expr(text string) (*Expr, error) { return s.compile(text, false) }
+
+// Condition compiles an expression that must be true or false.
+func (s *Scope) Condition(text string) (*Expr, error) { return s.compile(text, true) }
+
+func (s *Scope) compile(text string, condition bool) (*Expr, error) {
+	env, err := s.env()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := env.Parse(text)
+	if issues.Err() != nil {
+		return nil, syntaxError(text, issues)
+	}
+	tree := ast.NavigateAST(parsed.NativeRep())
+	e := &Expr{
+		text:  text,
+		uses:  s.pathsIn(tree),
+		loops: len(ast.MatchDescendants(tree, ast.KindMatcher(ast.ComprehensionKind))) > 0,
+	}
+	checked, issues := env.Check(parsed)
+	if issues.Err() != nil {
+		return nil, s.typeError(e.uses, issues)
+	}
+	if kind := checked.OutputType().Kind(); condition && kind != types.BoolKind && kind != types.DynKind {
+		return nil, fmt.Errorf("the condition gives a %s, not true or false; compare it with something", checked.OutputType())
+	}
+	e.program, err = env.Program(checked, cel.CustomDecoratorV2(exactArithmetic), cel.InterruptCheckFrequency(loopStepsPerCheck))
+	return e, err
+}
+
+func syntaxError(text string, issues *cel.Issues) error {
+	if strings.Contains(text, "${") {
+		return errors.New("this takes a bare expression; drop the ${ and }")
+	}
+	return fmt.Errorf("the expression does not parse (%s); write it in CEL, with quotes around any text", issues.Errors()[0].Message)
+}
+
+// typeError prefers our own account of an unknown name, which can list the known ones.
+func (s *Scope) typeError(uses []Path, issues *cel.Issues) error {
+	for _, path := range uses {
+		known := s.variables
+		for depth, name := range path {
+			t, ok := known[name]
+			if !ok {
+				return fmt.Errorf("%s has no %q here; %s", path[:depth], name, choose(name, known))
+			}
+			if known = t.fields; known == nil {
+				break
+			}
+		}
+	}
+	message := issues.Errors()[0].Message
+	if _, rest, undeclared := strings.Cut(message, "undeclared reference to '"); undeclared {
+		name, _, _ := strings.Cut(rest, "'")
+		return fmt.Errorf("%q is no variable or function here; %s, or put text in quotes", name, choose(name, s.variables))
+	}
+	return fmt.Errorf("the expression's types do not fit (%s); convert one side with int(), double() or string()", message)
+}
+
+func choose(name string, known Fields) string {
+	names := slices.Sorted(maps.Keys(known))
+	if nearest, ok := suggest.Nearest(name, names); ok {
+		return fmt.Sprintf("write %q", nearest)
+	}
+	if len(names) == 0 {
+		return "declare it first"
+	}
+	return "use one of " + strings.Join(names, ", ")
+}
+
+// pathsIn follows each variable outward through the fields selected from it.
+func (s *Scope) pathsIn(tree ast.NavigableExpr) []Path {
+	var paths []Path
+	for _, at := range ast.MatchDescendants(tree, ast.KindMatcher(ast.IdentKind)) {
+		path := Path{strings.TrimPrefix(at.AsIdent(), ".")}
+		if _, declared := s.variables[path[0]]; !declared {
+			continue
+		}
+		for parent, ok := at.Parent(); ok; parent, ok = at.Parent() {
+			field, selected := selectedField(parent, at)
+			if !selected {
+				break
+			}
+			path, at = append(path, field), parent
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+func selectedField(parent, operand ast.Expr) (string, bool) {
+	if parent.Kind() == ast.SelectKind {
+		return parent.AsSelect().FieldName(), true
+	}
+	if parent.Kind() != ast.CallKind {
+		return "", false
+	}
+	call := parent.AsCall()
+	selects := slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName())
+	if !selects || call.Args()[0].ID() != operand.ID() {
+		return "", false
+	}
+	field, constant := call.Args()[1].AsLiteral().(types.String)
+	return string(field), constant
+}

@@ -1,0 +1,87 @@
+// Package expr compiles and evaluates a catalog's CEL expressions, and the
+// texts that hold them in ${…}, over exact JSON values.
+package expr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// ErrAbsent marks an expression that asked for a field or an item that is not there.
+var ErrAbsent = errors.New("the value is absent")
+
+// Expr is a checked expression. It is safe for concurrent use.
+type Expr struct {
+	text    string
+	program cel.Program
+	loops   bool
+	uses    []Path
+}
+
+// Path is a variable and the fields selected from it: caller.claims.tenant.
+type Path []string
+
+// Touches reports whether reading p reads anything at or under other.
+func (p Path) Touches(other ...string) bool {
+	shared := min(len(p), len(other))
+	return slices.Equal(p[:shared], other[:shared])
+}
+
+func (p Path) String() string { return strings.Join(p, ".") }
+
+// Uses returns what the expression reads. A nil Expr reads nothing.
+func (e *Expr) Uses() []Path {
+	if e == nil {
+		return nil
+	}
+	return e.uses
+}
+
+// Eval returns the expression's value, given the variables as fields of vars.
+func (e *Expr) Eval(ctx context.Context, vars value.Object) (value.Value, error) {
+	out, err := e.run(ctx, activation(vars))
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		// CEL exports no type for these two errors.
+		if text := err.Error(); strings.HasPrefix(text, "no such key") || strings.HasPrefix(text, "index out of bounds") {
+			err = fmt.Errorf("%w: %w", ErrAbsent, err)
+		}
+		return nil, fmt.Errorf("evaluating %q: %w", e.text, err)
+	}
+	v, err := fromCEL(out)
+	if err != nil {
+		return nil, fmt.Errorf("evaluating %q: %w", e.text, err)
+	}
+	return v, nil
+}
+
+// Optional is Eval, but a value that is absent, or lies under one, is null.
+func (e *Expr) Optional(ctx context.Context, vars value.Object) (value.Value, error) {
+	v, err := e.Eval(ctx, vars)
+	if errors.Is(err, ErrAbsent) {
+		return nil, nil
+	}
+	return v, err
+}
+
+// Holds evaluates a condition. Anything but true or false is an error.
+func (e *Expr) Holds(ctx context.Context, vars value.Object) (bool, error) {
+	v, err := e.Eval(ctx, vars)
+	if err != nil {
+		return false, err
+	}
+	holds, ok := v.(value.Bool)
+	if !ok {
+		return false, fmt.Errorf("evaluating %q: the result is not true or false", e.text)
+	}
+	return bool(holds), nil
+}

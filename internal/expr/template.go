@@ -1,0 +1,125 @@
+package expr
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// maxQuotedBytes bounds each value in a message, so no argument or reply can flood it.
+const maxQuotedBytes = 500
+
+// Template is a text with expressions in ${…}. $${ stands for a plain ${.
+type Template struct{ parts []Part }
+
+// Part is a run of the author's text or, where Expr is set, one expression.
+type Part struct {
+	Text string
+	Expr *Expr
+}
+
+// Template compiles a text.
+func (s *Scope) Template(text string) (*Template, error) {
+	t := &Template{}
+	for text != "" {
+		before, rest, found := strings.Cut(text, "${")
+		if plain, escaped := strings.CutSuffix(before, "$"); found && escaped {
+			t.parts, text = append(t.parts, Part{Text: plain + "${"}), rest
+			continue
+		}
+		if before != "" {
+			t.parts = append(t.parts, Part{Text: before})
+		}
+		if !found {
+			break
+		}
+		end := closingBrace(rest)
+		if end < 0 {
+			return nil, errors.New("a ${ is never closed; add the }, or write $${ for a plain ${")
+		}
+		e, err := s.Expr(rest[:end])
+		if err != nil {
+			return nil, err
+		}
+		t.parts, text = append(t.parts, Part{Expr: e}), rest[end+1:]
+	}
+	return t, nil
+}
+
+// closingBrace finds the end of an expression, past its own braces and strings.
+func closingBrace(text string) int {
+	depth := 0
+	var quote byte
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case quote != 0 && c == '\\':
+			i++
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '"' || c == '\'':
+			quote = c
+		case c == '{':
+			depth++
+		case c == '}' && depth == 0:
+			return i
+		case c == '}':
+			depth--
+		}
+	}
+	return -1
+}
+
+// Parts returns the pieces in order, for a user that escapes each value for its place.
+func (t *Template) Parts() []Part { return t.parts }
+
+// Uses returns what the expressions read. A nil Template reads nothing.
+func (t *Template) Uses() []Path {
+	if t == nil {
+		return nil
+	}
+	var paths []Path
+	for _, part := range t.parts {
+		paths = append(paths, part.Expr.Uses()...)
+	}
+	return paths
+}
+
+// Optional returns the template's value. A single ${…} keeps its type, and
+// the whole is null if any expression in it is absent or null.
+func (t *Template) Optional(ctx context.Context, vars value.Object) (value.Value, error) {
+	var text strings.Builder
+	for _, part := range t.parts {
+		if part.Expr == nil {
+			text.WriteString(part.Text)
+			continue
+		}
+		v, err := part.Expr.Optional(ctx, vars)
+		if v == nil || len(t.parts) == 1 {
+			return v, err
+		}
+		text.WriteString(value.Text(v))
+	}
+	return value.String(text.String()), nil
+}
+
+// Message words the template for a reader. It cannot fail, since a refusal
+// must stand even where one of its values cannot be had.
+func (t *Template) Message(ctx context.Context, vars value.Object) string {
+	var text strings.Builder
+	for _, part := range t.parts {
+		text.WriteString(part.Text)
+		if part.Expr == nil {
+			continue
+		}
+		if v, _ := part.Expr.Optional(ctx, vars); v != nil {
+			text.WriteString(value.Shorten(value.Text(v), maxQuotedBytes))
+		} else {
+			text.WriteString("(none)")
+		}
+	}
+	return strings.TrimSpace(text.String())
+}

@@ -1,0 +1,61 @@
+package expr
+
+import (
+	"context"
+
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// Tree is a JSON value with expressions or templates at its leaves.
+type Tree interface {
+	// Optional builds the value. What is absent or null is left out of it.
+	Optional(ctx context.Context, vars value.Object) (value.Value, error)
+	Uses() []Path
+}
+
+// Constant is a leaf that is the same in every call.
+type Constant struct{ Value value.Value }
+
+// Optional implements Tree.
+func (c Constant) Optional(context.Context, value.Object) (value.Value, error) { return c.Value, nil }
+
+// Uses implements Tree.
+func (Constant) Uses() []Path { return nil }
+
+// Branch is one named member of a Map.
+type Branch struct {
+	Name string
+	Tree Tree
+}
+
+// Map is a Tree that builds an object.
+type Map []Branch
+
+// Optional implements Tree.
+func (m Map) Optional(ctx context.Context, vars value.Object) (value.Value, error) {
+	return m.Object(ctx, vars)
+}
+
+// Object builds the object.
+func (m Map) Object(ctx context.Context, vars value.Object) (value.Object, error) {
+	built := make(value.Object, 0, len(m))
+	for _, branch := range m {
+		v, err := branch.Tree.Optional(ctx, vars)
+		if err != nil {
+			return nil, err
+		}
+		if v != nil {
+			built = append(built, value.Field{Name: branch.Name, Value: v})
+		}
+	}
+	return built, nil
+}
+
+// Uses implements Tree.
+func (m Map) Uses() []Path {
+	var paths []Path
+	for _, branch := range m {
+		paths = append(paths, branch.Tree.Uses()...)
+	}
+	return paths
+}

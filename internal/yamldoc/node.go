@@ -1,0 +1,196 @@
+// Package yamldoc reads a YAML file strictly, and gathers every fault with its
+// position, so that an author sees them all at once.
+//
+// A Node's methods never fail. They note the problem and return a zero value,
+// and on a nil Node, which stands for an absent key, they return the default.
+package yamldoc
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/suggest"
+)
+
+type kind int
+
+const (
+	scalar kind = iota
+	sequence
+	mapping
+)
+
+// Node is one value, with its aliases and merge keys resolved.
+type Node struct {
+	kind    kind
+	tag     string
+	text    string
+	block   bool // a | scalar, whose lines are the file's lines
+	items   []*Node
+	entries []Entry
+	size    int // how many nodes it stands for
+
+	file         *file
+	line, column int
+}
+
+// Entry is one member of a mapping.
+type Entry struct {
+	Name  string
+	Key   *Node
+	Value *Node
+}
+
+type file struct {
+	name     string
+	problems *Problems
+}
+
+// Problem describes a fault at n without noting it.
+func (n *Node) Problem(format string, a ...any) Problem {
+	return Problem{File: n.file.name, Line: n.line, Column: n.column, Message: fmt.Sprintf(format, a...)}
+}
+
+// Errorf notes a fault at n.
+func (n *Node) Errorf(format string, a ...any) {
+	*n.file.problems = append(*n.file.problems, n.Problem(format, a...))
+}
+
+// At returns the place of a byte of n's text, as nearly as it is known.
+func (n *Node) At(offset int) *Node {
+	if !n.block || offset > len(n.text) {
+		return n
+	}
+	return &Node{file: n.file, line: n.line + 1 + strings.Count(n.text[:offset], "\n"), column: 1}
+}
+
+// Place is "file:line:column".
+func (n *Node) Place() string { return fmt.Sprintf("%s:%d:%d", n.file.name, n.line, n.column) }
+
+// Dir is the folder of the file that holds n.
+func (n *Node) Dir() string { return filepath.Dir(n.file.name) }
+
+// IsMapping reports whether n is a mapping.
+func (n *Node) IsMapping() bool { return n != nil && n.kind == mapping }
+
+// IsList reports whether n is a list.
+func (n *Node) IsList() bool { return n != nil && n.kind == sequence }
+
+// IsText reports whether n is a scalar that YAML reads as a string.
+func (n *Node) IsText() bool {
+	return n != nil && n.kind == scalar && !slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, n.tag)
+}
+
+func (n *Node) isEmpty() bool { return n == nil || n.tag == "!!null" }
+
+// Items returns the items of a list.
+func (n *Node) Items() []*Node {
+	if n.isEmpty() {
+		return nil
+	}
+	if n.kind != sequence {
+		n.Errorf("a list is expected here; put it in [ ], or start each item with a dash")
+	}
+	return n.items
+}
+
+// Entries returns the members of a mapping, in the order written.
+func (n *Node) Entries() []Entry {
+	if n.isEmpty() {
+		return nil
+	}
+	if n.kind != mapping {
+		n.Errorf("a mapping is expected here; write `key: value` pairs")
+	}
+	return n.entries
+}
+
+// Entry returns the named member of a mapping. Its Key is nil if there is none.
+func (n *Node) Entry(name string) Entry {
+	if n != nil {
+		for _, entry := range n.entries {
+			if entry.Name == name {
+				return entry
+			}
+		}
+	}
+	return Entry{}
+}
+
+// Get returns the value of the named key, or nil.
+func (n *Node) Get(name string) *Node { return n.Entry(name).Value }
+
+// Need is Get, and notes a missing key along with how to supply it.
+func (n *Node) Need(name, fix string) *Node {
+	found := n.Get(name)
+	if found == nil && n != nil && (n.kind == mapping || n.isEmpty()) {
+		n.Errorf("`%s` is missing; %s", name, fix)
+	}
+	return found
+}
+
+// Only notes each key of a mapping that is not one of known.
+func (n *Node) Only(known ...string) {
+	for _, entry := range n.Entries() {
+		if !slices.Contains(known, entry.Name) {
+			entry.Key.Errorf("unknown key `%s`; %s", entry.Name, Instead(entry.Name, known))
+		}
+	}
+}
+
+// Instead advises which of the known names to write in place of a wrong one.
+func Instead(wrong string, known []string) string {
+	const mostListed = 24
+	if nearest, ok := suggest.Nearest(wrong, known); ok {
+		return fmt.Sprintf("did you mean `%s`?", nearest)
+	}
+	if len(known) == 0 || len(known) > mostListed {
+		return "declare it first, or remove it"
+	}
+	return "use one of " + strings.Join(known, ", ")
+}
+
+// Without returns the mapping less the members that drop picks.
+func (n *Node) Without(drop func(Entry) bool) *Node {
+	if !n.IsMapping() {
+		return n
+	}
+	copied := *n
+	copied.entries = slices.DeleteFunc(slices.Clone(n.entries), drop)
+	return &copied
+}
+
+// With returns the mapping with entry added, or put in place of its namesake.
+func (n *Node) With(entry Entry) *Node {
+	copied := *n
+	copied.kind, copied.tag = mapping, "!!map"
+	copied.entries = slices.Clone(n.entries)
+	if at := slices.IndexFunc(n.entries, func(e Entry) bool { return e.Name == entry.Name }); at >= 0 {
+		copied.entries[at] = entry
+	} else {
+		copied.entries = append(copied.entries, entry)
+	}
+	return &copied
+}
+
+// Patch lays patch over n as RFC 7386 does: mappings merge key by key, null
+// removes a key, and anything else replaces.
+func (n *Node) Patch(patch *Node) *Node {
+	if !patch.IsMapping() {
+		return patch
+	}
+	if !n.IsMapping() {
+		n = patch.Without(func(Entry) bool { return true })
+	}
+	for _, entry := range patch.entries {
+		if entry.Value.isEmpty() {
+			n = n.Without(func(e Entry) bool { return e.Name == entry.Name })
+			continue
+		}
+		entry.Value = n.Get(entry.Name).Patch(entry.Value)
+		n = n.With(entry)
+	}
+	return n
+}
