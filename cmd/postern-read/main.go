@@ -1,0 +1,17 @@
+// Command postern-read serves a catalog's read tools over MCP.
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/readserver"
+)
+
+func main() {
+	os.Exit(serve.Main("postern-read", func(ctx context.Context, catalog string, log *slog.Logger) (serve.Server, error) {
+		return readserver.New(ctx, readserver.Options{Catalog: catalog, Logger: log})
+	}))
+}

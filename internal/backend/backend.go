@@ -1,0 +1,67 @@
+// Package backend is what the step engine sees of every kind of backend: a
+// session under one credential, which takes a step and gives a reply.
+package backend
+
+import (
+	"context"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// Session is one call's use of one credential.
+type Session interface {
+	// Do runs a step. An error means that no usable reply came; a backend
+	// that answers "no" gives a Reply with a Refusal.
+	Do(ctx context.Context, request Request) (*Reply, error)
+	Close()
+}
+
+// Request is one step, ready to run.
+type Request struct {
+	Step *catalog.Step
+	// Vars holds the variables of the step's expressions.
+	Vars value.Object
+	// Window is the part of a list that is wanted. A backend may ignore it.
+	Window Window
+}
+
+// Window is a run of a list's items. The zero Window is all of them.
+type Window struct{ Offset, Limit int }
+
+// Reply is what a backend answered.
+type Reply struct {
+	// Fields is what expressions see as steps.<id>.
+	Fields value.Object
+	// Value is what the tool returns, unless it picks something else.
+	Value value.Value
+	// None is set if nothing was found, or nothing changed.
+	None bool
+	// Partial is set if Value holds only the request's Window.
+	Partial *Partial
+	// Refusal is set if the backend said no.
+	Refusal *Refusal
+}
+
+// Partial describes the rest of a list that a backend paged.
+type Partial struct {
+	More bool
+	// Total counts the whole list and adds up its named fields. It works until the session closes.
+	Total func(ctx context.Context, sums []string) (Total, error)
+}
+
+// Total describes a whole list.
+type Total struct {
+	Count int64
+	// AtLeast is set if counting stopped at Count.
+	AtLeast bool
+	Sums    value.Object
+}
+
+// Refusal is a backend's "no", with what a catalog's `errors` can match.
+type Refusal struct {
+	SQLState   string
+	Constraint string
+	// Err is the answer if no rule matches.
+	Err error
+}

@@ -1,0 +1,136 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/limits"
+)
+
+// checkTimeout is how long start-up waits for a backend before it goes on without it.
+const checkTimeout = 5 * time.Second
+
+// Options configures the clients of one server.
+type Options struct {
+	// ProveReadOnly refuses a database login that could write.
+	ProveReadOnly bool
+	Limits        limits.Limits
+	Logger        *slog.Logger
+}
+
+// client reads under one credential.
+type client interface {
+	open(ctx context.Context) (Session, error)
+	check(ctx context.Context) error
+	close()
+}
+
+// Clients runs the steps that only read. It holds the credentials that those
+// steps name, and no other.
+type Clients struct {
+	clients map[*catalog.Credential]client
+	log     *slog.Logger
+}
+
+// Connect prepares a client for each credential that the tools read under. It
+// fails on a secret that is missing, and does not touch the network.
+func Connect(tools []*catalog.Tool, options Options) (*Clients, error) {
+	c := &Clients{clients: map[*catalog.Credential]client{}, log: options.Logger}
+	var problems []error
+	for _, credential := range Credentials(tools, false) {
+		access := sqldb.ReadOnly
+		if options.ProveReadOnly {
+			access = sqldb.ProvenReadOnly
+		}
+		db, err := OpenDatabase(credential, access, options)
+		if err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		c.clients[credential] = database{db}
+	}
+	if err := errors.Join(problems...); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Credentials lists once each credential that the tools name, inside their effects or outside.
+func Credentials(tools []*catalog.Tool, inEffect bool) []*catalog.Credential {
+	var credentials []*catalog.Credential
+	seen := map[*catalog.Credential]bool{nil: true}
+	for _, t := range tools {
+		for _, step := range t.Steps {
+			if step.InEffect == inEffect && !seen[step.Credential] {
+				seen[step.Credential] = true
+				credentials = append(credentials, step.Credential)
+			}
+		}
+	}
+	return credentials
+}
+
+// Open starts a session that reads under the step's credential.
+func (c *Clients) Open(ctx context.Context, step *catalog.Step) (Session, error) {
+	client, ok := c.clients[step.Credential]
+	if !ok || step.InEffect {
+		return nil, fmt.Errorf("no read session exists for %s", step.Credential)
+	}
+	return client.open(ctx)
+}
+
+// Check tries every credential once.
+func (c *Clients) Check(ctx context.Context) error {
+	checks := map[*catalog.Credential]func(context.Context) error{}
+	for credential, client := range c.clients {
+		checks[credential] = client.check
+	}
+	return CheckAll(ctx, checks, c.log)
+}
+
+// CheckAll runs the checks side by side. It fails on a credential that can
+// never be served. A backend that is only down is logged, since its outage
+// must not take the other tools with it.
+func CheckAll(ctx context.Context, checks map[*catalog.Credential]func(context.Context) error, log *slog.Logger) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	var running sync.WaitGroup
+	fatal := make(chan error, len(checks))
+	for credential, check := range checks {
+		running.Go(func() {
+			switch err := check(ctx); {
+			case isPermanent(err):
+				fatal <- fmt.Errorf("the credential %s: %w", credential, err)
+			case err != nil:
+				log.Warn("a backend cannot be reached; its tools are unavailable until it can", "credential", credential.String(), "error", err)
+			}
+		})
+	}
+	running.Wait()
+	close(fatal)
+	var problems []error
+	for err := range fatal {
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func isPermanent(err error) bool {
+	_, writable := errors.AsType[*sqldb.WritableError](err)
+	_, misconfigured := errors.AsType[*sqldb.ConfigError](err)
+	return writable || misconfigured
+}
+
+// Close closes every client.
+func (c *Clients) Close() {
+	for _, client := range c.clients {
+		client.close()
+	}
+}

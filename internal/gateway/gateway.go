@@ -1,0 +1,134 @@
+// Package gateway puts a catalog's tools behind OAuth on an MCP endpoint. It is
+// the part of assembly that the read server and the write server share.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/auth"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/endpoint"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Options is one server's side of a catalog.
+type Options struct {
+	Name    string
+	Catalog *catalog.Catalog
+	Server  catalog.Server
+	// Tools are the catalog's, and Run is the path of a call of one.
+	Tools []*catalog.Tool
+	Run   func(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (tool.Result, error)
+	// Endpoint holds whatever else the server sets: its own tools, its advice to models, its hooks.
+	Endpoint     endpoint.Options
+	IssuerClient *http.Client
+	Logger       *slog.Logger
+}
+
+// Handler returns the server's MCP endpoint.
+func Handler(o Options) (http.Handler, error) {
+	e := o.Endpoint
+	var urlErr, guardErr error
+	if e.URL, urlErr = o.Server.URL.ResolveSecureURL(); urlErr == nil {
+		e.Guard, guardErr = o.guard(e.URL.String())
+	}
+	if err := errors.Join(urlErr, guardErr); err != nil {
+		return nil, err
+	}
+	e.Name, e.Version, e.Instructions = o.Name, version(), instructions(o.Tools, e.Instructions)
+	e.Rate, e.Limits, e.Logger = o.Server.Rate, o.Catalog.Limits, o.Logger
+	e.Tools = append(o.served(), e.Tools...)
+	for _, warning := range o.Catalog.Warnings {
+		o.Logger.Warn("the catalog has a warning", "warning", warning.String())
+	}
+	return endpoint.New(e)
+}
+
+func (o Options) served() []endpoint.Tool {
+	served := make([]endpoint.Tool, len(o.Tools))
+	for i, t := range o.Tools {
+		served[i] = endpoint.Tool{Tool: t.Tool, Args: t.Args, Run: func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
+			return o.Run(ctx, t, call, arguments)
+		}}
+	}
+	return served
+}
+
+func (o Options) guard(resource string) (*auth.Guard, error) {
+	if o.Catalog.Auth == nil {
+		return nil, MissingSection(o.Catalog, "auth")
+	}
+	options := auth.Options{Resource: resource, HTTPClient: o.IssuerClient, Logger: o.Logger}
+	for _, issuer := range o.Catalog.Auth.Issuers {
+		url, err := issuer.URL.Resolve()
+		if err != nil {
+			return nil, err
+		}
+		options.Issuers = append(options.Issuers, auth.Issuer{URL: url})
+	}
+	for _, t := range o.Tools {
+		options.Scopes = append(options.Scopes, t.Scope)
+	}
+	options.Scopes = slices.Compact(slices.Sorted(slices.Values(options.Scopes)))
+	if o.Catalog.Auth.Grants != nil {
+		options.Grants = o.granted
+	}
+	return auth.New(options)
+}
+
+// granted gives the scopes of each rule that holds. One that cannot be evaluated grants nothing.
+func (o Options) granted(caller tool.Caller) []string {
+	vars := value.Object{{Name: "caller", Value: catalog.CallerValue(caller)}}
+	var scopes []string
+	for _, grant := range o.Catalog.Auth.Grants {
+		holds, err := grant.If.Holds(context.Background(), vars)
+		if err != nil {
+			o.Logger.Debug("a grant could not be evaluated", "caller", caller.Subject, "error", err)
+		}
+		if holds {
+			scopes = append(scopes, grant.Scopes...)
+		}
+	}
+	return scopes
+}
+
+// MissingSection is the error of a server whose catalog lacks a section that it needs.
+func MissingSection(c *catalog.Catalog, name string) error {
+	return fmt.Errorf("%s:1:1: the catalog has no `%s` section; add one, or try the catalog as it is with `postern dev`", c.File, name)
+}
+
+// instructions describes each service that has a tool on this server.
+func instructions(tools []*catalog.Tool, advice string) string {
+	var lines []string
+	for i, t := range tools {
+		if t.Service.Description != "" && (i == 0 || tools[i-1].Service != t.Service) {
+			lines = append(lines, t.Service.Name+": "+t.Service.Description)
+		}
+	}
+	return strings.TrimSpace(strings.Join(append(lines, advice), "\n"))
+}
+
+// LongestTimeout is how long the slowest of the tools may run.
+func LongestTimeout(tools []*catalog.Tool) time.Duration {
+	var longest time.Duration
+	for _, t := range tools {
+		longest = max(longest, t.Timeout)
+	}
+	return longest
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

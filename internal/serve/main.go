@@ -1,0 +1,62 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+)
+
+// Exit statuses.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Server is what a server's binary runs.
+type Server interface {
+	Serve(ctx context.Context) error
+	Close() error
+}
+
+// Main is the whole of a server's binary: flags, logs and signals. It returns the exit status.
+func Main(name string, open func(ctx context.Context, catalog string, log *slog.Logger) (Server, error)) int {
+	flags := flag.NewFlagSet(name, flag.ContinueOnError)
+	catalog := flags.String("c", "postern.yaml", "the catalog `FILE`")
+	switch err := flags.Parse(os.Args[1:]); {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err != nil:
+		return exitUsage
+	case flags.NArg() > 0:
+		fmt.Fprintf(os.Stderr, "%s takes no arguments; name the catalog with -c %s\n", name, flags.Arg(0))
+		return exitUsage
+	}
+
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("server", name)
+	slog.SetDefault(log)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	// A second signal stops the process without waiting for the drain.
+	context.AfterFunc(ctx, stop)
+
+	server, err := open(ctx, *catalog, log)
+	if err != nil {
+		// A line each, so that every problem reads on its own.
+		for problem := range strings.Lines(err.Error()) {
+			log.Error("cannot start", "problem", strings.TrimSpace(problem))
+		}
+		return exitFailure
+	}
+	if err := errors.Join(server.Serve(ctx), server.Close()); err != nil {
+		log.Error("stopped", "error", err)
+		return exitFailure
+	}
+	log.Info("stopped")
+	return 0
+}

@@ -1,0 +1,121 @@
+// Package serve runs a server as a process: its listeners, its probes, its
+// logs, and the drain when it is told to stop.
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/postern-mcp/postern/internal/setting"
+)
+
+// Bounds on a client that sends slowly.
+const (
+	headerTimeout  = 10 * time.Second
+	requestTimeout = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+	probeTimeout   = 2 * time.Second
+)
+
+// HTTP returns a server with Postern's bounds on clients.
+func HTTP(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       requestTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+	}
+}
+
+// Options describes what to serve.
+type Options struct {
+	// Listen is Handler's address, and Admin that of the probes.
+	Listen, Admin setting.Setting
+	Handler       http.Handler
+	// Ready, if set, says why the server cannot do its job at the moment.
+	Ready func(context.Context) error
+	// Drain is how long the longest call can take.
+	Drain  time.Duration
+	Logger *slog.Logger
+}
+
+// Run serves until ctx ends, and then lets the calls in flight finish.
+func Run(ctx context.Context, o Options) error {
+	public, err := listen(o.Listen)
+	if err != nil {
+		return err
+	}
+	defer public.Close()
+	admin, err := listen(o.Admin)
+	if err != nil {
+		return err
+	}
+	var draining atomic.Bool
+	calls, probes := HTTP(o.Handler), HTTP(o.probes(&draining))
+	calls.ErrorLog = slog.NewLogLogger(o.Logger.Handler(), slog.LevelWarn)
+	probes.ErrorLog = calls.ErrorLog
+	defer probes.Close()
+	defer calls.Close()
+
+	failed := make(chan error, 2)
+	go func() { failed <- calls.Serve(public) }()
+	go func() { failed <- probes.Serve(admin) }()
+	o.Logger.Info("serving", "listen", public.Addr().String(), "admin", admin.Addr().String())
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+
+	draining.Store(true)
+	o.Logger.Info("draining", "at_most", o.Drain.String())
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), o.Drain)
+	defer cancel()
+	if calls.Shutdown(drain) != nil {
+		err = errors.Join(err, fmt.Errorf("calls were still running after %s", o.Drain))
+	}
+	return err
+}
+
+func listen(address setting.Setting) (net.Listener, error) {
+	resolved, err := address.ResolveAddress()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", resolved)
+	if err != nil {
+		return nil, address.Errorf("%w; free the address, or choose another", err)
+	}
+	return listener, nil
+}
+
+func (o Options) probes(draining *atomic.Bool) http.Handler {
+	router := chi.NewRouter()
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	router.Get("/readyz", func(w http.ResponseWriter, r *http.Request) {
+		if draining.Load() {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+			return
+		}
+		if o.Ready != nil {
+			ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+			defer cancel()
+			if err := o.Ready(ctx); err != nil {
+				o.Logger.Warn("not ready", "error", err)
+				http.Error(w, "not ready; the log says why", http.StatusServiceUnavailable)
+				return
+			}
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return router
+}

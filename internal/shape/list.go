@@ -1,0 +1,104 @@
+package shape
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// listing is the items from the page's start on, and what is known of the rest.
+type listing struct {
+	items value.List
+	// more is set if the backend has items after these.
+	more bool
+	// token is the backend's own word for its next page.
+	token string
+	total *backend.Total
+}
+
+func (s shaper) list(ctx context.Context, source value.Value) (value.Object, error) {
+	fetched, isList := source.(value.List)
+	if !isList && source != nil {
+		return nil, fmt.Errorf("the tool returns a list, but its value is a %T; set `returns.at`", source)
+	}
+	l, err := s.listing(ctx, fetched)
+	if err != nil {
+		return nil, err
+	}
+	items := make(value.List, min(len(l.items), s.page.limit))
+	for i := range items {
+		if items[i], err = s.pick(ctx, l.items[i]); err != nil {
+			return nil, err
+		}
+	}
+	return s.fitList(l, items, s.advice(ctx)), nil
+}
+
+// fitList cuts at an item, and inside one only if the first alone is too large.
+func (s shaper) fitList(l listing, items value.List, advice string) value.Object {
+	for shown := max(value.Fitting(items, s.room), min(len(items), 1)); ; shown-- {
+		result := s.envelope(l, items[:shown], nil, advice)
+		switch {
+		case shown == 0 || value.Size(result) <= s.room:
+			return result
+		case shown == 1:
+			return shrink(items[0], s.room, func(clipped value.Value, cut value.List) value.Object {
+				return s.envelope(l, value.List{clipped}, cut, advice)
+			})
+		}
+	}
+}
+
+func (s shaper) envelope(l listing, items, cut value.List, advice string) value.Object {
+	var result value.Object
+	add := func(name string, v value.Value) { result = append(result, value.Field{Name: name, Value: v}) }
+	if l.total.AtLeast {
+		add("total_at_least", value.Int(l.total.Count))
+	} else {
+		add("total", value.Int(l.total.Count))
+	}
+	if len(l.total.Sums) > 0 {
+		add("sums", l.total.Sums)
+	}
+	add("showing", value.Int(len(items)))
+	add("items", items)
+
+	var hints []string
+	more := l.more || len(items) < len(l.items)
+	switch {
+	case more && s.Tool.ReadOnly:
+		add("next_cursor", value.String(s.page.encode(s.after(l, len(items)))))
+		hints = append(hints, "For more, repeat the call with cursor set to next_cursor.")
+	case more:
+		hints = append(hints, "The rest is left out; get it with a read tool.")
+	case len(items) == 0 && s.page.offset > 0:
+		hints = append(hints, "There are no more items.")
+	case len(items) == 0 && s.Tool.ReadOnly:
+		hints = append(hints, "Nothing matches. Widen the arguments, or tell the user that there is none.")
+	}
+	if cut != nil {
+		add("cut", cut)
+		hints = append(hints, cutHint, cmp.Or(advice, cutAdvice))
+	} else if more {
+		hints = append(hints, advice)
+	}
+	add("hint", sentences(hints...))
+	return result
+}
+
+// after is the position that follows the items shown, so that no cut skips one.
+func (s shaper) after(l listing, shown int) position {
+	next := s.page.position
+	next.offset += shown
+	switch {
+	case !s.page.askedOfBackend():
+	case shown < len(l.items):
+		next.skip += shown
+	default:
+		next.number, next.skip, next.token = next.number+1, 0, l.token
+	}
+	return next
+}
