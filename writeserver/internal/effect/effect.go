@@ -1,0 +1,117 @@
+// Package effect is the only code that changes a backend. It runs a write
+// tool's steps once, and says what is provably known of how they ended.
+package effect
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/shape"
+	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// Runner holds the write tools' credentials.
+type Runner struct {
+	// reads runs the steps outside an effect.
+	reads   *backend.Clients
+	writers map[*catalog.Credential]writer
+	log     *slog.Logger
+}
+
+// writer changes a backend under one credential.
+type writer interface {
+	begin(ctx context.Context) (change, error)
+	check(ctx context.Context) error
+	close()
+}
+
+// change is one effect under way.
+type change interface {
+	backend.Session
+	// finish ends the effect, given how its steps ended, and says what came of it.
+	finish(ctx context.Context, run *steps.Run, stepsErr error) (operation.Status, error)
+}
+
+// Connect prepares a client for each credential that the tools name. It fails
+// on a secret that is missing, and does not touch the network.
+func Connect(tools []*catalog.Tool, options backend.Options) (*Runner, error) {
+	r := &Runner{writers: map[*catalog.Credential]writer{}, log: options.Logger}
+	var err error
+	r.reads, err = backend.Connect(tools, options)
+	for _, credential := range backend.Credentials(tools, true) {
+		db, openErr := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
+		if err = errors.Join(err, openErr); openErr == nil {
+			r.writers[credential] = database{db}
+		}
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Run runs the tool's steps, with its one effect among them.
+func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, operationID string) operation.Outcome {
+	var begun change
+	run := steps.Start(t, call.Caller, arguments, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
+		if !step.InEffect {
+			return r.reads.Open(ctx, step)
+		}
+		begun, err = r.writers[step.Credential].begin(ctx)
+		return begun, err
+	})
+	defer run.Close()
+	run.Set("operation", value.Object{{Name: "id", Value: value.String(operationID)}})
+
+	status, err := operation.Succeeded, run.All(ctx, backend.Window{})
+	switch {
+	case begun != nil:
+		status, err = begun.finish(ctx, run, err)
+	case err != nil:
+		status = operation.Failed
+	}
+	outcome := operation.Outcome{Status: status, Err: err}
+	if status == operation.Succeeded {
+		outcome.Result, outcome.Err = result(ctx, run, err)
+	}
+	return outcome
+}
+
+// result cannot undo the effect, so its failure leaves the answer a success.
+func result(ctx context.Context, run *steps.Run, err error) (shaped value.Object, _ error) {
+	if err == nil {
+		shaped, err = shape.Result(ctx, run, shape.FirstPage(run.Tool), run.Tool.MaxBytes-operation.EnvelopeBytes)
+	}
+	if err != nil {
+		const hint = "The write took effect, but its result cannot be shown. Do not send it again; use a read tool to see it."
+		return value.Object{{Name: "hint", Value: value.String(hint)}}, err
+	}
+	return shaped, nil
+}
+
+// Check tries every credential once, and fails on one that can never work.
+func (r *Runner) Check(ctx context.Context) error {
+	checks := map[*catalog.Credential]func(context.Context) error{}
+	for credential, w := range r.writers {
+		checks[credential] = w.check
+	}
+	return errors.Join(r.reads.Check(ctx), backend.CheckAll(ctx, checks, r.log))
+}
+
+// Close closes every client.
+func (r *Runner) Close() {
+	if r.reads != nil {
+		r.reads.Close()
+	}
+	for _, w := range r.writers {
+		w.close()
+	}
+}

@@ -1,0 +1,137 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Request is one call of a write tool.
+type Request struct {
+	Call tool.Call
+	// Scope, ToolDigest and Credential describe the tool in the chain.
+	Scope      string
+	ToolDigest string
+	Credential string
+	// Arguments go to the chain, with each Sensitive value masked wherever it shows.
+	Arguments value.Object
+	Sensitive []value.Value
+	// Meaning is all that decides what the call does, beside its caller and its tool.
+	Meaning value.Object
+	// Window is how long a success makes the same call a suspected duplicate.
+	Window  time.Duration
+	Timeout time.Duration
+}
+
+// Attempt is one call on its way down the write path. It is for one goroutine.
+type Attempt struct {
+	*Keeper
+	request Request
+	// keys and fingerprints are K and F under each secret.
+	keys         []string
+	fingerprints []string
+
+	// successBefore is F's latest success when the call first looked. Any
+	// later one ran at the same time as this call, and so is its twin.
+	successBefore *string
+
+	// These are set from the claim on.
+	claim     Claim
+	stopLease func()
+	operation *Operation
+	deadline  time.Time
+}
+
+// Identify computes the call's key and fingerprint.
+func (k *Keeper) Identify(request Request) *Attempt {
+	principal := request.Call.Caller.Principal()
+	return &Attempt{
+		Keeper:       k,
+		request:      request,
+		keys:         k.keyDigests(principal, request.Call.IdempotencyKey),
+		fingerprints: k.secrets.digests("fingerprint", principal, request.Call.Tool, string(value.Canonical(request.Meaning))),
+	}
+}
+
+func (k *Keeper) keyDigests(principal, key string) []string {
+	if key == "" {
+		return nil
+	}
+	return k.secrets.digests("key", principal, key)
+}
+
+// notYet is the error of a step that another call stands in the way of. The
+// path starts again until the wait is over, and the answer is then the refusal.
+type notYet struct{ refusal *tool.Error }
+
+func (n notYet) Error() string { return n.refusal.Error() }
+
+// The pauses between tries of the path.
+const (
+	firstPause   = 4 * time.Millisecond
+	longestPause = 100 * time.Millisecond
+)
+
+// Run runs the write path, again each time that it has to wait, and records a
+// refusal if the call ends before its intent.
+func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Result, error)) (tool.Result, error) {
+	waitingSince := map[tool.Code]time.Time{}
+	for delay := firstPause; ; delay = min(2*delay, longestPause) {
+		result, err := a.try(ctx, path)
+		if err == nil || a.operation != nil {
+			return result, err
+		}
+		if wait, ok := errors.AsType[notYet](err); ok {
+			if _, waiting := waitingSince[wait.refusal.Code]; !waiting {
+				waitingSince[wait.refusal.Code] = time.Now()
+			}
+			left := a.wait - time.Since(waitingSince[wait.refusal.Code])
+			if left > 0 && pause(ctx, min(left, delay/2+rand.N(delay))) {
+				continue
+			}
+			err = wait.refusal
+		}
+		refusal := tool.AsError(err)
+		a.RecordRefusal(refusal)
+		return tool.Result{}, refusal
+	}
+}
+
+// try leaves no claim behind on a path that stops between the claim and the intent.
+func (a *Attempt) try(ctx context.Context, path func(context.Context) (tool.Result, error)) (tool.Result, error) {
+	defer func() {
+		if a.operation == nil {
+			a.release()
+		}
+	}()
+	return path(ctx)
+}
+
+// record starts a record about this call.
+func (a *Attempt) record(event audit.Event, status string) audit.Record {
+	call := a.request.Call
+	return audit.Record{
+		Event:      event,
+		Status:     status,
+		Tool:       call.Tool,
+		ToolDigest: a.request.ToolDigest,
+		Caller:     auditCaller(call.Caller),
+		Arguments:  value.JSON(a.request.Arguments),
+		Credential: a.request.Credential,
+		TraceID:    call.TraceID,
+		Reference:  call.Reference,
+	}
+}
+
+func auditCaller(c tool.Caller) audit.Caller {
+	return audit.Caller{Issuer: c.Issuer, Subject: c.Subject, Email: c.Email, Client: c.Client}
+}
+
+// current keeps the digest under the current secret, if there is one.
+func current(digests []string) []string { return slices.Clip(digests[:min(1, len(digests))]) }

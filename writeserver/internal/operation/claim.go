@@ -1,0 +1,102 @@
+package operation
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+)
+
+// Claims is the coordination between replicas. Nothing in it is durable: it
+// may forget or repeat any request, and every method is safe to call again.
+type Claims interface {
+	// Take takes all that the claim holds, and starts its lease, or takes
+	// nothing and returns a mark that another live claim holds.
+	Take(ctx context.Context, claim Claim, lease time.Duration) (contended string, err error)
+	// Renew extends a lease, or starts it again if it was lost.
+	Renew(ctx context.Context, id string, lease time.Duration) error
+	// Alive reports whether the operation's lease is running.
+	Alive(ctx context.Context, id string) (bool, error)
+	// Release ends the lease, and frees what the claim still holds.
+	Release(ctx context.Context, claim Claim) error
+	// KeepReply caches a sealed reply, and Reply returns it, or nil.
+	KeepReply(ctx context.Context, id string, sealed []byte, ttl time.Duration) error
+	Reply(ctx context.Context, id string) ([]byte, error)
+}
+
+// Claim is an operation's hold on its key and its fingerprint, with enough
+// about it to close it if its owner dies before the intent.
+type Claim struct {
+	Version int          `json:"v"`
+	ID      string       `json:"id"`
+	Holds   []string     `json:"holds"`
+	Tool    string       `json:"tool"`
+	Caller  audit.Caller `json:"caller"`
+	TraceID string       `json:"trace_id"`
+}
+
+// Claim names the operation, and takes its key and fingerprint in Redis.
+func (a *Attempt) Claim(ctx context.Context) error {
+	call := a.request.Call
+	claim := Claim{
+		Version: stateVersion,
+		ID:      newID(),
+		Holds:   slices.Concat(marked(keyMark, a.keys), marked(callMark, a.fingerprints)),
+		Tool:    call.Tool,
+		Caller:  auditCaller(call.Caller),
+		TraceID: call.TraceID,
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	contended, err := a.claims.Take(ctx, claim, a.lease)
+	if err != nil {
+		// It may have been taken all the same, and would hold up the retry.
+		a.pending.Go(func() { a.releaseClaim(claim) })
+		return storeDown(err)
+	}
+	if contended != "" {
+		return notYet{inProgress(nil)}
+	}
+	a.claim, a.stopLease = claim, a.keepAlive(claim.ID)
+	return nil
+}
+
+// keepAlive renews a lease until the returned function is called.
+func (k *Keeper) keepAlive(id string) (stop func()) {
+	ctx, cancel := context.WithCancel(k.life)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		interval := k.lease / 3
+		for pause(ctx, interval) {
+			renewal, done := context.WithTimeout(ctx, interval)
+			if err := k.claims.Renew(renewal, id, k.lease); err != nil && ctx.Err() == nil {
+				k.log.Warn("a lease could not be renewed", "operation_id", id, "error", err)
+			}
+			done()
+		}
+	})
+	return func() {
+		cancel()
+		renewing.Wait()
+	}
+}
+
+// release gives up the attempt's claim, if it has one.
+func (a *Attempt) release() {
+	if a.stopLease == nil {
+		return
+	}
+	a.stopLease()
+	a.releaseClaim(a.claim)
+	a.stopLease = nil
+}
+
+func (k *Keeper) releaseClaim(claim Claim) {
+	ctx, cancel := k.storeContext()
+	defer cancel()
+	if err := k.claims.Release(ctx, claim); err != nil {
+		k.log.Warn("a claim could not be released, and lasts until its lease ends", "operation_id", claim.ID, "error", err)
+	}
+}

@@ -1,0 +1,73 @@
+package operation
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Report is what a caller is told of one of their own operations.
+type Report struct {
+	OperationID string          `json:"operation_id"`
+	Tool        string          `json:"tool"`
+	Status      Status          `json:"status"`
+	StartedAt   string          `json:"started_at,omitzero"`
+	Result      json.RawMessage `json:"result,omitzero"`
+	Hint        string          `json:"hint,omitzero"`
+}
+
+// Get finds an operation by its id, or else by its idempotency key. Another
+// caller's is not found, exactly as one that does not exist.
+func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	marks := []string{operationMark + id}
+	if id == "" {
+		marks = marked(keyMark, k.keyDigests(caller.Principal(), key))
+	}
+	view, err := k.chain.View(ctx, marks...)
+	if err != nil {
+		return Report{}, storeDown(err)
+	}
+	o, _, err := loadMarked(ctx, view, marks...)
+	switch {
+	case err != nil:
+		return Report{}, storeDown(err)
+	case o == nil || !o.belongsTo(caller):
+		return Report{}, tool.Errorf(tool.NotFound, "You have no such operation. Check the operation_id or idempotency_key. A call that was refused has no operation.")
+	case !caller.Holds(o.state.Scope):
+		return Report{}, tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", o.state.Scope)
+	}
+	// If the owner cannot be checked, the chain's word stands.
+	if checked, err := k.checkOwner(ctx, o); err == nil {
+		o = checked
+	}
+	return k.report(ctx, o), nil
+}
+
+func (o *Operation) belongsTo(caller tool.Caller) bool {
+	return o.record.Caller.Issuer == caller.Issuer && o.record.Caller.Subject == caller.Subject
+}
+
+func (k *Keeper) report(ctx context.Context, o *Operation) Report {
+	r := Report{OperationID: o.ID(), Tool: o.record.Tool, Status: o.Status()}
+	if !o.state.Began.IsZero() {
+		r.StartedAt = o.state.Began.UTC().Format(time.RFC3339)
+	}
+	switch o.Status() {
+	case Succeeded:
+		r.Result = k.resultOf(ctx, o)
+	case Running:
+		r.Hint = "It is still running. Ask again in a few seconds."
+	case Unknown:
+		r.Hint = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later."
+	case Failed, NotExecuted:
+		r.Hint = "It had no effect, so the call may be sent again."
+		if o.record.Code != "" {
+			r.Hint += " Its answer was: " + o.record.Reason
+		}
+	}
+	return r
+}

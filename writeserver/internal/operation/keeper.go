@@ -1,0 +1,89 @@
+package operation
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+)
+
+// storeTimeout bounds each request to Redis or the chain.
+const storeTimeout = 5 * time.Second
+
+// Chain is the durable record. Append returns nil only for a record that is
+// durable, and audit.ErrUncertain for one that may be. The caller retries.
+type Chain interface {
+	Append(ctx context.Context, entry audit.Entry) (audit.Record, error)
+	View(ctx context.Context, reads ...string) (audit.View, error)
+}
+
+// Options configures a Keeper. Every field is required.
+type Options struct {
+	Chain  Chain
+	Claims Claims
+	// Secrets is the current secret, followed by any older ones.
+	Secrets []Secret
+	// Lease is how long a silent owner's operation stays running.
+	Lease time.Duration
+	// Wait is how long a call waits for another.
+	Wait time.Duration
+	// KeyTTL is how long an idempotency key is remembered.
+	KeyTTL time.Duration
+	Logger *slog.Logger
+}
+
+// Keeper runs one replica's operations.
+type Keeper struct {
+	chain   Chain
+	claims  Claims
+	secrets secrets
+	lease   time.Duration
+	wait    time.Duration
+	keyTTL  time.Duration
+	log     *slog.Logger
+
+	uncounted refusalCounts
+
+	// life ends when Close stops waiting for the work in pending.
+	life    context.Context
+	stop    context.CancelFunc
+	pending sync.WaitGroup
+}
+
+// NewKeeper returns a Keeper, which must be closed.
+func NewKeeper(o Options) *Keeper {
+	k := &Keeper{
+		chain: o.Chain, claims: o.Claims, secrets: o.Secrets,
+		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, log: o.Logger,
+	}
+	k.life, k.stop = context.WithCancel(context.Background())
+	return k
+}
+
+// Close tries, until ctx ends, to record the outcomes and refusals that the
+// chain has not yet taken. No call may be in flight.
+func (k *Keeper) Close(ctx context.Context) {
+	defer context.AfterFunc(ctx, k.stop)()
+	k.flushRefusals(true)
+	k.pending.Wait()
+	k.stop()
+}
+
+// storeContext is for work that must go on when its caller has left.
+func (k *Keeper) storeContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(k.life, storeTimeout)
+}
+
+// pause sleeps, and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,146 @@
+// Package operation makes a write take effect at most once.
+//
+// Redis coordinates and the chain has the last word. An operation's state is
+// its newest record in the chain, and the rules that admit a new one run
+// inside the transaction that appends its intent. Redis only keeps racing
+// calls from reaching that transaction together, and says whose owner is
+// alive, so losing it repeats nothing.
+package operation
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+)
+
+// Status is where an operation stands.
+type Status string
+
+// An operation is Running from its intent until its outcome.
+const (
+	Running   Status = "running"
+	Succeeded Status = "succeeded"
+	// Failed was dispatched, and provably had no effect.
+	Failed Status = "failed"
+	// NotExecuted was never dispatched, and never will be.
+	NotExecuted Status = "not_executed"
+	// Unknown may have taken effect.
+	Unknown Status = "unknown"
+)
+
+// open reports whether the effect may yet happen, or may have happened unseen.
+func (s Status) open() bool { return s == Running || s == Unknown }
+
+// hadNoEffect reports whether the operation has freed its key and its fingerprint.
+func (s Status) hadNoEffect() bool { return s == Failed || s == NotExecuted }
+
+// stateVersion numbers the format of state, of the marks, and of the digests in them.
+const stateVersion = 1
+
+// state is what each record of an operation holds for this package alone.
+type state struct {
+	Version int `json:"v"`
+	// Secret is the id of the secret that the digests were made with.
+	Secret string `json:"secret,omitzero"`
+	// Fingerprint is F: the digest of who asked for what.
+	Fingerprint string    `json:"fingerprint,omitzero"`
+	RepeatOf    string    `json:"repeat_of,omitzero"`
+	Scope       string    `json:"scope,omitzero"`
+	Began       time.Time `json:"began,omitzero"`
+	// Deadline is when the effect may no longer be dispatched.
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// The marks by which records are found again.
+const (
+	operationMark = "op:"     // every record that sets the operation's status
+	keyMark       = "key:"    // the intent, and each replay that binds a key to it
+	callMark      = "call:"   // the intent, by fingerprint
+	doneMark      = "done:"   // a success, by fingerprint
+	repeatMark    = "repeat:" // the intent, by the operation that it repeats
+)
+
+// Operation is one attempt at an effect, as its newest record shows it.
+type Operation struct {
+	record audit.Record
+	state  state
+}
+
+// ID is the operation's id.
+func (o *Operation) ID() string { return o.record.OperationID }
+
+// Status is where the operation stands.
+func (o *Operation) Status() Status { return Status(o.record.Status) }
+
+func newID() string { return "op_" + strings.ToLower(rand.Text()) }
+
+// fromRecord fails on a format or a status that this version does not know,
+// since a guess could permit a second effect.
+func fromRecord(record audit.Record) (*Operation, error) {
+	o := &Operation{record: record}
+	if err := json.Unmarshal(record.State, &o.state); err != nil {
+		return nil, fmt.Errorf("record %d: reading the operation's state: %w", record.Seq, err)
+	}
+	if status := o.Status(); o.state.Version != stateVersion || (!status.open() && !status.hadNoEffect() && status != Succeeded) {
+		return nil, fmt.Errorf("record %d was written by a newer Postern; upgrade this replica", record.Seq)
+	}
+	return o, nil
+}
+
+func (s state) encode() json.RawMessage {
+	// Strings and times in range always encode.
+	encoded, _ := json.Marshal(s)
+	return encoded
+}
+
+// newest returns the newest record that carries any of the marks, or nil.
+func newest(ctx context.Context, view audit.View, marks ...string) (*audit.Record, error) {
+	var found *audit.Record
+	for _, mark := range marks {
+		for record, err := range view.Marked(ctx, mark) {
+			if err != nil {
+				return nil, err
+			}
+			if found == nil || record.Seq > found.Seq {
+				found = &record
+			}
+			break
+		}
+	}
+	return found, nil
+}
+
+// load returns the operation as it now stands, or nil if the chain does not know it.
+func load(ctx context.Context, view audit.View, id string) (*Operation, error) {
+	record, err := newest(ctx, view, operationMark+id)
+	if record == nil {
+		return nil, err
+	}
+	return fromRecord(*record)
+}
+
+// loadMarked returns the operation that was last given any of the marks, and when.
+func loadMarked(ctx context.Context, view audit.View, marks ...string) (*Operation, time.Time, error) {
+	record, err := newest(ctx, view, marks...)
+	if record == nil {
+		return nil, time.Time{}, err
+	}
+	o, err := load(ctx, view, record.OperationID)
+	if o == nil && err == nil {
+		err = fmt.Errorf("record %d names the operation %s, which the chain does not hold", record.Seq, record.OperationID)
+	}
+	return o, record.Time, err
+}
+
+func marked(prefix string, digests []string) []string {
+	marks := make([]string, len(digests))
+	for i, digest := range digests {
+		marks[i] = prefix + digest
+	}
+	return marks
+}

@@ -1,0 +1,89 @@
+package operation
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Every key has one hash tag, so that a script's keys share a Cluster slot,
+// and the version of its format.
+const (
+	keyPrefix   = "{postern}:1:"
+	leasesKey   = keyPrefix + "leases" // a sorted set: operation id by the end of its lease
+	claimPrefix = keyPrefix + "claim:" // a Claim as JSON, by operation id
+	holdPrefix  = keyPrefix + "hold:"  // the id of the operation that holds a mark
+	replyPrefix = keyPrefix + "reply:" // a sealed reply, by operation id
+)
+
+// leftoverTTL removes keys that nobody released. Leases decide long before it does.
+const leftoverTTL = 24 * time.Hour
+
+var (
+	//go:embed scripts/take.lua
+	takeSource string
+	//go:embed scripts/renew.lua
+	renewSource string
+	//go:embed scripts/alive.lua
+	aliveSource string
+	//go:embed scripts/release.lua
+	releaseSource string
+
+	takeScript    = redis.NewScript(takeSource)
+	renewScript   = redis.NewScript(renewSource)
+	aliveScript   = redis.NewScript(aliveSource)
+	releaseScript = redis.NewScript(releaseSource)
+)
+
+// Redis keeps claims in Redis. Leases run on its clock, which all replicas share.
+type Redis struct{ Client redis.UniversalClient }
+
+// Take implements Claims.
+func (r Redis) Take(ctx context.Context, claim Claim, lease time.Duration) (string, error) {
+	encoded, err := json.Marshal(claim)
+	if err != nil {
+		return "", err
+	}
+	held, err := takeScript.Run(ctx, r.Client, claimKeys(claim), claim.ID, lease.Milliseconds(), encoded, leftoverTTL.Milliseconds()).Int()
+	if err != nil || held == 0 {
+		return "", err
+	}
+	return claim.Holds[held-1], nil
+}
+
+// Renew implements Claims.
+func (r Redis) Renew(ctx context.Context, id string, lease time.Duration) error {
+	return renewScript.Run(ctx, r.Client, []string{leasesKey}, id, lease.Milliseconds()).Err()
+}
+
+// Alive implements Claims.
+func (r Redis) Alive(ctx context.Context, id string) (bool, error) {
+	return aliveScript.Run(ctx, r.Client, []string{leasesKey}, id).Bool()
+}
+
+// Release implements Claims.
+func (r Redis) Release(ctx context.Context, claim Claim) error {
+	return releaseScript.Run(ctx, r.Client, claimKeys(claim), claim.ID).Err()
+}
+
+// KeepReply implements Claims.
+func (r Redis) KeepReply(ctx context.Context, id string, sealed []byte, ttl time.Duration) error {
+	return r.Client.Set(ctx, replyPrefix+id, sealed, ttl).Err()
+}
+
+// Reply implements Claims.
+func (r Redis) Reply(ctx context.Context, id string) ([]byte, error) {
+	sealed, err := r.Client.Get(ctx, replyPrefix+id).Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return sealed, err
+}
+
+func claimKeys(claim Claim) []string {
+	return append([]string{leasesKey, claimPrefix + claim.ID}, marked(holdPrefix, claim.Holds)...)
+}

@@ -1,0 +1,52 @@
+package operation
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/postern-mcp/postern/internal/shape"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// maxRecordedBytes bounds a result, or a refused call's arguments, in the chain.
+const maxRecordedBytes = 8 << 10
+
+// keepResult returns the masked and bounded result that the chain may hold.
+// Where that is not the whole, the whole goes to Redis, sealed, for replays.
+func (a *Attempt) keepResult(result value.Object) json.RawMessage {
+	masked, _ := value.Redact(result, a.request.Sensitive, a.Mask).(value.Object)
+	recorded := value.ForModel(shape.Fit(masked, maxRecordedBytes, "The audit trail keeps no more of it."))
+	if whole := value.ForModel(result); !bytes.Equal(whole, recorded) {
+		ctx, cancel := a.storeContext()
+		defer cancel()
+		id := a.operation.ID()
+		if err := a.claims.KeepReply(ctx, id, a.secrets.seal("reply "+id, whole), a.keyTTL); err != nil {
+			a.log.Warn("a reply could not be cached, so a retry will get it masked", "operation_id", id, "error", err)
+		}
+	}
+	return recorded
+}
+
+// resultOf returns a success's cached reply or, failing that, the chain's copy.
+func (k *Keeper) resultOf(ctx context.Context, o *Operation) json.RawMessage {
+	if sealed, err := k.claims.Reply(ctx, o.ID()); err == nil && sealed != nil {
+		if whole, err := k.secrets.open("reply "+o.ID(), sealed); err == nil {
+			return whole
+		}
+	}
+	if len(o.record.Result) == 0 {
+		return json.RawMessage("{}")
+	}
+	return o.record.Result
+}
+
+// Mask stands in for a sensitive value. Equal values have equal masks, so an
+// auditor can still tell that two calls named one card.
+func (k *Keeper) Mask(v value.Value) string {
+	return "masked:" + k.secrets.current().digest("mask", string(value.Canonical(v)))[:16]
+}
+
+func (a *Attempt) maskText(text string) string {
+	return value.Text(value.Redact(value.String(text), a.request.Sensitive, a.Mask))
+}
