@@ -149,8 +149,8 @@ func TestDiscovery(t *testing.T) {
 		{"another issuer", object{discoveryURL: object{"issuer": issuerURL + "/", "jwks_uri": keysURL}}, 503, "must match exactly"},
 		{"no jwks_uri", object{discoveryURL: object{"issuer": issuerURL}}, 503, "no jwks_uri"},
 		{"keys without TLS", object{discoveryURL: object{"issuer": issuerURL, "jwks_uri": plainURL}, plainURL: keys}, 503, "must use https"},
-		{"a redirect off TLS", object{keysURL: http.RedirectHandler(plainURL, 302), plainURL: keys}, 503, "must use https"},
-		{"a redirect loop", object{keysURL: http.RedirectHandler(keysURL, 302)}, 503, "too many redirects"},
+		{"a redirect off TLS", object{keysURL: http.RedirectHandler(plainURL, http.StatusFound), plainURL: keys}, 503, "must use https"},
+		{"a redirect loop", object{keysURL: http.RedirectHandler(keysURL, http.StatusFound)}, 503, "too many redirects"},
 		{"not a key set", object{keysURL: object{"error": "busy"}}, 503, "not a JSON Web Key Set"},
 		{"a huge reply", object{keysURL: object{"keys": keys["keys"], "pad": strings.Repeat("x", 1<<20)}}, 503, "larger than"},
 	}

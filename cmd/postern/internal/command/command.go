@@ -1,0 +1,126 @@
+// Package command is postern's command line.
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+	"github.com/postern-mcp/postern/internal/catalog"
+)
+
+// The exit statuses.
+const (
+	exitFine    = 0
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// errReported ends a command that has printed its own finding.
+var errReported = errors.New("reported")
+
+// failure is the error of a command that ran. Any other is one of usage.
+type failure struct{ error }
+
+// Run runs one command line, and returns its exit status. A command that
+// serves does so until ctx ends or the process is interrupted.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitFine
+	}
+
+	p := terminal.NewPrinter(stderr)
+	failed, ran := errors.AsType[failure](err)
+	if !ran {
+		p.Line("postern: %v\nRun '%s --help' for usage.", err, cmd.CommandPath())
+		return exitUsage
+	}
+	if problems, ok := errors.AsType[catalog.Problems](failed.error); ok {
+		p.Line("%v", problems) // Editors follow a line that starts with its place.
+	} else if !errors.Is(failed.error, errReported) {
+		p.Line("postern: %v", failed.error)
+	}
+	return exitFailure
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "postern",
+		Short: "Check, run and audit a catalog of MCP tools",
+		Long: "Postern serves a YAML catalog of tools from two MCP servers: one that can only read,\n" +
+			"and one where each write runs at most once and is recorded. Start with 'postern demo'.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	root.AddCommand(
+		newDemo(), newDev(), newCheck(), newKeygen(),
+		group("audit", "Export and verify the audit chain", newAuditExport(), newAuditVerify()),
+		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit()),
+	)
+	return root
+}
+
+// group holds commands. Left to cobra, a misspelled one would print help and
+// exit 0, and a script would take that for a chain that verified.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return fmt.Errorf("%s needs a command", name) },
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// action marks the errors of a command's work as failures.
+func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := work(cmd, args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+func catalogFlag(cmd *cobra.Command, file *string) {
+	cmd.Flags().StringVarP(file, "catalog", "c", "postern.yaml", "the catalog's `FILE`")
+}
+
+func jsonFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print one line of JSON")
+}
+
+// report is what a command found.
+type report interface {
+	print(terminal.Printer)
+	fine() bool
+}
+
+// deliver prints a report, and fails the command unless it is fine.
+func deliver(cmd *cobra.Command, r report, asJSON bool) error {
+	if !asJSON {
+		r.print(terminal.NewPrinter(cmd.OutOrStdout()))
+	} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(r); err != nil {
+		return err
+	}
+	if !r.fine() {
+		return errReported
+	}
+	return nil
+}

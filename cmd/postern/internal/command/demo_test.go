@@ -1,0 +1,84 @@
+package command_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
+)
+
+func TestDemoLeavesNothingBehind(t *testing.T) {
+	box := newSandbox(t)
+	got, log := run(t, 0, "demo", "--once", anyPort)
+	wantText(t, got, "invalid_arguments", "401", "deduplicated", "duplicate_suspected", "one payment in the database", "verifies")
+	if strings.Contains(got, "\x1b") || log != "" {
+		t.Errorf("got colour or a log, want plain text alone:\n%s%s", got, log)
+	}
+	for _, dir := range []string{box.work, box.state, box.temp} {
+		wantFiles(t, dir)
+	}
+}
+
+func TestDemoKeepsItsFolder(t *testing.T) {
+	const dir = `a "demo" #1 [100%]`
+	box := newSandbox(t)
+	for range 2 {
+		run(t, 0, "demo", "--once", anyPort, "--dir", dir)
+	}
+	wantFiles(t, box.work, dir)
+	wantFiles(t, box.state)
+	t.Chdir(dir)
+	wantCount(t, openDatabase(t, "billing.db"), "payments WHERE recorded_by = 'developer'", 2)
+	run(t, 0, "check")
+	run(t, 0, "audit", "verify", "--key", "postern.yaml.state/keys/audit.pub")
+}
+
+func TestDemoFailsWhenAClaimIsUntrue(t *testing.T) {
+	newSandbox(t)
+	run(t, 0, "demo", "--once", anyPort, "--dir", ".")
+	db := openDatabase(t, "billing.db")
+	must(db.Exec(`CREATE TRIGGER twice AFTER INSERT ON payments BEGIN
+		INSERT INTO payments (invoice_id, amount_cents, reference, recorded_by) VALUES (new.invoice_id, 1, new.reference, 'trigger'); END`))
+	_, got := run(t, 1, "demo", "--once", anyPort, "--dir", ".")
+	wantText(t, got, "not true", "one payment")
+	wantCount(t, db, "payments WHERE recorded_by = 'trigger'", 1)
+}
+
+func TestDemoTouchesNothingOfTheUsers(t *testing.T) {
+	for _, name := range []string{"postern.yaml", "billing.db"} {
+		box := newSandbox(t)
+		write(t, name, bothTools)
+		_, got := run(t, 1, "demo", "--once", anyPort, "--dir", ".")
+		wantText(t, got, name, "another folder")
+		wantFiles(t, box.work, name)
+		wantText(t, string(must(os.ReadFile(name))), bothTools)
+	}
+}
+
+func TestDemoServesEveryToolToThePrintedTokens(t *testing.T) {
+	box := newSandbox(t)
+	guide, stop := serveUntil(t, "Ctrl-C", "demo", anyPort)
+	wantText(t, guide, "claude mcp add", "code --add-mcp", "@modelcontextprotocol/inspector", "postern audit verify")
+	printed := func(name string) *dev.Endpoint {
+		return &dev.Endpoint{
+			URL:   regexp.MustCompile(`http://\S+/` + name + `/mcp`).FindString(guide),
+			Token: regexp.MustCompile(strings.ToUpper(name) + `_TOKEN=(\S+)`).FindStringSubmatch(guide)[1],
+		}
+	}
+	for _, step := range []struct{ server, tool, arguments, want string }{
+		{"read", "find_customer", `{"name": "HERON"}`, `"id":"cus_2"`},
+		{"read", "find_overdue_invoices", `{"customer_id": "cus_2"}`, "Blue Heron Freight"},
+		{"read", "get_invoice", `{"invoice_id": "inv_9"}`, "There is no invoice inv_9"},
+		{"write", "draft_invoice", `{"customer_id": "cus_9", "description": "Advice", "amount_cents": 500}`, "There is no customer cus_9"},
+		{"write", "draft_invoice", `{"customer_id": "cus_2", "description": "Advice", "amount_cents": 500}`, `"invoice_id":"inv_1061"`},
+		{"read", "get_invoice", `{"invoice_id": "inv_1061"}`, `"status":"draft"`},
+		{"write", "record_payment", `{"invoice_id": "inv_1061", "amount_cents": 500}`, "status is draft"},
+		{"write", "record_payment", `{"invoice_id": "inv_1060", "amount_cents": 99999999}`, "cents are due"},
+	} {
+		wantText(t, call(t, printed(step.server), "billing_"+step.tool, step.arguments), step.want)
+	}
+	stop()
+	wantFiles(t, box.temp)
+}

@@ -1,0 +1,78 @@
+package command
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/demo"
+	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
+	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+)
+
+func newDev() *cobra.Command {
+	var opts dev.Options
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Serve a catalog on loopback, with login, Redis and audit built in",
+		Args:  cobra.NoArgs,
+		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			opts.Logger = terminal.Logger(cmd.ErrOrStderr(), slog.LevelInfo)
+			stack, err := dev.Start(ctx, opts)
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, stack.Close()) }()
+			if !asJSON {
+				stack.Guide(terminal.NewPrinter(cmd.OutOrStdout()))
+			} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(stack); err != nil {
+				return err
+			}
+			return stack.Wait(ctx)
+		}),
+	}
+	catalogFlag(cmd, &opts.Catalog)
+	listenFlag(cmd, &opts.Listen)
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func newDemo() *cobra.Command {
+	var opts demo.Options
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Tour a sample billing company, then keep serving it",
+		Args:  cobra.NoArgs,
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			opts.Out, opts.Log = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			return demo.Run(ctx, opts)
+		}),
+	}
+	cmd.Flags().StringVar(&opts.Dir, "dir", "", "keep the catalog, the database and the chain in `DIR`")
+	cmd.Flags().BoolVar(&opts.Once, "once", false, "exit after the tour")
+	listenFlag(cmd, &opts.Listen)
+	return cmd
+}
+
+func listenFlag(cmd *cobra.Command, address *dev.Address) {
+	cmd.Flags().Var(address, "listen", "a loopback address (default "+dev.DefaultAddress+", else a free port)")
+}
+
+// untilInterrupted ends on the first signal, so that the command can drain. A
+// second one ends the process.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

@@ -1,0 +1,105 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // The driver.
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
+)
+
+var (
+	//go:embed postern.yaml
+	catalogYAML []byte
+	//go:embed billing.sql
+	billingSQL string
+)
+
+// company is the sample business on disk. The tour reads its database directly,
+// so as not to take the servers' word for anything.
+type company struct {
+	catalog string
+	db      *sql.DB
+}
+
+// openCompany founds the company in dir, unless an earlier run did.
+func openCompany(ctx context.Context, dir string) (*company, error) {
+	catalog, database := filepath.Join(dir, "postern.yaml"), filepath.Join(dir, "billing.db")
+	if err := claimFolder(catalog, database); err != nil {
+		return nil, err
+	}
+	path, err := filepath.Abs(database)
+	if err != nil {
+		return nil, err
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=busy_timeout(10000)&_txlock=immediate"}
+	db, err := sql.Open("sqlite", uri.String())
+	if err != nil {
+		return nil, err
+	}
+	c := &company{catalog: catalog, db: db}
+	if err := c.fill(ctx); err != nil {
+		c.close()
+		return nil, fmt.Errorf("create %s: %w", database, err)
+	}
+	return c, nil
+}
+
+// claimFolder writes the catalog. The tour records a payment, so it refuses a
+// catalog or a database that may be the user's own.
+func claimFolder(catalog, database string) error {
+	existing, err := os.ReadFile(catalog)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	switch _, noDatabase := os.Lstat(database); {
+	case isNew && noDatabase == nil:
+		return fmt.Errorf("%s is not the demo's; name another folder with --dir", database)
+	case !isNew && err != nil:
+		return err
+	case !isNew && !bytes.Equal(existing, catalogYAML):
+		return fmt.Errorf("%s differs from the demo's catalog; serve it with 'postern dev -c', or name another folder with --dir", catalog)
+	}
+	if err := os.MkdirAll(catalog+dev.StateSuffix, 0o700); err != nil || !isNew {
+		return err
+	}
+	return os.WriteFile(catalog, catalogYAML, 0o644)
+}
+
+// fill creates the tables and their rows, if there are none.
+func (c *company) fill(ctx context.Context) error {
+	tx, err := c.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // After Commit it does nothing.
+	var tables int
+	if err := tx.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&tables); err != nil || tables > 0 {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, billingSQL); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (c *company) overdue(ctx context.Context, days int) (invoices, cents int64, err error) {
+	const query = "SELECT count(*), coalesce(sum(due_cents), 0) FROM invoice_balances WHERE days_late >= ?"
+	err = c.db.QueryRowContext(ctx, query, days).Scan(&invoices, &cents)
+	return invoices, cents, err
+}
+
+func (c *company) payments(ctx context.Context, reference string) (rows int64, err error) {
+	err = c.db.QueryRowContext(ctx, "SELECT count(*) FROM payments WHERE reference = ?", reference).Scan(&rows)
+	return rows, err
+}
+
+func (c *company) close() { _ = c.db.Close() }

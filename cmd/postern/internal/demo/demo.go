@@ -1,0 +1,65 @@
+// Package demo is a sample billing company, and a tour of it by a real MCP
+// client that checks each thing it shows.
+package demo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
+	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+)
+
+// Options configures a run.
+type Options struct {
+	// Dir keeps the company. Without it, a temporary folder does, until Run returns.
+	Dir string
+	// Once ends the run after the tour.
+	Once     bool
+	Listen   dev.Address
+	Out, Log io.Writer
+}
+
+// Run gives the tour, and then serves until ctx ends.
+func Run(ctx context.Context, opts Options) (err error) {
+	dir := opts.Dir
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "postern-demo-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	}
+	company, err := openCompany(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer company.close()
+
+	var level slog.LevelVar
+	level.Set(slog.LevelError) // The tour provokes refusals, and tells of them itself.
+	stack, err := dev.Start(ctx, dev.Options{Catalog: company.catalog, Listen: opts.Listen, Logger: terminal.Logger(opts.Log, &level)})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stack.Close()) }()
+
+	p := terminal.NewPrinter(opts.Out)
+	if err := giveTour(ctx, p, stack, company); err != nil {
+		return err
+	}
+	if opts.Dir == "" {
+		p.Line("\nThe company is removed on exit. To keep it and read its catalog: postern demo --dir DIR")
+	} else {
+		p.Line("\nEdit the catalog, and serve it with: postern dev -c %s", dev.ShellWord(company.catalog))
+	}
+	if opts.Once {
+		p.Line("Without --once, the demo keeps serving and shows how to connect your own client.")
+		return nil
+	}
+	level.Set(slog.LevelInfo)
+	stack.Guide(p)
+	return stack.Wait(ctx)
+}

@@ -1,0 +1,150 @@
+# The billing desk of a small business, as five tools.
+#
+# Each tool is one task that a person would ask for, not one table. The read
+# server serves those under `read`, and the write server those under `write`.
+# `postern dev` supplies the rest: login, Redis and the audit chain.
+version: 1
+
+services:
+  billing: # Its tools are named billing_<name>.
+    description: Customers, their invoices and their payments. Amounts are whole cents.
+    type: sqlite
+
+    # A tool can use only the credential that it names. On PostgreSQL these are
+    # two logins, as {dsn: {env: NAME}}, and the reader is proved unable to write.
+    credentials:
+      reader: {dsn: billing.db}
+      clerk: {dsn: billing.db}
+    defaults:
+      read: {credential: reader}
+      write: {credential: clerk, destructive: false}
+
+    read:
+      find_overdue_invoices:
+        # These three lines are what the model chooses a tool by.
+        does: List unpaid invoices that are past their due date, the longest overdue first.
+        use_when: The user asks who owes money, or who pays late.
+        not_for: One invoice whose id you know; use billing_get_invoice.
+        args:
+          days_past_due:
+            type: integer
+            minimum: 1
+            default: 1
+            description: "At least this many days late: 1 for any, 30 for serious."
+          customer_id:
+            type: string
+            optional: true
+            description: Only this customer's, by the id from billing_find_customer.
+        # Arguments reach SQL as bound parameters, never as text.
+        sql: |
+          SELECT id, customer, due_cents, days_late
+          FROM invoice_balances
+          WHERE status = 'open' AND days_late >= :days_past_due
+            AND (:customer_id IS NULL OR customer_id = :customer_id)
+          ORDER BY days_late DESC, id
+        # One page, with the count and the sum of all: the model need not add up.
+        returns:
+          kind: list
+          limit: {default: 10, max: 50}
+          sums: [due_cents]
+          more: Raise days_past_due, or name a customer_id.
+
+      get_invoice:
+        does: Show one invoice, with what has been paid and what is still due.
+        use_when: The user names an invoice, or you are about to record a payment.
+        not_for: Searching; use billing_find_overdue_invoices.
+        args:
+          invoice_id: &invoice_id
+            type: string
+            pattern: ^inv_[0-9]+$
+            description: An invoice's id, such as inv_1007.
+        sql: |
+          SELECT id, customer, customer_id, description, status, due_on, days_late,
+                 amount_cents, paid_cents, due_cents
+          FROM invoice_balances
+          WHERE id = :invoice_id
+        # An error says what to do next.
+        if_none: &no_invoice There is no invoice ${args.invoice_id}. Get an id from billing_find_overdue_invoices.
+        returns: {kind: one}
+
+      find_customer:
+        does: Find customers by name, with what each one owes.
+        use_when: The user names a company, and you need its id, address or balance.
+        not_for: The invoices behind a balance; use billing_find_overdue_invoices.
+        args:
+          name:
+            type: string
+            minLength: 2
+            maxLength: 100
+            description: Any part of the company's name, in any case.
+        sql: |
+          SELECT id, name, email, due_cents
+          FROM customer_balances
+          WHERE instr(lower(name), lower(:name)) > 0
+          ORDER BY name
+        returns:
+          kind: list
+          more: Give more of the name.
+
+    # Nothing here deals with retries. Postern runs each write at most once,
+    # and records it in the audit chain before it starts.
+    write:
+      record_payment:
+        does: Record a payment, whole or partial, against one open invoice.
+        use_when: The user says that money has arrived.
+        not_for: Billing a customer; use billing_draft_invoice.
+        args:
+          invoice_id: *invoice_id
+          amount_cents: &amount_cents
+            type: integer
+            minimum: 1
+            maximum: 100000000
+            description: "Whole cents: 1250 for 12.50."
+          reference:
+            type: string
+            maxLength: 40
+            optional: true
+            description: The bank's reference for the transfer, if the user has it.
+        # From the verified token, so the model cannot claim to be someone else.
+        bind: {clerk: caller.subject}
+        # The steps are one transaction, which any refusal rolls back.
+        steps:
+          - id: invoice
+            sql: SELECT status, due_cents FROM invoice_balances WHERE id = :invoice_id
+            if_none: *no_invoice
+          - fail_if: steps.invoice.row.status != "open"
+            message: That invoice's status is ${steps.invoice.row.status}, so it takes no payment. Tell the user.
+          - fail_if: args.amount_cents > steps.invoice.row.due_cents
+            message: Only ${steps.invoice.row.due_cents} cents are due, so nothing was recorded. Check the amount with the user.
+          - sql: |
+              INSERT INTO payments (invoice_id, amount_cents, reference, recorded_by)
+              VALUES (:invoice_id, :amount_cents, :reference, :clerk)
+              RETURNING id AS payment_id
+
+      draft_invoice:
+        does: Draft an invoice for a person to review. Nothing is sent to the customer.
+        use_when: The user wants to bill a customer.
+        not_for: Money that has arrived; use billing_record_payment.
+        args:
+          customer_id:
+            type: string
+            description: The id from billing_find_customer.
+          description:
+            type: string
+            minLength: 3
+            maxLength: 200
+            description: What the invoice is for, as the customer will read it.
+          amount_cents: *amount_cents
+          due_in_days:
+            type: integer
+            minimum: 0
+            maximum: 90
+            default: 30
+            description: Days from today until it is due.
+        steps:
+          - sql: SELECT id FROM customers WHERE id = :customer_id
+            if_none: There is no customer ${args.customer_id}. Get an id from billing_find_customer.
+          - sql: |
+              INSERT INTO invoices (customer_id, description, amount_cents, due_on, draft)
+              VALUES (:customer_id, :description, :amount_cents, date('now', :due_in_days || ' days'), 1)
+              RETURNING id AS invoice_id, due_on

@@ -1,0 +1,77 @@
+package dev
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
+	"github.com/postern-mcp/postern/internal/catalog"
+)
+
+// overrides is laid over the catalog. JSON is YAML, so encoding/json writes it.
+type overrides struct {
+	Auth  authSection    `json:"auth"`
+	Read  serverSection  `json:"read"`
+	Write *serverSection `json:"write,omitzero"`
+}
+
+type authSection struct {
+	Issuers []issuerEntry `json:"issuers"`
+	Grants  []grantEntry  `json:"grants"`
+}
+
+type grantEntry struct {
+	If     string   `json:"if"`
+	Scopes []string `json:"scopes"`
+}
+
+type issuerEntry struct {
+	URL string `json:"url"`
+}
+
+type serverSection struct {
+	URL    string       `json:"url"`
+	Redis  string       `json:"redis,omitzero"`
+	Secret fileSetting  `json:"secret,omitzero"`
+	Audit  auditSection `json:"audit,omitzero"`
+}
+
+type auditSection struct {
+	Store      string      `json:"store"`
+	SigningKey fileSetting `json:"signing_key"`
+}
+
+type fileSetting struct {
+	File string `json:"file"`
+}
+
+// admitAll replaces the catalog's login. The scopes come from a grant and not
+// from the tokens, so that a token also reaches a tool that is added after it.
+func admitAll(c *catalog.Catalog) authSection {
+	everyone := grantEntry{If: "true", Scopes: []string{}}
+	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
+		if t.Scope != "" && !slices.Contains(everyone.Scopes, t.Scope) {
+			everyone.Scopes = append(everyone.Scopes, t.Scope)
+		}
+	}
+	return authSection{Issuers: []issuerEntry{{issuerURL}}, Grants: []grantEntry{everyone}}
+}
+
+// embedStores points a write section at the state folder and at a new Redis in
+// memory. That is safe to lose, since the chain has the last word on what ran.
+func (s *serverSection) embedStores(state State) (stop func(), err error) {
+	redis, password := miniredis.NewMiniRedis(), rand.Text()
+	redis.RequireAuth(password)
+	redis.ClockTTL(true) // Or no key would ever expire.
+	if err := redis.StartAddr("127.0.0.1:0"); err != nil {
+		return nil, fmt.Errorf("start the embedded Redis: %w", err)
+	}
+	s.Redis = (&url.URL{Scheme: "redis", User: url.UserPassword("", password), Host: redis.Addr()}).String()
+	s.Secret = fileSetting{state.Key(keys.Secret)}
+	s.Audit = auditSection{Store: state.Store(), SigningKey: fileSetting{state.Key(keys.AuditPrivate)}}
+	return redis.Close, nil
+}

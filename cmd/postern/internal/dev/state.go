@@ -1,0 +1,104 @@
+package dev
+
+import (
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
+)
+
+// StateSuffix after a catalog's name makes that of a folder beside it. If that
+// folder exists, it holds the catalog's State.
+const StateSuffix = ".state"
+
+// State is the folder with the keys and the audit chain that one catalog keeps
+// between runs.
+type State string
+
+// StateOf returns where a catalog's state belongs. It creates nothing.
+func StateOf(catalog string) (State, error) {
+	path, err := filepath.Abs(catalog)
+	if err != nil {
+		return "", err
+	}
+	// Every way to name one catalog must lead to one chain, or a retry would repeat.
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return "", err
+	}
+	if isDir(path + StateSuffix) {
+		return State(path + StateSuffix), nil
+	}
+	home, err := stateHome()
+	if err != nil {
+		return "", err
+	}
+	digest := sha256.Sum256([]byte(path))
+	return State(filepath.Join(home, "postern", fmt.Sprintf("%s-%x", filepath.Base(filepath.Dir(path)), digest[:8]))), nil
+}
+
+// stateHome follows the XDG Base Directory Specification.
+func stateHome() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder to keep state in (%w); set XDG_STATE_HOME", err)
+	}
+	return filepath.Join(home, ".local", "state"), nil
+}
+
+// Store is the address of the audit chain.
+func (s State) Store() string { return "sqlite:" + filepath.Join(string(s), "audit.db") }
+
+// Key is the path of one of the files of package keys.
+func (s State) Key(name string) string { return filepath.Join(string(s), "keys", name) }
+
+// create makes the keys unless they exist. They appear by a rename, so a crash
+// or a second process never leaves half a set.
+func (s State) create() error {
+	dir := s.Key("")
+	if isDir(dir) {
+		return nil
+	}
+	if err := os.MkdirAll(string(s), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.MkdirTemp(string(s), "keys-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	if err := keys.Generate(draft); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, dir); err != nil && !isDir(dir) {
+		return err
+	}
+	return nil
+}
+
+// loginKey signs the tokens. It follows from the secret, so they outlive a restart.
+func (s State) loginKey() (ed25519.PrivateKey, error) {
+	secret, err := os.ReadFile(s.Key(keys.Secret))
+	if err != nil {
+		return nil, err
+	}
+	if len(secret) < ed25519.SeedSize {
+		return nil, fmt.Errorf("%s is cut short; restore it, or remove %s to start afresh", s.Key(keys.Secret), s)
+	}
+	seed, err := hkdf.Key(sha256.New, secret, nil, "postern dev login", ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	return ed25519.NewKeyFromSeed(seed), nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
