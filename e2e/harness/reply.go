@@ -28,8 +28,9 @@ func Get(client *http.Client, url string) Reply {
 
 func send(client *http.Client, request *http.Request) Reply {
 	if client == nil {
-		// net/http may resend a request on a reused connection.
-		client = &http.Client{Timeout: testbed.Patience, Transport: &http.Transport{DisableKeepAlives: true}}
+		// A transport for each request, since net/http may resend on a reused connection.
+		client = &http.Client{Timeout: testbed.Patience, Transport: &http.Transport{}}
+		defer client.CloseIdleConnections()
 	}
 	response, err := client.Do(request)
 	if err != nil {

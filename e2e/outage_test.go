@@ -1,0 +1,125 @@
+package e2e
+
+import (
+	"net/http"
+	"syscall"
+	"testing"
+
+	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/testbed"
+)
+
+type stoppable interface {
+	Stop(testing.TB)
+	Start(testing.TB)
+}
+
+func TestWithAStoreDownWritesAreRefusedAndReadsGoOn(t *testing.T) {
+	t.Parallel()
+	t.Run("Redis", func(t *testing.T) {
+		t.Parallel()
+		s := newShop(t, harness.PostgreSQL, harness.Options{})
+		surviveOutage(t, s, s.Redis)
+	})
+	t.Run("the audit store", func(t *testing.T) {
+		t.Parallel()
+		postgres := testbed.Postgres(t)
+		surviveOutage(t, newShop(t, harness.PostgreSQL, harness.Options{Audit: harness.NewDatabaseOn(t, postgres, "")}), postgres)
+	})
+}
+
+func surviveOutage(t *testing.T, s shop, store stoppable) {
+	read, write := s.Read.Start(t), s.Write.Start(t)
+	client := write.As(t, clerk)
+
+	store.Stop(t)
+	refusal := client.Call("shop_pay", keyedPayment).Error(t, "unavailable")
+	refusal.Want(t, "retry", `"same_call"`)
+	wantNoText(t, string(refusal), "127.0.0.1")
+	write.AwaitLog(t, refusal.Get("reference").Text())
+	s.wantAttempts(t, 0)
+
+	read.As(t, clerk).Call("shop_find_orders", `{}`).Result(t).Want(t, "total", "2")
+	write.Await(t, "/readyz to fail", func() bool { return write.Probe("/readyz") == http.StatusServiceUnavailable })
+	if alive, ready := write.Probe("/healthz"), read.Probe("/readyz"); alive != http.StatusOK || ready != http.StatusOK {
+		t.Errorf("got %d from the write server's /healthz and %d from the read server's /readyz, want 200", alive, ready)
+	}
+
+	store.Start(t)
+	write.Await(t, "/readyz to recover", func() bool { return write.Probe("/readyz") == http.StatusOK })
+	write.Await(t, "the same call to run", func() bool {
+		return client.Call("shop_pay", keyedPayment).Body.Get("result.structuredContent.status") == `"succeeded"`
+	})
+	s.wantAttempts(t, 1)
+	s.wantPayments(t, 1)
+	s.Verify(t).Succeeded(t)
+}
+
+func TestSIGTERMLetsAWriteInFlightFinish(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, harness.PostgreSQL, harness.Options{})
+	write := s.Write.Start(t)
+	reply := s.holdPayment(t, write.As(t, clerk))
+
+	write.Signal(syscall.SIGTERM)
+	testbed.Eventually(t, "/readyz to fail", func() bool { return write.Probe("/readyz") != http.StatusOK })
+	testbed.Eventually(t, "new connections to be refused", func() bool { return harness.Client{URL: write.URL}.List().Err != nil })
+	s.release(t)
+
+	result := reply().Result(t)
+	if status := write.Wait(t); status != 0 {
+		t.Errorf("got exit status %d, want 0", status)
+	}
+	s.wantPayments(t, 1)
+	outcomes := s.events(t, "outcome")
+	if len(outcomes) != 1 {
+		t.Fatalf("want one outcome, got %v", outcomes)
+	}
+	outcomes[0].Want(t, "operation_id", result.Get("operation_id"))
+	outcomes[0].Want(t, "status", `"succeeded"`)
+}
+
+func TestSIGTERMStopsTheReadServerCleanly(t *testing.T) {
+	t.Parallel()
+	read := newShop(t, harness.PostgreSQL, harness.Options{}).Read.Start(t)
+	read.As(t, clerk).Call("shop_get_order", `{"id":1}`).Result(t)
+	if status := read.Stop(t, syscall.SIGTERM); status != 0 {
+		t.Errorf("got exit status %d, want 0", status)
+	}
+	read.AwaitLog(t, `"clerk"`, `"tests"`, `"shop_get_order"`)
+}
+
+func TestAWriteKilledMidEffectIsUnknownAndStaysSo(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, harness.PostgreSQL, harness.Options{Settings: map[string]any{"write.lease": "2s", "write.wait": "200ms"}})
+	victim, survivor := s.Write.Start(t), s.Write.Start(t)
+	reply := s.holdPayment(t, victim.As(t, clerk))
+	victim.Kill(t)
+	if got := reply(); got.Err == nil {
+		t.Fatalf("the killed server answered %s", got.Body)
+	}
+	s.release(t)
+
+	client := survivor.As(t, clerk)
+	testbed.Eventually(t, "the lease to run out", func() bool { return client.Call("shop_pay", keyedPayment).Code() != "in_progress" })
+	operation := s.events(t, "intent")[0].Get("operation_id")
+	wantUnknown := func(client harness.Client) {
+		t.Helper()
+		for _, arguments := range []harness.JSON{keyedPayment, payment, `{"order_id":1,"cents":500,"idempotency_key":"new"}`} {
+			refusal := client.Call("shop_pay", arguments).Error(t, "outcome_unknown")
+			refusal.Want(t, "operation_id", operation)
+			refusal.Want(t, "retry", `"no"`)
+		}
+		client.Call("postern_get_operation", `{"idempotency_key":"first"}`).Result(t).Want(t, "status", `"unknown"`)
+		s.wantAttempts(t, 1)
+	}
+	wantUnknown(client)
+
+	survivor.Kill(t)
+	s.Redis.Do(t, "FLUSHALL")
+	client = s.Write.Start(t).As(t, clerk)
+	testbed.Eventually(t, "a new replica to judge it", func() bool { return client.Call("shop_pay", keyedPayment).Code() != "in_progress" })
+	wantUnknown(client)
+	s.wantPayments(t, 0)
+	s.Verify(t).Succeeded(t)
+}
