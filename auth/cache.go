@@ -32,7 +32,7 @@ func (c *tokenCache) caller(ctx context.Context, raw string) (tool.Caller, error
 	hash := sha256.Sum256([]byte(raw))
 	if token, ok := c.verified.Get(hash); ok {
 		if time.Now().Before(token.expires) && token.keys.trusts(token.signer) {
-			return token.caller, nil
+			return token.bearer(raw), nil
 		}
 		c.verified.Remove(hash)
 	}
@@ -41,5 +41,12 @@ func (c *tokenCache) caller(ctx context.Context, raw string) (tool.Caller, error
 		return tool.Caller{}, err
 	}
 	c.verified.Add(hash, token)
-	return token.caller, nil
+	return token.bearer(raw), nil
+}
+
+// bearer returns the caller with its token, which the cache does not keep.
+func (t *verifiedToken) bearer(raw string) tool.Caller {
+	caller := t.caller
+	caller.Token = tool.NewToken(raw, t.expiry)
+	return caller
 }

@@ -25,6 +25,7 @@ type verifier struct {
 // verifiedToken is a token that passed every check.
 type verifiedToken struct {
 	caller  tool.Caller
+	expiry  time.Time // as the token states it
 	expires time.Time // with the skew added
 	keys    *keySet
 	signer  publicKey
@@ -91,7 +92,7 @@ func (v *verifier) verify(ctx context.Context, raw string) (*verifiedToken, erro
 	if _, err := oidc.NewVerifier(claims.Issuer, check, &v.config).Verify(ctx, raw); err != nil {
 		return nil, err
 	}
-	return &verifiedToken{caller: claims.caller(), expires: expires, keys: keys, signer: check.signer}, nil
+	return &verifiedToken{caller: claims.caller(), expiry: claims.Expiry.Time(), expires: expires, keys: keys, signer: check.signer}, nil
 }
 
 // checkType refuses what an issuer signs for other ends, such as logout tokens.

@@ -96,11 +96,16 @@ func TestCaller(t *testing.T) {
 		{object{"Scope": "a", "groups": "sales team"}, tool.Caller{Scopes: []string{}, Groups: []string{"sales team"}}},
 	}
 	for _, test := range tests {
-		got, _ := g.send("bearer " + sign(t, key, test.claims))
+		token := sign(t, key, test.claims)
+		g.send("bearer " + token)
+		got, _ := g.send("bearer " + token) // from the cache
+		if got.Token.Reveal() != token || !got.Token.Expires().After(time.Now()) {
+			t.Errorf("%v: the caller lacks its token, or its expiry: %v", test.claims, got.Token.Expires())
+		}
 		if !json.Valid(got.Claims) {
 			t.Errorf("%v: got the claims %q, want JSON", test.claims, got.Claims)
 		}
-		test.want.Issuer, test.want.Subject, test.want.Claims = issuerURL, "clerk", got.Claims
+		test.want.Issuer, test.want.Subject, test.want.Claims, test.want.Token = issuerURL, "clerk", got.Claims, got.Token
 		if !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%v: got %+v, want %+v", test.claims, got, test.want)
 		}

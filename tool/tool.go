@@ -29,6 +29,9 @@ type Caller struct {
 	Groups []string
 	// Claims is the verified token's payload, a JSON object.
 	Claims json.RawMessage
+	// Token is what the caller signed in with. It may go to an issuer in a
+	// token exchange, and never to a backend.
+	Token Token
 }
 
 // Principal identifies the caller across tokens. One subject at two issuers
@@ -56,6 +59,7 @@ type Call struct {
 
 	Limit          int
 	Cursor         string
+	Section        string
 	IdempotencyKey string
 	RepeatOf       string
 }

@@ -59,7 +59,7 @@ func TestAGuardAcceptsWhatIsIssued(t *testing.T) {
 		issuer, guard, url := start(t, path, key)
 		grant := login.Grant{Subject: "clerk", Email: "clerk@example.com", Client: "cli", Audience: resource, Scopes: []string{"a", "b"}, Groups: []string{"finance"}}
 		got, _ := present(t, issuer, guard, grant)
-		want := tool.Caller{Issuer: url, Subject: "clerk", Email: grant.Email, Client: "cli", Scopes: grant.Scopes, Groups: grant.Groups, Claims: got.Claims}
+		want := tool.Caller{Issuer: url, Subject: "clerk", Email: grant.Email, Client: "cli", Scopes: grant.Scopes, Groups: grant.Groups, Claims: got.Claims, Token: got.Token}
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", url, got, want)
 		}

@@ -1,0 +1,125 @@
+package credential
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/postern-mcp/postern/tool"
+)
+
+const (
+	fetchTimeout = 10 * time.Second
+	// After a failure the issuer is left alone for a pause, which doubles
+	// with each further one.
+	firstPause   = time.Second
+	longestPause = 16 * time.Second
+)
+
+// digest stands for everything that a token was asked for with. A rotated
+// secret has another, and so finds no token.
+type digest [sha256.Size]byte
+
+// tokenCache holds the slots that were used last.
+type tokenCache struct{ slots *lru.Cache[digest, *slot] }
+
+func newTokenCache(size int) *tokenCache {
+	slots, _ := lru.New[digest, *slot](size) // fails only for a size below 1
+	return &tokenCache{slots}
+}
+
+func (c *tokenCache) slot(key digest) *slot {
+	if known, ok := c.slots.Get(key); ok {
+		return known
+	}
+	fresh := &slot{}
+	if raced, ok, _ := c.slots.PeekOrAdd(key, fresh); ok {
+		return raced
+	}
+	return fresh
+}
+
+// lease is a token that serves until it expires, and is replaced from renewAt on.
+type lease struct {
+	tool.Token
+	renewAt time.Time
+}
+
+type fetcher func(context.Context) (*lease, error)
+
+// slot keeps one token fresh, with at most one request to the issuer at a time.
+type slot struct {
+	mu      sync.Mutex
+	current *lease
+	flight  *flight
+	// failure answers for the issuer until retryAt.
+	failure error
+	retryAt time.Time
+	pause   time.Duration
+}
+
+// flight is a request to the issuer. Its result is set before done is closed.
+type flight struct {
+	done  chan struct{}
+	lease *lease
+	err   error
+}
+
+// get returns a token. It waits only when there is none that still serves.
+func (s *slot) get(ctx context.Context, fetch fetcher) (*lease, error) {
+	s.mu.Lock()
+	now := time.Now()
+	if s.current != nil && !now.Before(s.current.Expires()) {
+		s.current = nil
+	}
+	due := s.current == nil || !now.Before(s.current.renewAt)
+	if due && s.flight == nil && !now.Before(s.retryAt) {
+		s.flight = &flight{done: make(chan struct{})}
+		go s.fly(s.flight, fetch)
+	}
+	current, flight, failure := s.current, s.flight, s.failure
+	s.mu.Unlock()
+
+	switch {
+	case current != nil:
+		return current, nil
+	case flight == nil:
+		return nil, failure
+	}
+	select {
+	case <-flight.done:
+		return flight.lease, flight.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// fly has a context of its own, since it serves every call that waits.
+func (s *slot) fly(f *flight, fetch fetcher) {
+	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+	defer cancel()
+	f.lease, f.err = fetch(ctx)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer close(f.done)
+	s.flight, s.failure = nil, f.err
+	if f.err == nil {
+		s.current, s.pause = f.lease, 0
+		return
+	}
+	s.pause = min(max(2*s.pause, firstPause), longestPause)
+	s.retryAt = time.Now().Add(s.pause)
+}
+
+// drop forgets a token, unless a newer one has already taken its place.
+func (s *slot) drop(refused *lease) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == refused {
+		s.current = nil
+	}
+}

@@ -1,0 +1,145 @@
+// Package credential is what a tool presents to its backend: a fixed secret or
+// an OAuth token in a header, and a client certificate.
+//
+// No value or error of this package shows a secret when it is printed, logged
+// or marshalled, and a caller's own token is never presented.
+package credential
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Source gives a setting's current value. It is asked on each use, so that a
+// secret can rotate. Its errors are logged, and must not quote the value.
+type Source func() (string, error)
+
+// Options declares a credential. At most one field besides TLS may be set.
+// With none, no header is presented.
+type Options struct {
+	Bearer            Source
+	Header            *Header
+	Basic             *Basic
+	ClientCredentials *ClientCredentials
+	TokenExchange     *TokenExchange
+	TLS               TLS
+}
+
+// Credential presents one identity to a backend. It is safe for concurrent
+// use, and needs no closing.
+type Credential struct {
+	scheme    scheme
+	tls       *tlsFiles
+	perCaller bool
+}
+
+// scheme is one way to prove an identity in a header.
+type scheme interface {
+	// check resolves the sources, without the network.
+	check() error
+	prove(context.Context, tool.Caller) (proof, error)
+}
+
+// proof is a header, and what a reply must not echo of it.
+type proof struct {
+	name, value string
+	secrets     []string
+	// drop, if set, forgets the cached token that the header holds.
+	drop func()
+}
+
+// New returns a credential. It resolves each source once, so that a missing
+// secret is found at the start, and does not touch the network.
+func New(opts Options) (*Credential, error) {
+	files, err := newTLSFiles(opts.TLS)
+	if err != nil {
+		return nil, fmt.Errorf("tls: %w", err)
+	}
+	c := &Credential{tls: files, perCaller: opts.TokenExchange != nil}
+	switch schemes := opts.schemes(files); len(schemes) {
+	case 0:
+		return c, nil
+	case 1:
+		c.scheme = schemes[0]
+	default:
+		return nil, errors.New("a credential is one of bearer, header, basic, client_credentials and token_exchange; keep one")
+	}
+	if err := c.scheme.check(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (o Options) schemes(files *tlsFiles) []scheme {
+	var schemes []scheme
+	if o.Bearer != nil {
+		schemes = append(schemes, bearer(o.Bearer))
+	}
+	if o.Header != nil {
+		schemes = append(schemes, *o.Header)
+	}
+	if o.Basic != nil {
+		schemes = append(schemes, *o.Basic)
+	}
+	if o.ClientCredentials != nil {
+		schemes = append(schemes, newClientCredentials(*o.ClientCredentials, files))
+	}
+	if o.TokenExchange != nil {
+		schemes = append(schemes, newTokenExchange(*o.TokenExchange, files))
+	}
+	return schemes
+}
+
+// Present sets the credential's header for a request made on the caller's
+// behalf. Its error is a *tool.Error, and leaves the header as it was.
+func (c *Credential) Present(ctx context.Context, caller tool.Caller, header http.Header) (Presented, error) {
+	var p proof
+	if c.scheme != nil {
+		var err error
+		if p, err = c.scheme.prove(ctx, caller); err != nil {
+			return Presented{}, tool.AsError(err)
+		}
+		header.Set(p.name, p.value)
+	}
+	secrets := append([]string{p.value, caller.Token.Reveal()}, p.secrets...)
+	return Presented{redact: func(reply []byte) []byte { return redact(reply, secrets) }, drop: p.drop}, nil
+}
+
+// PerCaller reports whether what is presented depends on the caller, whose
+// token Present then needs.
+func (c *Credential) PerCaller() bool { return c.perCaller }
+
+// Presented is one use of a credential. Its zero value does nothing.
+type Presented struct {
+	// The secrets lie in closures, where no formatter or encoder can reach.
+	redact func([]byte) []byte
+	drop   func()
+}
+
+// Redact hides what was presented, and the caller's token, wherever a reply
+// echoes them, plainly or escaped for JSON or a URL. It does not modify reply.
+func (p Presented) Redact(reply []byte) []byte {
+	if p.redact == nil {
+		return reply
+	}
+	return p.redact(reply)
+}
+
+// Refused reports that the backend answered 401. If a cached token was
+// presented, the next call gets a new one.
+func (p Presented) Refused() {
+	if p.drop != nil {
+		p.drop()
+	}
+}
+
+// unusable is the error for a fault that only an operator can mend.
+func unusable(cause error) *tool.Error {
+	err := tool.Errorf(tool.Unavailable, "The tool's own credential cannot be used, so the backend was not asked. Tell the user, and give them the reference.")
+	err.Retry = tool.NoRetry
+	return err.Because(cause)
+}
