@@ -30,5 +30,8 @@ func (s *Server) read(ctx context.Context, t *catalog.Tool, call tool.Call, argu
 	if err != nil {
 		return tool.Result{}, err
 	}
+	if t.Returns.Kind == catalog.Raw {
+		return tool.Result{Content: value.JSON(result.Get(shape.RawField))}, nil
+	}
 	return tool.Result{JSON: value.ForModel(result)}, nil
 }

@@ -68,4 +68,6 @@ type Call struct {
 type Result struct {
 	// JSON is one compact object, already shaped and bounded.
 	JSON json.RawMessage
+	// Content, if set, is a JSON array of MCP content blocks, sent in place of JSON.
+	Content json.RawMessage
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 )
 
 // Session is one call's use of one credential.
@@ -19,7 +20,8 @@ type Session interface {
 
 // Request is one step, ready to run.
 type Request struct {
-	Step *catalog.Step
+	Step   *catalog.Step
+	Caller tool.Caller
 	// Vars holds the variables of the step's expressions.
 	Vars value.Object
 	// Window is the part of a list that is wanted. A backend may ignore it.
@@ -35,6 +37,14 @@ type Reply struct {
 	Fields value.Object
 	// Value is what the tool returns, unless it picks something else.
 	Value value.Value
+	// Rows is set if Value is a table's rows, of which the kind one takes the first.
+	Rows bool
+	// Text is what the kinds text and document show.
+	Text string
+	// Content is an upstream's content blocks.
+	Content value.List
+	// NotJSON is the answer if the tool reads as JSON a body that is not.
+	NotJSON error
 	// None is set if nothing was found, or nothing changed.
 	None bool
 	// Partial is set if Value holds only the request's Window.

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/ratelimit"
 )
 
 // checkTimeout is how long start-up waits for a backend before it goes on without it.
@@ -31,35 +33,48 @@ type client interface {
 	close()
 }
 
-// Clients runs the steps that only read. It holds the credentials that those
-// steps name, and no other.
+// Clients runs the steps that only read. It holds the credentials that its
+// server's tools name, and no other.
 type Clients struct {
-	clients map[*catalog.Credential]client
-	log     *slog.Logger
+	clients  map[*catalog.Credential]client
+	limiters map[*catalog.Credential]*ratelimit.Limiter
+	log      *slog.Logger
 }
 
-// Connect prepares a client for each credential that the tools read under. It
-// fails on a secret that is missing, and does not touch the network.
+// Connect prepares a client for each credential that the tools name, but for a
+// database that they only write to. It fails on a secret that is missing, and
+// does not touch the network.
 func Connect(tools []*catalog.Tool, options Options) (*Clients, error) {
-	c := &Clients{clients: map[*catalog.Credential]client{}, log: options.Logger}
+	c := &Clients{clients: map[*catalog.Credential]client{}, limiters: map[*catalog.Credential]*ratelimit.Limiter{}, log: options.Logger}
 	var problems []error
-	for _, credential := range Credentials(tools, false) {
-		access := sqldb.ReadOnly
-		if options.ProveReadOnly {
-			access = sqldb.ProvenReadOnly
+	reading := Credentials(tools, false)
+	for i, credential := range slices.Concat(reading, Credentials(tools, true)) {
+		if credential.Rate.PerSecond > 0 {
+			c.limiters[credential] = ratelimit.New(credential.Rate)
 		}
-		db, err := OpenDatabase(credential, access, options)
-		if err != nil {
-			problems = append(problems, err)
+		if c.clients[credential] != nil || (i >= len(reading) && credential.Service.Type.IsSQL()) {
 			continue
 		}
-		c.clients[credential] = database{db}
+		if made, err := newClient(credential, options); err != nil {
+			problems = append(problems, err)
+		} else {
+			c.clients[credential] = made
+		}
 	}
 	if err := errors.Join(problems...); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+func newClient(credential *catalog.Credential, options Options) (client, error) {
+	switch credential.Service.Type {
+	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
+		return newDatabase(credential, options)
+	default:
+		return nil, fmt.Errorf("no client exists for the type %s", credential.Service.Type)
+	}
 }
 
 // Credentials lists once each credential that the tools name, inside their effects or outside.
@@ -83,7 +98,11 @@ func (c *Clients) Open(ctx context.Context, step *catalog.Step) (Session, error)
 	if !ok || step.InEffect {
 		return nil, fmt.Errorf("no read session exists for %s", step.Credential)
 	}
-	return client.open(ctx)
+	session, err := client.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.Throttle(session, step.Credential), nil
 }
 
 // Check tries every credential once.

@@ -30,6 +30,15 @@ func OpenDatabase(credential *catalog.Credential, access sqldb.Access, options O
 	}), nil
 }
 
+func newDatabase(credential *catalog.Credential, options Options) (client, error) {
+	access := sqldb.ReadOnly
+	if options.ProveReadOnly {
+		access = sqldb.ProvenReadOnly
+	}
+	db, err := OpenDatabase(credential, access, options)
+	return database{db}, err
+}
+
 type database struct{ db *sqldb.DB }
 
 func (d database) check(ctx context.Context) error { return d.db.Check(ctx) }
@@ -88,6 +97,7 @@ func sqlReply(rows sqldb.Rows, counts bool) *Reply {
 	reply := &Reply{
 		Fields: value.Object{{Name: "row", Value: first}, {Name: "rows", Value: list}, {Name: "changed", Value: value.Int(rows.Changed)}},
 		Value:  list,
+		Rows:   true,
 		None:   len(list) == 0 && rows.Changed == 0,
 	}
 	if counts && len(list) == 0 {

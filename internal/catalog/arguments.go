@@ -9,13 +9,17 @@ import (
 	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
-func loadArguments(n *yamldoc.Node) []args.Declared {
+func (l *loader) loadArguments(n *yamldoc.Node) []args.Declared {
 	var declared []args.Declared
 	for _, entry := range n.Entries() {
+		before := len(l.problems)
 		if !entry.Value.IsMapping() {
 			entry.Value.Errorf("an argument is a JSON Schema; write it as {type: string, description: …}")
 		}
 		schema, _ := entry.Value.Value().(value.Object)
+		if len(l.problems) > before {
+			schema = nil // What is left of it would only be refused again.
+		}
 		declared = append(declared, args.Declared{
 			Name:      entry.Name,
 			Schema:    schema.Without("optional", "sensitive"),

@@ -28,7 +28,7 @@ func loadAuth(n *yamldoc.Node) *Auth {
 	if n == nil {
 		return nil
 	}
-	only(n, "issuers grants", "proof_key")
+	n = only(n, "issuers grants", "proof_key")
 	auth := &Auth{Issuers: loadIssuers(n.Need("issuers", "list the provider, as [{url: https://login.example.com}]"))}
 	if grants := n.Get("grants"); grants != nil {
 		auth.Grants = []Grant{}
@@ -46,18 +46,18 @@ func loadIssuers(n *yamldoc.Node) []Issuer {
 		if i > 0 {
 			notSupported(issuer, "a second issuer")
 		}
-		only(issuer, "url", "audience claims request_scopes introspection")
+		issuer = only(issuer, "url", "audience claims request_scopes introspection")
 		url := issuer.Need("url", "give the provider's issuer URL")
 		issuers = append(issuers, Issuer{URL: checkedSetting(url, setting.Setting.ResolveSecureURL)})
 	}
-	if n != nil && len(issuers) == 0 {
+	if n != nil && n.IsEmpty() && !n.IsMapping() {
 		n.Errorf("no issuer is listed; add one, as {url: https://login.example.com}")
 	}
 	return issuers
 }
 
 func loadGrant(n *yamldoc.Node, scope *expr.Scope) Grant {
-	n.Only("if", "scopes")
+	n = n.Only("if", "scopes")
 	grant := Grant{If: compiled(n.Need("if", "say who gets the scopes, or write `if: true` for everyone"), scope.Condition)}
 	for _, item := range n.Need("scopes", "list the scopes to grant").Items() {
 		grant.Scopes = append(grant.Scopes, loadScope(item))

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -86,13 +85,13 @@ func Load(source Source) (*Catalog, error) {
 type loader struct {
 	catalog  *Catalog
 	problems Problems
+	unusable []string                 // the services whose type is at fault
 	names    map[string]*yamldoc.Node // where each tool's name was given
 	users    map[*Credential]user     // the first tool to name each credential
 }
 
 func (l *loader) load(root *yamldoc.Node) {
-	root = withoutExtensions(root)
-	only(root, "version include auth read write limits services", "tests login")
+	root = only(withoutExtensions(root), "version include auth read write limits services", "tests login")
 	checkVersion(root)
 	l.catalog.Limits = loadLimits(root.Get("limits"))
 	l.catalog.Auth = loadAuth(root.Get("auth"))
@@ -106,46 +105,6 @@ func (l *loader) load(root *yamldoc.Node) {
 	}
 	l.loadServices(services)
 	l.warnOfOpenWrites()
-}
-
-// included returns the services of the files that `include` names.
-func (l *loader) included(patterns *yamldoc.Node) []yamldoc.Entry {
-	var services []yamldoc.Entry
-	seen := map[string]bool{filepath.Clean(l.catalog.File): true}
-	for _, pattern := range patterns.Items() {
-		for _, file := range matchingFiles(pattern) {
-			if seen[file] {
-				continue
-			}
-			seen[file] = true
-			content, err := readFile(file)
-			if err != nil {
-				pattern.Errorf("%v; include only files that can be read", err)
-				continue
-			}
-			root := withoutExtensions(yamldoc.Parse(file, content, &l.problems))
-			only(root, "version services", "tests")
-			checkVersion(root)
-			services = append(services, root.Get("services").Entries()...)
-		}
-	}
-	return services
-}
-
-func matchingFiles(pattern *yamldoc.Node) []string {
-	text := pattern.Text()
-	if text == "" {
-		return nil
-	}
-	if !filepath.IsAbs(text) {
-		// The catalog's own folder may have a name that reads as a pattern.
-		text = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(pattern.Dir()), text)
-	}
-	files, err := filepath.Glob(text)
-	if err != nil || len(files) == 0 {
-		pattern.Errorf("no file matches %s; correct the pattern, which starts from this file's folder", pattern.Text())
-	}
-	return files
 }
 
 func readFile(name string) ([]byte, error) {

@@ -2,25 +2,28 @@ package catalog
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/expr"
 	"github.com/postern-mcp/postern/internal/setting"
 	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // only checks a mapping's keys against two space-separated lists. The second
 // holds keys of the catalog format that this version does not implement: they
-// are refused by name, since an ignored gate is an open one.
-func only(n *yamldoc.Node, known, unsupported string) {
-	n.Without(func(e yamldoc.Entry) bool {
-		refused := slices.Contains(strings.Fields(unsupported), e.Name)
-		if refused {
-			notSupported(e.Key, "`"+e.Name+"`")
+// are refused by name, since an ignored gate is an open one. It returns the
+// mapping as it was likely meant, with those keys still in it.
+func only(n *yamldoc.Node, known, unsupported string) *yamldoc.Node {
+	refused := strings.Fields(unsupported)
+	meant := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(refused, e.Name) }).Only(strings.Fields(known)...)
+	for _, name := range refused {
+		if entry := n.Entry(name); entry.Key != nil {
+			notSupported(entry.Key, "`"+name+"`")
+			meant = meant.With(entry)
 		}
-		return refused
-	}).Only(strings.Fields(known)...)
+	}
+	return meant
 }
 
 func notSupported(at *yamldoc.Node, what string) {
@@ -37,19 +40,31 @@ func loadSetting(n *yamldoc.Node) setting.Setting {
 		text := n.Text()
 		if strings.Contains(text, "${") {
 			n.Errorf("${…} is not expanded in a setting; write {env: NAME} or {file: PATH}")
+			return setting.Setting{}
 		}
 		return setting.Literal(text, origin)
 	}
-	n.Only("env", "file")
-	switch env, file := n.Get("env"), n.Get("file"); {
+	source := n.Only("env", "file")
+	switch env, file := source.Get("env"), source.Get("file"); {
 	case env != nil && file == nil:
-		return setting.Env(env.Text(), origin)
+		return setting.Env(variableName(env), origin)
 	case file != nil && env == nil:
 		return setting.File(file.Text(), origin)
-	case env != nil || len(n.Entries()) == 0:
+	case env != nil || n.IsEmpty():
 		n.Errorf("a setting has one source; write either {env: NAME} or {file: PATH}")
 	}
 	return setting.Setting{}
+}
+
+var variable = regexp.MustCompile(`^[A-Za-z0-9_.-]*$`)
+
+// variableName does not quote a wrong name, which may be the secret itself.
+func variableName(n *yamldoc.Node) string {
+	name := n.Text()
+	if !variable.MatchString(name) {
+		n.Errorf("this is not the name of an environment variable; write the name alone, as {env: DATABASE_URL}")
+	}
+	return name
 }
 
 // checkedSetting is loadSetting, and tries now a value that is written in place.
@@ -75,17 +90,4 @@ func compiled[T any](n *yamldoc.Node, compile func(string) (*T, error)) *T {
 		return nil
 	}
 	return result
-}
-
-// expressions reads a mapping whose values are bare expressions, or more such mappings.
-func expressions(n *yamldoc.Node, scope *expr.Scope) expr.Map {
-	tree := expr.Map{}
-	for _, entry := range n.Entries() {
-		if entry.Value.IsMapping() {
-			tree = append(tree, expr.Branch{Name: entry.Name, Tree: expressions(entry.Value, scope)})
-		} else {
-			tree = append(tree, expr.Branch{Name: entry.Name, Tree: compiled(entry.Value, scope.Expr)})
-		}
-	}
-	return tree
 }

@@ -2,7 +2,7 @@ package catalog
 
 import (
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/postern-mcp/postern/internal/args"
 	"github.com/postern-mcp/postern/internal/expr"
@@ -16,6 +16,10 @@ type Kind string
 const (
 	List Kind = "list"
 	One  Kind = "one"
+	// Document is Markdown by section, Text any text by lines, and Raw an upstream's content blocks.
+	Document Kind = "document"
+	Text     Kind = "text"
+	Raw      Kind = "raw"
 )
 
 // Returns says how a tool's result is made from its steps.
@@ -28,7 +32,7 @@ type Returns struct {
 	// More tells the model how else to get what was left out.
 	More *expr.Template
 
-	// These are for lists.
+	// These are for lists, and Limit for a text too.
 
 	Limit args.Paging
 	Sums  []string
@@ -41,35 +45,62 @@ func (r Returns) uses() Uses {
 }
 
 func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
-	n.Only("kind", "at", "fields", "more", "limit", "sums", "total", "next")
+	n = n.Only("kind", "at", "fields", "more", "limit", "sums", "total", "next")
+	kind := loadKind(t, n.Get("kind"))
 	r := Returns{
-		Kind:   loadKind(t, n.Get("kind")),
+		Kind:   kind,
 		At:     compiled(n.Get("at"), scope.Expr),
 		Fields: loadFields(n.Get("fields"), scope),
 		More:   compiled(n.Get("more"), scope.Template),
-		Limit:  loadLimit(n.Get("limit")),
-		Sums:   n.Get("sums").Texts(),
+		Limit:  loadLimit(n.Get("limit"), kind),
+		Sums:   loadNames(n.Get("sums")),
 		Total:  compiled(n.Get("total"), scope.Expr),
 		Next:   compiled(n.Get("next"), scope.Expr),
 	}
-	for _, key := range []string{"limit", "sums", "total", "next"} {
-		if entry := n.Entry(key); entry.Key != nil && r.Kind != List {
-			entry.Key.Errorf("`%s` is for lists, and this tool returns %s; remove it, or set `kind: list`", key, r.Kind)
+	suited := map[Kind]string{One: "at fields", Document: "at", Text: "at limit", Raw: ""}
+	for _, key := range []string{"at", "fields", "limit", "sums", "total", "next"} {
+		if keys, narrow := suited[kind]; narrow && n.Get(key) != nil && !slices.Contains(strings.Fields(keys), key) {
+			n.Entry(key).Key.Errorf("`%s` does not apply to the kind %s; remove it, or set `kind: list`", key, kind)
 		}
+	}
+	switch last := t.lastRequest(); {
+	case last == nil || last.reply == nil:
+	case kind == Raw && last.MCP == nil:
+		n.Get("kind").Errorf("raw passes on an upstream's content, and the last step is not `mcp`; choose another kind")
+	case (kind == Document || kind == Text) && last.SQL != nil && n.Get("at") == nil:
+		n.Get("kind").Errorf("rows are not a text; pick the column with `at`, such as steps.last.row.body")
+	case kind == Document && !t.ReadOnly:
+		n.Get("kind").Errorf("a write cannot be called again for a section; choose text or one")
 	}
 	return r
 }
 
+// loadKind returns "" for a kind that is at fault.
 func loadKind(t *Tool, n *yamldoc.Node) Kind {
-	usual := One
-	if t.ReadOnly {
-		usual = List
+	if n != nil {
+		return yamldoc.OneOf(n, "", List, One, Document, Text, Raw)
 	}
-	if slices.Contains([]string{"document", "text", "raw"}, n.Text()) {
-		notSupported(n, "the kind "+n.Text())
-		return usual
+	switch last := t.lastRequest(); {
+	case !t.ReadOnly:
+		return One
+	case last == nil || last.reply == nil:
+		return ""
+	case last.HTTP != nil || last.MCP != nil || last.File != nil:
+		return One
+	default:
+		return List
 	}
-	return yamldoc.OneOf(n, usual, List, One)
+}
+
+// loadNames reads a list in which no name may repeat.
+func loadNames(n *yamldoc.Node) []string {
+	names := n.Texts()
+	for i, item := range n.Items() {
+		if names[i] != "" && slices.Contains(names[:i], names[i]) {
+			item.Errorf("`%s` is listed twice; remove one", names[i])
+		}
+	}
+	return names
 }
 
 // loadFields reads a mapping of expressions, or a list of names to keep.
@@ -82,23 +113,23 @@ func loadFields(n *yamldoc.Node, scope *expr.Scope) expr.Map {
 	if n.IsMapping() {
 		fields = expressions(n, scope)
 	} else {
-		for _, item := range n.Items() {
-			pick := compiled(item, func(name string) (*expr.Expr, error) { return scope.Expr("item[" + strconv.Quote(name) + "]") })
-			if slices.ContainsFunc(fields, func(b expr.Branch) bool { return b.Name == item.Text() }) {
-				item.Errorf("`%s` is listed twice; remove one", item.Text())
-			}
-			fields = append(fields, expr.Branch{Name: item.Text(), Tree: pick})
+		for _, name := range loadNames(n) {
+			fields = append(fields, expr.Branch{Name: name, Tree: expr.Path{"item", name}})
 		}
 	}
-	if len(fields) == 0 {
+	if n.IsEmpty() {
 		n.Errorf("no field is named; list those that the model needs, or remove `fields`")
 	}
 	return fields
 }
 
-func loadLimit(n *yamldoc.Node) args.Paging {
-	const usualDefault, usualMax, most = 20, 100, 10_000
-	n.Only("default", "max")
+func loadLimit(n *yamldoc.Node, kind Kind) args.Paging {
+	const most = 10_000
+	usualDefault, usualMax := 20, 100
+	if kind == Text {
+		usualDefault, usualMax = 200, 2000
+	}
+	n = n.Only("default", "max")
 	given := n.Get("default").Int(0, 1, most)
 	limit := args.Paging{Default: given, Max: n.Get("max").Int(max(given, usualMax), 1, most)}
 	if given == 0 {

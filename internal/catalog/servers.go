@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -59,7 +60,7 @@ func loadRead(n *yamldoc.Node) *Read {
 	if n == nil {
 		return nil
 	}
-	only(n, "url listen admin rate_limit access_log", "tls")
+	n = only(n, "url listen admin rate_limit access_log", "tls")
 	return &Read{
 		Server:    loadServer(n, ":8080", ":9080", ratelimit.Rate{PerSecond: 50, Burst: 100}),
 		AccessLog: n.Get("access_log").Bool(true),
@@ -70,9 +71,9 @@ func loadWrite(n *yamldoc.Node) *Write {
 	if n == nil {
 		return nil
 	}
-	only(n, "url listen admin rate_limit redis secret lease wait key_ttl audit", "previous_secrets notify approvals tls")
+	n = only(n, "url listen admin rate_limit redis secret lease wait key_ttl audit", "previous_secrets notify approvals tls")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
-	only(audit, "store signing_key", "")
+	audit = only(audit, "store signing_key", "")
 	return &Write{
 		Server: loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
 		Redis:  loadSetting(n.Need("redis", "give a redis:// URL, such as {env: REDIS_URL}")),
@@ -106,7 +107,7 @@ func loadRate(n *yamldoc.Node, usual ratelimit.Rate) ratelimit.Rate {
 	if n == nil {
 		return usual
 	}
-	n.Only("per_second", "burst")
+	n = n.Only("per_second", "burst")
 	perSecond := n.Get("per_second").Positive(usual.PerSecond)
 	return ratelimit.Rate{PerSecond: perSecond, Burst: n.Get("burst").Int(int(math.Ceil(2*perSecond)), 1, math.MaxInt32)}
 }
@@ -117,13 +118,13 @@ func checkServersApart(root *yamldoc.Node, c *Catalog) {
 		return
 	}
 	if c.Read.URL.SameSource(c.Write.URL) {
-		root.Get("write").Get("url").Errorf("both servers have this URL, so they would accept each other's tokens; give each its own path")
+		cmp.Or(root.Get("write").Get("url"), root.Get("write")).Errorf("both servers have this URL, so they would accept each other's tokens; give each its own path")
 	}
 }
 
 func loadLimits(n *yamldoc.Node) limits.Limits {
 	const gibibyte = 1 << 30
-	n.Only("request_bytes", "reply_bytes", "nesting", "number_length", "exponent", "tools")
+	n = n.Only("request_bytes", "reply_bytes", "nesting", "number_length", "exponent", "tools")
 	usual := limits.Default()
 	return limits.Limits{
 		RequestBytes: n.Get("request_bytes").Bytes(usual.RequestBytes, 1<<10, gibibyte),

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,27 @@ type Type string
 // The kinds of backend.
 const (
 	Postgres Type = "postgres"
+	MySQL    Type = "mysql"
 	SQLite   Type = "sqlite"
+	HTTPAPI  Type = "http"
+	Upstream Type = "mcp"
+	Files    Type = "files"
 )
+
+// IsSQL reports whether the backend is a database.
+func (t Type) IsSQL() bool { return t == Postgres || t == MySQL || t == SQLite }
+
+// action is the key of a step that reaches this kind of backend.
+func (t Type) action() string {
+	switch {
+	case t.IsSQL():
+		return "sql"
+	case t == Files:
+		return "file"
+	default:
+		return string(t)
+	}
+}
 
 // Service is one backend, and the namespace of its tools.
 type Service struct {
@@ -26,17 +44,15 @@ type Service struct {
 	Type        Type
 	Credentials map[string]*Credential
 	Tools       []*Tool
-}
 
-// Credential is one way in to a service.
-type Credential struct {
-	Service *Service
-	Name    string
-	// DSN is a database's address and login, or a SQLite file's path.
-	DSN setting.Setting
+	// URL and Headers are for an HTTP API or a remote upstream.
+	URL         setting.Setting
+	Headers     []Named
+	Idempotency *Idempotency
+	// Command starts an upstream as a child process, in Dir.
+	Command []string
+	Dir     string
 }
-
-func (c *Credential) String() string { return c.Service.Name + "." + c.Name }
 
 // portableName is what every MCP client accepts as a tool's name.
 var portableName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
@@ -51,21 +67,26 @@ func (l *loader) loadServices(entries []yamldoc.Entry) {
 			continue
 		}
 		first[entry.Name] = entry.Key
-		if service := loadService(entry); service != nil {
-			l.catalog.Services = append(l.catalog.Services, service)
-			nodes[service] = entry.Value
+		service, n := loadService(entry)
+		if service == nil {
+			l.unusable = append(l.unusable, entry.Name)
+			continue
 		}
+		l.catalog.Services, nodes[service] = append(l.catalog.Services, service), n
 	}
 	if l.overToolLimit(nodes) {
 		return
 	}
 	for _, service := range l.catalog.Services {
 		n := nodes[service]
-		n.Get("defaults").Only("read", "write")
+		sides := n.Get("defaults").Only("read", "write")
 		for _, side := range []string{"read", "write"} {
-			defaults := n.Get("defaults").Get(side)
-			checkToolKeys(defaults, side == "read")
+			defaults := checkToolKeys(sides.Get(side), side == "read")
 			for _, entry := range n.Get(side).Entries() {
+				if !entry.Value.IsMapping() {
+					entry.Key.Errorf("a tool is a mapping; indent its keys under its name")
+					continue
+				}
 				service.Tools = append(service.Tools, l.loadTool(service, side == "read", entry, defaults))
 			}
 		}
@@ -86,36 +107,67 @@ func (l *loader) overToolLimit(nodes map[*Service]*yamldoc.Node) bool {
 	return false
 }
 
-// loadService returns nil if the type is unusable, as nothing below it can then be judged.
-func loadService(entry yamldoc.Entry) *Service {
-	n := entry.Value
+// loadService returns the service and its keys, or nil if the type is
+// unusable, as nothing below it can then be judged.
+func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	if !portableName.MatchString(entry.Name) {
 		entry.Key.Errorf("%q cannot start a tool's name; use letters, digits, _ and -", entry.Name)
 	}
-	kind := n.Need("type", "write postgres or sqlite")
-	if slices.Contains([]string{"mysql", "http", "mcp", "files"}, kind.Text()) {
-		notSupported(kind, "the type "+kind.Text())
-		return nil
+	n := entry.Value
+	if n.Get("type") == nil {
+		// A misspelled `type` is found here.
+		n = only(n, serviceKeys+" url headers idempotency command", unsupportedServiceKeys)
 	}
-	only(n, "description type credentials defaults read write", "receipts resources prompts")
 	service := &Service{
 		Name:        entry.Name,
-		Description: strings.TrimSpace(n.Get("description").Text()),
-		Type:        yamldoc.OneOf(kind, "", Postgres, SQLite),
+		Type:        yamldoc.OneOf(n.Need("type", "write postgres, mysql, sqlite, http, mcp or files"), "", Postgres, MySQL, SQLite, HTTPAPI, Upstream, Files),
 		Credentials: map[string]*Credential{},
+		Dir:         n.Dir(),
 	}
 	if service.Type == "" {
-		return nil
+		return nil, nil
 	}
-	for _, credential := range n.Need("credentials", "name each login that the tools use").Entries() {
-		only(credential.Value, "dsn", "rate_limit")
-		dsn := loadSetting(credential.Value.Need("dsn", "give the database's URL, or the SQLite file's path"))
-		service.Credentials[credential.Name] = &Credential{Service: service, Name: credential.Name, DSN: dsn}
+	n = service.loadAddress(n)
+	service.Description = strings.TrimSpace(n.Get("description").Text())
+	credentials := n.Need("credentials", "name each login that the tools use")
+	if credentials != nil && credentials.IsEmpty() && !credentials.IsList() {
+		credentials.Errorf("no credential is named; add one for the tools to use")
 	}
-	return service
+	for _, credential := range credentials.Entries() {
+		service.Credentials[credential.Name] = loadCredential(service, credential)
+	}
+	return service, n
+}
+
+const (
+	serviceKeys            = "description type credentials defaults read write"
+	unsupportedServiceKeys = "receipts resources prompts"
+)
+
+// loadAddress checks the service's keys, and reads those that say where it is.
+func (s *Service) loadAddress(n *yamldoc.Node) *yamldoc.Node {
+	switch {
+	case s.Type == Upstream && n.Get("command") != nil:
+		n = only(n, serviceKeys+" command", unsupportedServiceKeys)
+		s.Command = loadCommand(n.Get("command"))
+		return n
+	case s.Type == Upstream:
+		n = only(n, serviceKeys+" url headers command", unsupportedServiceKeys)
+	case s.Type == HTTPAPI:
+		n = only(n, serviceKeys+" url headers idempotency", unsupportedServiceKeys)
+		s.Idempotency = loadIdempotency(n.Get("idempotency"))
+	default:
+		return only(n, serviceKeys, unsupportedServiceKeys)
+	}
+	s.URL = checkedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
+	s.Headers = loadHeaders(n.Get("headers"))
+	return n
 }
 
 func (l *loader) findService(name *yamldoc.Node) *Service {
+	if name.Text() == "" || slices.Contains(l.unusable, name.Text()) {
+		return nil
+	}
 	var names []string
 	for _, service := range l.catalog.Services {
 		if service.Name == name.Text() {
@@ -126,30 +178,3 @@ func (l *loader) findService(name *yamldoc.Node) *Service {
 	name.Errorf("there is no service `%s`; %s", name.Text(), yamldoc.Instead(name.Text(), names))
 	return nil
 }
-
-// user is a tool that names a credential.
-type user struct {
-	tool *Tool
-	at   *yamldoc.Node
-}
-
-// findCredential also keeps read and write tools from sharing one.
-func (l *loader) findCredential(service *Service, name *yamldoc.Node, t *Tool) *Credential {
-	credential := service.Credentials[name.Text()]
-	if credential == nil {
-		names := slices.Sorted(maps.Keys(service.Credentials))
-		name.Errorf("%s has no credential `%s`; %s", service.Name, name.Text(), yamldoc.Instead(name.Text(), names))
-		return nil
-	}
-	switch earlier, used := l.users[credential]; {
-	case !used:
-		l.users[credential] = user{tool: t, at: name}
-	case earlier.tool.ReadOnly != t.ReadOnly && !credential.shareable():
-		name.Errorf("the credential `%s` is named by both a read and a write tool (%s at %s); give each server its own",
-			credential.Name, earlier.tool.Name, earlier.at.Place())
-	}
-	return credential
-}
-
-// shareable reports whether the read server gains no power by holding the credential.
-func (c *Credential) shareable() bool { return c.Service.Type == SQLite }

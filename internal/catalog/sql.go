@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/postern-mcp/postern/internal/args"
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
@@ -27,15 +28,10 @@ func (s *SQL) uses() Uses {
 	if s == nil {
 		return nil
 	}
-	uses := s.Binds.Uses()
-	if s.Rows != nil {
-		for _, bound := range []expr.Tree{s.Rows.Min, s.Rows.Max} {
-			if bound != nil {
-				uses = append(uses, bound.Uses()...)
-			}
-		}
+	if s.Rows == nil {
+		return s.Binds.Uses()
 	}
-	return uses
+	return usesOf(s.Binds, s.Rows.Min, s.Rows.Max)
 }
 
 func (s *stepLoader) loadSQL(step *yamldoc.Node, service *Service, scope *expr.Scope) *SQL {
@@ -100,6 +96,16 @@ func (s *stepLoader) isArgument(name string) bool {
 	return slices.ContainsFunc(s.arguments, func(a args.Declared) bool { return a.Name == name })
 }
 
+func checkRowRange(n *yamldoc.Node) {
+	least, _ := strconv.Atoi(n.Get("min").RawText())
+	switch most, err := strconv.Atoi(n.Get("max").RawText()); {
+	case n.IsEmpty():
+		n.Errorf("no bound is given; write `min`, `max` or both")
+	case err == nil && most >= 0 && least > most:
+		n.Errorf("`min` is above `max`, so no call could succeed; lower it, or raise `max`")
+	}
+}
+
 func loadRowCount(n *yamldoc.Node, statement *sqltext.Statement, scope *expr.Scope) *RowCount {
 	bound := func(n *yamldoc.Node) expr.Tree {
 		if n == nil {
@@ -120,10 +126,8 @@ func loadRowCount(n *yamldoc.Node, statement *sqltext.Statement, scope *expr.Sco
 		one := expr.Constant{Value: value.Int(1)}
 		return &RowCount{Min: one, Max: one}
 	case n.IsMapping():
-		n.Only("min", "max")
-		if len(n.Entries()) == 0 {
-			n.Errorf("no bound is given; write `min`, `max` or both")
-		}
+		checkRowRange(n)
+		n = n.Only("min", "max")
 		return &RowCount{Min: bound(n.Get("min")), Max: bound(n.Get("max"))}
 	default:
 		exactly := bound(n)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 
@@ -19,19 +20,42 @@ type Step struct {
 	Message *expr.Template
 
 	Credential *Credential
-	SQL        *SQL
-	IfNone     *expr.Template
+	// A request has one of these four.
+	SQL  *SQL
+	HTTP *HTTP
+	MCP  *MCP
+	File *expr.Template
+	// Safe is the author's word that the request changes nothing.
+	Safe   bool
+	IfNone *expr.Template
 	// InEffect is set on the steps that make up a write tool's one effect.
 	// Every other step runs as a read.
 	InEffect bool
 	// Needed is set if an expression reads the step's reply, which must then be fetched whole.
 	Needed bool
+	// ReadsBody is set if an expression reads the reply as JSON.
+	ReadsBody bool
 
+	reply    expr.Fields
 	declared *yamldoc.Node
 }
 
 func (s *Step) uses() Uses {
-	return slices.Concat(s.When.Uses(), s.FailIf.Uses(), s.Message.Uses(), s.IfNone.Uses(), s.SQL.uses())
+	return slices.Concat(s.When.Uses(), s.FailIf.Uses(), s.Message.Uses(), s.IfNone.Uses(), s.requestUses())
+}
+
+func (s *Step) requestUses() Uses {
+	return slices.Concat(s.SQL.uses(), s.HTTP.uses(), s.MCP.uses(), s.File.Uses())
+}
+
+// lastRequest is the last step that reaches a backend, or nil.
+func (t *Tool) lastRequest() *Step {
+	for _, step := range slices.Backward(t.Steps) {
+		if step.FailIf == nil && step.Message == nil {
+			return step
+		}
+	}
+	return nil
 }
 
 // actionKeys are the keys that send something to a backend.
@@ -47,6 +71,7 @@ type stepLoader struct {
 	arguments  []args.Declared
 	binds      expr.Map
 	replies    expr.Fields
+	last       expr.Fields // what steps.last may hold
 }
 
 // loadSteps returns the scope that sees every step.
@@ -55,18 +80,15 @@ func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 	s.binds = s.loadBinds(n.Get("bind"), scope)
 	scope = scope.With("steps", expr.Record(s.replies))
 	for _, node := range stepNodes(t, n) {
-		step := s.loadStep(node, scope)
-		t.Steps = append(t.Steps, step)
-		if node.Get("fail_if") == nil {
-			s.remember(step, node.Get("id"))
-			scope = scope.With("steps", expr.Record(s.replies))
+		if isCheck(node) {
+			t.Steps = append(t.Steps, loadCheck(node, scope))
+			continue
 		}
+		t.Steps = append(t.Steps, s.loadRequest(node, scope))
+		scope = scope.With("steps", expr.Record(s.replies))
 	}
 	if len(t.Steps) > 0 && len(s.replies) == 0 {
-		t.declared.Errorf("no step of this tool reaches a backend; add one with `sql`")
-	}
-	if !t.ReadOnly {
-		t.findEffect()
+		t.declared.Errorf("no step of this tool reaches a backend; add one with `%s`", t.Service.Type.action())
 	}
 	return scope
 }
@@ -74,14 +96,14 @@ func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 // stepNodes returns the tool's `steps`, or the one step that it is short for.
 func stepNodes(t *Tool, n *yamldoc.Node) []*yamldoc.Node {
 	short := n.Without(func(e yamldoc.Entry) bool {
-		return e.Name != "if_none" && e.Name != "rows" && !slices.Contains(actionKeys, e.Name)
+		return !slices.Contains([]string{"if_none", "rows", "safe"}, e.Name) && !slices.Contains(actionKeys, e.Name)
 	})
 	steps := n.Get("steps").Items()
 	switch {
 	case n.Get("steps") == nil && len(short.Entries()) > 0:
 		return []*yamldoc.Node{short}
-	case len(steps) == 0:
-		t.declared.Errorf("this tool does nothing; give it `sql`, or a list of `steps`")
+	case len(steps) == 0 && n.Get("steps").IsEmpty():
+		t.declared.Errorf("this tool does nothing; give it `%s`, or a list of `steps`", t.Service.Type.action())
 	default:
 		for _, stray := range short.Entries() {
 			stray.Key.Errorf("`%s` cannot stand beside `steps`; move it into a step", stray.Name)
@@ -90,28 +112,72 @@ func stepNodes(t *Tool, n *yamldoc.Node) []*yamldoc.Node {
 	return steps
 }
 
-func (s *stepLoader) loadStep(n *yamldoc.Node, scope *expr.Scope) *Step {
-	step := &Step{ID: n.Get("id").Text(), When: compiled(n.Get("when"), scope.Condition), declared: n}
-	if n.Get("fail_if") != nil {
-		n.Only("id", "when", "fail_if", "message")
-		step.FailIf = compiled(n.Get("fail_if"), scope.Condition)
-		step.Message = compiled(n.Need("message", "tell the model what is wrong and what to do next"), scope.Template)
-		return step
-	}
-	only(n, "id when service credential bind sql rows if_none fail_if", "http mcp file safe")
-	step.IfNone = compiled(n.Get("if_none"), scope.Template)
-	service := s.tool.Service
-	if name := n.Get("service"); name != nil {
-		if service = s.findService(name); service == nil {
-			return step
-		}
-	}
-	step.Credential = s.stepCredential(n, service)
-	step.SQL = s.loadSQL(n, service, scope)
+func isCheck(n *yamldoc.Node) bool {
+	return n.Get("fail_if") != nil || (n.Get("message") != nil && !slices.ContainsFunc(actionKeys, func(key string) bool { return n.Get(key) != nil }))
+}
+
+func newStep(n *yamldoc.Node, scope *expr.Scope) *Step {
+	return &Step{ID: n.Get("id").Text(), When: compiled(n.Get("when"), scope.Condition), declared: n}
+}
+
+func loadCheck(n *yamldoc.Node, scope *expr.Scope) *Step {
+	n = n.Only("id", "when", "fail_if", "message")
+	step := newStep(n, scope)
+	step.FailIf = compiled(n.Need("fail_if", "say when to refuse the call"), scope.Condition)
+	step.Message = compiled(n.Need("message", "tell the model what is wrong and what to do next"), scope.Template)
 	return step
 }
 
+func (s *stepLoader) loadRequest(n *yamldoc.Node, scope *expr.Scope) *Step {
+	n = n.Only("id", "when", "service", "credential", "bind", "sql", "http", "mcp", "file", "safe", "rows", "if_none", "fail_if")
+	step := newStep(n, scope)
+	step.IfNone = compiled(n.Get("if_none"), scope.Template)
+	service := s.tool.Service
+	if name := n.Get("service"); name != nil {
+		service = s.findService(name)
+	}
+	if service != nil && (n.IsMapping() || n.IsEmpty()) {
+		step.Credential = s.stepCredential(n, service)
+		s.loadAction(step, n, service, scope)
+	}
+	s.remember(step, n.Get("id"))
+	return step
+}
+
+// loadAction reads what the step sends, which must suit its service.
+func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, scope *expr.Scope) {
+	action := service.Type.action()
+	suited := map[string][]string{"sql": {"bind", "rows"}, "http": {"safe"}, "mcp": {"safe"}}[action]
+	for _, key := range slices.Concat(actionKeys, []string{"bind", "rows", "safe"}) {
+		if at := n.Entry(key).Key; at != nil && key != action && !slices.Contains(suited, key) {
+			at.Errorf("`%s` does not suit %s, whose steps use `%s`; remove it, or name another `service`", key, service.Name, action)
+			return
+		}
+	}
+	step.reply = replyFields[action]
+	if action == "sql" {
+		step.SQL = s.loadSQL(n, service, scope)
+		return
+	}
+	request := n.Need(action, "say what to ask of "+service.Name)
+	step.Safe = n.Get("safe").Bool(request.Get("safe").Bool(false))
+	switch {
+	case request == nil:
+	case action == "http":
+		if step.HTTP = loadHTTP(request, scope); s.tool.ReadOnly && step.changes() {
+			request.Get("method").Errorf("a read tool sends only GET or HEAD; move the tool under `write`, or add `safe: true` if this %s changes nothing", step.HTTP.Method)
+		}
+	case action == "mcp":
+		step.MCP = loadMCP(request, scope)
+	default:
+		step.File = compiled(request, scope.Template)
+	}
+}
+
 func (s *stepLoader) stepCredential(n *yamldoc.Node, service *Service) *Credential {
+	if len(service.Credentials) == 0 {
+		return nil // The service is refused for that.
+	}
 	name := n.Get("credential")
 	if name == nil && service == s.tool.Service {
 		name = s.credential
@@ -125,7 +191,11 @@ func (s *stepLoader) stepCredential(n *yamldoc.Node, service *Service) *Credenti
 
 // remember lets later expressions see the step's reply.
 func (s *stepLoader) remember(step *Step, id *yamldoc.Node) {
-	s.replies["last"] = sqlReplyType
+	if step.When == nil || s.last == nil {
+		s.last = expr.Fields{}
+	}
+	maps.Copy(s.last, step.replyFields())
+	s.replies["last"] = expr.Record(s.last)
 	_, taken := s.replies[step.ID]
 	switch {
 	case step.ID == "":
@@ -134,33 +204,6 @@ func (s *stepLoader) remember(step *Step, id *yamldoc.Node) {
 	case !identifier.MatchString(step.ID):
 		id.Errorf("an expression cannot spell the id %q; use letters, digits and _", step.ID)
 	default:
-		s.replies[step.ID] = sqlReplyType
-	}
-}
-
-// findEffect settles which steps are the write tool's one effect: all those
-// under the credential of its changing steps. A tool that only selects, say
-// from a function that writes, has it under the credential of its last step.
-func (t *Tool) findEffect() {
-	var last *Credential
-	for _, step := range t.Steps {
-		if step.Credential == nil || step.SQL == nil {
-			continue
-		}
-		last = step.Credential
-		switch {
-		case !step.SQL.Statement.Changes():
-		case t.Effect == nil:
-			t.Effect = step.Credential
-		case t.Effect != step.Credential:
-			step.declared.Errorf("this step changes %s and an earlier one changes %s, so they cannot succeed or fail as one; make them two tools",
-				step.Credential, t.Effect)
-		}
-	}
-	if t.Effect == nil {
-		t.Effect = last
-	}
-	for _, step := range t.Steps {
-		step.InEffect = step.Credential != nil && step.Credential == t.Effect
+		s.replies[step.ID] = expr.Record(step.replyFields())
 	}
 }

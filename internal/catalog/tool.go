@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/expr"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/yamldoc"
 	"github.com/postern-mcp/postern/tool"
@@ -43,18 +42,17 @@ type Tool struct {
 type Duplicates struct{ Window time.Duration }
 
 const (
-	toolKeys            = "name does use_when not_for scope credential args bind sql steps if_none returns errors timeout max_bytes"
-	unsupportedToolKeys = "http mcp file allow proves requires rate_limit preview"
+	toolKeys            = "name does use_when not_for scope credential args bind sql http mcp file safe steps if_none returns errors timeout max_bytes"
+	unsupportedToolKeys = "allow proves requires rate_limit preview"
 	writeKeys           = " rows destructive"
 	unsupportedWrites   = " locks duplicates settle confirm budget approval"
 )
 
-func checkToolKeys(n *yamldoc.Node, readOnly bool) {
+func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
 	if !readOnly {
-		only(n, toolKeys+writeKeys, unsupportedToolKeys+unsupportedWrites)
-		return
+		return only(n, toolKeys+writeKeys, unsupportedToolKeys+unsupportedWrites)
 	}
-	only(n.Without(func(e yamldoc.Entry) bool {
+	return only(n.Without(func(e yamldoc.Entry) bool {
 		misplaced := slices.Contains(strings.Fields(writeKeys+unsupportedWrites), e.Name)
 		if misplaced {
 			e.Key.Errorf("`%s` is for write tools; remove it, or move the tool under `write`", e.Name)
@@ -64,13 +62,13 @@ func checkToolKeys(n *yamldoc.Node, readOnly bool) {
 }
 
 func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, defaults *yamldoc.Node) *Tool {
-	checkToolKeys(entry.Value, readOnly)
-	n := withDefaults(entry.Value, defaults)
+	before := len(l.problems)
+	n := withDefaults(checkToolKeys(entry.Value, readOnly), defaults)
 	t := &Tool{
 		Tool: tool.Tool{
 			Name:        l.claimName(service, entry, n.Get("name")),
 			Description: describe(n),
-			Scope:       toolScope(service, readOnly, entry, n.Get("scope")),
+			Scope:       toolScope(service, readOnly, entry, n),
 			ReadOnly:    readOnly,
 			Destructive: !readOnly && n.Get("destructive").Bool(true),
 		},
@@ -81,18 +79,19 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		Duplicates: Duplicates{Window: 10 * time.Minute},
 		declared:   entry.Key,
 	}
-	declared := loadArguments(n.Get("args"))
-	scope := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": callerType})
-	if readOnly {
-		scope = scope.With("page", pageType)
-	} else {
-		scope = scope.With("operation", operationType)
-	}
-	scope = l.loadSteps(t, n, declared, scope)
+	declared := l.loadArguments(n.Get("args"))
+	scope := l.loadSteps(t, n, declared, toolVariables(n, readOnly, declared))
 	t.Returns = loadReturns(t, n.Get("returns"), scope)
-	t.Errors = loadErrorRules(n.Get("errors"), scope)
+	t.Errors = loadErrorRules(n.Get("errors"), scope.With("steps", t.anyReplies()))
 	t.Args = l.compileArguments(t, n.Get("args"), declared)
 	t.traceUses()
+	// An expression that did not compile hides what it reads.
+	if len(l.problems) == before {
+		t.checkPaging()
+		if !readOnly {
+			t.findEffect()
+		}
+	}
 	return t
 }
 
@@ -105,10 +104,12 @@ func withDefaults(n, defaults *yamldoc.Node) *yamldoc.Node {
 		switch {
 		case own == nil && (!hasWork || !isWork(entry)):
 			n = n.With(entry)
-		case entry.Name == "bind" && own.IsMapping():
+		case entry.Name == "bind" && own.IsMapping() && entry.Value.IsMapping():
 			for _, bind := range own.Entries() {
 				entry.Value = entry.Value.With(bind)
 			}
+			n = n.With(entry)
+		case entry.Name == "bind" && own.IsEmpty():
 			n = n.With(entry)
 		}
 	}
@@ -121,6 +122,8 @@ func (l *loader) claimName(service *Service, entry yamldoc.Entry, own *yamldoc.N
 		name, at = own.Text(), own
 	}
 	switch earlier := l.names[name]; {
+	case name == "" || (own == nil && !portableName.MatchString(service.Name)):
+		// The fault is noted where it lies.
 	case !portableName.MatchString(name):
 		at.Errorf("clients reject the name %q; use at most 64 letters, digits, _ and -", name)
 	case name == GetOperation:
@@ -144,13 +147,14 @@ func describe(n *yamldoc.Node) string {
 }
 
 // toolScope gives each write tool its own scope, so a new one does not ride on an old grant.
-func toolScope(service *Service, readOnly bool, entry yamldoc.Entry, own *yamldoc.Node) string {
-	switch {
+func toolScope(service *Service, readOnly bool, entry yamldoc.Entry, n *yamldoc.Node) string {
+	// Without a `name`, a key that makes no scope is already refused as a name.
+	switch own, named := n.Get("scope"), n.Get("name") != nil; {
 	case own != nil:
 		return loadScope(own)
 	case readOnly:
 		return service.Name + ":read"
-	case entry.Name == "read" || !scopeToken.MatchString(entry.Name):
+	case entry.Name == "read" || (named && !scopeToken.MatchString(entry.Name)):
 		entry.Key.Errorf("`%s` does not make a scope of its own for a write tool; rename the tool, or set `scope`", entry.Name)
 	}
 	return service.Name + ":" + entry.Name
@@ -165,15 +169,24 @@ func (t *Tool) traceUses() {
 	}
 	for _, step := range slices.Backward(t.Steps) {
 		step.Needed = t.Uses.Touch("steps", "last") || (step.ID != "" && t.Uses.Touch("steps", step.ID))
+		step.ReadsBody = t.Uses.Touch("steps", "last", "body") && step == t.lastRequest() || t.Uses.Touch("steps", step.ID, "body")
 		t.Uses = append(t.Uses, step.uses()...)
 	}
-	if t.Returns.Kind != List && t.Uses.Touch("page") {
+}
+
+func (t *Tool) checkPaging() {
+	paged := t.Uses.Touch("page")
+	sent := func(path ...string) bool {
+		return slices.ContainsFunc(t.Steps, func(step *Step) bool { return step.requestUses().Touch(path...) })
+	}
+	switch {
+	case paged && t.Returns.Kind != List:
 		t.declared.Errorf("`page` is for tools that return a list; remove it, or set `returns.kind` to list")
-	}
-	if len(t.Returns.Sums) > 0 && t.Uses.Touch("page") {
+	case paged && !sent("page"):
+		t.declared.Errorf("`page` is read but never sent, so every page would be the same; use it in the request, or remove it")
+	case paged && len(t.Returns.Sums) > 0:
 		t.declared.Errorf("`sums` needs the whole list, and this tool fetches one `page` of it; remove one of them")
-	}
-	if t.Returns.Next != nil && !t.Uses.Touch("page", "token") {
+	case t.Returns.Next != nil && !sent("page", "token"):
 		t.declared.Errorf("`returns.next` is never sent back; use `page.token` in the request")
 	}
 }

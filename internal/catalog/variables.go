@@ -1,10 +1,13 @@
 package catalog
 
 import (
+	"github.com/postern-mcp/postern/internal/args"
 	"github.com/postern-mcp/postern/internal/expr"
 	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/yamldoc"
 	"github.com/postern-mcp/postern/tool"
+	"maps"
 )
 
 // The types of the variables that expressions see.
@@ -15,11 +18,63 @@ var (
 	})
 	operationType = expr.Record(expr.Fields{"id": expr.String})
 	pageType      = expr.Record(expr.Fields{"size": expr.Int, "number": expr.Int, "offset": expr.Int, "token": expr.Any})
-	sqlReplyType  = expr.Record(expr.Fields{"row": expr.Any, "rows": expr.Any, "changed": expr.Int})
+
+	// replyFields is what steps.<id> holds, by the step's action.
+	replyFields = map[string]expr.Fields{
+		"sql":  {"row": expr.Any, "rows": expr.Any, "changed": expr.Int},
+		"http": {"status": expr.Int, "headers": expr.Any, "links": expr.Any, "body": expr.Any, "text": expr.String},
+		"mcp":  {"body": expr.Any, "text": expr.String, "is_error": expr.Bool},
+		"file": {"body": expr.Any, "text": expr.String},
+	}
 )
 
+// toolVariables is what a tool's expressions see before its first step.
+func toolVariables(n *yamldoc.Node, readOnly bool, declared []args.Declared) *expr.Scope {
+	variables := expr.Fields{"args": argumentsType(declared), "caller": callerType}
+	if readOnly {
+		variables["page"] = pageType
+	} else {
+		variables["operation"] = operationType
+	}
+	// These keys are refused, which is enough to say of their variables.
+	for key, name := range map[string]string{"requires": "proof", "preview": "preview"} {
+		if n.Get(key) != nil {
+			variables[name] = expr.Any
+		}
+	}
+	return expr.NewScope(variables)
+}
+
+// replyFields gives a step that is at fault every field, so that one error does not cause more.
+func (s *Step) replyFields() expr.Fields {
+	if s.reply != nil {
+		return s.reply
+	}
+	all := expr.Fields{}
+	for _, fields := range replyFields {
+		maps.Copy(all, fields)
+	}
+	return all
+}
+
+// anyReplies is `steps` as an error rule sees it, where any step may be the last.
+func (t *Tool) anyReplies() expr.Type {
+	replies, last := expr.Fields{}, expr.Fields{}
+	for _, step := range t.Steps {
+		if step.Message != nil {
+			continue
+		}
+		maps.Copy(last, step.replyFields())
+		if step.ID != "" {
+			replies[step.ID] = expr.Record(step.replyFields())
+		}
+	}
+	replies["last"] = expr.Record(last)
+	return expr.Record(replies)
+}
+
 // CallerValue is the variable `caller`. An email or a client that the token
-// does not name is null, so that it cannot match an empty column.
+// does not name is absent, so that it cannot match an empty or a NULL column.
 func CallerValue(caller tool.Caller) value.Object {
 	unlessEmpty := func(text string) value.Value {
 		if text == "" {

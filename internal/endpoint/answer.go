@@ -87,6 +87,9 @@ func write(w http.ResponseWriter, status int, parts ...[]byte) {
 
 // resultMembers gives the result twice, since clients show one or the other.
 func resultMembers(result tool.Result) []byte {
+	if result.Content != nil {
+		return fmt.Appendf(nil, `"content":%s`, []byte(result.Content))
+	}
 	return fmt.Appendf(nil, `"content":%s,"structuredContent":%s`, textContent(result.JSON), []byte(result.JSON))
 }
 

@@ -106,7 +106,7 @@ func (x *exchange) run() (result tool.Result, err error) {
 		return err
 	})
 	text := jsontext.Value(result.JSON)
-	if err == nil && (text.Kind() != '{' || !text.IsValid(jsontext.AllowDuplicateNames(true))) {
+	if err == nil && result.Content == nil && (text.Kind() != '{' || !text.IsValid(jsontext.AllowDuplicateNames(true))) {
 		err = errors.New("the tool's result is not a JSON object")
 	}
 	return result, err

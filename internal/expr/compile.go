@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 
 	"github.com/postern-mcp/postern/internal/suggest"
@@ -20,9 +21,14 @@ import (
 // loopStepsPerCheck is how often a comprehension looks at its deadline.
 const loopStepsPerCheck = 256
 
+// segments only marks a value. Whoever builds a path reads the mark.
+const segments = "segments"
+
 var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		ext.Strings(), ext.Encoders(), ext.Lists(), cel.OptionalTypes(),
+		cel.Function(segments, cel.Overload(segments, []*cel.Type{cel.DynType}, cel.DynType,
+			cel.UnaryBinding(func(path ref.Val) ref.Val { return path }))),
 		cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
 	)
 })
@@ -75,9 +81,10 @@ func (s *Scope) compile(text string, condition bool) (*Expr, error) {
 	}
 	tree := ast.NavigateAST(parsed.NativeRep())
 	e := &Expr{
-		text:  text,
-		uses:  s.pathsIn(tree),
-		loops: len(ast.MatchDescendants(tree, ast.KindMatcher(ast.ComprehensionKind))) > 0,
+		text:     text,
+		segments: tree.Kind() == ast.CallKind && tree.AsCall().FunctionName() == segments,
+		uses:     s.pathsIn(tree),
+		loops:    len(ast.MatchDescendants(tree, ast.KindMatcher(ast.ComprehensionKind))) > 0,
 	}
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {

@@ -19,10 +19,11 @@ var ErrAbsent = errors.New("the value is absent")
 
 // Expr is a checked expression. It is safe for concurrent use.
 type Expr struct {
-	text    string
-	program cel.Program
-	loops   bool
-	uses    []Path
+	text     string
+	program  cel.Program
+	loops    bool
+	segments bool
+	uses     []Path
 }
 
 // Path is a variable and the fields selected from it: caller.claims.tenant.

@@ -18,6 +18,8 @@ type Template struct{ parts []Part }
 type Part struct {
 	Text string
 	Expr *Expr
+	// Segments is set if the expression is segments(…), whose value may span the segments of a path.
+	Segments bool
 }
 
 // Template compiles a text.
@@ -43,7 +45,7 @@ func (s *Scope) Template(text string) (*Template, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.parts, text = append(t.parts, Part{Expr: e}), rest[end+1:]
+		t.parts, text = append(t.parts, Part{Expr: e, Segments: e.segments}), rest[end+1:]
 	}
 	return t, nil
 }

@@ -22,6 +22,19 @@ func (c Constant) Optional(context.Context, value.Object) (value.Value, error) {
 // Uses implements Tree.
 func (Constant) Uses() []Path { return nil }
 
+// Optional implements Tree: it follows the path from its variable.
+func (p Path) Optional(_ context.Context, vars value.Object) (value.Value, error) {
+	var v value.Value = vars
+	for _, name := range p {
+		fields, _ := v.(value.Object)
+		v = fields.Get(name)
+	}
+	return v, nil
+}
+
+// Uses implements Tree.
+func (p Path) Uses() []Path { return []Path{p} }
+
 // Branch is one named member of a Map.
 type Branch struct {
 	Name string
@@ -44,7 +57,7 @@ func (m Map) Object(ctx context.Context, vars value.Object) (value.Object, error
 		if err != nil {
 			return nil, err
 		}
-		if v != nil {
+		if kept(branch.Tree, v) {
 			built = append(built, value.Field{Name: branch.Name, Value: v})
 		}
 	}
@@ -58,4 +71,37 @@ func (m Map) Uses() []Path {
 		paths = append(paths, branch.Tree.Uses()...)
 	}
 	return paths
+}
+
+// List is a Tree that builds a list.
+type List []Tree
+
+// Optional implements Tree.
+func (l List) Optional(ctx context.Context, vars value.Object) (value.Value, error) {
+	built := make(value.List, 0, len(l))
+	for _, item := range l {
+		v, err := item.Optional(ctx, vars)
+		if err != nil {
+			return nil, err
+		}
+		if kept(item, v) {
+			built = append(built, v)
+		}
+	}
+	return built, nil
+}
+
+// Uses implements Tree.
+func (l List) Uses() []Path {
+	var paths []Path
+	for _, item := range l {
+		paths = append(paths, item.Uses()...)
+	}
+	return paths
+}
+
+// kept leaves out a null, unless the author wrote it: that is how an API is told to clear a field.
+func kept(from Tree, v value.Value) bool {
+	_, written := from.(Constant)
+	return v != nil || written
 }

@@ -10,6 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/postern-mcp/postern/internal/textfile"
 )
 
 // maxFileBytes is far above any key or certificate chain, and stops a path
@@ -29,7 +32,9 @@ const (
 // never as what it holds. The zero Setting is unset.
 type Setting struct {
 	source source
-	text   string // the value, the variable's name or the file's path
+	// held is the value, the variable's name or the file's path. It is a pointer
+	// because fmt calls no method of a Setting that lies in an unexported field.
+	held   *string
 	origin Origin
 }
 
@@ -42,23 +47,35 @@ type Origin struct {
 }
 
 // Literal is a value written in place.
-func Literal(text string, at Origin) Setting { return Setting{literal, text, at} }
+func Literal(text string, at Origin) Setting { return Setting{literal, new(trim(text)), at} }
 
 // Env is the value of an environment variable.
-func Env(name string, at Origin) Setting { return Setting{environment, name, at} }
+func Env(name string, at Origin) Setting { return Setting{environment, &name, at} }
 
 // File is the content of a file.
-func File(path string, at Origin) Setting { return Setting{file, join(at.Dir, path), at} }
+func File(path string, at Origin) Setting { return Setting{file, new(join(at.Dir, path)), at} }
+
+func (s Setting) text() string {
+	if s.held == nil {
+		return ""
+	}
+	return *s.held
+}
 
 // IsSet reports whether the catalog declares the setting.
 func (s Setting) IsSet() bool { return s.source != unset }
 
 // Written returns the value if it stands in the catalog itself.
-func (s Setting) Written() (string, bool) { return s.text, s.source == literal }
+func (s Setting) Written() (string, bool) {
+	if s.source != literal {
+		return "", false
+	}
+	return s.text(), true
+}
 
 // SameSource reports whether two settings are bound to have one value.
 func (s Setting) SameSource(other Setting) bool {
-	return s.text != "" && s.source == other.source && s.text == other.text
+	return s.text() != "" && s.source == other.source && s.text() == other.text()
 }
 
 // Resolve returns the current value, which is empty only for an unset Setting.
@@ -66,15 +83,15 @@ func (s Setting) SameSource(other Setting) bool {
 func (s Setting) Resolve() (string, error) {
 	switch s.source {
 	case environment:
-		text := clean(os.Getenv(s.text))
+		text := clean([]byte(os.Getenv(s.text())))
 		if text == "" {
-			return "", s.Errorf("the environment variable %s is unset or empty; set it for this process", s.text)
+			return "", s.Errorf("the environment variable %s is unset or empty; set it for this process", s.text())
 		}
 		return text, nil
 	case file:
 		return s.readFile()
 	default:
-		return s.text, nil
+		return s.text(), nil
 	}
 }
 
@@ -83,7 +100,7 @@ func (s Setting) Resolve() (string, error) {
 // if it comes from the environment.
 func (s Setting) ResolvePath() (string, error) {
 	path, err := s.Resolve()
-	if err != nil {
+	if path == "" {
 		return "", err
 	}
 	return s.Locate(path)
@@ -95,7 +112,7 @@ func (s Setting) Locate(path string) (string, error) {
 	case literal:
 		path = join(s.origin.Dir, path)
 	case file:
-		path = join(filepath.Dir(s.text), path)
+		path = join(filepath.Dir(s.text()), path)
 	case environment, unset:
 	}
 	return filepath.Abs(path)
@@ -116,31 +133,30 @@ func (s Setting) GoString() string { return s.String() }
 func (s Setting) LogValue() slog.Value { return slog.StringValue(s.String()) }
 
 func (s Setting) readFile() (string, error) {
-	f, err := os.Open(s.text)
+	f, err := os.Open(s.text())
 	if err != nil {
 		return "", s.Errorf("%w; create the file, or correct the path", err)
 	}
 	defer f.Close()
 	content, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	switch text := clean(string(content)); {
+	switch text := clean(content); {
 	case err != nil:
 		return "", s.Errorf("%w; name a file that can be read", err)
 	case len(content) > maxFileBytes:
-		return "", s.Errorf("%s is over 1 MiB; name the file that holds only the value", s.text)
-	case strings.ContainsRune(text, 0):
-		return "", s.Errorf("%s is not text; save it as UTF-8", s.text)
+		return "", s.Errorf("%s is over 1 MiB; name the file that holds only the value", s.text())
+	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
+		return "", s.Errorf("%s is not text; save it as UTF-8", s.text())
 	case text == "":
-		return "", s.Errorf("%s is empty; put the value in it", s.text)
+		return "", s.Errorf("%s is empty; put the value in it", s.text())
 	default:
 		return text, nil
 	}
 }
 
 // clean undoes what editors and `echo` add to a value.
-func clean(text string) string {
-	text = strings.TrimPrefix(text, "\uFEFF")
-	return strings.Trim(strings.ReplaceAll(text, "\r\n", "\n"), " \t\r\n")
-}
+func clean(content []byte) string { return trim(textfile.Decode(content)) }
+
+func trim(text string) string { return strings.Trim(text, " \t\r\n") }
 
 func join(dir, path string) string {
 	if filepath.IsAbs(path) {

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
+	"strings"
 )
 
 // ResolveURL resolves an http or https URL that has no login, query or fragment.
@@ -15,9 +16,9 @@ func (s Setting) ResolveURL() (*url.URL, error) {
 	}
 	u, err := url.Parse(text)
 	switch {
-	case err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Hostname() == "":
+	case err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Hostname() == "" || (u.Port() != "" && !isPort(u.Port())):
 		return nil, s.Errorf("this is not an http or https URL; write it in full, as https://host/path")
-	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+	case u.User != nil || strings.ContainsAny(text, "?#"):
 		return nil, s.Errorf("this URL has a login, a query or a fragment; end it at its path")
 	}
 	return u, nil
@@ -31,7 +32,7 @@ func (s Setting) ResolveSecureURL() (*url.URL, error) {
 		return nil, err
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
-	if u.Scheme == "http" && u.Hostname() != "localhost" && !ip.IsLoopback() {
+	if u.Scheme == "http" && !strings.EqualFold(u.Hostname(), "localhost") && !ip.IsLoopback() {
 		return nil, s.Errorf("plain http is for loopback alone; use an https URL")
 	}
 	return u, nil
@@ -43,9 +44,13 @@ func (s Setting) ResolveAddress() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, port, _ := net.SplitHostPort(text)
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+	if _, port, _ := net.SplitHostPort(text); !isPort(port) {
 		return "", s.Errorf(`this is not an address to listen on; write it as ":8080" or "127.0.0.1:8080"`)
 	}
 	return text, nil
+}
+
+func isPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return err == nil
 }

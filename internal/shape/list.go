@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 )
 
 // listing is the items from the page's start on, and what is known of the rest.
@@ -22,7 +23,8 @@ type listing struct {
 func (s shaper) list(ctx context.Context, source value.Value) (value.Object, error) {
 	fetched, isList := source.(value.List)
 	if !isList && source != nil {
-		return nil, fmt.Errorf("the tool returns a list, but its value is a %T; set `returns.at`", source)
+		return nil, tool.Errorf(tool.Unavailable, "The service's reply is not the list that this tool expects. Try again later, or tell the user.").
+			Because(fmt.Errorf("the value is a %T; check `returns.at`", source))
 	}
 	l, err := s.listing(ctx, fetched)
 	if err != nil {

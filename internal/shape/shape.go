@@ -15,6 +15,9 @@ import (
 // Result shapes a finished run, within room bytes.
 func Result(ctx context.Context, run *steps.Run, page Page, room int) (value.Object, error) {
 	s := shaper{Run: run, returns: run.Tool.Returns, page: page, room: room}
+	if s.returns.Kind == catalog.Raw {
+		return s.raw(ctx), nil
+	}
 	source, err := s.source(ctx)
 	if err != nil {
 		return nil, err
@@ -36,35 +39,49 @@ func (s shaper) source(ctx context.Context) (value.Value, error) {
 	switch {
 	case s.returns.At != nil:
 		return s.returns.At.Optional(ctx, s.Vars)
-	case s.Last != nil:
-		return s.Last.Value, nil
-	default:
+	case s.Last == nil:
 		return nil, nil
+	case s.returns.Kind == catalog.Text || s.returns.Kind == catalog.Document:
+		return value.String(s.Last.Text), nil
+	case s.Last.Value == nil:
+		return nil, s.Last.NotJSON
+	default:
+		return s.Last.Value, nil
 	}
 }
 
 func (s shaper) one(ctx context.Context, source value.Value) (value.Object, error) {
 	several := false
-	if list, isList := source.(value.List); isList {
-		if source, several = nil, len(list) > 1; len(list) > 0 {
-			source = list[0]
+	if rows, _ := source.(value.List); s.returns.At == nil && s.Last != nil && s.Last.Rows {
+		if source, several = nil, len(rows) > 1; len(rows) > 0 {
+			source = rows[0]
 		}
 	}
-	if source == nil && s.Tool.ReadOnly {
+	// A tool whose fields come from several steps may need nothing of the last.
+	if source == nil && s.Tool.ReadOnly && (s.returns.Fields == nil || catalog.Uses(s.returns.Fields.Uses()).Touch("item")) {
 		return nil, tool.Errorf(tool.NotFound, "Nothing matches. Check the arguments, or look the item up with another tool.")
 	}
 	item, err := s.pick(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	object, isObject := item.(value.Object)
-	if !isObject {
-		object = value.Object{{Name: "value", Value: item}}
-	}
+	object := asObject(item)
 	if several {
 		object = withOwn(object, "hint", value.String("Several items matched, and this is only the first."))
 	}
 	return Fit(object, s.room, s.advice(ctx)), nil
+}
+
+// asObject wraps what is not an object, since a result must be one.
+func asObject(v value.Value) value.Object {
+	switch v := v.(type) {
+	case value.Object:
+		return v
+	case value.List:
+		return value.Object{{Name: "items", Value: v}}
+	default:
+		return value.Object{{Name: "value", Value: v}}
+	}
 }
 
 // pick rebuilds an item from the tool's `fields`.

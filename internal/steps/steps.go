@@ -22,7 +22,10 @@ type Run struct {
 	Vars value.Object
 	// Last is the reply of the last step that reached a backend, if any did.
 	Last *backend.Reply
+	// Verdict is what the tool's `errors` made of the reply to its effect.
+	Verdict Verdict
 
+	caller   tool.Caller
 	open     Opener
 	sessions map[sessionKey]backend.Session
 }
@@ -34,7 +37,7 @@ type sessionKey struct {
 
 // Start prepares a run.
 func Start(t *catalog.Tool, caller tool.Caller, arguments value.Object, open Opener) *Run {
-	r := &Run{Tool: t, open: open, sessions: map[sessionKey]backend.Session{}}
+	r := &Run{Tool: t, caller: caller, open: open, sessions: map[sessionKey]backend.Session{}}
 	r.Vars = value.Object{{Name: "args", Value: arguments}, {Name: "steps", Value: value.Object{}}}
 	if t.Uses.Touch("caller") {
 		r.Set("caller", catalog.CallerValue(caller))
@@ -71,17 +74,14 @@ func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Windo
 	if step.Needed {
 		window = backend.Window{}
 	}
-	reply, err := r.send(ctx, backend.Request{Step: step, Vars: r.Vars, Window: window})
+	reply, err := r.send(ctx, backend.Request{Step: step, Caller: r.caller, Vars: r.Vars, Window: window})
 	if err != nil {
 		return err
 	}
 	before := r.Vars
 	r.remember(step, reply)
-	if err := r.MapError(ctx, reply.Refusal); err != nil {
+	if err := r.judge(ctx, step, reply); err != nil {
 		return err
-	}
-	if reply.None && step.IfNone != nil {
-		return tool.Errorf(tool.NotFound, "%s", step.IfNone.Message(ctx, before))
 	}
 	return checkRowCount(ctx, step, before, reply)
 }

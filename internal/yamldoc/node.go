@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/postern-mcp/postern/internal/suggest"
 )
@@ -30,7 +31,7 @@ type Node struct {
 	block   bool // a | scalar, whose lines are the file's lines
 	items   []*Node
 	entries []Entry
-	size    int // how many nodes it stands for
+	size    int // how many nodes it stands for, a long text being several
 
 	file         *file
 	line, column int
@@ -45,12 +46,13 @@ type Entry struct {
 
 type file struct {
 	name     string
+	lines    []string
 	problems *Problems
 }
 
 // Problem describes a fault at n without noting it.
 func (n *Node) Problem(format string, a ...any) Problem {
-	return Problem{File: n.file.name, Line: n.line, Column: n.column, Message: fmt.Sprintf(format, a...)}
+	return Problem{File: n.file.name, Line: n.line, Column: n.column, Message: oneLine(fmt.Sprintf(format, a...))}
 }
 
 // Errorf notes a fault at n.
@@ -60,10 +62,35 @@ func (n *Node) Errorf(format string, a ...any) {
 
 // At returns the place of a byte of n's text, as nearly as it is known.
 func (n *Node) At(offset int) *Node {
-	if !n.block || offset > len(n.text) {
+	if offset < 0 || offset > len(n.text) {
 		return n
 	}
-	return &Node{file: n.file, line: n.line + 1 + strings.Count(n.text[:offset], "\n"), column: 1}
+	line, from := n.line, n.column-1
+	if n.block {
+		line, from = n.line+1+strings.Count(n.text[:offset], "\n"), 0
+	}
+	start := strings.LastIndexByte(n.text[:offset], '\n') + 1
+	text, _, _ := strings.Cut(n.text[start:], "\n")
+	// Folded or escaped text is not in the file as it reads here.
+	before, _, found := strings.Cut(n.file.textFrom(line, from), text)
+	if !found {
+		return n
+	}
+	return &Node{file: n.file, line: line, column: from + utf8.RuneCountInString(before+n.text[start:offset]) + 1}
+}
+
+// textFrom returns a line less its first characters.
+func (f *file) textFrom(line, skipped int) string {
+	if line < 1 || line > len(f.lines) {
+		return ""
+	}
+	text := f.lines[line-1]
+	for at := range text {
+		if skipped--; skipped < 0 {
+			return text[at:]
+		}
+	}
+	return ""
 }
 
 // Place is "file:line:column".
@@ -83,11 +110,16 @@ func (n *Node) IsText() bool {
 	return n != nil && n.kind == scalar && !slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, n.tag)
 }
 
-func (n *Node) isEmpty() bool { return n == nil || n.tag == "!!null" }
+// IsEmpty reports whether n is absent, null, or a list or mapping with nothing in it.
+func (n *Node) IsEmpty() bool {
+	return n.isNull() || (n.kind != scalar && len(n.items)+len(n.entries) == 0)
+}
+
+func (n *Node) isNull() bool { return n == nil || n.tag == "!!null" }
 
 // Items returns the items of a list.
 func (n *Node) Items() []*Node {
-	if n.isEmpty() {
+	if n.isNull() {
 		return nil
 	}
 	if n.kind != sequence {
@@ -98,7 +130,7 @@ func (n *Node) Items() []*Node {
 
 // Entries returns the members of a mapping, in the order written.
 func (n *Node) Entries() []Entry {
-	if n.isEmpty() {
+	if n.isNull() {
 		return nil
 	}
 	if n.kind != mapping {
@@ -125,24 +157,33 @@ func (n *Node) Get(name string) *Node { return n.Entry(name).Value }
 // Need is Get, and notes a missing key along with how to supply it.
 func (n *Node) Need(name, fix string) *Node {
 	found := n.Get(name)
-	if found == nil && n != nil && (n.kind == mapping || n.isEmpty()) {
+	if found == nil && n != nil && (n.kind == mapping || n.isNull()) {
 		n.Errorf("`%s` is missing; %s", name, fix)
 	}
 	return found
 }
 
-// Only notes each key of a mapping that is not one of known.
-func (n *Node) Only(known ...string) {
+// Only notes each key of a mapping that is not one of known. It returns the
+// mapping as it was likely meant, so that one typo makes one problem: a
+// misspelled key has its right name, and any other unknown key is gone.
+func (n *Node) Only(known ...string) *Node {
+	meant := n.Without(func(e Entry) bool { return !slices.Contains(known, e.Name) })
 	for _, entry := range n.Entries() {
-		if !slices.Contains(known, entry.Name) {
-			entry.Key.Errorf("unknown key `%s`; %s", entry.Name, Instead(entry.Name, known))
+		if slices.Contains(known, entry.Name) {
+			continue
+		}
+		entry.Key.Errorf("unknown key `%s`; %s", entry.Name, Instead(entry.Name, known))
+		if nearest, ok := suggest.Nearest(entry.Name, known); ok && meant.Get(nearest) == nil {
+			entry.Name = nearest
+			meant = meant.With(entry)
 		}
 	}
+	return meant
 }
 
 // Instead advises which of the known names to write in place of a wrong one.
 func Instead(wrong string, known []string) string {
-	const mostListed = 24
+	const mostListed = 32
 	if nearest, ok := suggest.Nearest(wrong, known); ok {
 		return fmt.Sprintf("did you mean `%s`?", nearest)
 	}
@@ -185,7 +226,7 @@ func (n *Node) Patch(patch *Node) *Node {
 		n = patch.Without(func(Entry) bool { return true })
 	}
 	for _, entry := range patch.entries {
-		if entry.Value.isEmpty() {
+		if entry.Value.isNull() {
 			n = n.Without(func(e Entry) bool { return e.Name == entry.Name })
 			continue
 		}

@@ -1,26 +1,36 @@
 package yamldoc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/postern-mcp/postern/internal/textfile"
 )
 
 // These stop a few lines of aliases from standing for gigabytes.
 const (
 	maxNodes = 2_000_000
 	maxDepth = 100
+	// bytesPerNode is how much text counts as one more node.
+	bytesPerNode = 32
 )
 
 // Parse reads one YAML document. It returns nil if there is none to read.
 // Problems found now, and later through any of its nodes, go to problems.
 func Parse(name string, content []byte, problems *Problems) *Node {
-	f := &file{name: name, problems: problems}
-	document, err := decode(content)
+	text := textfile.Decode(content)
+	f := &file{name: name, lines: strings.Split(text, "\n"), problems: problems}
+	if at := slices.IndexFunc(f.lines, isBinary); at >= 0 {
+		(&Node{file: f, line: at + 1, column: 1}).Errorf("this line is not UTF-8 text; save the file as UTF-8")
+		return nil
+	}
+	document, err := decode(text)
 	if err != nil {
 		*problems = append(*problems, syntaxProblem(name, err))
 		return nil
@@ -33,8 +43,10 @@ func Parse(name string, content []byte, problems *Problems) *Node {
 	return root
 }
 
-func decode(content []byte) (*yaml.Node, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
+func isBinary(line string) bool { return !utf8.ValidString(line) || strings.ContainsRune(line, 0) }
+
+func decode(text string) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var found *yaml.Node
 	for {
 		var document yaml.Node
@@ -47,18 +59,25 @@ func decode(content []byte) (*yaml.Node, error) {
 			return nil, err
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case found != nil:
-			return nil, &yaml.LoadError{Message: "a second document starts here", Mark: yaml.Mark{Line: document.Line, Column: 1}}
+			return nil, secondDocument{document.Line}
 		default:
 			found = document.Content[0]
 		}
 	}
 }
 
+type secondDocument struct{ line int }
+
+func (secondDocument) Error() string { return "a second document starts here" }
+
 func syntaxProblem(name string, err error) Problem {
 	problem := Problem{File: name, Line: 1, Column: 1, Message: err.Error() + "; write one YAML mapping"}
+	if second, ok := errors.AsType[secondDocument](err); ok {
+		problem.Line = second.line
+	}
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
 		problem.Line, problem.Column = max(syntax.Mark.Line, 1), max(syntax.Mark.Column, 1)
-		problem.Message = fmt.Sprintf("this is not valid YAML: %s; indent with spaces, and quote any text that holds `: `, ` #` or braces", syntax.Message)
+		problem.Message = fmt.Sprintf("this is not valid YAML: %s; indent with spaces, and quote any text that holds `: `, ` #` or braces", oneLine(syntax.Message))
 	}
 	return problem
 }
@@ -101,9 +120,15 @@ func (r *resolver) giveUp(n *Node, message string) *Node {
 	return n
 }
 
+var tagsOfKind = map[yaml.Kind][]string{
+	yaml.ScalarNode:   {"!!str", "!!int", "!!float", "!!bool", "!!null"},
+	yaml.SequenceNode: {"!!seq"},
+	yaml.MappingNode:  {"!!map"},
+}
+
 func (r *resolver) fill(n *Node, source *yaml.Node, depth int) {
 	n.tag = source.ShortTag()
-	if source.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}, n.tag) {
+	if source.Style&yaml.TaggedStyle != 0 && !slices.Contains(tagsOfKind[source.Kind], n.tag) {
 		n.Errorf("the YAML tag %s means nothing here; put the value in quotes", n.tag)
 	}
 	switch source.Kind {
@@ -118,6 +143,7 @@ func (r *resolver) fill(n *Node, source *yaml.Node, depth int) {
 		r.fillMapping(n, source.Content, depth)
 	default:
 		n.text, n.block = source.Value, source.Style&yaml.LiteralStyle != 0
+		n.size += len(n.text) / bytesPerNode
 	}
 }
 
@@ -127,7 +153,7 @@ func (r *resolver) fillMapping(n *Node, pairs []*yaml.Node, depth int) {
 	taken := map[string]*Node{}
 	for pair := range slices.Chunk(pairs, 2) {
 		key, v := r.resolve(pair[0], depth+1), r.resolve(pair[1], depth+1)
-		switch n.size += v.size; {
+		switch n.size += key.size - 1 + v.size; {
 		case r.gaveUp || n.size > maxNodes:
 			return
 		case key.tag == "!!merge":

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Problem is one fault in a file.
@@ -18,6 +20,20 @@ type Problem struct {
 
 func (p Problem) String() string {
 	return fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
+}
+
+// oneLine spells out what a terminal would hide or obey, since a message may
+// quote anything in the file.
+func oneLine(message string) string {
+	var shown strings.Builder
+	for _, r := range message {
+		if unicode.IsPrint(r) {
+			shown.WriteRune(r)
+		} else {
+			shown.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return shown.String()
 }
 
 // Problems is an error that prints one problem a line.

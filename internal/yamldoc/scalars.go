@@ -19,7 +19,7 @@ func (n *Node) Text() string {
 		return ""
 	case n.kind != scalar:
 		n.Errorf("text is expected here; put it in quotes")
-	case n.isEmpty() || strings.TrimSpace(n.text) == "":
+	case n.isNull() || strings.TrimSpace(n.text) == "":
 		n.Errorf("this is empty; give it a value, or remove the key")
 	default:
 		return n.text
@@ -28,7 +28,12 @@ func (n *Node) Text() string {
 }
 
 // RawText is a scalar's text, which may be empty.
-func (n *Node) RawText() string { return n.text }
+func (n *Node) RawText() string {
+	if n == nil {
+		return ""
+	}
+	return n.text
+}
 
 // Texts returns a list of scalars.
 func (n *Node) Texts() []string {
@@ -61,7 +66,7 @@ func (n *Node) Bool(absent bool) bool {
 	if n == nil {
 		return absent
 	}
-	if n.tag != "!!bool" {
+	if n.tag != "!!bool" || !slices.Contains([]string{"true", "false"}, strings.ToLower(n.text)) {
 		n.Errorf("true or false is expected here; write one of them, without quotes")
 		return absent
 	}
@@ -73,7 +78,7 @@ func (n *Node) Int(absent, least, most int) int {
 	if n == nil {
 		return absent
 	}
-	i, err := strconv.Atoi(strings.ReplaceAll(n.text, "_", ""))
+	i, err := n.whole()
 	if err != nil || i < least || i > most {
 		n.Errorf("this is not a whole number from %d to %d; write one", least, most)
 		return absent
@@ -81,13 +86,15 @@ func (n *Node) Int(absent, least, most int) int {
 	return i
 }
 
+func (n *Node) whole() (int, error) { return strconv.Atoi(strings.ReplaceAll(n.text, "_", "")) }
+
 // Positive returns a number above zero.
 func (n *Node) Positive(absent float64) float64 {
 	const most = 1e9
 	if n == nil {
 		return absent
 	}
-	f, err := strconv.ParseFloat(n.text, 64)
+	f, err := strconv.ParseFloat(strings.ReplaceAll(n.text, "_", ""), 64)
 	if err == nil && f > 0 && f <= most {
 		return f
 	}
@@ -105,12 +112,16 @@ func (n *Node) Bytes(absent, least, most int) int {
 	if n == nil {
 		return absent
 	}
-	plain := *n
+	size, err := n.whole()
 	if match := withUnit.FindStringSubmatch(n.text); match != nil {
 		count, _ := strconv.Atoi(match[1])
-		plain.text = strconv.Itoa(count * map[string]int{"KiB": 1 << 10, "MiB": 1 << 20}[match[2]])
+		size, err = count*map[string]int{"KiB": 1 << 10, "MiB": 1 << 20}[match[2]], nil
 	}
-	return plain.Int(absent, least, most)
+	if err != nil || size < least || size > most {
+		n.Errorf("this is not a size from %d to %d bytes; write one such as 4096, 32KiB or 1MiB", least, most)
+		return absent
+	}
+	return size
 }
 
 // Duration returns a time span within bounds, written as 500ms, 10s, 24h or 30d.
@@ -133,7 +144,7 @@ func (n *Node) Duration(absent, least, most time.Duration) time.Duration {
 // Value returns n as JSON data, with every digit of its numbers.
 func (n *Node) Value() value.Value {
 	switch {
-	case n.isEmpty():
+	case n.isNull():
 		return nil
 	case n.kind == sequence:
 		list := value.List{}

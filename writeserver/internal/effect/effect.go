@@ -5,6 +5,7 @@ package effect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/postern-mcp/postern/internal/backend"
@@ -27,7 +28,7 @@ type Runner struct {
 
 // writer changes a backend under one credential.
 type writer interface {
-	begin(ctx context.Context) (change, error)
+	begin(ctx context.Context, operationID string) (change, error)
 	check(ctx context.Context) error
 	close()
 }
@@ -44,11 +45,13 @@ type change interface {
 func Connect(tools []*catalog.Tool, options backend.Options) (*Runner, error) {
 	r := &Runner{writers: map[*catalog.Credential]writer{}, log: options.Logger}
 	var err error
-	r.reads, err = backend.Connect(tools, options)
+	if r.reads, err = backend.Connect(tools, options); err != nil {
+		return nil, err
+	}
 	for _, credential := range backend.Credentials(tools, true) {
-		db, openErr := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
+		w, openErr := r.newWriter(credential, options)
 		if err = errors.Join(err, openErr); openErr == nil {
-			r.writers[credential] = database{db}
+			r.writers[credential] = w
 		}
 	}
 	if err != nil {
@@ -58,6 +61,16 @@ func Connect(tools []*catalog.Tool, options backend.Options) (*Runner, error) {
 	return r, nil
 }
 
+func (r *Runner) newWriter(credential *catalog.Credential, options backend.Options) (writer, error) {
+	switch credential.Service.Type {
+	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
+		db, err := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
+		return database{db}, err
+	default:
+		return nil, fmt.Errorf("nothing can write to the type %s", credential.Service.Type)
+	}
+}
+
 // Run runs the tool's steps, with its one effect among them.
 func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, operationID string) operation.Outcome {
 	var begun change
@@ -65,8 +78,8 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, argum
 		if !step.InEffect {
 			return r.reads.Open(ctx, step)
 		}
-		begun, err = r.writers[step.Credential].begin(ctx)
-		return begun, err
+		begun, err = r.writers[step.Credential].begin(ctx, operationID)
+		return r.reads.Throttle(begun, step.Credential), err
 	})
 	defer run.Close()
 	run.Set("operation", value.Object{{Name: "id", Value: value.String(operationID)}})
@@ -108,9 +121,7 @@ func (r *Runner) Check(ctx context.Context) error {
 
 // Close closes every client.
 func (r *Runner) Close() {
-	if r.reads != nil {
-		r.reads.Close()
-	}
+	r.reads.Close()
 	for _, w := range r.writers {
 		w.close()
 	}

@@ -15,7 +15,7 @@ type database struct{ db *sqldb.DB }
 func (d database) check(ctx context.Context) error { return d.db.Check(ctx) }
 func (d database) close()                          { d.db.Close() }
 
-func (d database) begin(ctx context.Context) (change, error) {
+func (d database) begin(ctx context.Context, _ string) (change, error) {
 	tx, err := begin(ctx, d.db)
 	if err != nil {
 		return nil, err

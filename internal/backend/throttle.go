@@ -1,0 +1,35 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Throttle holds a session to its credential's `rate_limit`, which all callers share.
+func (c *Clients) Throttle(session Session, credential *catalog.Credential) Session {
+	if limiter := c.limiters[credential]; limiter != nil {
+		return throttled{Session: session, limiter: limiter}
+	}
+	return session
+}
+
+type throttled struct {
+	Session
+	limiter *ratelimit.Limiter
+}
+
+func (t throttled) Do(ctx context.Context, request Request) (*Reply, error) {
+	wait, ok := t.limiter.Allow("")
+	if ok {
+		return t.Session.Do(ctx, request)
+	}
+	seconds := max(1, int(math.Ceil(wait.Seconds())))
+	err := tool.Errorf(tool.RateLimited, "The service behind this tool takes no more requests just now. Wait %d s, then send the call again.", seconds)
+	err.Details = fmt.Appendf(nil, `{"retry_after":%d}`, seconds)
+	return nil, err
+}

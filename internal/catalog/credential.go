@@ -1,0 +1,176 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+// Credential is one way in to a service. The service's type says which field counts.
+type Credential struct {
+	Service *Service
+	Name    string
+	// Rate bounds the requests under this credential. The zero Rate does not.
+	Rate ratelimit.Rate
+
+	// DSN is a database's address and login, or a SQLite file's path.
+	DSN setting.Setting
+	// Root is the folder of a files service.
+	Root setting.Setting
+	// Env is the whole environment of a child process.
+	Env []Named
+	// Auth is what is presented over HTTP.
+	Auth credential.Options
+
+	// shareable is set if the read server gains no power by holding the credential.
+	shareable bool
+}
+
+// Named is a header or an environment variable.
+type Named struct {
+	Name  string
+	Value setting.Setting
+}
+
+func (c *Credential) String() string { return c.Service.Name + "." + c.Name }
+
+func loadCredential(service *Service, entry yamldoc.Entry) *Credential {
+	c := &Credential{Service: service, Name: entry.Name}
+	n := entry.Value
+	switch {
+	case service.Type.IsSQL():
+		n = n.Only("dsn", "rate_limit")
+		c.DSN = loadSetting(n.Need("dsn", "give the database's URL, or the SQLite file's path"))
+		c.shareable = service.Type == SQLite
+	case service.Type == Files:
+		n = n.Only("root", "rate_limit")
+		c.Root = loadSetting(n.Need("root", "give the folder that holds the files"))
+	case service.Command != nil:
+		n = n.Only("env", "none", "rate_limit")
+		for _, variable := range n.Get("env").Entries() {
+			c.Env = append(c.Env, Named{Name: variableName(variable.Key), Value: loadSetting(variable.Value)})
+		}
+		c.shareable = chosenWay(n, "env", "none") == "none"
+	default:
+		n = n.Only(slices.Concat(waysToAuthenticate, []string{"tls", "rate_limit"})...)
+		c.Auth = loadAuthentication(n)
+		c.shareable = n.Get("none") != nil && c.Auth.TLS.Cert == nil
+	}
+	if rate := n.Get("rate_limit"); rate != nil {
+		rate.Need("per_second", "say how many requests a second the backend takes")
+		c.Rate = loadRate(rate, ratelimit.Rate{PerSecond: 1})
+	}
+	return c
+}
+
+var waysToAuthenticate = []string{"bearer", "header", "basic", "client_credentials", "token_exchange", "none"}
+
+// chosenWay returns the one of the keys that n has.
+func chosenWay(n *yamldoc.Node, ways ...string) string {
+	chosen := slices.DeleteFunc(slices.Clone(ways), func(way string) bool { return n.Get(way) == nil })
+	if len(chosen) != 1 {
+		n.Errorf("a credential has exactly one of %s; for no login, write `none: true`", strings.Join(ways, ", "))
+		return ""
+	}
+	if chosen[0] == "none" && !n.Get("none").Bool(true) {
+		n.Get("none").Errorf("`none: false` names no login; write one of %s", strings.Join(ways, ", "))
+	}
+	return chosen[0]
+}
+
+func loadAuthentication(n *yamldoc.Node) credential.Options {
+	options := credential.Options{TLS: loadTLS(n.Get("tls"))}
+	switch way := chosenWay(n, waysToAuthenticate...); way {
+	case "bearer":
+		options.Bearer = source(n.Get(way))
+	case "header":
+		keys := n.Get(way).Only("name", "value")
+		options.Header = &credential.Header{
+			Name:  headerName(keys.Need("name", "name the header, such as X-Api-Key")),
+			Value: source(keys.Need("value", "give the header's value, as {env: NAME}")),
+		}
+	case "basic":
+		keys := n.Get(way).Only("user", "password")
+		options.Basic = &credential.Basic{User: source(keys.Need("user", "give the user's name")), Password: source(keys.Get("password"))}
+		if options.Basic.Password == nil {
+			// Some APIs take a key as the user, and no password.
+			options.Basic.Password = func() (string, error) { return "", nil }
+		}
+	case "client_credentials":
+		options.ClientCredentials = new(loadOAuthClient(n.Get(way)))
+	case "token_exchange":
+		options.TokenExchange = new(credential.TokenExchange(loadOAuthClient(n.Get(way))))
+	}
+	return options
+}
+
+func loadOAuthClient(n *yamldoc.Node) credential.ClientCredentials {
+	n = n.Only("token_url", "id", "secret", "scopes", "audience", "resource")
+	client := credential.ClientCredentials{
+		TokenURL: checkedSetting(n.Need("token_url", "give the provider's token endpoint"), setting.Setting.ResolveSecureURL).Resolve,
+		ID:       source(n.Need("id", "give the OAuth client's id")),
+		Secret:   source(n.Need("secret", "give the OAuth client's secret, as {env: NAME}")),
+		Audience: n.Get("audience").Text(),
+		Resource: n.Get("resource").Text(),
+	}
+	for _, scope := range n.Get("scopes").Items() {
+		client.Scopes = append(client.Scopes, loadScope(scope))
+	}
+	return client
+}
+
+func loadTLS(n *yamldoc.Node) credential.TLS {
+	n = n.Only("cert", "key", "ca")
+	if n.Get("cert") != nil || n.Get("key") != nil {
+		n.Need("cert", "give the client certificate that goes with the key")
+		n.Need("key", "give the private key of the certificate")
+	}
+	return credential.TLS{Cert: pemSource(n.Get("cert")), Key: pemSource(n.Get("key")), CA: pemSource(n.Get("ca"))}
+}
+
+// pemSource takes plain text that is not PEM for the path of a file that is.
+func pemSource(n *yamldoc.Node) credential.Source {
+	if n.IsText() && !strings.Contains(n.RawText(), "-----BEGIN") {
+		return setting.File(n.Text(), setting.Origin{Place: n.Place(), Dir: n.Dir()}).Resolve
+	}
+	return source(n)
+}
+
+func source(n *yamldoc.Node) credential.Source {
+	if n == nil {
+		return nil
+	}
+	return loadSetting(n).Resolve
+}
+
+// user is a tool that names a credential.
+type user struct {
+	tool *Tool
+	at   *yamldoc.Node
+}
+
+// findCredential also keeps read and write tools from sharing one.
+func (l *loader) findCredential(service *Service, name *yamldoc.Node, t *Tool) *Credential {
+	if name.Text() == "" {
+		return nil
+	}
+	found := service.Credentials[name.Text()]
+	if found == nil {
+		names := slices.Sorted(maps.Keys(service.Credentials))
+		name.Errorf("%s has no credential `%s`; %s", service.Name, name.Text(), yamldoc.Instead(name.Text(), names))
+		return nil
+	}
+	switch earlier, used := l.users[found]; {
+	case !used:
+		l.users[found] = user{tool: t, at: name}
+	case earlier.tool.ReadOnly != t.ReadOnly && !found.shareable:
+		name.Errorf("the credential `%s` is named by both a read and a write tool (%s at %s); give each server its own",
+			found.Name, earlier.tool.Name, earlier.at.Place())
+	}
+	return found
+}

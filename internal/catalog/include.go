@@ -1,0 +1,66 @@
+package catalog
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+// included returns the services of the files that `include` names.
+func (l *loader) included(patterns *yamldoc.Node) []yamldoc.Entry {
+	var services []yamldoc.Entry
+	seen := map[string]bool{identity(l.catalog.File): true}
+	for _, pattern := range patterns.Items() {
+		for _, file := range matchingFiles(pattern) {
+			if seen[identity(file)] {
+				continue
+			}
+			seen[identity(file)] = true
+			content, err := readFile(file)
+			if err != nil {
+				pattern.Errorf("%v; include only files that can be read", err)
+				continue
+			}
+			root := only(withoutExtensions(yamldoc.Parse(file, content, &l.problems)), "version services", "tests")
+			checkVersion(root)
+			services = append(services, root.Get("services").Entries()...)
+		}
+	}
+	return services
+}
+
+func matchingFiles(pattern *yamldoc.Node) []string {
+	text := pattern.Text()
+	if text == "" {
+		return nil
+	}
+	if strings.Contains(text, "**") {
+		pattern.Errorf("** does not search every folder here; list each level, as services/*.yaml and services/*/*.yaml")
+		return nil
+	}
+	if !filepath.IsAbs(text) {
+		// The catalog's own folder may have a name that reads as a pattern.
+		text = filepath.Join(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(pattern.Dir()), text)
+	}
+	files, err := filepath.Glob(text)
+	if !isHidden(text) {
+		// As in a shell, * passes over what editors and macOS leave beside a file.
+		files = slices.DeleteFunc(files, isHidden)
+	}
+	if err != nil || len(files) == 0 {
+		pattern.Errorf("no file matches %s; correct the pattern, which starts from this file's folder", pattern.Text())
+	}
+	return files
+}
+
+// identity is one name for a file, however a pattern spells it.
+func identity(file string) string {
+	if absolute, err := filepath.Abs(file); err == nil {
+		return absolute
+	}
+	return file
+}
+
+func isHidden(file string) bool { return strings.HasPrefix(filepath.Base(file), ".") }
