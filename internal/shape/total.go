@@ -48,7 +48,7 @@ func (s shaper) databaseTotal(ctx context.Context, l listing) (*backend.Total, e
 }
 
 // backendPage ends the list by the surest sign that the tool gives: an empty
-// token, then the total, then a page that is not full.
+// token, then the total, then a page that is not full and has none after it.
 func (s shaper) backendPage(ctx context.Context, fetched value.List) (listing, error) {
 	l := listing{items: fetched[min(s.page.skip, len(fetched)):]}
 	seen := int64(s.page.offset + len(l.items))
@@ -67,7 +67,7 @@ func (s shaper) backendPage(ctx context.Context, fetched value.List) (listing, e
 	case stated:
 		l.more = len(fetched) > 0 && seen < count
 	default:
-		l.more = len(fetched) >= s.page.size
+		l.more = len(fetched) >= s.page.size || (s.mayBeCapped(fetched) && s.anotherPageFollows(ctx, l, fetched))
 	}
 	l.total = &backend.Total{Count: count, AtLeast: l.more && !stated}
 	return l, nil
