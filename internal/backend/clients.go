@@ -72,6 +72,12 @@ func newClient(credential *catalog.Credential, options Options) (client, error) 
 	switch credential.Service.Type {
 	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
 		return newDatabase(credential, options)
+	case catalog.Files:
+		return newFiles(credential, options)
+	case catalog.HTTPAPI:
+		return newHTTP(credential, options)
+	case catalog.Upstream:
+		return newUpstream(credential, options)
 	default:
 		return nil, fmt.Errorf("no client exists for the type %s", credential.Service.Type)
 	}

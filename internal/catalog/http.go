@@ -47,7 +47,9 @@ func loadHTTP(n *yamldoc.Node, scope *expr.Scope) *HTTP {
 	if headers := n.Get("headers"); headers != nil {
 		// Entries refuses a single ${…} here, with which a caller could name a header.
 		for _, header := range headers.Entries() {
-			headerName(header.Key)
+			if strings.EqualFold(headerName(header.Key), "Authorization") {
+				header.Key.Errorf("a request presents its credential and no other login; declare this under `credentials`")
+			}
 		}
 	}
 	switch {
@@ -75,8 +77,11 @@ func loadPath(n *yamldoc.Node, scope *expr.Scope) *expr.Template {
 
 var headerToken = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]*$")
 
-// framingHeaders decide where a request goes and where it ends.
-var framingHeaders = []string{"Host", "Content-Length", "Transfer-Encoding", "Connection", "Upgrade", "Trailer", "Te"}
+// framingHeaders decide where a request goes, where it ends and how it is packed.
+var framingHeaders = []string{
+	"Host", "Content-Length", "Transfer-Encoding", "Connection", "Keep-Alive", "Upgrade", "Expect", "Trailer", "Te",
+	"Accept-Encoding", "Content-Encoding",
+}
 
 func headerName(n *yamldoc.Node) string {
 	switch name := n.Text(); {

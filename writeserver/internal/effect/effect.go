@@ -66,6 +66,10 @@ func (r *Runner) newWriter(credential *catalog.Credential, options backend.Optio
 	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
 		db, err := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
 		return database{db}, err
+	case catalog.HTTPAPI:
+		return api{client: r.reads.HTTP(credential), idempotency: credential.Service.Idempotency}, nil
+	case catalog.Upstream:
+		return mcpServer{client: r.reads.Upstream(credential)}, nil
 	default:
 		return nil, fmt.Errorf("nothing can write to the type %s", credential.Service.Type)
 	}

@@ -1,0 +1,80 @@
+// Package httpapi builds a catalog's HTTP requests, sends those that read, and
+// turns any response into a bounded reply. It sends no request that writes.
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/limits"
+)
+
+const mostRedirects = 5
+
+// Client reaches one API under one credential. It is safe for concurrent use.
+type Client struct {
+	base       *url.URL
+	headers    []catalog.Named
+	credential *credential.Credential
+	pool       *http.Transport
+	limits     limits.Limits
+}
+
+// New fails on a setting that is missing, and does not touch the network.
+func New(c *catalog.Credential, within limits.Limits) (*Client, error) {
+	base, err := c.Service.URL.ResolveURL()
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{base: base, headers: c.Service.Headers, limits: within}
+	if _, err := client.serviceHeader(); err != nil {
+		return nil, err
+	}
+	if client.credential, err = credential.New(c.Auth); err != nil {
+		return nil, fmt.Errorf("the credential %s: %w", c, err)
+	}
+	client.pool = client.credential.Transport()
+	return client, nil
+}
+
+// Transport is the pool that reads go through, as a pattern for a write's own.
+func (c *Client) Transport() *http.Transport { return c.pool }
+
+// Close closes the pooled connections.
+func (c *Client) Close() { c.pool.CloseIdleConnections() }
+
+// Read sends a request that changes nothing, and so may be sent again.
+func (c *Client) Read(request *Request) (*Reply, error) {
+	if _, named := request.Header["Idempotency-Key"]; !named {
+		// With no value this is not sent, but lets net/http resend a search by
+		// POST when the API has just closed the pooled connection.
+		request.Header["Idempotency-Key"] = nil
+	}
+	client := http.Client{Transport: c.pool, CheckRedirect: c.checkRedirect}
+	response, err := client.Do(request.Request)
+	if err != nil {
+		return nil, request.Unanswered(err)
+	}
+	defer response.Body.Close()
+	return request.Receive(response)
+}
+
+// checkRedirect keeps the credential, and the arguments, at the service's origin.
+func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) > mostRedirects || next.URL.User != nil || origin(next.URL) != origin(c.base) {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+func origin(u *url.URL) [3]string {
+	port := u.Port()
+	if port == "" {
+		port = map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	}
+	return [3]string{u.Scheme, strings.ToLower(u.Hostname()), port}
+}
