@@ -11,6 +11,12 @@ import (
 	"github.com/postern-mcp/postern/internal/testbed"
 )
 
+// The provider's client for a catalog's `client_credentials`.
+const (
+	BackendClient = "backend"
+	BackendSecret = "backend-secret-93d7"
+)
+
 // Provider is the npm oidc-provider.
 type Provider struct {
 	*testbed.Process

@@ -2,6 +2,7 @@
 //
 // Any client may register, for the scopes given, and any name may sign in. The
 // client "tests" gets tokens at once, with the claims of its X-Claims header.
+// The client "backend" is for a catalog's `client_credentials`.
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import Provider, { type Configuration, type JWK } from "oidc-provider";
 
@@ -18,6 +19,13 @@ const configuration: Configuration = {
     {
       client_id: "tests",
       client_secret: "tests",
+      grant_types: ["client_credentials"],
+      response_types: [],
+      redirect_uris: [],
+    },
+    {
+      client_id: "backend",
+      client_secret: "backend-secret-93d7",
       grant_types: ["client_credentials"],
       response_types: [],
       redirect_uris: [],
