@@ -9,6 +9,10 @@ import (
 type Added struct {
 	// Paging adds limit and cursor.
 	Paging *Paging
+	// Lines says that limit counts lines of a text.
+	Lines bool
+	// Sections adds section and cursor.
+	Sections bool
 	// Write adds idempotency_key and repeat_of, and reserves the name after.
 	Write bool
 }
@@ -19,6 +23,7 @@ type Paging struct{ Default, Max int }
 // The most characters in each of the gateway's text arguments.
 const (
 	longestCursor      = 4096
+	longestSection     = 256
 	longestKey         = 256
 	longestOperationID = 128
 )
@@ -34,14 +39,21 @@ type own struct {
 func (a Added) arguments() []own {
 	var all []own
 	if a.Paging != nil {
-		all = append(all,
-			own{"limit", a.Paging.schema(), func(c *tool.Call, v value.Value) { c.Limit = intOf(v) }},
-			own{
-				"cursor",
-				textSchema(longestCursor, "To get the next page: the last result's next_cursor, with the other arguments unchanged."),
-				func(c *tool.Call, v value.Value) { c.Cursor = value.Text(v) },
-			},
-		)
+		all = append(all, own{"limit", a.limitSchema(), func(c *tool.Call, v value.Value) { c.Limit = intOf(v) }})
+	}
+	if a.Sections {
+		all = append(all, own{
+			"section",
+			textSchema(longestSection, "To read one section: its id from the outline. Leave it out to get the outline."),
+			func(c *tool.Call, v value.Value) { c.Section = value.Text(v) },
+		})
+	}
+	if a.Paging != nil || a.Sections {
+		all = append(all, own{
+			"cursor",
+			textSchema(longestCursor, "To get the next page: the last result's next_cursor, with the other arguments unchanged."),
+			func(c *tool.Call, v value.Value) { c.Cursor = value.Text(v) },
+		})
 	}
 	if a.Write {
 		all = append(all,
@@ -61,13 +73,17 @@ func (a Added) arguments() []own {
 	return all
 }
 
-func (p Paging) schema() value.Object {
+func (a Added) limitSchema() value.Object {
+	unit := "items"
+	if a.Lines {
+		unit = "lines"
+	}
 	return value.Object{
 		{Name: "type", Value: value.String("integer")},
 		{Name: "minimum", Value: value.Int(1)},
-		{Name: "maximum", Value: value.Int(p.Max)},
-		{Name: "default", Value: value.Int(p.Default)},
-		{Name: "description", Value: value.String("The most items to show in one page.")},
+		{Name: "maximum", Value: value.Int(a.Paging.Max)},
+		{Name: "default", Value: value.Int(a.Paging.Default)},
+		{Name: "description", Value: value.String("The most " + unit + " to show in one page.")},
 	}
 }
 

@@ -45,8 +45,9 @@ func argumentsType(declared []args.Declared) expr.Type {
 }
 
 func (l *loader) compileArguments(t *Tool, n *yamldoc.Node, declared []args.Declared) *args.Schema {
-	added := args.Added{Write: !t.ReadOnly}
-	if t.ReadOnly && t.Returns.Kind == List {
+	kind := t.Returns.Kind
+	added := args.Added{Write: !t.ReadOnly, Lines: kind == Text, Sections: t.ReadOnly && kind == Document}
+	if t.ReadOnly && (kind == List || kind == Text) {
 		added.Paging = &t.Returns.Limit
 	}
 	schema, problems := args.Compile(declared, added, l.catalog.Limits)

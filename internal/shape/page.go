@@ -16,6 +16,7 @@ import (
 type Page struct {
 	position
 	limit     int
+	section   string
 	tool      *catalog.Tool
 	arguments value.Object
 }
@@ -24,7 +25,7 @@ type Page struct {
 // backend for pages: a result may end inside one, so the next call asks for
 // the same page, at the same size, and skips what was shown.
 type position struct {
-	offset int // items before this result
+	offset int // items before this result, or bytes of a text
 	number int // the backend's page, from 1
 	size   int
 	skip   int
@@ -36,10 +37,10 @@ func FirstPage(t *catalog.Tool) Page {
 	return Page{position: position{number: 1, size: t.Returns.Limit.Default}, limit: t.Returns.Limit.Default, tool: t}
 }
 
-// PageOf reads the call's limit and cursor.
+// PageOf reads the call's limit, section and cursor.
 func PageOf(t *catalog.Tool, call tool.Call, arguments value.Object) (Page, error) {
 	p := FirstPage(t)
-	p.arguments = arguments
+	p.arguments, p.section = arguments, call.Section
 	if call.Limit > 0 {
 		p.limit, p.size = call.Limit, call.Limit
 	}
@@ -119,7 +120,7 @@ func (p *Page) decode(cursor string) bool {
 }
 
 func (p Page) check(body []byte) []byte {
-	call := value.List{value.String(p.tool.Name), p.arguments, value.Bytes(body)}
+	call := value.List{value.String(p.tool.Name), p.arguments, value.String(p.section), value.Bytes(body)}
 	sum := sha256.Sum256(value.Canonical(call))
 	return sum[:checkBytes]
 }

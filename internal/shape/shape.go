@@ -22,10 +22,16 @@ func Result(ctx context.Context, run *steps.Run, page Page, room int) (value.Obj
 	if err != nil {
 		return nil, err
 	}
-	if s.returns.Kind == catalog.List {
+	switch s.returns.Kind {
+	case catalog.List:
 		return s.list(ctx, source)
+	case catalog.Text:
+		return s.text(ctx, source)
+	case catalog.Document:
+		return s.document(ctx, source)
+	default:
+		return s.one(ctx, source)
 	}
-	return s.one(ctx, source)
 }
 
 type shaper struct {
