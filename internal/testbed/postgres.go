@@ -25,7 +25,7 @@ type PostgresServer struct {
 // Postgres starts an empty server.
 func Postgres(t testing.TB) *PostgresServer {
 	t.Helper()
-	s := &PostgresServer{bin: postgresBin(t), data: postgresDir(t), addr: FreeAddr(t)}
+	s := &PostgresServer{bin: postgresBin(t), data: serverDir(t), addr: FreeAddr(t)}
 	must(t, os.CopyFS(s.data, os.DirFS(emptyCluster(t, s.bin))))
 	t.Cleanup(func() {
 		if s.process != nil {

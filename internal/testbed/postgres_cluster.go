@@ -31,10 +31,10 @@ func postgresBin(t testing.TB) string {
 	return ""
 }
 
-// postgresDir stands in for t.TempDir, whose parent an unprivileged server cannot enter.
-func postgresDir(t testing.TB) string {
+// serverDir stands in for t.TempDir, whose parent an unprivileged server cannot enter.
+func serverDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "postern-postgres-")
+	dir, err := os.MkdirTemp("", "postern-server-")
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return dir
@@ -58,7 +58,7 @@ func emptyCluster(t testing.TB, bin string) string {
 		return cached
 	}
 
-	fresh := postgresDir(t)
+	fresh := serverDir(t)
 	initdb := postgresCommand(bin, "initdb", append(options, fresh)...)
 	must(t, dropRoot(initdb, fresh))
 	output(t, initdb)

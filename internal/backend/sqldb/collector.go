@@ -12,6 +12,8 @@ import (
 type collector struct {
 	// limit is the page's size, or 0 when every row is needed.
 	limit int
+	// skip is the number of rows still to pass over before the page starts.
+	skip int
 	// room is the number of bytes that may still be read.
 	room  int
 	names []string
@@ -33,6 +35,10 @@ func (c *collector) columns(names []string) {
 // add takes a row whose values came as size bytes, and reports whether the
 // collector wants another.
 func (c *collector) add(size int, cell func(column int) value.Value) (bool, error) {
+	if c.skip > 0 {
+		c.skip--
+		return true, nil
+	}
 	if c.limit > 0 && len(c.rows) == c.limit {
 		c.more = true
 		return false, nil
@@ -62,7 +68,7 @@ func (c *collector) result(changed int64) Rows {
 	if c.rows == nil {
 		c.rows = value.List{}
 	}
-	return Rows{Rows: c.rows, More: c.more, Changed: changed}
+	return Rows{Rows: c.rows, More: c.more, Changed: changed, columns: c.names}
 }
 
 // distinct gives each repeated name a suffix that no other column has.

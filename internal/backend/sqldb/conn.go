@@ -25,6 +25,9 @@ type conn interface {
 	finish(ctx context.Context, statement string) (certain bool, err error)
 	// rollback ends the transaction, if one is open.
 	rollback(ctx context.Context) error
+	// doubt says why some of a write may have outlasted its rollback, or the
+	// loss of its connection. It is nil if none can have.
+	doubt() error
 	// broken reports whether the connection is of no more use.
 	broken() bool
 	close()
@@ -36,6 +39,8 @@ type request struct {
 	values value.Object
 	// countsRows is set when the caller needs the number of changed rows.
 	countsRows bool
+	// opaque is set for a change whose statement does not show what it does, as a CALL.
+	opaque bool
 }
 
 // valueOf returns what slot i binds. A slot that searches a list gets a List
@@ -52,9 +57,11 @@ func dial(ctx context.Context, dsn string, options Options) (conn, error) {
 	switch options.Dialect {
 	case sqltext.Postgres:
 		return dialPostgres(ctx, dsn, options)
+	case sqltext.MySQL:
+		return dialMySQL(ctx, dsn, options)
 	case sqltext.SQLite:
 		return dialSQLite(ctx, dsn, options)
 	default:
-		return nil, &ConfigError{Message: fmt.Sprintf("%q is not an SQL dialect; use postgres or sqlite", options.Dialect)}
+		return nil, &ConfigError{Message: fmt.Sprintf("%q is not an SQL dialect; use postgres, mysql or sqlite", options.Dialect)}
 	}
 }

@@ -1,4 +1,4 @@
-// Package sqldb runs a catalog's SQL on PostgreSQL and SQLite: it pools
+// Package sqldb runs a catalog's SQL on PostgreSQL, MySQL and SQLite: it pools
 // connections, binds values, pages rows, and proves a login read-only.
 //
 // Every transaction that this package begins by itself is read-only and is

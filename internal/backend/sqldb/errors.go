@@ -25,7 +25,7 @@ func (e *ConfigError) Error() string { return e.Message }
 
 // Refusal is the database's refusal of a statement.
 type Refusal struct {
-	// SQLState is the standard code. SQLite's codes are mapped to PostgreSQL's.
+	// SQLState is the standard code. Other databases' codes are mapped to PostgreSQL's.
 	SQLState string
 	// Constraint is the best name that the database gives for a violated one.
 	Constraint string

@@ -18,6 +18,15 @@ import (
 var (
 	suite    testbed.Suite
 	postgres = testbed.Shared(&suite, testbed.Postgres)
+	mariadb  = testbed.Shared(&suite, func(t testing.TB) *testbed.MariaDBServer {
+		server := testbed.MariaDB(t)
+		if server.IsMySQL {
+			server.Exec(t, "mysql", "SET GLOBAL cte_max_recursion_depth = 100000")
+		} else {
+			server.Exec(t, "mysql", "SET GLOBAL max_recursive_iterations = 100000")
+		}
+		return server
+	})
 )
 
 func TestMain(m *testing.M) {
@@ -26,8 +35,8 @@ func TestMain(m *testing.M) {
 }
 
 const schema = `
-CREATE TABLE customers (id bigint PRIMARY KEY, name text NOT NULL, cents integer CONSTRAINT not_negative CHECK (cents >= 0));
-CREATE TABLE orders (id integer PRIMARY KEY, customer bigint REFERENCES customers (id));
+CREATE TABLE customers (id bigint PRIMARY KEY, name text NOT NULL, cents integer, CONSTRAINT not_negative CHECK (cents >= 0));
+CREATE TABLE orders (id integer PRIMARY KEY, customer bigint, CONSTRAINT known_customer FOREIGN KEY (customer) REFERENCES customers (id));
 INSERT INTO customers VALUES (1, 'Acme', 100), (2, 'Bolt "B", \Ltd', 250), (3, 'Cogs', NULL), (9007199254740993, 'Big', 5);`
 
 // numbers is a query for the integers from 1 to :n, on every dialect.
@@ -39,7 +48,7 @@ type fixture struct {
 	dialect sqltext.Dialect
 	// dsn logs in as the owner.
 	dsn string
-	// name is the PostgreSQL database.
+	// name is the database on a server.
 	name string
 }
 
@@ -47,6 +56,13 @@ func newPostgres(t *testing.T) *fixture {
 	name := postgres(t).NewDatabase(t)
 	f := &fixture{T: t, dialect: sqltext.Postgres, dsn: postgres(t).DSN("postgres", name), name: name}
 	f.exec(schema)
+	return f
+}
+
+func newMySQL(t *testing.T) *fixture {
+	name := mariadb(t).NewDatabase(t)
+	f := &fixture{T: t, dialect: sqltext.MySQL, dsn: mariadb(t).DSN("root", "", name), name: name}
+	f.exec(strings.ReplaceAll(schema, `\`, `\\`))
 	return f
 }
 
@@ -58,7 +74,26 @@ func newSQLite(t *testing.T) *fixture {
 
 func onEachDialect(t *testing.T, test func(f *fixture)) {
 	t.Run("postgres", func(t *testing.T) { test(newPostgres(t)) })
+	t.Run("mysql", func(t *testing.T) { test(newMySQL(t)) })
 	t.Run("sqlite", func(t *testing.T) { test(newSQLite(t)) })
+}
+
+// endless starts a query on more numbers than could ever be read, of which only
+// the first is 1. MySQL would finish a recursion before it yields a row.
+func (f *fixture) endless() string {
+	if f.dialect != sqltext.MySQL {
+		return strings.Replace(numbers, ":n", "9000000000000", 1)
+	}
+	f.exec("CREATE TABLE IF NOT EXISTS part (n integer PRIMARY KEY) IGNORE " + strings.Replace(numbers, ":n", "1000", 1) + "SELECT n FROM numbers")
+	return "WITH numbers AS (SELECT a.n * b.n * c.n * d.n AS n FROM part a, part b, part c, part d) "
+}
+
+// on returns the dialect's own text, if it has one.
+func (f *fixture) on(dialect sqltext.Dialect, own, otherwise string) string {
+	if f.dialect == dialect {
+		return own
+	}
+	return otherwise
 }
 
 // exec runs a script as the owner, without the code under test.
@@ -66,6 +101,10 @@ func (f *fixture) exec(script string) {
 	f.Helper()
 	if f.dialect == sqltext.Postgres {
 		postgres(f.T).Exec(f.T, f.name, script)
+		return
+	}
+	if f.dialect == sqltext.MySQL {
+		mariadb(f.T).Exec(f.T, f.name, script)
 		return
 	}
 	db, err := sql.Open("sqlite", f.dsn)

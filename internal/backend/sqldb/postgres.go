@@ -128,6 +128,8 @@ func (c *postgresConn) rollback(ctx context.Context) error {
 	return err
 }
 
+func (c *postgresConn) doubt() error { return nil }
+
 func (c *postgresConn) broken() bool { return c.abandoned || c.wire.IsClosed() }
 
 // abandon gives up the connection rather than read the rest of a reply.

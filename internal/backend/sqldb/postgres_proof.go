@@ -11,6 +11,8 @@ import (
 var (
 	//go:embed postgres_writes.sql
 	postgresWrites string
+	//go:embed postgres_settings.sql
+	postgresSettingGrants string
 	//go:embed postgres_doubts.sql
 	postgresDoubts string
 )
@@ -19,12 +21,20 @@ func (c *postgresConn) privileges(ctx context.Context) (privileges, error) {
 	// The search path keeps other schemas from standing in for the catalog. JIT
 	// would take far longer to compile these queries than they take to run.
 	setUp := []string{beginSnapshot, "SET LOCAL search_path = pg_catalog, pg_temp", "SET LOCAL jit = off"}
-	results, err := c.query(ctx, slices.Concat(setUp, []string{"SELECT session_user", postgresWrites, postgresDoubts, "ROLLBACK"})...)
+	login := "SELECT session_user, to_regclass('pg_parameter_acl') IS NOT NULL"
+	results, err := c.query(ctx, slices.Concat(setUp, []string{login, postgresWrites, postgresDoubts})...)
 	if err != nil {
 		return privileges{}, err
 	}
-	login, writes, doubts := results[len(setUp)], results[len(setUp)+1], results[len(setUp)+2]
-	return privileges{login: string(login.Rows[0][0]), writes: privilegesIn(writes), doubts: privilegesIn(doubts)}, nil
+	who, writes, doubts := results[len(setUp)].Rows[0], results[len(setUp)+1], results[len(setUp)+2]
+	found := privileges{login: string(who[0]), writes: privilegesIn(writes), doubts: privilegesIn(doubts)}
+	if grantsSettings := string(who[1]) == "t"; grantsSettings {
+		if results, err = c.query(ctx, postgresSettingGrants); err != nil {
+			return privileges{}, err
+		}
+		found.writes = append(found.writes, privilegesIn(results[0])...)
+	}
+	return found, c.rollback(ctx)
 }
 
 func privilegesIn(result *pgconn.Result) []Privilege {

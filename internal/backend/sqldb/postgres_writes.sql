@@ -69,13 +69,5 @@ findings (rank, can, fix) AS (
   UNION ALL
   SELECT 4, format('has %s on %s as %s', privilege, object, name), format('REVOKE %s ON %s FROM %s', privilege, object, name)
   FROM grants JOIN grantees ON grantees.oid = grants.grantee
-  UNION ALL
-  -- Found by its dependency, since pg_parameter_acl is new in PostgreSQL 15.
-  SELECT 5, format('has a privilege on the setting %s as %I', o.identity, r.rolname),
-    format('REVOKE ALL ON PARAMETER %s FROM %I', o.identity, r.rolname)
-  FROM pg_shdepend d
-  JOIN roles r ON r.oid = d.refobjid
-  CROSS JOIN LATERAL pg_identify_object(d.classid, d.objid, d.objsubid) o
-  WHERE d.deptype = 'a' AND d.classid = to_regclass('pg_parameter_acl')
 )
 SELECT can, fix FROM findings ORDER BY rank, can LIMIT 100

@@ -50,6 +50,8 @@ func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
 		{"SELECT lo_create(4242); GRANT UPDATE ON LARGE OBJECT 4242 TO READER", "LARGE OBJECT"},
 		{"GRANT EXECUTE ON FUNCTION lo_export TO READER", "lo_export"},
 		{"GRANT ALTER SYSTEM ON PARAMETER work_mem TO READER", "work_mem"},
+		{"GRANT ALTER SYSTEM ON PARAMETER work_mem TO PUBLIC", "work_mem as PUBLIC"},
+		{"GRANT SET ON PARAMETER session_replication_role TO OTHER", "session_replication_role"},
 		{"ALTER TABLE orders OWNER TO OTHER", "owns table public.orders"},
 		{"CREATE FUNCTION f() RETURNS int RETURN 1; ALTER FUNCTION f OWNER TO READER", "owns function"},
 		{"ALTER DATABASE THIS OWNER TO READER", "owns database"},
@@ -124,19 +126,23 @@ func TestStockPrivilegesWarnOnceAndChangeNothing(t *testing.T) {
 func TestAReadCannotWrite(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
 		copied := filepath.Join(f.TempDir(), "copy.db")
-		attempts := []string{"DELETE FROM customers", "/**/ COMMIT; DELETE FROM customers", "COMMIT", "DROP TABLE orders", "CREATE TEMP TABLE x (n integer)"}
-		if f.dialect == sqltext.Postgres {
-			attempts = append(attempts, "WITH d AS (DELETE FROM customers RETURNING 1) SELECT 1", "SET TRANSACTION READ WRITE",
+		attempts := []string{"DELETE FROM customers", "/**/ COMMIT; DELETE FROM customers", "DROP TABLE orders", "CREATE TABLE x (n integer)", "CREATE TEMPORARY TABLE x (n integer)"}
+		switch f.dialect {
+		case sqltext.MySQL:
+			f.exec("CREATE PROCEDURE wipe() DELETE FROM customers")
+			attempts = append(attempts, "TRUNCATE orders", "CALL wipe()", "SET TRANSACTION READ WRITE", "LOAD DATA LOCAL INFILE '"+copied+"' INTO TABLE orders")
+		case sqltext.Postgres:
+			attempts = append(attempts, "COMMIT", "WITH d AS (DELETE FROM customers RETURNING 1) SELECT 1", "SET TRANSACTION READ WRITE",
 				"SELECT set_config('transaction_read_only', 'off', true)", "DO $$ BEGIN COMMIT; DELETE FROM customers; END $$")
-		} else {
-			attempts = append(attempts, "ATTACH '"+f.dsn+"' AS again", "VACUUM INTO '"+copied+"'",
+		case sqltext.SQLite:
+			attempts = append(attempts, "COMMIT", "ATTACH '"+f.dsn+"' AS again", "VACUUM INTO '"+copied+"'",
 				"END; VACUUM INTO '"+copied+"'", "PRAGMA query_only = 0; DELETE FROM customers")
 		}
 		for _, access := range []Access{ReadOnly, ReadWrite} {
 			db := f.open(access)
 			for _, text := range attempts {
 				s := f.read(db)
-				if _, err := s.run(f.Context(), request{Template: sqltext.Template{Text: []string{text}}}, 0); err == nil {
+				if _, err := s.run(f.Context(), request{Template: sqltext.Template{Text: []string{text}}}, window{}); err == nil {
 					f.Errorf("access %d: %s ran", access, text)
 				}
 				s.Close()

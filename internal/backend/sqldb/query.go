@@ -34,6 +34,8 @@ type Rows struct {
 	More bool
 	// Changed is 0 unless the statement CountsRows.
 	Changed int64
+
+	columns []string
 }
 
 // Total describes all the rows of a query.
@@ -46,18 +48,37 @@ type Total struct {
 
 // Query runs a statement.
 func (s *Session) Query(ctx context.Context, q Query) (Rows, error) {
-	if q.Statement.Changes() || q.Limit <= 0 && q.Offset <= 0 {
-		return s.run(ctx, request{Template: q.Statement.Whole(), values: q.Values, countsRows: q.Statement.CountsRows()}, 0)
+	r, page := q.plan()
+	rows, err := s.run(ctx, r, page)
+	if err == nil && q.Statement.NeedsColumns() {
+		s.described, s.columns = q.Statement, rows.columns
+	}
+	return rows, err
+}
+
+// window is the rows of a result to keep. Its zero value is all of them.
+type window struct{ skip, limit int }
+
+// plan leaves as much of the paging as it can to the database.
+func (q Query) plan() (request, window) {
+	statement, offset, limit := q.Statement, max(q.Offset, 0), max(q.Limit, 0)
+	r := request{Template: statement.Whole(), values: q.Values}
+	switch {
+	case statement.Changes():
+		r.countsRows, r.opaque = statement.CountsRows(), !statement.CountsRows()
+		return r, window{}
+	case limit == 0 && offset == 0, !statement.Pageable():
+		return r, window{skip: offset, limit: limit}
 	}
 	fetch := int64(allRows)
-	if q.Limit > 0 {
-		fetch = min(int64(q.Limit), allRows) + 1 // The extra row tells whether more follow.
+	if limit > 0 {
+		fetch = min(int64(limit), allRows) + 1 // The extra row tells whether more follow.
 	}
-	page := request{Template: q.Statement.Page(fetch, q.Offset > 0), values: q.Values}
-	if q.Offset > 0 {
-		page.values = q.Values.With(sqltext.OffsetSlot, value.Int(q.Offset))
+	r.Template = statement.Page(fetch, offset > 0)
+	if offset > 0 {
+		r.values = q.Values.With(sqltext.OffsetSlot, value.Int(offset))
 	}
-	return s.run(ctx, page, max(q.Limit, 0))
+	return r, window{limit: limit}
 }
 
 // Total counts all of a query's rows, whatever its page, and adds up the named
@@ -66,11 +87,16 @@ func (s *Session) Total(ctx context.Context, q Query, sums []string) (Total, err
 	if q.Statement.Changes() {
 		return Total{}, explain(ctx, errors.New("a statement that changes the database cannot be run again for a total"))
 	}
-	template := q.Statement.Count(countCap + 1)
-	if len(sums) > 0 {
-		template = q.Statement.Sums(sums)
+	if q.Statement.NeedsColumns() && s.described != q.Statement {
+		if _, err := s.Query(ctx, Query{Statement: q.Statement, Values: q.Values, Limit: 1}); err != nil {
+			return Total{}, err
+		}
 	}
-	rows, err := s.run(ctx, request{Template: template, values: q.Values}, 0)
+	template := q.Statement.Count(countCap+1, s.columns)
+	if len(sums) > 0 {
+		template = q.Statement.Sums(sums, s.columns)
+	}
+	rows, err := s.run(ctx, request{Template: template, values: q.Values}, window{})
 	if err != nil {
 		return Total{}, err
 	}

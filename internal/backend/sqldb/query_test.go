@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -26,7 +27,7 @@ func TestBinding(t *testing.T) {
 			{":x IS NULL OR id = :x", `{}`, "1 2 3 9007199254740993"},
 			{":x IS NOT NULL AND id = 1", `{"x":""}`, "1"},
 			{"(:x) IS NULL OR name = :x", `{"x":"Cogs"}`, "3"},
-			{"name LIKE '%' || :x || '%'", `{"x":"cm"}`, "1"},
+			{"name LIKE concat('%', :x, '%')", `{"x":"cm"}`, "1"},
 			{"name = concat(:x, :y)", `{"x":"Ac","y":"me"}`, "1"},
 			{"(cents IS NULL) = :x", `{"x":true}`, "3"},
 			{"id IN (:x)", `{"x":[1,9007199254740993,2.5]}`, "1 9007199254740993"},
@@ -43,7 +44,7 @@ func TestBinding(t *testing.T) {
 			f.want(db, "SELECT id FROM customers WHERE "+c.where+" ORDER BY id", c.values, c.want)
 		}
 		f.want(db, "SELECT :x, :y, :z", `{"x":{"a":[1]},"y":0.1}`, `"{\"a\":[1]}"|0.1|null`)
-		f.want(db, "SELECT id % :m, count(*) FROM customers GROUP BY id % :m ORDER BY 1", `{"m":2}`, "0|1 1|3")
+		f.want(db, "SELECT id % :m, count(*) FROM customers GROUP BY "+f.on(sqltext.MySQL, "1", "id % :m")+" ORDER BY 1", `{"m":2}`, "0|1 1|3")
 
 		q := f.query("SELECT :x, :y", "")
 		q.Values = value.Object{{Name: "x", Value: value.Bytes{0, 255}}, {Name: "y", Value: value.Bytes{}}}
@@ -55,7 +56,7 @@ func TestBinding(t *testing.T) {
 
 func TestAnyTextIsFoundInAListThatHoldsIt(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db, q := f.open(ReadOnly), f.query("SELECT :x WHERE :x IN (:list) AND :x || '!' NOT IN (:list)", "")
+		db, q := f.open(ReadOnly), f.query("SELECT :x WHERE :x IN (:list) AND concat(:x, '!') NOT IN (:list)", "")
 		rapid.Check(f.T, func(t *rapid.T) {
 			text := rapid.StringOf(rapid.RuneFrom([]rune("\"'\\{},;:$? \n\tNULé😀"))).Draw(t, "text")
 			q.Values = value.Object{{Name: "x", Value: value.String(text)}, {Name: "list", Value: value.Strings([]string{"a", text})}}
@@ -75,7 +76,8 @@ func TestPagesAddUpToTheWhole(t *testing.T) {
 				numbers + "SELECT n FROM numbers ORDER BY n DESC; -- latest first",
 				numbers + "SELECT n, n, 0 AS n_2 FROM numbers ORDER BY 1 DESC LIMIT 7",
 				numbers + "SELECT n FROM numbers UNION ALL SELECT 0 ORDER BY 1",
-				"VALUES (1), (2), (:n)",
+				numbers + "SELECT n FROM numbers ORDER BY n DESC LIMIT :n OFFSET 0",
+				f.on(sqltext.MySQL, "(SELECT 1) UNION ALL (SELECT :n)", "VALUES (1), (2), (:n)"),
 			}).Draw(t, "sql"), fmt.Sprintf(`{"n":%d}`, rapid.IntRange(1, 12).Draw(t, "n")))
 			whole, err := f.once(db, q)
 			if err != nil {
@@ -99,10 +101,10 @@ func TestPagesAddUpToTheWhole(t *testing.T) {
 
 func TestPagingHappensInTheDatabase(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		q := f.query(numbers+"SELECT n, n, 0 AS n_2 FROM numbers", `{"n":2000000000}`)
+		q := f.query(f.endless()+"SELECT 1 AS n, 1 AS n, 0 AS n_2 FROM numbers", "")
 		q.Offset, q.Limit = 5, 1
 		rows, err := f.once(f.open(ReadOnly), q)
-		if got, want := string(value.JSON(rows.Rows)), `[{"n":6,"n_3":6,"n_2":0}]`; err != nil || got != want || !rows.More {
+		if got, want := string(value.JSON(rows.Rows)), `[{"n":1,"n_3":1,"n_2":0}]`; err != nil || got != want || !rows.More {
 			f.Errorf("got %s, more %t, %v; want %s and more", got, rows.More, err, want)
 		}
 	})
@@ -110,10 +112,12 @@ func TestPagingHappensInTheDatabase(t *testing.T) {
 
 func TestTotal(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		s := f.read(f.open(ReadOnly))
+		endless, s := f.endless(), f.read(f.open(ReadOnly))
 		for _, c := range []struct{ text, values, sums, want string }{
 			{numbers + "SELECT n FROM numbers", `{"n":10000}`, "", "10000 false {}"},
-			{numbers + "SELECT n FROM numbers ORDER BY n DESC", `{"n":2000000000}`, "", "10000 true {}"},
+			{endless + "SELECT n FROM numbers", "", "", "10000 true {}"},
+			{f.on(sqltext.MySQL, numbers, endless) + "SELECT n FROM numbers ORDER BY n DESC", `{"n":20000}`, "", "10000 true {}"},
+			{"SELECT a.id, b.id, a.cents FROM customers a, customers b", "", "cents", `16 false {"cents":1420}`},
 			{numbers + "SELECT n FROM numbers", `{"n":20000}`, "n", `20000 false {"n":200010000}`},
 			{"SELECT * FROM customers", "", "cents id", `4 false {"cents":355,"id":9007199254740999}`},
 			{"SELECT * FROM customers ORDER BY id LIMIT 2", "", "cents", `2 false {"cents":350}`},
@@ -155,7 +159,7 @@ func TestReplyLimit(t *testing.T) {
 				f.Errorf("%+v: total after a short page: got %+v, %v", c, total, err)
 			}
 		}
-		if _, err := f.once(db, f.query(numbers+"SELECT NULL FROM numbers", `{"n":2000000000}`)); codeOf(err) != tool.TooLarge {
+		if _, err := f.once(db, f.query(f.endless()+"SELECT NULL FROM numbers", "")); codeOf(err) != tool.TooLarge {
 			f.Errorf("endless empty rows: got %v, want too_large", err)
 		}
 		f.want(db, "SELECT 1", "", "1")
@@ -164,17 +168,25 @@ func TestReplyLimit(t *testing.T) {
 
 func TestChangesAreCountedAndNeverPaged(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		s := f.write(f.open(ReadWrite))
-		for _, c := range []struct {
+		type change struct {
 			text          string
 			changed, rows int
-		}{
-			{"UPDATE customers SET cents = 1 WHERE id < 4 RETURNING id", 3, 3},
+		}
+		changes := []change{
+			{"UPDATE customers SET cents = 100 WHERE id < 4", 3, 0}, // One has that value already.
 			{"SELECT 1", 0, 1},
-			{"CREATE TABLE notes (id integer)", 0, 0},
-			{"WITH two AS (VALUES (1), (2)) INSERT INTO notes SELECT * FROM two", 2, 0},
-			{"DELETE FROM notes WHERE id = 7 RETURNING id", 0, 0},
-		} {
+			{"INSERT INTO orders VALUES (1, 1), (2, 1)", 2, 0},
+			{"DELETE FROM orders WHERE id = 7", 0, 0},
+		}
+		if f.dialect != sqltext.MySQL || !mariadb(f.T).IsMySQL {
+			changes = append(changes, change{"DELETE FROM orders RETURNING id", 2, 2}, change{"DELETE FROM orders RETURNING id", 0, 0})
+		}
+		if f.dialect != sqltext.MySQL {
+			changes = append(changes, change{"CREATE TABLE notes (id integer)", 0, 0},
+				change{"WITH two AS (VALUES (1), (2)) INSERT INTO notes SELECT * FROM two", 2, 0})
+		}
+		s := f.write(f.open(ReadWrite))
+		for _, c := range changes {
 			q := f.query(c.text, "")
 			q.Limit = 1
 			got, err := s.Query(f.Context(), q)
@@ -182,7 +194,7 @@ func TestChangesAreCountedAndNeverPaged(t *testing.T) {
 				f.Errorf("%+v: got %+v, %v", c, got, err)
 			}
 		}
-		if _, err := s.Total(f.Context(), f.query("DELETE FROM notes RETURNING id", ""), nil); err == nil {
+		if _, err := s.Total(f.Context(), f.query("DELETE FROM orders RETURNING id", ""), nil); err == nil {
 			f.Error("Total ran a change")
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/jackc/puddle/v2"
+
+	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
 )
 
 // Session is one transaction, for one goroutine. After any error it runs
@@ -21,6 +23,11 @@ type Session struct {
 	writes  bool
 	// over says why the session can run nothing more.
 	over error
+	// doubt says why some of a write may have outlasted its rollback.
+	doubt error
+	// columns names the columns of the statement described, for its total.
+	described *sqltext.Statement
+	columns   []string
 }
 
 // Read begins a read-only snapshot transaction, which Close rolls back.
@@ -49,7 +56,15 @@ func (db *DB) Begin(ctx context.Context, statements ...string) (*Session, error)
 // it. With an error, certain means that the transaction was undone; otherwise
 // the statement may have taken effect.
 func (s *Session) Finish(ctx context.Context, statement string) (certain bool, err error) {
-	defer s.Close()
+	certain, err = s.finish(ctx, statement)
+	doubt := s.Rollback()
+	if err != nil && doubt != nil {
+		return false, errors.Join(err, doubt)
+	}
+	return certain, err
+}
+
+func (s *Session) finish(ctx context.Context, statement string) (certain bool, err error) {
 	switch {
 	case errors.Is(s.over, errFinished):
 		return false, explain(ctx, s.over)
@@ -65,6 +80,13 @@ func (s *Session) Finish(ctx context.Context, statement string) (certain bool, e
 		return certain, explain(ctx, s.blameConnection(err))
 	}
 	return true, nil
+}
+
+// Rollback is Close for a write that did not finish. Its error, which is for
+// the log, says why some of the write may have taken effect all the same.
+func (s *Session) Rollback() (doubt error) {
+	s.Close()
+	return s.doubt
 }
 
 // Close rolls back whatever is unfinished. It may be called more than once.
@@ -106,14 +128,14 @@ func (s *Session) blameConnection(err error) error {
 	return err
 }
 
-// run executes a statement, and keeps at most limit rows unless that is 0.
-func (s *Session) run(ctx context.Context, r request, limit int) (Rows, error) {
+// run executes a statement, and keeps the rows in the window.
+func (s *Session) run(ctx context.Context, r request, keep window) (Rows, error) {
 	if s.over != nil {
 		return Rows{}, explain(ctx, s.over)
 	}
 	var rows Rows
 	err := s.use(ctx, func(c conn) error {
-		into := collector{limit: limit, room: s.db.options.Limits.ReplyBytes}
+		into := collector{skip: keep.skip, limit: keep.limit, room: s.db.options.Limits.ReplyBytes}
 		changed, err := c.run(ctx, r, &into)
 		if err == nil && s.writes && c.broken() {
 			return errTooLarge // The page was cut short, at the cost of the transaction.
@@ -156,7 +178,9 @@ func (s *Session) release() {
 	s.held = nil
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
-	if c.broken() || c.rollback(ctx) != nil {
+	reusable := !c.broken() && c.rollback(ctx) == nil && !c.broken()
+	s.doubt = c.doubt()
+	if !reusable {
 		held.Destroy()
 		return
 	}

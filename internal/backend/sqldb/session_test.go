@@ -17,10 +17,14 @@ import (
 func TestRefusalsTeachAndLeakNothing(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
 		uniqueName := "customers_pkey"
-		if f.dialect == sqltext.Postgres {
+		switch f.dialect {
+		case sqltext.Postgres:
 			f.exec(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'customers stay' USING ERRCODE = 'ZZ001'; END $$;
 				CREATE TRIGGER keep BEFORE DELETE ON customers FOR EACH ROW EXECUTE FUNCTION refuse()`)
-		} else {
+		case sqltext.MySQL:
+			uniqueName = "PRIMARY"
+			f.exec("CREATE TRIGGER keep BEFORE DELETE ON customers FOR EACH ROW SIGNAL SQLSTATE 'ZZ001' SET MESSAGE_TEXT = 'customers stay'")
+		case sqltext.SQLite:
 			uniqueName = "customers.id"
 			f.exec("CREATE TRIGGER keep BEFORE DELETE ON customers BEGIN SELECT RAISE(ROLLBACK, 'customers stay'); END")
 		}
@@ -33,7 +37,7 @@ func TestRefusalsTeachAndLeakNothing(t *testing.T) {
 			{"INSERT INTO customers VALUES (1, :x, 1)", tool.Rejected, "23505", uniqueName},
 			{"INSERT INTO customers VALUES (7, :x, -1)", tool.Rejected, "23514", "not_negative"},
 			{"INSERT INTO customers VALUES (7, NULL, 1)", tool.Rejected, "23502", ""},
-			{"INSERT INTO orders VALUES (1, 7)", tool.Rejected, "23503", ""},
+			{"INSERT INTO orders VALUES (1, 7)", tool.Rejected, "23503", f.on(sqltext.SQLite, "", "known_customer")},
 			{"INSERT INTO orders VALUES (:x, 1)", tool.InvalidArguments, "22P02", ""},
 			{"DELETE FROM customers", tool.Rejected, "", ""},
 			{"SELECT nothing FROM customers", tool.Internal, "42", ""},
@@ -103,7 +107,8 @@ func TestDeadlineStopsTheStatement(t *testing.T) {
 		db := f.open(ReadOnly)
 		for _, endless := range []string{"SELECT max(n) FROM numbers", "SELECT n FROM numbers WHERE n = 1"} {
 			f.want(db, "SELECT 1", "", "1")
-			s, q := f.read(db), f.query(numbers+endless, `{"n":9000000000000}`)
+			q := f.query(f.endless()+endless, "")
+			s := f.read(db)
 			ctx, cancel := context.WithTimeout(f.Context(), 200*time.Millisecond)
 			_, err := s.Query(ctx, q)
 			cancel()
@@ -111,6 +116,9 @@ func TestDeadlineStopsTheStatement(t *testing.T) {
 			if codeOf(err) != tool.Timeout {
 				f.Errorf("%s: got %v, want timeout", endless, err)
 			}
+		}
+		if f.dialect == sqltext.MySQL {
+			f.awaitNoStatements()
 		}
 		if f.dialect == sqltext.Postgres {
 			testbed.Eventually(f, "the server to stop the statements", func() bool {
@@ -122,19 +130,27 @@ func TestDeadlineStopsTheStatement(t *testing.T) {
 
 func TestPostgresRestart(t *testing.T) {
 	server := testbed.Postgres(t)
-	f := &fixture{T: t, dialect: sqltext.Postgres, dsn: server.DSN("postgres", "postgres")}
+	checkRestart(&fixture{T: t, dialect: sqltext.Postgres, dsn: server.DSN("postgres", "postgres")}, server.Stop, server.Start)
+}
+
+func TestMySQLRestart(t *testing.T) {
+	server := testbed.MariaDB(t)
+	checkRestart(&fixture{T: t, dialect: sqltext.MySQL, dsn: server.DSN("root", "", "mysql")}, server.Stop, server.Start)
+}
+
+func checkRestart(f *fixture, stop, start func(testing.TB)) {
 	reads, writes := f.open(ReadOnly), f.open(ReadWrite)
 	for _, s := range []*Session{f.read(reads), f.read(reads), f.read(reads), f.write(writes), f.write(writes)} {
 		s.Close()
 	}
-	server.Stop(t)
-	server.Start(t)
+	stop(f.T)
+	start(f.T)
 	f.want(reads, "SELECT 1", "", "1")
 	f.write(writes).Close()
 
-	server.Stop(t)
+	stop(f.T)
 	if _, err := f.once(reads, f.query("SELECT 1", "")); codeOf(err) != tool.Unavailable {
-		t.Errorf("got %v, want unavailable", err)
+		f.Errorf("got %v, want unavailable", err)
 	}
 }
 
@@ -150,6 +166,7 @@ func TestPostgresDropsEvictedStatements(t *testing.T) {
 }
 
 func TestBadDSN(t *testing.T) {
+	closed := testbed.FreeAddr(t)
 	missing, junk := filepath.Join(t.TempDir(), "missing.db"), filepath.Join(t.TempDir(), "junk.db")
 	if err := os.WriteFile(junk, []byte(strings.Repeat("junk", 100)), 0o600); err != nil {
 		t.Fatal(err)
@@ -162,7 +179,19 @@ func TestBadDSN(t *testing.T) {
 		{sqltext.Postgres, "postgres://u:hunter2@127.0.0.1:port/d", true},
 		{sqltext.Postgres, "password = 'hunter2", true},
 		{sqltext.Postgres, " ", true},
-		{sqltext.Postgres, "postgres://u:hunter2@" + testbed.FreeAddr(t) + "/d", false},
+		{sqltext.Postgres, "postgres://u:hunter2@" + closed + "/d", false},
+		{sqltext.MySQL, " ", true},
+		{sqltext.MySQL, "mysql://u:hunter2@127.0.0.1:port/d", true},
+		{sqltext.MySQL, "postgres://u:hunter2@" + closed + "/d", true},
+		{sqltext.MySQL, "mysql://" + closed + "/hunter2@" + closed + "/d", true},
+		{sqltext.MySQL, "u:hunter2@tcp(" + closed + ")/d?strict=true", true},
+		{sqltext.MySQL, "u:hunter2@tcp(" + closed + ")/d?multiStatements=true", true},
+		{sqltext.MySQL, "u:hunter2@tcp(" + closed + ")/d?interpolateParams=true", true},
+		{sqltext.MySQL, "mysql://u:hunter2@" + closed + "/d?allowAllFiles=true", true},
+		{sqltext.MySQL, "mysql://u:hunter2@" + closed + "/d?collation=latin1_bin", true},
+		{sqltext.MySQL, "mysql://u:hunter2@" + closed + "/d", false},
+		{sqltext.MySQL, mariadb(t).DSN("u", "hunter2", "mysql"), false},
+		{sqltext.MySQL, mariadb(t).DSN("root", "", "mysql") + "?sslmode=hunter2", true},
 		{sqltext.SQLite, "postgres://u:hunter2@127.0.0.1/d", true},
 		{sqltext.SQLite, missing, false},
 		{sqltext.SQLite, junk, false},

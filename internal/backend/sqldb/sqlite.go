@@ -30,7 +30,6 @@ type sqliteWire interface {
 
 type sqliteConn struct {
 	wire     sqliteWire
-	handle   uintptr
 	limits   limits.Limits
 	prepared *simplelru.LRU[string, driver.Stmt]
 	// trusted is set while the statement is Postern's own and not a catalog's.
@@ -47,15 +46,15 @@ func dialSQLite(ctx context.Context, path string, options Options) (conn, error)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no SQLite file at %s; fix the path, or create the database first", path)
 	}
-	opened, err := new(sqlite.Driver).Open(sqliteURI(path, options.Access))
+	opened, err := sharedOpener().Open(sqliteURI(path, options.Access))
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	wire, ok := opened.(sqliteWire)
-	if !ok || sqliteHandle(wire) == 0 {
+	if !ok {
 		return nil, errors.Join(errors.New("this version of the SQLite driver cannot be confined"), opened.Close())
 	}
-	c := &sqliteConn{wire: wire, handle: sqliteHandle(wire), limits: options.Limits}
+	c := &sqliteConn{wire: wire, limits: options.Limits}
 	// NewLRU fails only for a size below one.
 	c.prepared, _ = simplelru.NewLRU(maxPrepared, func(_ string, s driver.Stmt) { _ = s.Close() })
 	// SQLite finds out that a file is no database only when it reads it.
@@ -159,6 +158,8 @@ func (c *sqliteConn) rollback(ctx context.Context) error {
 	c.inTransaction = err != nil
 	return err
 }
+
+func (c *sqliteConn) doubt() error { return nil }
 
 func (c *sqliteConn) broken() bool { return !c.wire.IsValid() }
 

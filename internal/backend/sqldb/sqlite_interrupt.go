@@ -1,41 +1,56 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
-	"reflect"
+	"database/sql/driver"
+	"errors"
+	"math/rand/v2"
+	"sync"
 
-	sqlite3 "modernc.org/sqlite/lib"
+	"modernc.org/sqlite"
 )
 
 // The driver heeds a context only until a statement's first row, so a search
-// for the second could outlast any deadline. It offers no interrupt of its
-// own, and so this file calls SQLite's.
+// for the second could outlast any deadline. But SQLite's interrupt stops every
+// statement on a connection, and a function may use the connection that calls
+// it. So the other rows are read inside a statement that has yet to yield its first.
 
-// sqliteHandle reads the connection's sqlite3 pointer, or returns 0 if the
-// driver no longer keeps it there.
-func sqliteHandle(wire sqliteWire) uintptr {
-	fields := reflect.Indirect(reflect.ValueOf(wire))
-	if fields.Kind() != reflect.Struct {
-		return 0
+const resumeFunction = "postern_resume"
+
+// sqliteOpener is a driver whose connections have resumeFunction.
+type sqliteOpener struct {
+	sqlite.Driver
+	// waiting holds a func() under each ticket.
+	waiting sync.Map
+}
+
+// sharedOpener is shared since the driver never frees a registered function.
+var sharedOpener = sync.OnceValue(func() *sqliteOpener {
+	opener := new(sqliteOpener)
+	opener.MustRegisterScalarFunction(resumeFunction, 1, opener.resume)
+	return opener
+})
+
+func (o *sqliteOpener) resume(_ *sqlite.FunctionContext, ticket []driver.Value) (driver.Value, error) {
+	number, _ := ticket[0].(int64)
+	waiting, _ := o.waiting.LoadAndDelete(number)
+	f, ok := waiting.(func())
+	if !ok {
+		return nil, errors.New(resumeFunction + " is for Postern's own use")
 	}
-	handle := fields.FieldByName("db")
-	if handle.Kind() != reflect.Uintptr {
-		return 0
-	}
-	return uintptr(handle.Uint())
+	f()
+	return nil, nil
 }
 
 // interruptible runs f, and stops its statement when ctx ends.
-func (c *sqliteConn) interruptible(ctx context.Context, f func() error) error {
-	interrupted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		defer close(interrupted)
-		sqlite3.Xsqlite3_interrupt(nil, c.handle) // It only sets a flag, from any thread.
-	})
-	err := f()
-	if !stop() {
-		<-interrupted // The handle must not be used after the connection closes.
-		return ctx.Err()
+func (c *sqliteConn) interruptible(ctx context.Context, f func() error) (err error) {
+	ticket := rand.Int64()
+	sharedOpener().waiting.Store(ticket, func() { err = f() })
+	defer sharedOpener().waiting.Delete(ticket)
+	rows, outerErr := c.query(ctx, "SELECT "+resumeFunction+"(?)", []driver.NamedValue{{Ordinal: 1, Value: ticket}})
+	if outerErr == nil {
+		outerErr = rows.Close()
 	}
-	return err
+	return cmp.Or(ctx.Err(), err, outerErr)
 }

@@ -71,7 +71,7 @@ func (c *sqliteConn) collect(rows driver.Rows, into *collector) error {
 		} else if err != nil {
 			return err
 		}
-		wanted, err := into.add(sqliteSize(cells), func(i int) value.Value { return decodeSQLite(cells[i], declared[i], c.limits) })
+		wanted, err := into.add(sizeOf(cells), func(i int) value.Value { return decodeSQLite(cells[i], declared[i], c.limits) })
 		if !wanted {
 			return err
 		}
@@ -101,14 +101,4 @@ func sqliteNames(columns []string) []string {
 		}
 	}
 	return distinct(names)
-}
-
-func declaredTypes(rows driver.Rows) []string {
-	declared := make([]string, len(rows.Columns()))
-	if typed, ok := rows.(driver.RowsColumnTypeDatabaseTypeName); ok {
-		for i := range declared {
-			declared[i] = typed.ColumnTypeDatabaseTypeName(i)
-		}
-	}
-	return declared
 }

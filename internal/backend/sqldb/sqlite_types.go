@@ -91,18 +91,3 @@ func decodeSQLite(cell driver.Value, declared string, within limits.Limits) valu
 		return nil
 	}
 }
-
-func sqliteSize(cells []driver.Value) (size int) {
-	const fixedSize = 8
-	for _, cell := range cells {
-		switch cell := cell.(type) {
-		case string:
-			size += len(cell)
-		case []byte:
-			size += len(cell)
-		default:
-			size += fixedSize
-		}
-	}
-	return size
-}

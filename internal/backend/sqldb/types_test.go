@@ -76,6 +76,9 @@ func TestSQLiteTypes(t *testing.T) {
 	f.want(db, "SELECT :x, :y", `{"x":12345678901234567890123,"y":0.1234567890123456789}`, `"12345678901234567890123"|"0.1234567890123456789"`)
 	f.want(db, "SELECT count(*) FROM kinds WHERE digits IN (:x)", `{"x":[7,12345678901234567890123]}`, "2")
 	f.want(db, "SELECT body FROM pages WHERE pages MATCH :x", `{"x":"fees"}`, `"late fees"`)
+	if _, err := f.once(db, f.query("SELECT "+resumeFunction+"(x'00')", "")); err == nil {
+		t.Error("a catalog's SQL used Postern's own function")
+	}
 	f.want(db, "SELECT name FROM pragma_table_info('orders')", "", `"id" "customer"`)
 }
 

@@ -2,6 +2,7 @@ package effect
 
 import (
 	"context"
+	"errors"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
@@ -28,11 +29,13 @@ type sqlChange struct {
 	tx *transaction
 }
 
-// finish leaves only a COMMIT without an answer in doubt. Before it is sent,
-// even a broken connection means a rollback.
+// finish leaves in doubt a COMMIT without an answer, and a rollback that the
+// database does not vouch for.
 func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (operation.Status, error) {
 	if stepsErr != nil {
-		c.tx.rollback()
+		if doubt := c.tx.rollback(); doubt != nil {
+			return operation.Unknown, errors.Join(doubt, stepsErr)
+		}
 		return operation.Failed, stepsErr
 	}
 	certain, err := c.tx.commit(ctx)

@@ -48,6 +48,16 @@ func opening(dialect sqltext.Dialect, bound time.Duration) ([]string, error) {
 			setTimeout("lock_timeout", bound-bound/10),
 			setTimeout("idle_in_transaction_session_timeout", bound),
 		}, nil
+	case sqltext.MySQL:
+		// These take whole seconds, and sqldb resets them. Only MariaDB can bound a
+		// change itself, and only it reads the comment.
+		seconds := int64(max(math.Ceil(bound.Seconds()), 1))
+		lockWait := int64(max((bound - bound/10).Seconds(), 1))
+		return []string{
+			fmt.Sprintf(`SET SESSION innodb_lock_wait_timeout = %[1]d, lock_wait_timeout = %[1]d,
+				wait_timeout = %[2]d /*M! , max_statement_time = %[2]d */`, lockWait, seconds),
+			"START TRANSACTION READ WRITE",
+		}, nil
 	case sqltext.SQLite:
 		// A transaction that reads first could not wait for the write lock.
 		return []string{"BEGIN IMMEDIATE"}, nil
@@ -67,5 +77,6 @@ func (t *transaction) commit(ctx context.Context) (certain bool, err error) {
 	return t.session.Finish(ctx, "COMMIT")
 }
 
-// rollback undoes the transaction. After commit it does nothing.
-func (t *transaction) rollback() { t.session.Close() }
+// rollback undoes the transaction, or says why some of it may have lasted.
+// After commit it changes nothing.
+func (t *transaction) rollback() (doubt error) { return t.session.Rollback() }

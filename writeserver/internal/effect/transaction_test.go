@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,7 +57,7 @@ func (l ledger) begin(ctx context.Context, text string) *transaction {
 	if err != nil {
 		l.Fatal(err)
 	}
-	l.Cleanup(tx.rollback)
+	l.Cleanup(tx.session.Close)
 	if _, err := tx.session.Query(ctx, l.query(text)); err != nil {
 		l.Fatal(err)
 	}
@@ -76,6 +77,13 @@ func (l ledger) wantEntries(want string) {
 	}
 }
 
+func (l ledger) wantUndone(tx *transaction) {
+	l.Helper()
+	if doubt := tx.rollback(); doubt != nil {
+		l.Errorf("got the doubt %q, want none", doubt)
+	}
+}
+
 func TestTransactionOnSQLite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "ledger.db")
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
@@ -89,7 +97,7 @@ func TestTransactionOnSQLite(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	if tx, err := begin(ctx, l.db); err == nil {
-		tx.rollback()
+		l.wantUndone(tx)
 		t.Error("two writes began at once")
 	}
 }
@@ -98,11 +106,15 @@ func TestTransactionOnPostgres(t *testing.T) {
 	server := testbed.Postgres(t)
 	dsn := server.DSN("postgres", "postgres")
 	checkOutcomes(newLedger(t, sqltext.Postgres, dsn))
+	checkServer(t, sqltext.Postgres, dsn, server.Addr())
+}
 
+// checkServer follows checkOutcomes, on a database that is reached over the network.
+func checkServer(t *testing.T, dialect sqltext.Dialect, dsn, addr string) {
 	t.Run("a frozen owner loses its rows", func(t *testing.T) {
-		l := openLedger(t, sqltext.Postgres, dsn)
+		l := openLedger(t, dialect, dsn)
 		frozen := l.begin(nearDeadline{t.Context()}, "INSERT INTO entries VALUES (5, NULL)")
-		l.begin(t.Context(), "INSERT INTO entries VALUES (5, NULL)").rollback() // Waits for the key.
+		l.wantUndone(l.begin(t.Context(), "INSERT INTO entries VALUES (5, NULL)")) // Waits for the key.
 		if _, err := frozen.commit(t.Context()); err == nil {
 			t.Error("the frozen transaction committed")
 		}
@@ -110,7 +122,7 @@ func TestTransactionOnPostgres(t *testing.T) {
 	})
 
 	t.Run("a wait for a lock ends at the server", func(t *testing.T) {
-		l := openLedger(t, sqltext.Postgres, dsn)
+		l := openLedger(t, dialect, dsn)
 		l.begin(t.Context(), "DELETE FROM entries")
 		_, err := l.begin(nearDeadline{t.Context()}, "SELECT 1").session.Query(t.Context(), l.query("DELETE FROM entries"))
 		if err == nil {
@@ -123,8 +135,8 @@ func TestTransactionOnPostgres(t *testing.T) {
 	})
 
 	t.Run("a lost reply to COMMIT is uncertain", func(t *testing.T) {
-		l := openLedger(t, sqltext.Postgres, dsn)
-		cut := openLedger(t, sqltext.Postgres, strings.Replace(dsn, server.Addr(), dropCommitReply(t, server.Addr()), 1))
+		l := openLedger(t, dialect, dsn)
+		cut := openLedger(t, dialect, strings.Replace(dsn, addr, dropCommitReply(t, addr), 1))
 		if certain, err := cut.begin(t.Context(), "INSERT INTO entries VALUES (6, NULL)").commit(t.Context()); err == nil || certain {
 			t.Errorf("got %t, %v; want an uncertain error", certain, err)
 		}
@@ -139,13 +151,15 @@ func checkOutcomes(l ledger) {
 	if _, err := tx.commit(ctx); err != nil {
 		l.Fatal(err)
 	}
-	tx.rollback()
+	l.wantUndone(tx)
 
-	l.begin(ctx, "INSERT INTO entries VALUES (2, NULL)").rollback()
+	l.wantUndone(l.begin(ctx, "INSERT INTO entries VALUES (2, NULL)"))
 
-	certain, err := l.begin(ctx, "INSERT INTO entries VALUES (3, 99)").commit(ctx)
-	if err == nil || !certain || tool.AsError(err).Code != tool.Rejected {
-		l.Errorf("a deferred constraint: got %t, %v; want a certain rejection", certain, err)
+	if l.db.Dialect() != sqltext.MySQL { // It defers no constraint.
+		certain, err := l.begin(ctx, "INSERT INTO entries VALUES (3, 99)").commit(ctx)
+		if err == nil || !certain || tool.AsError(err).Code != tool.Rejected {
+			l.Errorf("a deferred constraint: got %t, %v; want a certain rejection", certain, err)
+		}
 	}
 
 	over, cancel := context.WithCancel(ctx)
@@ -162,7 +176,7 @@ type nearDeadline struct{ context.Context }
 func (nearDeadline) Deadline() (time.Time, bool) { return time.Now().Add(2 * time.Second), true }
 
 // dropCommitReply relays connections to a server, and cuts each one when the
-// server says that it has committed.
+// server answers a COMMIT.
 func dropCommitReply(t *testing.T, server string) string {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -185,19 +199,30 @@ func dropCommitReply(t *testing.T, server string) string {
 	return listener.Addr().String()
 }
 
+// commitWatch is true once it has been given a COMMIT.
+type commitWatch struct{ atomic.Bool }
+
+func (w *commitWatch) Write(data []byte) (int, error) {
+	if bytes.Contains(data, []byte("COMMIT")) {
+		w.Store(true)
+	}
+	return len(data), nil
+}
+
 func relayUntilCommit(ctx context.Context, client net.Conn, server string) {
 	defer func() { _ = client.Close() }()
 	backend, err := new(net.Dialer).DialContext(ctx, "tcp", server)
 	if err != nil {
 		return
 	}
+	var sent commitWatch
 	go func() {
-		_, _ = io.Copy(backend, client)
+		_, _ = io.Copy(backend, io.TeeReader(client, &sent))
 		_ = backend.Close()
 	}()
 	for reply := make([]byte, 1<<16); ; {
 		n, err := backend.Read(reply)
-		if err != nil || bytes.Contains(reply[:n], []byte("COMMIT\x00")) {
+		if err != nil || sent.Load() {
 			return
 		}
 		_, _ = client.Write(reply[:n])

@@ -40,10 +40,10 @@ func (ts tokens) effect() (effect, error) {
 	case first.is("CALL", "DO", "CREATE", "ALTER", "DROP", "TRUNCATE", "GRANT", "REVOKE", "COMMENT",
 		"REFRESH", "REINDEX", "CLUSTER", "ANALYZE", "LOCK", "NOTIFY"):
 		return changesUncounted, nil
-	case first.is("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE"):
+	case first.is("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE", "XA"):
 		return 0, errorAt(first.start, "%s controls the transaction, which Postern begins and ends itself; remove it, since a tool's steps already share one", first.text)
 	case first.is("SET", "RESET", "DISCARD", "PRAGMA", "ATTACH", "DETACH", "LOAD", "LISTEN", "UNLISTEN",
-		"PREPARE", "EXECUTE", "DEALLOCATE", "DECLARE", "FETCH", "MOVE", "CLOSE"):
+		"PREPARE", "EXECUTE", "DEALLOCATE", "DECLARE", "FETCH", "MOVE", "CLOSE", "USE", "HANDLER"):
 		return 0, errorAt(first.start, "%s acts on the connection, which calls share; remove it, and put any setting on the login or the database", first.text)
 	case first.is("VACUUM", "COPY", "CHECKPOINT", "EXPLAIN", "SHOW"):
 		return 0, errorAt(first.start, "%s cannot run as a tool's step; use SELECT, INSERT, UPDATE or DELETE, or run it in the database's own client", first.text)

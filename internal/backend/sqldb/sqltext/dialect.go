@@ -6,7 +6,9 @@ type Dialect string
 // The dialects, spelled as a service's `type`.
 const (
 	Postgres Dialect = "postgres"
-	SQLite   Dialect = "sqlite"
+	// MySQL is MariaDB too.
+	MySQL  Dialect = "mysql"
+	SQLite Dialect = "sqlite"
 )
 
 // syntax is all that the lexer knows of a dialect.
@@ -20,6 +22,8 @@ type syntax struct {
 	nestedComments bool
 	escapeStrings  bool // E'it\'s'
 	dollarStrings  bool // $tag$it's$tag$
+	// mysqlForms turns on the strings, comments and variables of mysql.go.
+	mysqlForms bool
 }
 
 func (d Dialect) syntax() (syntax, bool) {
@@ -29,6 +33,8 @@ func (d Dialect) syntax() (syntax, bool) {
 			nameQuotes: `"`, placeholders: "$", lineEnds: "\r\n",
 			nestedComments: true, escapeStrings: true, dollarStrings: true,
 		}, true
+	case MySQL:
+		return syntax{nameQuotes: "`", placeholders: "?", lineEnds: "\n", mysqlForms: true}, true
 	case SQLite:
 		return syntax{nameQuotes: "\"`[", placeholders: "?@$#", lineEnds: "\n"}, true
 	default:

@@ -54,6 +54,11 @@ func (l *lexer) next() error {
 
 func (l *lexer) scan() error {
 	rest := l.text[l.pos:]
+	if l.mysqlForms {
+		if found, err := l.scanMySQL(rest); found {
+			return err
+		}
+	}
 	switch c := rest[0]; {
 	case strings.IndexByte(spaces, c) >= 0:
 		l.pos++

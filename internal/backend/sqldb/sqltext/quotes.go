@@ -48,7 +48,7 @@ func (l *lexer) quoted(k kind, prefix int) error {
 	if k == quotedName {
 		return errorAt(l.pos, "this quoted name is never closed; end it with %c", closer)
 	}
-	return errorAt(l.pos, "this string is never closed; end it with ', and write a quote inside it as ''")
+	return errorAt(l.pos, "this string is never closed; end it with %c, and write a quote inside it as %[1]c%[1]c", closer)
 }
 
 // dollarTag returns the $tag$ that opens a string here, if one does.

@@ -13,6 +13,7 @@ import (
 
 // Statement is one SQL statement. It is safe for concurrent use.
 type Statement struct {
+	dialect    Dialect
 	parameters []Parameter
 	effect     effect
 	whole      Template
@@ -46,7 +47,7 @@ func errorAt(offset int, format string, a ...any) error {
 func Parse(d Dialect, text string) (*Statement, error) {
 	rules, ok := d.syntax()
 	if !ok {
-		return nil, errorAt(0, "%q is not an SQL dialect; use %s or %s", d, Postgres, SQLite)
+		return nil, errorAt(0, "%q is not an SQL dialect; use %s, %s or %s", d, Postgres, MySQL, SQLite)
 	}
 	all, err := lex(rules, text)
 	if err != nil {
@@ -56,7 +57,13 @@ func Parse(d Dialect, text string) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Statement{whole: body.template(text), takesLimit: body.takesLimit()}
+	s := &Statement{dialect: d, whole: body.template(text), takesLimit: body.takesLimit()}
+	if d == MySQL {
+		if err := body.checkMySQL(); err != nil {
+			return nil, err
+		}
+		s.takesLimit = s.takesLimit && body.outermost("LOCK") < 0
+	}
 	if s.effect, err = body.effect(); err != nil {
 		return nil, err
 	}

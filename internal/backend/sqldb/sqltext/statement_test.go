@@ -30,6 +30,10 @@ var parameterCases = []struct {
 	{Postgres, "SELECT /* :x /* ; */ :x */ :a -- :x\r, :b; -- done", "a b"},
 	{Postgres, "SELECT doc ? 'k', doc @> :a, f(n := :b), json_object('k':v)", "a b"},
 	{Postgres, "\uFEFFSELECT :größe\r\n;\r\n", "größe"},
+	{MySQL, "SELECT `:x`, `a``:x`, `\\`, :a", "a"},
+	{MySQL, `SELECT 'it\'s :x', "\" :x", "a"":x", '\\', :a, e'\':x', _utf8mb4':x'`, "a"},
+	{MySQL, "SELECT :a # :x ' ;\r:x\n, :b -- :x\n, 1--:c, 2 --\t:x\n, /* /* :x */ :d /*+ :x */ --", "a b c d"},
+	{MySQL, "UPDATE t SET n := :a, m:=:b, v = @@version, doc = doc ->> '$.k', $c = 1", "a b"},
 	{SQLite, "SELECT [:x], `:x`, \":x\", '\\', :a /* /* :x */, :b, doc ->> '$.k'", "a b"},
 }
 
@@ -104,6 +108,26 @@ var refusedCases = []struct {
 	{Postgres, "SELECT ^(1", "never closed"},
 	{Postgres, "SELECT 1^) AS a, (SELECT 2", "has no ("},
 	{Postgres, "SELECT 1^\x00", "NUL"},
+	{MySQL, "SELECT ^?", "? is not"},
+	{MySQL, `SELECT ^'a\'`, "never closed"},
+	{MySQL, `SELECT ^"a`, `end it with "`},
+	{MySQL, "SELECT 1 --1^; DELETE FROM t", "step of its own"},
+	{MySQL, "SELECT 1 ^/*! INTO OUTFILE 'a' */", "runs what this comment holds"},
+	{MySQL, "^/*!50000 DROP TABLE t */ SELECT 1", "runs what this comment holds"},
+	{MySQL, "SELECT 1 ^/*M!100000 , 2 */", "runs what this comment holds"},
+	{MySQL, "SELECT 1 INTO ^OUTFILE 'a'", "writes a file"},
+	{MySQL, "SELECT * FROM (SELECT 1 INTO ^dumpfile 'a') t", "writes a file"},
+	{MySQL, "SELECT 1 INTO ^@n", "calls share"},
+	{MySQL, "SELECT ^@n := :a", "calls share"},
+	{MySQL, "CALL pay(^@`out`)", "calls share"},
+	{MySQL, "^CREATE TABLE t (n integer)", "commits"},
+	{MySQL, "^truncate t", "commits"},
+	{MySQL, "^RENAME TABLE a TO b", "commits"},
+	{MySQL, "^LOCK TABLES t WRITE", "commits"},
+	{MySQL, "^ANALYZE TABLE t", "commits"},
+	{MySQL, "^XA START 'a'", "controls the transaction"},
+	{MySQL, "^USE other", "acts on the connection"},
+	{MySQL, "^LOAD DATA LOCAL INFILE 'a' INTO TABLE t", "remove it"},
 	{SQLite, "SELECT ^?", "? is not"},
 	{SQLite, "SELECT ^@x", "@x is not"},
 	{SQLite, "SELECT ^$x", "$x is not"},
@@ -134,9 +158,9 @@ func TestTemplates(t *testing.T) {
 		{parse("SELECT a FROM (SELECT a FROM t LIMIT 9) u; -- x").Page(3, false), "SELECT a FROM (SELECT a FROM t LIMIT 9) u LIMIT 3"},
 		{parse("SELECT a FROM t LIMIT 9").Page(3, true), "SELECT * FROM (SELECT a FROM t LIMIT 9) AS postern_rows LIMIT 3 OFFSET ?"},
 		{parse("SELECT 1. LIMIT 9").Page(3, false), "SELECT * FROM (SELECT 1. LIMIT 9) AS postern_rows LIMIT 3"},
-		{parse("SELECT a FROM t ORDER BY :x").Sums([]string{`a"`}), `SELECT count(*), sum(postern_rows."a""") FROM (SELECT a FROM t) AS postern_rows`},
-		{parse("SELECT a FROM t ORDER BY a LIMIT 1").Sums(nil), "SELECT count(*) FROM (SELECT a FROM t ORDER BY a LIMIT 1) AS postern_rows"},
-		{parse("SELECT DISTINCT ON (a) b FROM t ORDER BY a, b").Sums(nil), "SELECT count(*) FROM (SELECT DISTINCT ON (a) b FROM t ORDER BY a, b) AS postern_rows"},
+		{parse("SELECT a FROM t ORDER BY :x").Sums([]string{`a"`}, nil), `SELECT count(*), sum(postern_rows."a""") FROM (SELECT a FROM t) AS postern_rows`},
+		{parse("SELECT a FROM t ORDER BY a LIMIT 1").Sums(nil, nil), "SELECT count(*) FROM (SELECT a FROM t ORDER BY a LIMIT 1) AS postern_rows"},
+		{parse("SELECT DISTINCT ON (a) b FROM t ORDER BY a, b").Sums(nil, nil), "SELECT count(*) FROM (SELECT DISTINCT ON (a) b FROM t ORDER BY a, b) AS postern_rows"},
 	} {
 		if got := strings.TrimSpace(c.template.Render(func(int) string { return "?" })); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
@@ -145,14 +169,12 @@ func TestTemplates(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	dialects := []Dialect{Postgres, MySQL, SQLite}
 	for _, c := range slices.Concat(parameterCases, refusedCases) {
-		f.Add(strings.Replace(c.text, "^", "", 1), c.dialect == SQLite)
+		f.Add(strings.Replace(c.text, "^", "", 1), byte(slices.Index(dialects, c.dialect)))
 	}
-	f.Fuzz(func(t *testing.T, text string, sqlite bool) {
-		dialect := Postgres
-		if sqlite {
-			dialect = SQLite
-		}
+	f.Fuzz(func(t *testing.T, text string, which byte) {
+		dialect := dialects[int(which)%len(dialects)]
 		s, err := Parse(dialect, text)
 		if err != nil {
 			if got, ok := errors.AsType[*Error](err); !ok || got.Offset > len(text) || !strings.Contains(got.Message, "; ") {

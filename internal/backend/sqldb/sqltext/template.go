@@ -29,6 +29,7 @@ const (
 	Arithmetic     // beside +, -, * or /
 	In             // the slot stands for all of IN (:name)
 	NotIn          // the slot stands for all of NOT IN (:name)
+	Time           // CAST(:name AS DATETIME)
 )
 
 // IsList reports whether the parameter is a list to search.
@@ -52,6 +53,10 @@ func (t Template) Render(placeholder func(slot int) string) string {
 // Whole is the statement as it was written.
 func (s *Statement) Whole() Template { return s.whole }
 
+// Pageable reports whether Page keeps the statement's order and columns. A
+// MySQL subquery promises neither, so there it must take a LIMIT itself.
+func (s *Statement) Pageable() bool { return s.takesLimit || s.dialect != MySQL }
+
 // Page yields at most limit rows, and if skips, only those after OffsetSlot.
 // The limit is part of the text so that a cached plan can make use of it.
 func (s *Statement) Page(limit int64, skips bool) Template {
@@ -64,22 +69,6 @@ func (s *Statement) Page(limit int64, skips bool) Template {
 	}
 	page := s.whole.between(before, after+" OFFSET")
 	return Template{Text: append(page.Text, ""), Slots: append(slices.Clip(page.Slots), Slot{Name: OffsetSlot})}
-}
-
-// Count yields the number of rows, and stops counting at most.
-func (s *Statement) Count(most int) Template {
-	return s.unordered.between("SELECT count(*) FROM (SELECT 1 FROM (",
-		") AS postern_rows LIMIT "+strconv.Itoa(most)+") AS postern_counted")
-}
-
-// Sums yields the number of rows, and then the sum of each column.
-func (s *Statement) Sums(columns []string) Template {
-	selected := []string{"count(*)"}
-	for _, column := range columns {
-		// Qualified, since SQLite reads an unknown name in quotes as a string.
-		selected = append(selected, `sum(postern_rows."`+strings.ReplaceAll(column, `"`, `""`)+`")`)
-	}
-	return s.unordered.between("SELECT "+strings.Join(selected, ", ")+" FROM (", ") AS postern_rows")
 }
 
 func (t Template) between(before, after string) Template {
@@ -116,6 +105,8 @@ func (ts tokens) useOf(i int) (use Use, first, last int) {
 		return NotIn, i - 3, i + 1
 	case inList:
 		return In, i - 2, i + 1
+	case ts.at(i-2).is("CAST") && after.is("AS") && ts.at(i+2).is("DATETIME"):
+		return Time, i, i
 	case before.is("+", "-", "*", "/") || after.is("+", "-", "*", "/"):
 		return Arithmetic, i, i
 	case before.kind == symbol && !before.is("(", ","):
