@@ -19,6 +19,8 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
+var longAdvice, _ = expr.NewScope(nil).Template(strings.Repeat("Ask for less. ", 30))
+
 // reader calls a tool whose last step gave text.
 type reader struct {
 	t    interface{ Fatalf(string, ...any) }
@@ -28,8 +30,7 @@ type reader struct {
 }
 
 func (r reader) call(call tool.Call) (value.Object, error) {
-	advice, _ := expr.NewScope(nil).Template(strings.Repeat("Ask for less. ", 30))
-	t := &catalog.Tool{Returns: catalog.Returns{Kind: r.kind, More: advice, Limit: args.Paging{Default: 200, Max: 2000}}}
+	t := &catalog.Tool{Returns: catalog.Returns{Kind: r.kind, More: longAdvice, Limit: args.Paging{Default: 200, Max: 2000}}}
 	t.ReadOnly = true
 	page, err := PageOf(t, call, nil)
 	if err != nil {
