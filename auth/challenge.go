@@ -20,12 +20,12 @@ type problem struct {
 // DemandScope answers 403 insufficient_scope. The challenge also names the
 // scopes that the caller already holds on this server, so that a client which
 // asks for exactly what it is told loses none of them.
-func (g *Guard) DemandScope(w http.ResponseWriter, caller tool.Caller, scope string) {
-	refusal := problem{"insufficient_scope", fmt.Sprintf("This tool needs the scope %s.", scope)}
+func (g *Guard) DemandScope(w http.ResponseWriter, caller tool.Caller, scopes ...string) {
+	refusal := problem{"insufficient_scope", fmt.Sprintf("This needs the scope %s.", strings.Join(scopes, " and "))}
 	var ask []string
 	if g.grants == nil {
 		held := slices.DeleteFunc(slices.Clone(g.metadata.Scopes), func(s string) bool { return !caller.Holds(s) })
-		ask = sortedSet(append(held, scope))
+		ask = sortedSet(append(held, scopes...))
 	} else {
 		refusal.Description += " The server's operator grants it; signing in again will not."
 	}

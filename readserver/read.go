@@ -26,6 +26,10 @@ func (s *Server) read(ctx context.Context, t *catalog.Tool, call tool.Call, argu
 	if err := run.All(ctx, page.Window()); err != nil {
 		return tool.Result{}, err
 	}
+	if call.Resource != "" && t.Returns.Kind.IsText() {
+		text, err := shape.Whole(ctx, run, t.MaxBytes)
+		return tool.Result{Text: text}, err
+	}
 	result, err := shape.Result(ctx, run, page, t.MaxBytes)
 	if err != nil {
 		return tool.Result{}, err

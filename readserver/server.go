@@ -59,6 +59,8 @@ func New(ctx context.Context, options Options) (*Server, error) {
 		Server:       c.Read.Server,
 		Tools:        c.ReadTools(),
 		Run:          s.read,
+		Resources:    c.Resources(),
+		Prompts:      c.Prompts(),
 		Endpoint:     endpoint.Options{AccessLog: c.Read.AccessLog},
 		IssuerClient: options.IssuerClient,
 		Logger:       s.log,

@@ -54,6 +54,8 @@ type Call struct {
 	Reference string
 	// TraceID is the W3C trace id that the client sent, if any.
 	TraceID string
+	// Resource names the resource that the tool is read as, if it is.
+	Resource string
 
 	// The arguments that the gateway adds. Each is zero when it was not sent.
 
@@ -70,4 +72,6 @@ type Result struct {
 	JSON json.RawMessage
 	// Content, if set, is a JSON array of MCP content blocks, sent in place of JSON.
 	Content json.RawMessage
+	// Text stands in place of both where a document or a text is read as a resource.
+	Text string
 }

@@ -29,6 +29,7 @@ type Schema struct {
 	names     []string
 	published json.RawMessage
 	within    limits.Limits
+	ofPrompt  bool
 }
 
 type argument struct {

@@ -55,7 +55,7 @@ func (r *reading) read(a *argument, sent value.Object) (v value.Value, present, 
 		return nil, false, false
 	}
 	v, present = sent.Lookup(a.Name)
-	if !present || a.meansAbsent(v) {
+	if !present || a.meansAbsent(v) || (r.schema.ofPrompt && v == value.String("")) {
 		if a.required() && !r.cutShort {
 			r.refuse(a, nil, &fault{complaint: "is required"})
 		}
@@ -104,11 +104,11 @@ func (r *reading) refuseUnknown(name string) {
 		r.untold++
 		return
 	}
-	fix := "Leave it out: the tool takes no arguments."
+	fix := "Leave it out: the " + r.schema.owner() + " takes no arguments."
 	if nearest, ok := suggest.Nearest(name, r.schema.names); ok {
 		fix = "Did you mean " + nearest + "?"
 	} else if len(r.schema.names) > 0 {
 		fix = "The arguments are " + value.Shorten(strings.Join(r.schema.names, ", "), longestComplaint) + "."
 	}
-	r.add(fmt.Sprintf("%s is not an argument of this tool. %s", value.JSON(value.String(value.Shorten(name, longestValue))), fix))
+	r.add(fmt.Sprintf("%s is not an argument of this %s. %s", value.JSON(value.String(value.Shorten(name, longestValue))), r.schema.owner(), fix))
 }

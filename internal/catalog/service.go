@@ -44,6 +44,8 @@ type Service struct {
 	Type        Type
 	Credentials map[string]*Credential
 	Tools       []*Tool
+	Resources   []*Resource
+	Prompts     []*Prompt
 
 	// URL and Headers are for an HTTP API or a remote upstream.
 	URL         setting.Setting
@@ -91,6 +93,8 @@ func (l *loader) loadServices(entries []yamldoc.Entry) {
 			}
 		}
 	}
+	l.loadResources(nodes)
+	l.loadPrompts(nodes)
 }
 
 // overToolLimit counts the tools before any is compiled, so the refusal is quick.
@@ -140,8 +144,8 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 }
 
 const (
-	serviceKeys            = "description type credentials defaults read write"
-	unsupportedServiceKeys = "receipts resources prompts"
+	serviceKeys            = "description type credentials defaults read write resources prompts"
+	unsupportedServiceKeys = "receipts"
 )
 
 // loadAddress checks the service's keys, and reads those that say where it is.

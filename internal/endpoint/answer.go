@@ -2,18 +2,16 @@ package endpoint
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 )
 
-// codeRefused is the JSON-RPC code of a refusal that the HTTP status explains.
+// codeRefused is the JSON-RPC code of a refusal that the HTTP status or the data explains.
 const codeRefused = -32000
 
 // answer is an HTTP response that has not been sent. mcp-go writes to it.
@@ -34,17 +32,18 @@ func (a *answer) Write(p []byte) (int, error) {
 }
 
 func protocolError(status, code int, id value.Value, format string, a ...any) *answer {
+	return errorAnswer(status, id, errorObject(code, fmt.Sprintf(format, a...)))
+}
+
+func errorObject(code int, message string) value.Object {
+	return value.Object{{Name: "code", Value: value.Int(code)}, {Name: "message", Value: value.String(message)}}
+}
+
+func errorAnswer(status int, id value.Value, why value.Object) *answer {
 	return &answer{
 		status: status,
 		header: http.Header{"Content-Type": {"application/json"}},
-		body: value.JSON(value.Object{
-			{Name: "jsonrpc", Value: value.String("2.0")},
-			{Name: "id", Value: id},
-			{Name: "error", Value: value.Object{
-				{Name: "code", Value: value.Int(code)},
-				{Name: "message", Value: value.String(fmt.Sprintf(format, a...))},
-			}},
-		}),
+		body:   value.JSON(texts("jsonrpc", "2.0").With("id", id).With("error", why)),
 	}
 }
 
@@ -59,7 +58,7 @@ type frame struct{ before, after []byte }
 // frame cuts the answer at an empty member, which only a result has. The
 // client's id cannot imitate one: it is a number, or a string whose quotes are escaped.
 func (a *answer) frame(member string) (frame, bool) {
-	if a.status != http.StatusOK {
+	if a.status != http.StatusOK || member == "" {
 		return frame{}, false
 	}
 	before, after, found := bytes.Cut(a.body, []byte(member))
@@ -85,32 +84,18 @@ func write(w http.ResponseWriter, status int, parts ...[]byte) {
 	}
 }
 
-// resultMembers gives the result twice, since clients show one or the other.
-func resultMembers(result tool.Result) []byte {
-	if result.Content != nil {
-		return fmt.Appendf(nil, `"content":%s`, []byte(result.Content))
-	}
-	return fmt.Appendf(nil, `"content":%s,"structuredContent":%s`, textContent(result.JSON), []byte(result.JSON))
-}
-
-// errorMembers has no structuredContent, which a client would check against an output schema.
-func errorMembers(why *tool.Error) []byte {
-	shown := *why
-	shown.Retry = cmp.Or(why.Retry, why.Code.Retry())
-	// Details only help, so broken ones must not cost the model the error itself.
-	if !json.Valid(shown.Details) {
-		shown.Details = nil
-	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(map[string]tool.Error{"error": shown}) // Only Details could fail.
-	return fmt.Appendf(nil, `"content":%s,"isError":true`, textContent(bytes.TrimSpace(text.Bytes())))
-}
-
 func textContent(text []byte) []byte {
-	return value.JSON(value.List{value.Object{
-		{Name: "type", Value: value.String("text")},
-		{Name: "text", Value: value.String(text)},
-	}})
+	return value.JSON(value.List{texts("type", "text", "text", string(text))})
 }
+
+// texts builds an object from names and their values in turn.
+func texts(namesAndValues ...string) value.Object {
+	object := make(value.Object, 0, len(namesAndValues)/2)
+	for pair := range slices.Chunk(namesAndValues, 2) {
+		object = append(object, value.Field{Name: pair[0], Value: value.String(pair[1])})
+	}
+	return object
+}
+
+// member encodes one member of a result.
+func member(name string, v value.Value) []byte { return fmt.Appendf(nil, "%q:%s", name, value.JSON(v)) }

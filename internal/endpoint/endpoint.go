@@ -1,5 +1,6 @@
-// Package endpoint serves tools as MCP over stateless streamable HTTP, for the
-// read server and the write server alike. pipeline.go holds the path of a call.
+// Package endpoint serves tools, resources and prompts as MCP over stateless
+// streamable HTTP, for the read server and the write server alike. pipeline.go
+// holds the path of a call.
 package endpoint
 
 import (
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/args"
@@ -38,6 +40,9 @@ type Options struct {
 	URL   *url.URL
 	Guard *auth.Guard
 	Tools []Tool
+	// An endpoint without Resources or Prompts does not declare that capability.
+	Resources []Resource
+	Prompts   []Prompt
 	// Rate limits each caller's requests. The zero Rate sets no limit.
 	Rate ratelimit.Rate
 	// Limits defaults to limits.Default.
@@ -53,10 +58,12 @@ type Options struct {
 
 type endpoint struct {
 	Options
-	tools   map[string]*Tool
-	lists   *lists
-	wire    *wire
-	limiter *ratelimit.Limiter
+	tools     map[string]*Tool
+	resources *resources
+	prompts   map[string]*Prompt
+	lists     map[mcp.MCPMethod]*lists
+	wire      *wire
+	limiter   *ratelimit.Limiter
 }
 
 // New returns a handler for the URL's path and the guard's metadata path.
@@ -69,18 +76,37 @@ func New(options Options) (http.Handler, error) {
 	e := &endpoint{
 		Options: options,
 		tools:   make(map[string]*Tool, len(options.Tools)),
-		lists:   newLists(options.Tools),
+		prompts: make(map[string]*Prompt, len(options.Prompts)),
 		wire:    newWire(options),
 		limiter: ratelimit.New(options.Rate),
 	}
-	for _, t := range options.Tools {
-		e.tools[t.Name] = &t
+	if err := e.index(); err != nil {
+		return nil, err
 	}
 	router := chi.NewRouter()
 	router.Use(e.recoverPanics, e.checkHost)
 	router.HandleFunc(cmp.Or(options.URL.Path, "/"), e.serve)
 	router.HandleFunc(options.Guard.MetadataPath(), options.Guard.ServeMetadata)
 	return router, nil
+}
+
+// index files what the endpoint serves by its name, and in its list.
+func (e *endpoint) index() (err error) {
+	for _, t := range e.Tools {
+		e.tools[t.Name] = &t
+	}
+	for _, p := range e.Prompts {
+		if p.Name == "" || p.Args == nil || p.Text == nil {
+			return fmt.Errorf("the prompt %q needs a name, arguments and a text", p.Name)
+		}
+		e.prompts[p.Name] = &p
+	}
+	if e.resources, err = newResources(e.Resources, e.tools); err != nil {
+		return err
+	}
+	e.lists = map[mcp.MCPMethod]*lists{mcp.MethodToolsList: toolLists(e.Tools), mcp.MethodPromptsList: promptLists(e.Prompts)}
+	e.lists[mcp.MethodResourcesList], e.lists[mcp.MethodResourcesTemplatesList] = e.resources.lists()
+	return nil
 }
 
 func (o Options) check() error {

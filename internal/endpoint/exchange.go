@@ -13,25 +13,26 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// exchange is one call of a known tool, from its request to its reply.
+// exchange is one call of a known target, from its request to its reply.
 type exchange struct {
 	*endpoint
 	w       http.ResponseWriter
 	r       *http.Request
 	message message
-	tool    *Tool
-	began   time.Time
+	target
+	began time.Time
 
 	call      tool.Call
 	arguments value.Object
 	frame     frame
 }
 
-func (e *endpoint) begin(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message, t *Tool) *exchange {
+func (e *endpoint) begin(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message, t target) *exchange {
 	return &exchange{
-		endpoint: e, w: w, r: r, message: m, tool: t, began: time.Now(),
+		endpoint: e, w: w, r: r, message: m, target: t, began: time.Now(),
 		call: tool.Call{
-			Tool:      t.Name,
+			Tool:      t.tool.Name,
+			Resource:  t.resource,
 			Caller:    caller,
 			Reference: newReference(),
 			TraceID:   traceID(m.traceparent, r.Header.Get("Traceparent")),
@@ -64,10 +65,10 @@ func (x *exchange) refuse(why *tool.Error) {
 // The record gets them only if they are small: no rate limit bounds this work.
 func (x *exchange) refuseUnread(why *tool.Error) {
 	const mostBytes = 64 << 10
-	if len(x.message.arguments) <= mostBytes {
+	if len(x.sent) <= mostBytes {
 		// Whatever is wrong with them, the call is refused already.
 		_ = catch(func() (err error) {
-			x.arguments, err = x.tool.Args.Parse(x.message.arguments, &x.call)
+			x.arguments, err = x.tool.Args.Parse(x.sent, &x.call)
 			return err
 		})
 	}

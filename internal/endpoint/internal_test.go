@@ -42,7 +42,7 @@ func TestListsAreCachedWithinABound(t *testing.T) {
 		name := strconv.Itoa(i)
 		tools = append(tools, Tool{Tool: tool.Tool{Name: name, Scope: name, Description: strings.Repeat("x", 2000)}, Args: schema})
 	}
-	l := newLists(tools)
+	l := toolLists(tools)
 	first, again := l.visibleTo(tool.Caller{Scopes: []string{"1", "9"}}), l.visibleTo(tool.Caller{Scopes: []string{"9", "other", "1"}})
 	if &first[0] != &again[0] {
 		t.Error("one list was encoded twice")

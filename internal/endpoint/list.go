@@ -18,34 +18,48 @@ const (
 	mostLists      = 1024
 )
 
-// lists encodes tools/list once for each set of scopes that callers hold.
+// lists encodes one kind of list, once for each set of scopes that callers hold.
 type lists struct {
-	tools []listed // by name
-	// scopes numbers each scope that some tool needs. No other affects a list.
+	// member is the result's name for the list.
+	member  string
+	entries []listed // by name
+	// scopes numbers each scope that some entry needs. No other affects a list.
 	scopes map[string]int
 	cache  *lru.Cache[string, []byte]
 }
 
 type listed struct {
-	tool.Tool
+	name    string
+	scopes  []string
 	encoded []byte
 }
 
-func newLists(tools []Tool) *lists {
-	l := &lists{scopes: map[string]int{}}
-	longest := len(noTools)
-	for _, t := range tools {
-		encoded := encodeTool(t)
-		longest += len(encoded) + len(",")
-		l.tools = append(l.tools, listed{Tool: t.Tool, encoded: encoded})
-		if _, ok := l.scopes[t.Scope]; !ok {
-			l.scopes[t.Scope] = len(l.scopes)
+func newLists(member string, entries []listed) *lists {
+	l := &lists{member: member, entries: entries, scopes: map[string]int{}}
+	longest := len(l.gap())
+	for _, entry := range entries {
+		longest += len(entry.encoded) + len(",")
+		for _, scope := range entry.scopes {
+			if _, ok := l.scopes[scope]; !ok {
+				l.scopes[scope] = len(l.scopes)
+			}
 		}
 	}
-	slices.SortFunc(l.tools, func(a, b listed) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(l.entries, func(a, b listed) int { return strings.Compare(a.name, b.name) })
 	// The only error is a size below one.
 	l.cache, _ = lru.New[string, []byte](min(max(listCacheBytes/longest, 1), mostLists))
 	return l
+}
+
+// gap is the list as mcp-go gives it.
+func (l *lists) gap() string { return `"` + l.member + `":[]` }
+
+func toolLists(tools []Tool) *lists {
+	entries := make([]listed, len(tools))
+	for i, t := range tools {
+		entries[i] = listed{name: t.Name, scopes: []string{t.Scope}, encoded: encodeTool(t)}
+	}
+	return newLists("tools", entries)
 }
 
 func encodeTool(t Tool) []byte {
@@ -54,19 +68,19 @@ func encodeTool(t Tool) []byte {
 		t.ReadOnly, t.Destructive && !t.ReadOnly)
 }
 
-// visibleTo returns the result's "tools" member. The bytes are shared.
+// visibleTo returns the result's member. The bytes are shared.
 func (l *lists) visibleTo(caller tool.Caller) []byte {
 	key := l.key(caller)
 	if list, ok := l.cache.Get(key); ok {
 		return list
 	}
 	var visible [][]byte
-	for _, t := range l.tools {
-		if caller.Holds(t.Scope) {
-			visible = append(visible, t.encoded)
+	for _, entry := range l.entries {
+		if lacking(caller, entry.scopes) == nil {
+			visible = append(visible, entry.encoded)
 		}
 	}
-	list := slices.Concat([]byte(`"tools":[`), bytes.Join(visible, []byte(",")), []byte("]"))
+	list := fmt.Appendf(nil, "%q:[%s]", l.member, bytes.Join(visible, []byte(",")))
 	l.cache.Add(key, list)
 	return list
 }

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -50,8 +52,12 @@ func levelOf(code tool.Code) slog.Level {
 }
 
 func (x *exchange) log(level slog.Level, status string, more ...slog.Attr) {
+	kind := "tool"
+	if x.message.method == mcp.MethodPromptsGet {
+		kind = "prompt"
+	}
 	attributes := []slog.Attr{
-		slog.String("tool", x.call.Tool),
+		slog.String(kind, x.call.Tool),
 		slog.String("status", status),
 		slog.String("caller", x.call.Caller.Subject),
 		slog.String("issuer", x.call.Caller.Issuer),
@@ -59,6 +65,9 @@ func (x *exchange) log(level slog.Level, status string, more ...slog.Attr) {
 		slog.Float64("duration_ms", float64(time.Since(x.began).Microseconds())/1000),
 		slog.String("reference", x.call.Reference),
 		slog.String("trace_id", x.call.TraceID),
+	}
+	if x.resource != "" {
+		attributes = append(attributes, slog.String("resource", x.resource))
 	}
 	if x.AccessLog {
 		attributes = append(attributes, slog.String("arguments", x.loggedArguments()))

@@ -17,8 +17,9 @@ import (
 type message struct {
 	id     value.Value
 	method mcp.MCPMethod
-	// tool is the name in a tools/call.
-	tool        string
+	// name is that of the tool or the prompt that is asked for, or the resource's URI.
+	name        string
+	params      value.Object
 	traceparent string
 	// arguments is params.arguments as sent, which only the tool's schema parses.
 	arguments []byte
@@ -68,7 +69,7 @@ func parseMessage(body []byte) message {
 		if refused.OverLimit || len(refused.Path) > 0 {
 			code = mcp.INVALID_REQUEST
 		}
-		m.tool = apparentTool(m.envelope)
+		m.name = apparentTool(m.envelope)
 		m.refusal = protocolError(http.StatusBadRequest, code, nil, "In the request, %v.", refused)
 		return m
 	}
@@ -76,12 +77,15 @@ func parseMessage(body []byte) message {
 	if !ok {
 		return message{refusal: invalidRequest("Send one JSON-RPC object in each request. Batches are not supported.")}
 	}
-	params, _ := envelope.Get("params").(value.Object)
-	meta, _ := params.Get("_meta").(value.Object)
+	m.params, _ = envelope.Get("params").(value.Object)
+	meta, _ := m.params.Get("_meta").(value.Object)
 	m.method = mcp.MCPMethod(textOf(envelope, "method"))
 	m.traceparent = textOf(meta, "traceparent")
-	if m.method == mcp.MethodToolsCall {
-		m.tool = textOf(params, "name")
+	switch m.method {
+	case mcp.MethodToolsCall, mcp.MethodPromptsGet:
+		m.name = textOf(m.params, "name")
+	case mcp.MethodResourcesRead:
+		m.name = textOf(m.params, "uri")
 	}
 	switch id := envelope.Get("id").(type) {
 	case value.String, value.Number:

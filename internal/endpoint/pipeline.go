@@ -1,13 +1,12 @@
 package endpoint
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/tool"
@@ -23,7 +22,7 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	m := e.readMessage(w, r)
-	t, known := e.tools[m.tool]
+	t, known := e.find(m)
 	if !known {
 		e.serveOther(w, r, caller, m)
 		return
@@ -34,7 +33,7 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// serveOther answers whatever is not a call of a known tool.
+// serveOther answers whatever is not a call of a known tool, resource or prompt.
 func (e *endpoint) serveOther(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message) {
 	if wait, ok := e.limiter.Allow(caller.Principal()); !ok {
 		w.Header().Set("Retry-After", strconv.Itoa(seconds(wait)))
@@ -42,21 +41,37 @@ func (e *endpoint) serveOther(w http.ResponseWriter, r *http.Request, caller too
 		return
 	}
 	answer := e.wire.answer(r, m)
-	if m.method == mcp.MethodToolsList {
-		if frame, ok := answer.frame(noTools); ok {
-			frame.send(w, e.lists.visibleTo(caller))
-			return
-		}
+	frame, sound := answer.frame(e.gap(m.method))
+	switch list := e.lists[m.method]; {
+	case !sound || m.method == mcp.MethodToolsCall:
+		answer.send(w)
+	case list != nil:
+		frame.send(w, list.visibleTo(caller))
+	case m.method == mcp.MethodCompletionComplete:
+		e.complete(w, caller, m, frame)
+	case m.method == mcp.MethodResourcesRead:
+		failure(r, m, tool.Errorf(tool.NotFound, noSuchResource)).send(w)
+	case m.method == mcp.MethodPromptsGet:
+		failure(r, m, tool.Errorf(tool.NotFound, noSuchPrompt)).send(w)
 	}
-	answer.send(w)
+}
+
+// gap is the member that the endpoint fills in a method's result. It is empty
+// where mcp-go has the whole answer.
+func (e *endpoint) gap(method mcp.MCPMethod) string {
+	if list := e.lists[method]; list != nil {
+		return list.gap()
+	}
+	return gaps[method]
 }
 
 func (x *exchange) checkScope() bool {
-	if x.call.Caller.Holds(x.tool.Scope) {
+	lacked := lacking(x.call.Caller, x.scopes)
+	if lacked == nil {
 		return true
 	}
-	x.refuseUnread(tool.Errorf(tool.Forbidden, "The caller lacks the scope %s.", x.tool.Scope))
-	x.Guard.DemandScope(x.w, x.call.Caller, x.tool.Scope)
+	x.refuseUnread(tool.Errorf(tool.Forbidden, "The caller lacks the scope %s.", strings.Join(lacked, " and ")))
+	x.Guard.DemandScope(x.w, x.call.Caller, lacked...)
 	return false
 }
 
@@ -70,7 +85,7 @@ func (x *exchange) checkRate() bool {
 		why := tool.Errorf(tool.RateLimited, "Too many calls, so this one did not run. Wait %d s, then send it again.", seconds(wait))
 		why.Details = fmt.Appendf(nil, `{"retry_after":%d}`, seconds(wait))
 		x.refuseUnread(why)
-		x.frame.send(x.w, errorMembers(why))
+		x.fail(why)
 	}
 	return false
 }
@@ -78,7 +93,7 @@ func (x *exchange) checkRate() bool {
 func (x *exchange) checkProtocol() bool {
 	answer := x.wire.answer(x.r, x.message)
 	var ok bool
-	if x.frame, ok = answer.frame(noContent); !ok {
+	if x.frame, ok = answer.frame(x.gap(x.message.method)); !ok {
 		why := tool.Errorf(tool.Rejected, "The request does not follow the protocol.")
 		x.refuseUnread(why.Because(fmt.Errorf("status %d: %s", answer.status, answer.body)))
 		answer.send(x.w)
@@ -88,40 +103,39 @@ func (x *exchange) checkProtocol() bool {
 
 func (x *exchange) parseArguments() bool {
 	err := catch(func() (err error) {
-		x.arguments, err = x.tool.Args.Parse(x.message.arguments, &x.call)
+		x.arguments, err = x.tool.Args.Parse(x.sent, &x.call)
 		return err
 	})
 	if err != nil {
 		why := tool.AsError(err)
 		x.refuse(why)
-		x.frame.send(x.w, errorMembers(why))
+		x.fail(why)
 	}
 	return err == nil
 }
 
 // run hands the call to its tool: the gates, the steps and the shaping.
-func (x *exchange) run() (result tool.Result, err error) {
-	err = catch(func() (err error) {
-		result, err = x.tool.Run(x.r.Context(), x.call, x.arguments)
+func (x *exchange) run() (members []byte, err error) {
+	err = catch(func() error {
+		result, err := x.tool.Run(x.r.Context(), x.call, x.arguments)
+		if err == nil {
+			members, err = x.members(result)
+		}
 		return err
 	})
-	text := jsontext.Value(result.JSON)
-	if err == nil && result.Content == nil && (text.Kind() != '{' || !text.IsValid(jsontext.AllowDuplicateNames(true))) {
-		err = errors.New("the tool's result is not a JSON object")
-	}
-	return result, err
+	return members, err
 }
 
-func (x *exchange) reply(result tool.Result, err error) {
+func (x *exchange) reply(members []byte, err error) {
 	if err == nil {
 		x.logSuccess()
-		x.frame.send(x.w, resultMembers(result))
+		x.frame.send(x.w, members)
 		return
 	}
 	why := tool.AsError(err)
 	why.Reference = x.call.Reference
 	x.logError(why.Code, err)
-	x.frame.send(x.w, errorMembers(why))
+	x.fail(why)
 }
 
 // seconds rounds up, so that whoever waits that long gets through.

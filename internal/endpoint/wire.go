@@ -14,22 +14,33 @@ const listLifetimeMs = 30_000
 
 // wire is mcp-go, which knows each revision's headers, errors and envelopes.
 //
-// It runs no tool and holds no list. It answers a sound tools/call or
-// tools/list with an empty result, a frame, which the endpoint fills with bytes
-// of its own. So mcp-go cannot round, re-encode, cancel or reword anything, and
-// no second reading of the body can choose what runs.
+// It runs no tool and holds no list. It answers a sound call, read or list
+// with an empty result, a frame, which the endpoint fills with bytes of its
+// own. So mcp-go cannot round, re-encode, cancel or reword anything, and no
+// second reading of the body can choose what runs.
 type wire struct {
-	// calls knows the tools' names. rest knows none, so its list costs nothing.
+	// calls knows the tools' names. rest knows none, so its lists cost nothing.
 	calls, rest *server.StreamableHTTPServer
 }
 
-// The members of mcp-go's empty results that the endpoint replaces.
-const (
-	noContent = `"content":[]`
-	noTools   = `"tools":[]`
-)
+// gaps are the members of mcp-go's empty results that the endpoint replaces, the lists apart.
+var gaps = map[mcp.MCPMethod]string{
+	mcp.MethodToolsCall:          `"content":[]`,
+	mcp.MethodResourcesRead:      `"contents":[]`,
+	mcp.MethodPromptsGet:         `"messages":[]`,
+	mcp.MethodCompletionComplete: `"completion":{"values":[]}`,
+}
+
+// standIn is the one resource and the one prompt that mcp-go knows. Each
+// request is turned to it, once its headers have been checked against its body.
+const standIn = "postern:any"
 
 func newWire(options Options) *wire {
+	var hooks server.Hooks
+	hooks.AddBeforeReadResource(func(_ context.Context, _ any, r *mcp.ReadResourceRequest) { r.Params.URI = standIn })
+	hooks.AddBeforeGetPrompt(func(_ context.Context, _ any, r *mcp.GetPromptRequest) { r.Params.Name = standIn })
+	calls := newServer(options, server.WithHooks(&hooks))
+
 	empty := func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{}, nil
 	}
@@ -37,16 +48,38 @@ func newWire(options Options) *wire {
 	for i, t := range options.Tools {
 		names[i] = server.ServerTool{Tool: mcp.NewTool(t.Name), Handler: empty}
 	}
-	return &wire{calls: newTransport(options, names), rest: newTransport(options, nil)}
+	calls.AddTools(names...)
+	if len(options.Resources) > 0 {
+		calls.AddResource(mcp.Resource{URI: standIn}, func(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			return nil, nil
+		})
+	}
+	if len(options.Prompts) > 0 {
+		calls.AddPrompt(mcp.Prompt{Name: standIn}, func(context.Context, mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			return &mcp.GetPromptResult{}, nil
+		})
+	}
+	return &wire{calls: newTransport(options, calls), rest: newTransport(options, newServer(options))}
 }
 
-func newTransport(options Options, tools []server.ServerTool) *server.StreamableHTTPServer {
-	s := server.NewMCPServer(options.Name, options.Version,
+func newServer(options Options, with ...server.ServerOption) *server.MCPServer {
+	with = append(with,
 		server.WithInstructions(options.Instructions),
 		server.WithToolCapabilities(false),
 		server.WithCacheHints(listLifetimeMs, mcp.CacheScopePrivate),
+		// A resource is as live as a call of its tool.
+		server.WithMethodCacheHints(mcp.MethodResourcesRead, 0, mcp.CacheScopePrivate),
 	)
-	s.AddTools(tools...)
+	if len(options.Resources) > 0 {
+		with = append(with, server.WithResourceCapabilities(false, false), server.WithCompletions())
+	}
+	if len(options.Prompts) > 0 {
+		with = append(with, server.WithPromptCapabilities(false), server.WithCompletions())
+	}
+	return server.NewMCPServer(options.Name, options.Version, with...)
+}
+
+func newTransport(options Options, s *server.MCPServer) *server.StreamableHTTPServer {
 	return server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithDisableStreaming(true),
@@ -66,7 +99,7 @@ func (w *wire) answer(r *http.Request, m message) *answer {
 		return protocolError(http.StatusNotFound, mcp.METHOD_NOT_FOUND, m.id, "This server sends no notifications.")
 	}
 	transport := w.rest
-	if m.method == mcp.MethodToolsCall {
+	if gaps[m.method] != "" {
 		transport = w.calls
 	}
 	a := &answer{status: http.StatusOK, header: http.Header{}}

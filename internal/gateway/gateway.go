@@ -28,6 +28,9 @@ type Options struct {
 	// Tools are the catalog's, and Run is the path of a call of one.
 	Tools []*catalog.Tool
 	Run   func(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (tool.Result, error)
+	// Resources are views of Tools. Only the read server has them, or Prompts.
+	Resources []*catalog.Resource
+	Prompts   []*catalog.Prompt
 	// Endpoint holds whatever else the server sets: its own tools, its advice to models, its hooks.
 	Endpoint     endpoint.Options
 	IssuerClient *http.Client
@@ -46,7 +49,7 @@ func Handler(o Options) (http.Handler, error) {
 	}
 	e.Name, e.Version, e.Instructions = o.Name, version(), instructions(o.Tools, e.Instructions)
 	e.Rate, e.Limits, e.Logger = o.Server.Rate, o.Catalog.Limits, o.Logger
-	e.Tools = append(o.served(), e.Tools...)
+	e.Tools, e.Resources, e.Prompts = append(o.served(), e.Tools...), o.resources(), o.prompts()
 	for _, warning := range o.Catalog.Warnings {
 		o.Logger.Warn("the catalog has a warning", "warning", warning.String())
 	}
@@ -77,6 +80,9 @@ func (o Options) guard(resource string) (*auth.Guard, error) {
 	}
 	for _, t := range o.Tools {
 		options.Scopes = append(options.Scopes, t.Scope)
+	}
+	for _, p := range o.Prompts {
+		options.Scopes = append(options.Scopes, p.Scopes...)
 	}
 	options.Scopes = slices.Compact(slices.Sorted(slices.Values(options.Scopes)))
 	if o.Catalog.Auth.Grants != nil {

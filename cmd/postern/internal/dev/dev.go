@@ -140,7 +140,7 @@ func (s *Stack) plan(declared *catalog.Catalog, login issuer, origin string) (_ 
 	if declared.Auth != nil {
 		s.Notes = append(s.Notes, "The catalog's issuers and grants are not used: these tokens reach every tool.")
 	}
-	if tools := declared.ReadTools(); len(tools) > 0 {
+	if tools := declared.ReadTools(); len(tools) > 0 || len(declared.Prompts()) > 0 {
 		if s.Read, err = login.admit("read", origin+readPath, tools); err != nil {
 			return nil, err
 		}

@@ -54,10 +54,13 @@ type fileSetting struct {
 func admitAll(c *catalog.Catalog) authSection {
 	everyone := grantEntry{If: "true", Scopes: []string{}}
 	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
-		if t.Scope != "" && !slices.Contains(everyone.Scopes, t.Scope) {
-			everyone.Scopes = append(everyone.Scopes, t.Scope)
-		}
+		everyone.Scopes = append(everyone.Scopes, t.Scope)
 	}
+	for _, p := range c.Prompts() {
+		everyone.Scopes = append(everyone.Scopes, p.Scopes...)
+	}
+	slices.Sort(everyone.Scopes)
+	everyone.Scopes = slices.Compact(everyone.Scopes)
 	return authSection{Issuers: []issuerEntry{{issuerURL}}, Grants: []grantEntry{everyone}}
 }
 
