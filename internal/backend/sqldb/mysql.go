@@ -64,7 +64,7 @@ func (c *mysqlConn) setUp(ctx context.Context) error {
 	c.id, c.server, c.mariaDB = row[0], row[1], strings.Contains(row[2], "MariaDB")
 	return c.wire.exec(ctx, "SET SESSION sql_mode = '"+mysqlMode(row[3])+`',
 		character_set_client = utf8mb4, character_set_results = utf8mb4, time_zone = '+00:00', lc_messages = 'en_US',
-		autocommit = 0, completion_type = 0, max_error_count = 1024, sql_quote_show_create = 1,
+		autocommit = 0, completion_type = 0, sql_quote_show_create = 1,
 		sql_auto_is_null = 0, sql_select_limit = 18446744073709551615`)
 }
 

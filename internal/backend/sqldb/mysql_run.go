@@ -19,11 +19,7 @@ func (c *mysqlConn) run(ctx context.Context, r request, into *collector) (int64,
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return 0, err
 	}
-	statement, err := c.prepare(ctx, sql)
-	if err != nil {
-		return 0, mysqlError(err)
-	}
-	execute := func() error { return mysqlError(c.execute(ctx, statement, arguments, into)) }
+	execute := func() error { return mysqlError(c.execute(ctx, sql, arguments, into)) }
 	if c.write != nil {
 		err = c.watch(ctx, r, execute)
 	} else {
@@ -62,11 +58,15 @@ func (c *mysqlConn) prepare(ctx context.Context, sql string) (driver.StmtQueryCo
 	return querier, nil
 }
 
-func (c *mysqlConn) execute(ctx context.Context, statement driver.StmtQueryContext, arguments []driver.NamedValue, into *collector) error {
+func (c *mysqlConn) execute(ctx context.Context, sql string, arguments []driver.NamedValue, into *collector) error {
+	statement, err := c.prepare(ctx, sql)
+	if err != nil {
+		return err
+	}
 	wanted, enough := context.WithCancel(ctx)
 	defer enough()
 	var unfit error
-	err := c.interruptible(wanted, func(ctx context.Context) error {
+	err = c.interruptible(wanted, func(ctx context.Context) error {
 		rows, err := statement.QueryContext(ctx, arguments)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 )
 
 // incompleteRollback is the warning that a table's engine has no transactions.
@@ -65,11 +66,13 @@ func (c *mysqlConn) watch(ctx context.Context, r request, statement func() error
 
 func (c *mysqlConn) readWarnings(ctx context.Context) {
 	warnings, err := c.wire.texts(ctx, "SHOW WARNINGS")
+	// The server lists no more than max_error_count, which a login may not raise.
+	count, countErr := c.wire.row(ctx, "SHOW COUNT(*) WARNINGS")
 	switch {
-	case err != nil:
-		c.write.kept = cmp.Or(c.write.kept, errUnasked)
 	case slices.ContainsFunc(warnings, func(warning []string) bool { return warning[1] == incompleteRollback }):
 		c.write.kept = errNotTransactional
+	case err != nil || countErr != nil || count[0] != strconv.Itoa(len(warnings)):
+		c.write.kept = cmp.Or(c.write.kept, errUnasked)
 	}
 }
 

@@ -27,7 +27,8 @@ func TestTransactionOnMySQL(t *testing.T) {
 	server := testbed.MariaDB(t)
 	name := server.NewDatabase(t)
 	server.Exec(t, name, mysqlLedger)
-	dsn := server.DSN("root", "", name) + "?tls=false" // A relay must see the COMMIT.
+	server.Exec(t, name, "CREATE USER clerk; GRANT SELECT, INSERT, UPDATE, DELETE, EXECUTE ON "+name+".* TO clerk")
+	dsn := server.DSN("clerk", "", name) + "?tls=false" // A relay must see the COMMIT.
 	checkOutcomes(openLedger(t, sqltext.MySQL, dsn))
 	checkServer(t, sqltext.MySQL, dsn, server.Addr())
 
@@ -100,6 +101,14 @@ func TestTransactionOnMySQL(t *testing.T) {
 					t.Errorf("%s: got the doubt %v", table, doubt)
 				}
 			}
+		}
+	})
+
+	t.Run("a warning that is not listed leaves doubt", func(t *testing.T) {
+		ask(t, "SET GLOBAL max_error_count = 0")
+		defer ask(t, "SET GLOBAL max_error_count = DEFAULT")
+		if openLedger(t, sqltext.MySQL, dsn).begin(t.Context(), "INSERT INTO plain VALUES (8)").rollback() == nil {
+			t.Error("got no doubt")
 		}
 	})
 

@@ -12,7 +12,8 @@ func (l *lexer) scanMySQL(rest string) (found bool, err error) {
 	case c == '#':
 		l.lineComment()
 	case strings.HasPrefix(rest, "--") && len(rest) > 2 && !isSpaceOrControl(rest[2]):
-		l.emit(symbol, "-", 1) // 1--1 is 2.
+		// Two minus signs, until the space around a placeholder makes a comment of them.
+		return true, errorAt(l.pos, "MySQL starts a comment at -- only before a space; add one, or write - - to subtract")
 	case strings.HasPrefix(rest, "/*!") || strings.HasPrefix(rest, "/*M!"):
 		return true, errorAt(l.pos, "the server runs what this comment holds, if its version suits; write that as plain SQL, or remove it")
 	case strings.HasPrefix(rest, "@@"):
