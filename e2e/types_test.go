@@ -25,6 +25,17 @@ func TestValuesAreReadableAndExact(t *testing.T) {
 			{"text", "'naïve ☃'", `"naïve ☃"`},
 			{"text", "NULL", ``},
 		},
+		harness.MySQL: {
+			{"uuid", "'" + uuid + "'", `"` + uuid + `"`},
+			{"decimal(38,10)", "1234567890123456789012345678.0123456789", `"1234567890123456789012345678.0123456789"`},
+			{"decimal(10,2)", "12.34", `12.34`},
+			{"bigint", "9223372036854775807", `"9223372036854775807"`},
+			{"bigint unsigned", "18446744073709551615", `"18446744073709551615"`},
+			{"datetime(6)", "'2026-03-01 10:30:45.123456'", `"2026-03-01T10:30:45.123456Z"`},
+			{"boolean", "true", `true`},
+			{"text", "'naïve ☃'", `"naïve ☃"`},
+			{"text", "NULL", ``},
+		},
 		harness.SQLite: {
 			{"uuid", "'" + uuid + "'", `"` + uuid + `"`},
 			{"text", "'1234567890123456789012345678.0123456789'", `"1234567890123456789012345678.0123456789"`},
@@ -37,7 +48,7 @@ func TestValuesAreReadableAndExact(t *testing.T) {
 			{"text", "NULL", ``},
 		},
 	}
-	harness.EachDialect(t, func(t *testing.T, dialect harness.Dialect) {
+	harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
 		schema, tools := "", map[string]string{}
 		table := func(i int) string { return "sample_" + string(rune('a'+i)) }
 		for i, c := range columns[dialect] {
@@ -53,12 +64,20 @@ func TestValuesAreReadableAndExact(t *testing.T) {
 	})
 }
 
+func TestTextFromJSONUnquoteIsReadable(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.MySQL, `CREATE TABLE docs (doc json); INSERT INTO docs VALUES ('{"name": "naïve ☃"}')`)
+	client := serveReads(t, db, map[string]string{"names": `sql: "SELECT JSON_UNQUOTE(JSON_EXTRACT(doc, '$.name')) AS v FROM docs"`})
+	client.Call("db_names", `{}`).Result(t).Want(t, "items.0.v", `"naïve ☃"`)
+}
+
 func TestBinaryIsShownAsASize(t *testing.T) {
 	sql := map[harness.Dialect]string{
 		harness.PostgreSQL: `sql: "SELECT convert_to(repeat('x', 4321), 'UTF8') AS v"`,
+		harness.MySQL:      `sql: "SELECT CAST(repeat('x', 4321) AS BINARY) AS v"`,
 		harness.SQLite:     `sql: "SELECT zeroblob(4321) AS v"`,
 	}
-	harness.EachDialect(t, func(t *testing.T, dialect harness.Dialect) {
+	harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
 		client := serveReads(t, harness.NewDatabase(t, dialect, ""), map[string]string{"blob": sql[dialect]})
 		got := string(client.Call("db_blob", `{}`).Result(t).Get("items.0.v"))
 		if wantText(t, got, "4321"); len(got) > 50 {
@@ -69,7 +88,7 @@ func TestBinaryIsShownAsASize(t *testing.T) {
 
 // A double would round 2^53+1 to its neighbour, which is also in the table.
 func TestLargeIntegersKeepTheirDigits(t *testing.T) {
-	harness.EachDialect(t, func(t *testing.T, dialect harness.Dialect) {
+	harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
 		s := newShop(t, dialect, harness.Options{})
 		write := s.Write.Start(t).As(t, clerk)
 		for _, cents := range []string{"9007199254740992", "9007199254740993"} {

@@ -11,8 +11,12 @@ func TestRetriesAndRepeats(t *testing.T) {
 	t.Parallel()
 	for name, flush := range map[string]bool{"Redis intact": false, "Redis flushed": true} {
 		t.Run(name, func(t *testing.T) {
-			harness.EachDialect(t, func(t *testing.T, dialect harness.Dialect) {
-				s := newShop(t, dialect, harness.Options{Audit: harness.NewDatabase(t, dialect, "")})
+			harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
+				store := dialect
+				if dialect == harness.MySQL {
+					store = harness.PostgreSQL
+				}
+				s := newShop(t, dialect, harness.Options{Audit: harness.NewDatabase(t, store, "")})
 				client := s.Write.Start(t).As(t, clerk)
 				pay := func(arguments harness.JSON) harness.Reply {
 					if flush {
@@ -40,7 +44,7 @@ func TestRetriesAndRepeats(t *testing.T) {
 }
 
 func TestARefusedWriteRollsBackAndFreesItsKey(t *testing.T) {
-	harness.EachDialect(t, func(t *testing.T, dialect harness.Dialect) {
+	harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
 		s := newShop(t, dialect, harness.Options{})
 		client := s.Write.Start(t).As(t, clerk)
 		client.Call("shop_pay", `{"order_id":3,"cents":500,"idempotency_key":"first"}`).Error(t, "rejected")

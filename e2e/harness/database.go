@@ -16,30 +16,43 @@ type Dialect string
 // The databases that tests run on.
 const (
 	PostgreSQL Dialect = "postgres"
+	MySQL      Dialect = "mysql"
 	SQLite     Dialect = "sqlite"
 )
 
-// password is in every PostgreSQL DSN, so that any leak of one can be seen.
+// password is in every server's DSN, so that any leak of one can be seen.
 const password = "correct-horse-battery"
 
-// Database is one test's own database. Tests reach it through psql or sqlite3,
-// which share no code with Postern.
+// Database is one test's own database. Tests reach it through psql, mariadb or
+// sqlite3, which share no code with Postern.
 type Database struct {
 	Dialect Dialect
 	// Name is the database's name, or for SQLite its path.
 	Name string
-	// Reader and Writer are DSNs. On PostgreSQL their roles are Name_reader,
+	// Reader and Writer are DSNs. On a server their logins are Name_reader,
 	// which may select from every table, and Name_writer, which may also change them.
 	Reader, Writer string
 
-	server *testbed.PostgresServer
+	server  *testbed.PostgresServer
+	mariaDB *testbed.MariaDBServer
 }
 
-// EachDialect runs a parallel subtest for each dialect.
+// EachDialect runs a parallel subtest for each dialect that can also hold the audit chain.
 func EachDialect(t *testing.T, test func(*testing.T, Dialect)) {
 	t.Helper()
+	each(t, test, PostgreSQL, SQLite)
+}
+
+// EachDatabase is EachDialect with MySQL too.
+func EachDatabase(t *testing.T, test func(*testing.T, Dialect)) {
+	t.Helper()
+	each(t, test, PostgreSQL, MySQL, SQLite)
+}
+
+func each(t *testing.T, test func(*testing.T, Dialect), dialects ...Dialect) {
+	t.Helper()
 	t.Parallel()
-	for _, dialect := range []Dialect{PostgreSQL, SQLite} {
+	for _, dialect := range dialects {
 		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
 			test(t, dialect)
@@ -52,6 +65,9 @@ func NewDatabase(t testing.TB, dialect Dialect, schema string) *Database {
 	t.Helper()
 	if dialect == PostgreSQL {
 		return NewDatabaseOn(t, Postgres(t), schema)
+	}
+	if dialect == MySQL {
+		return newMariaDB(t, schema)
 	}
 	path := filepath.Join(t.TempDir(), "data.db")
 	db := &Database{Dialect: SQLite, Name: path, Reader: path, Writer: path}
@@ -74,6 +90,21 @@ func NewDatabaseOn(t testing.TB, server *testbed.PostgresServer, schema string) 
 	return db
 }
 
+func newMariaDB(t testing.TB, schema string) *Database {
+	t.Helper()
+	server := MariaDB(t)
+	name := server.NewDatabase(t)
+	server.Exec(t, name, fmt.Sprintf(`
+		CREATE USER %[1]s_reader IDENTIFIED BY '%[2]s', %[1]s_writer IDENTIFIED BY '%[2]s';
+		GRANT SELECT ON %[1]s.* TO %[1]s_reader;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON %[1]s.* TO %[1]s_writer;
+	`, name, password)+schema)
+	return &Database{
+		Dialect: MySQL, Name: name, mariaDB: server,
+		Reader: server.DSN(name+"_reader", password, name), Writer: server.DSN(name+"_writer", password, name),
+	}
+}
+
 func (db *Database) dsn(user string) string {
 	return strings.Replace(db.server.DSN(user, db.Name), "@", ":"+password+"@", 1)
 }
@@ -93,6 +124,9 @@ func (db *Database) Query(t testing.TB, sql string) string {
 	t.Helper()
 	if db.Dialect == PostgreSQL {
 		return db.server.Query(t, db.Name, sql)
+	}
+	if db.Dialect == MySQL {
+		return db.mariaDB.Query(t, db.Name, sql)
 	}
 	sqlite := testbed.Program(t, "sqlite3", "install it (apt-get install sqlite3, or brew install sqlite)")
 	cmd := exec.Command(sqlite, "-batch", "-bail", "-list", "-noheader", "-cmd", ".timeout 60000", db.Name)

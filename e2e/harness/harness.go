@@ -21,6 +21,9 @@ var Suite testbed.Suite
 // Postgres returns the shared server. A test that stops one starts its own.
 var Postgres = testbed.Shared(&Suite, testbed.Postgres)
 
+// MariaDB returns the shared server.
+var MariaDB = testbed.Shared(&Suite, testbed.MariaDB)
+
 var repository = testbed.Shared(&Suite, func(t testing.TB) string {
 	list := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/postern-mcp/postern")
 	return strings.TrimSpace(Run(t, list).Succeeded(t))
