@@ -63,6 +63,7 @@ type Call struct {
 	Cursor         string
 	Section        string
 	IdempotencyKey string
+	After          string
 	RepeatOf       string
 }
 

@@ -28,11 +28,13 @@ func newSite(t *testing.T, catalog string) *site {
 	return &site{Rig: rig.New(t, catalog), redis: miniredis.RunT(t)}
 }
 
+func (s *site) options() writeserver.Options {
+	return writeserver.Options{Catalog: s.Catalog, Overrides: s.WriteSections("redis://"+s.redis.Addr(), "sqlite:audit.db"), Logger: s.Logger}
+}
+
 func (s *site) start(t *testing.T) *writeserver.Server {
 	t.Helper()
-	server, err := writeserver.New(t.Context(), writeserver.Options{
-		Catalog: s.Catalog, Overrides: s.WriteSections("redis://"+s.redis.Addr(), "sqlite:audit.db"), Logger: s.Logger,
-	})
+	server, err := writeserver.New(t.Context(), s.options())
 	must(t, err)
 	t.Cleanup(func() { _ = server.Close() })
 	return server

@@ -23,6 +23,8 @@ import (
 const (
 	// drainMargin covers a call's requests to Redis and the chain.
 	drainMargin = 20 * time.Second
+	// waitsOfACall is how often one may wait: for its twin, for `after` and for a lock.
+	waitsOfACall = 3
 	// storeGrace is how long starting and closing wait for a store.
 	storeGrace = 5 * time.Second
 )
@@ -55,12 +57,9 @@ type Server struct {
 // New loads the catalog and its secrets. A store or a backend that is down is
 // no error: writes are refused until it is back.
 func New(ctx context.Context, options Options) (*Server, error) {
-	c, err := catalog.Load(catalog.Source{File: options.Catalog, Overrides: options.Overrides})
+	c, err := loadCatalog(options)
 	if err != nil {
 		return nil, err
-	}
-	if c.Write == nil {
-		return nil, gateway.MissingSection(c, "write")
 	}
 	s := &Server{catalog: c, tools: map[string]*catalog.Tool{}, log: cmp.Or(options.Logger, slog.Default())}
 	for _, t := range c.WriteTools() {
@@ -75,7 +74,7 @@ func New(ctx context.Context, options Options) (*Server, error) {
 func (s *Server) assemble(ctx context.Context, issuerClient *http.Client) error {
 	c := s.catalog
 	var storesErr, effectsErr, handlerErr error
-	secrets, secretsErr := loadSecrets(c.Write.Secret)
+	secrets, secretsErr := loadSecrets(c.Write.Secrets)
 	s.stores, storesErr = openStores(ctx, c.Write, s.log)
 	s.effects, effectsErr = effect.Connect(c.WriteTools(), backend.Options{Limits: c.Limits, Logger: s.log})
 	s.handler, handlerErr = s.endpoint(issuerClient)
@@ -90,15 +89,8 @@ func (s *Server) assemble(ctx context.Context, issuerClient *http.Client) error 
 	if err := s.stores.ping(ctx); err != nil {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
-	s.operations = operation.NewKeeper(operation.Options{
-		Chain:   s.stores.chain,
-		Claims:  operation.Redis{Client: s.stores.redis},
-		Secrets: secrets,
-		Lease:   c.Write.Lease,
-		Wait:    c.Write.Wait,
-		KeyTTL:  c.Write.KeyTTL,
-		Logger:  s.log,
-	})
+	s.operations = newKeeper(c.Write, s.stores, secrets, s.log)
+	s.operations.Recover(s.settle)
 	return nil
 }
 
@@ -129,7 +121,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		Admin:   s.catalog.Write.Admin,
 		Handler: s.handler,
 		Ready:   s.stores.ping,
-		Drain:   gateway.LongestTimeout(s.catalog.WriteTools()) + s.catalog.Write.Wait + drainMargin,
+		Drain:   gateway.LongestTimeout(s.catalog.WriteTools()) + waitsOfACall*s.catalog.Write.Wait + drainMargin,
 		Logger:  s.log,
 	})
 }

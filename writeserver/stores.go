@@ -61,7 +61,7 @@ func openChain(ctx context.Context, section catalog.Audit, log *slog.Logger) (*a
 	return chain, nil
 }
 
-func loadSecrets(settings ...setting.Setting) ([]operation.Secret, error) {
+func loadSecrets(settings []setting.Setting) ([]operation.Secret, error) {
 	var secrets []operation.Secret
 	for _, s := range settings {
 		text, err := s.Resolve()
@@ -75,6 +75,18 @@ func loadSecrets(settings ...setting.Setting) ([]operation.Secret, error) {
 		secrets = append(secrets, secret)
 	}
 	return secrets, nil
+}
+
+func newKeeper(section *catalog.Write, s stores, secrets []operation.Secret, log *slog.Logger) *operation.Keeper {
+	return operation.NewKeeper(operation.Options{
+		Chain:   s.chain,
+		Claims:  operation.Redis{Client: s.redis},
+		Secrets: secrets,
+		Lease:   section.Lease,
+		Wait:    section.Wait,
+		KeyTTL:  section.KeyTTL,
+		Logger:  log,
+	})
 }
 
 // ping says why no write could be made at the moment.

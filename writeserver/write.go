@@ -13,8 +13,10 @@ import (
 // size, the token, the scope, the rate and the arguments. When a step must wait
 // for another call, Run starts again from the look-up, holding nothing.
 func (s *Server) write(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (tool.Result, error) {
-	attempt := s.operations.Identify(s.request(t, call, arguments))
-
+	attempt, err := s.identify(ctx, t, call, arguments)
+	if err != nil {
+		return tool.Result{}, err
+	}
 	return attempt.Run(ctx, func(ctx context.Context) (tool.Result, error) {
 		earlier, err := attempt.LookUp(ctx)
 		if err != nil {
@@ -22,6 +24,9 @@ func (s *Server) write(ctx context.Context, t *catalog.Tool, call tool.Call, arg
 		}
 		if earlier != nil {
 			return attempt.Replay(ctx, earlier)
+		}
+		if err := attempt.WaitForAfter(ctx); err != nil {
+			return tool.Result{}, err
 		}
 		if err := attempt.Claim(ctx); err != nil {
 			return tool.Result{}, err
@@ -34,11 +39,4 @@ func (s *Server) write(ctx context.Context, t *catalog.Tool, call tool.Call, arg
 		})
 		return attempt.RecordOutcome(outcome)
 	})
-}
-
-// refused records a call that the endpoint turned away.
-func (s *Server) refused(_ context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
-	if t := s.tools[call.Tool]; t != nil {
-		s.operations.Identify(s.request(t, call, arguments)).RecordRefusal(why)
-	}
 }

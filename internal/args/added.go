@@ -13,7 +13,7 @@ type Added struct {
 	Lines bool
 	// Sections adds section and cursor.
 	Sections bool
-	// Write adds idempotency_key and repeat_of, and reserves the name after.
+	// Write adds idempotency_key, repeat_of and after.
 	Write bool
 }
 
@@ -28,8 +28,7 @@ const (
 	longestOperationID = 128
 )
 
-// own is an argument of the gateway's. One without a schema is only reserved:
-// a tool may not declare it, and a call may not send it.
+// own is an argument of the gateway's.
 type own struct {
 	name   string
 	schema value.Object
@@ -67,7 +66,11 @@ func (a Added) arguments() []own {
 				textSchema(longestOperationID, "Only when the user wants an identical action done again: the earlier operation_id. Never for a retry."),
 				func(c *tool.Call, v value.Value) { c.RepeatOf = value.Text(v) },
 			},
-			own{name: "after"},
+			own{
+				"after",
+				textSchema(longestKey, "The idempotency_key of a write that must succeed first. This call waits for it, so both may be sent at once."),
+				func(c *tool.Call, v value.Value) { c.After = value.Text(v) },
+			},
 		)
 	}
 	return all

@@ -34,10 +34,8 @@ func Compile(declared []Declared, added Added, within limits.Limits) (*Schema, [
 		problems = append(problems, s.add(&argument{Declared: d})...)
 	}
 	for _, o := range gateways {
-		if o.schema != nil {
-			d := Declared{Name: o.name, Schema: o.schema, Optional: true}
-			problems = append(problems, s.add(&argument{Declared: d, set: o.set})...)
-		}
+		d := Declared{Name: o.name, Schema: o.schema, Optional: true}
+		problems = append(problems, s.add(&argument{Declared: d, set: o.set})...)
 	}
 	if len(problems) > 0 {
 		return nil, problems

@@ -112,7 +112,8 @@ func TestInputSchema(t *testing.T) {
 		`"limit":{"type":"integer","minimum":1,"maximum":50,"default":20,"description":"The most items to show in one page."},` +
 		`"cursor":{"type":"string","maxLength":4096,"description":"To get the next page: the last result's next_cursor, with the other arguments unchanged."},` +
 		`"idempotency_key":{"type":"string","maxLength":256,"description":"Any unique text that names this action. Send the same key when you retry, and a new one for a new action."},` +
-		`"repeat_of":{"type":"string","maxLength":128,"description":"Only when the user wants an identical action done again: the earlier operation_id. Never for a retry."}},` +
+		`"repeat_of":{"type":"string","maxLength":128,"description":"Only when the user wants an identical action done again: the earlier operation_id. Never for a retry."},` +
+		`"after":{"type":"string","maxLength":256,"description":"The idempotency_key of a write that must succeed first. This call waits for it, so both may be sent at once."}},` +
 		`"required":["z","code"],"additionalProperties":false}`
 	if got := string(schema.InputSchema()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)

@@ -127,7 +127,7 @@ func TestParse(t *testing.T) {
 		{`{"note":"n","amount_cents":1}`, `{"amount_cents":1,"method":"card","note":"n"}`, "", plain},
 		{`"{\"amount_cents\":1}"`, one, "", plain},
 		{`{"amount_cents":1,"note":null,"limit":null,"cursor":"","idempotency_key":"","repeat_of":null}`, one, "", plain},
-		{`{"amount_cents":1,"limit":"5","cursor":"c","idempotency_key":"k","repeat_of":"op"}`, one, "", tool.Call{Limit: 5, Cursor: "c", IdempotencyKey: "k", RepeatOf: "op"}},
+		{`{"amount_cents":1,"limit":"5","cursor":"c","idempotency_key":"k","repeat_of":"op","after":"j"}`, one, "", tool.Call{Limit: 5, Cursor: "c", IdempotencyKey: "k", RepeatOf: "op", After: "j"}},
 		{``, none, missing, plain},
 		{`null`, none, missing, plain},
 		{`[1]`, none, whole, plain},
@@ -135,7 +135,7 @@ func TestParse(t *testing.T) {
 		{`{"amount_cents":-5,"idempotency_key":"k"}`, `{"amount_cents":-5,"method":"card"}`, "amount_cents must be at least 1, and was -5." + cents, keyed},
 		{`{"amount_cents":1,"amount_cents":2,"note":"n","idempotency_key":"k"}`, `{"method":"card","note":"n"}`, "amount_cents is given twice, so send it once." + cents, keyed},
 		{`{"amount_cents":1,"Amount_cents":999}`, one, `"Amount_cents" is not an argument of this tool. Did you mean amount_cents?`, plain},
-		{`{"amount_cents":1,"after":"k"}`, one, `"after" is not an argument of this tool. The arguments are amount_cents, method, note, pin, limit, cursor, idempotency_key, repeat_of.`, plain},
+		{`{"amount_cents":1,"until":"k"}`, one, `"until" is not an argument of this tool. The arguments are amount_cents, method, note, pin, limit, cursor, idempotency_key, repeat_of, after.`, plain},
 		{`{"limit":51,"idempotency_key":"k"}`, none, missing + " limit must be at most 50, and was 51. The most items to show in one page.", tool.Call{IdempotencyKey: "k"}},
 	} {
 		var call tool.Call
@@ -146,7 +146,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestGatewayTextIsBounded(t *testing.T) {
-	for _, name := range []string{"cursor", "idempotency_key", "repeat_of"} {
+	for _, name := range []string{"cursor", "idempotency_key", "repeat_of", "after"} {
 		var call tool.Call
 		_, got := parse(t, compile(t, `{}`, everything), fmt.Sprintf(`{%q:%q}`, name, strings.Repeat("x", 4097)), &call)
 		if !strings.HasPrefix(got, name+" must have at most") || call.Cursor+call.IdempotencyKey+call.RepeatOf != "" {

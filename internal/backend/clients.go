@@ -88,7 +88,7 @@ func Credentials(tools []*catalog.Tool, inEffect bool) []*catalog.Credential {
 	var credentials []*catalog.Credential
 	seen := map[*catalog.Credential]bool{nil: true}
 	for _, t := range tools {
-		for _, step := range t.Steps {
+		for _, step := range t.AllSteps() {
 			if step.InEffect == inEffect && !seen[step.Credential] {
 				seen[step.Credential] = true
 				credentials = append(credentials, step.Credential)

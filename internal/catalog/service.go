@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
@@ -54,6 +55,11 @@ type Service struct {
 	// Command starts an upstream as a child process, in Dir.
 	Command []string
 	Dir     string
+	// Receipts is the table that lets an interrupted SQL write settle itself, if there is one.
+	Receipts string
+
+	// address is the keys that say where requests go and what they carry, for each tool's digest.
+	address value.Value
 }
 
 // portableName is what every MCP client accepts as a tool's name.
@@ -120,7 +126,7 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	n := entry.Value
 	if n.Get("type") == nil {
 		// A misspelled `type` is found here.
-		n = only(n, serviceKeys+" url headers idempotency command", unsupportedServiceKeys)
+		n = only(n, serviceKeys+" url headers idempotency command receipts", "")
 	}
 	service := &Service{
 		Name:        entry.Name,
@@ -132,6 +138,9 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 		return nil, nil
 	}
 	n = service.loadAddress(n)
+	service.address = n.Without(func(e yamldoc.Entry) bool {
+		return !slices.Contains([]string{"type", "url", "headers", "idempotency", "command"}, e.Name)
+	}).Value()
 	service.Description = strings.TrimSpace(n.Get("description").Text())
 	credentials := n.Need("credentials", "name each login that the tools use")
 	if credentials != nil && credentials.IsEmpty() && !credentials.IsList() {
@@ -143,25 +152,26 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	return service, n
 }
 
-const (
-	serviceKeys            = "description type credentials defaults read write resources prompts"
-	unsupportedServiceKeys = "receipts"
-)
+const serviceKeys = "description type credentials defaults read write resources prompts"
 
 // loadAddress checks the service's keys, and reads those that say where it is.
 func (s *Service) loadAddress(n *yamldoc.Node) *yamldoc.Node {
 	switch {
 	case s.Type == Upstream && n.Get("command") != nil:
-		n = only(n, serviceKeys+" command", unsupportedServiceKeys)
+		n = only(n, serviceKeys+" command", "")
 		s.Command = loadCommand(n.Get("command"))
 		return n
 	case s.Type == Upstream:
-		n = only(n, serviceKeys+" url headers command", unsupportedServiceKeys)
+		n = only(n, serviceKeys+" url headers command", "")
 	case s.Type == HTTPAPI:
-		n = only(n, serviceKeys+" url headers idempotency", unsupportedServiceKeys)
+		n = only(n, serviceKeys+" url headers idempotency", "")
 		s.Idempotency = loadIdempotency(n.Get("idempotency"))
+	case s.Type.IsSQL():
+		n = only(n, serviceKeys+" receipts", "")
+		s.Receipts = loadTableName(n.Get("receipts"))
+		return n
 	default:
-		return only(n, serviceKeys, unsupportedServiceKeys)
+		return only(n, serviceKeys, "")
 	}
 	s.URL = checkedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
 	s.Headers = loadHeaders(n.Get("headers"))

@@ -49,8 +49,8 @@ func (s *stepLoader) loadSQL(step *yamldoc.Node, service *Service, scope *expr.S
 		at.Errorf("%v", err)
 		return nil
 	}
-	if s.tool.ReadOnly && statement.Changes() {
-		n.Errorf("this statement changes the database, and the read server cannot; move the tool under `write`")
+	if s.onlyReads && statement.Changes() {
+		n.Errorf("this statement changes the database, and a read or a look-up cannot; make it a step of a tool under `write`")
 	}
 	return &SQL{
 		Statement: statement,

@@ -67,6 +67,7 @@ var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 type stepLoader struct {
 	*loader
 	tool       *Tool
+	onlyReads  bool
 	credential *yamldoc.Node // the tool's own
 	arguments  []args.Declared
 	binds      expr.Map
@@ -74,10 +75,15 @@ type stepLoader struct {
 	last       expr.Fields // what steps.last may hold
 }
 
+func (l *loader) newStepLoader(t *Tool, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *stepLoader {
+	s := &stepLoader{loader: l, tool: t, onlyReads: t.ReadOnly, credential: n.Get("credential"), arguments: declared, replies: expr.Fields{}}
+	s.binds = s.loadBinds(n.Get("bind"), scope)
+	return s
+}
+
 // loadSteps returns the scope that sees every step.
 func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {
-	s := &stepLoader{loader: l, tool: t, credential: n.Get("credential"), arguments: declared, replies: expr.Fields{}}
-	s.binds = s.loadBinds(n.Get("bind"), scope)
+	s := l.newStepLoader(t, n, declared, scope)
 	scope = scope.With("steps", expr.Record(s.replies))
 	for _, node := range stepNodes(t, n) {
 		if isCheck(node) {
@@ -164,8 +170,8 @@ func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, s
 	switch {
 	case request == nil:
 	case action == "http":
-		if step.HTTP = loadHTTP(request, scope); s.tool.ReadOnly && step.changes() {
-			request.Get("method").Errorf("a read tool sends only GET or HEAD; move the tool under `write`, or add `safe: true` if this %s changes nothing", step.HTTP.Method)
+		if step.HTTP = loadHTTP(request, scope); s.onlyReads && step.changes() {
+			request.Get("method").Errorf("a read or a look-up sends only GET or HEAD; make it the effect of a write tool, or add `safe: true` if this %s changes nothing", step.HTTP.Method)
 		}
 	case action == "mcp":
 		step.MCP = loadMCP(request, scope)

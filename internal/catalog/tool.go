@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/expr"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/yamldoc"
 	"github.com/postern-mcp/postern/tool"
@@ -33,19 +34,18 @@ type Tool struct {
 
 	// Effect is the credential under which a write tool changes its backend.
 	Effect     *Credential
+	Locks      []*expr.Template
 	Duplicates Duplicates
+	Settle     *Settle
 
 	declared *yamldoc.Node
 }
 
-// Duplicates says when a write is taken for a repeat of an earlier one.
-type Duplicates struct{ Window time.Duration }
-
 const (
 	toolKeys            = "name does use_when not_for scope credential args bind sql http mcp file safe steps if_none returns errors timeout max_bytes"
 	unsupportedToolKeys = "allow proves requires rate_limit preview"
-	writeKeys           = " rows destructive"
-	unsupportedWrites   = " locks duplicates settle confirm budget approval"
+	writeKeys           = " rows destructive locks duplicates settle"
+	unsupportedWrites   = " confirm budget approval"
 )
 
 func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
@@ -72,15 +72,22 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 			ReadOnly:    readOnly,
 			Destructive: !readOnly && n.Get("destructive").Bool(true),
 		},
-		Service:    service,
-		Timeout:    n.Get("timeout").Duration(10*time.Second, time.Millisecond, time.Hour),
-		MaxBytes:   n.Get("max_bytes").Bytes(32<<10, 512, 16<<20),
-		Digest:     fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(n.Value()))),
-		Duplicates: Duplicates{Window: 10 * time.Minute},
-		declared:   entry.Key,
+		Service:  service,
+		Timeout:  n.Get("timeout").Duration(10*time.Second, time.Millisecond, time.Hour),
+		MaxBytes: n.Get("max_bytes").Bytes(32<<10, 512, 16<<20),
+		Digest:   fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(value.List{n.Value(), service.address}))),
+		declared: entry.Key,
 	}
 	declared := l.loadArguments(n.Get("args"))
-	scope := l.loadSteps(t, n, declared, toolVariables(n, readOnly, declared))
+	known := callVariables(n, declared)
+	scope := known.With("page", pageType)
+	if !readOnly {
+		scope = known.With("operation", operationType)
+		t.Locks = loadLocks(n.Get("locks"), known)
+		t.Duplicates = loadDuplicates(n.Get("duplicates"), declared)
+		t.Settle = l.loadSettle(t, n, declared, scope)
+	}
+	scope = l.loadSteps(t, n, declared, scope)
 	t.Returns = loadReturns(t, n.Get("returns"), scope)
 	t.Errors = loadErrorRules(n.Get("errors"), scope.With("steps", t.anyReplies()))
 	t.Args = l.compileArguments(t, n.Get("args"), declared)
@@ -90,6 +97,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		t.checkPaging()
 		if !readOnly {
 			t.findEffect()
+			t.checkSettle()
 		}
 	}
 	return t

@@ -28,14 +28,9 @@ var (
 	}
 )
 
-// toolVariables is what a tool's expressions see before its first step.
-func toolVariables(n *yamldoc.Node, readOnly bool, declared []args.Declared) *expr.Scope {
+// callVariables is what is known of a call before anything runs.
+func callVariables(n *yamldoc.Node, declared []args.Declared) *expr.Scope {
 	variables := expr.Fields{"args": argumentsType(declared), "caller": callerType}
-	if readOnly {
-		variables["page"] = pageType
-	} else {
-		variables["operation"] = operationType
-	}
 	// These keys are refused, which is enough to say of their variables.
 	for key, name := range map[string]string{"requires": "proof", "preview": "preview"} {
 		if n.Get(key) != nil {

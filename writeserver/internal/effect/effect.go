@@ -9,8 +9,8 @@ import (
 	"log/slog"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/fault"
 	"github.com/postern-mcp/postern/internal/shape"
 	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
@@ -64,8 +64,7 @@ func Connect(tools []*catalog.Tool, options backend.Options) (*Runner, error) {
 func (r *Runner) newWriter(credential *catalog.Credential, options backend.Options) (writer, error) {
 	switch credential.Service.Type {
 	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
-		db, err := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
-		return database{db}, err
+		return newDatabase(credential, options)
 	case catalog.HTTPAPI:
 		return api{client: r.reads.HTTP(credential), idempotency: credential.Service.Idempotency}, nil
 	case catalog.Upstream:
@@ -82,20 +81,22 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, argum
 		if !step.InEffect {
 			return r.reads.Open(ctx, step)
 		}
+		fault.At("effect-begins")
 		begun, err = r.writers[step.Credential].begin(ctx, operationID)
 		return r.reads.Throttle(begun, step.Credential), err
 	})
 	defer run.Close()
-	run.Set("operation", value.Object{{Name: "id", Value: value.String(operationID)}})
+	run.Set("operation", operationVariable(operationID))
 
 	status, err := operation.Succeeded, run.All(ctx, backend.Window{})
+	fault.At("steps-run")
 	switch {
 	case begun != nil:
 		status, err = begun.finish(ctx, run, err)
 	case err != nil:
 		status = operation.Failed
 	}
-	outcome := operation.Outcome{Status: status, Err: err}
+	outcome := operation.Outcome{Status: status, Err: err, ByHand: errors.Is(err, errNotRolledBack)}
 	if status == operation.Succeeded {
 		outcome.Result, outcome.Err = result(ctx, run, err)
 	}

@@ -2,31 +2,64 @@ package effect
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // database makes each effect one transaction.
-type database struct{ db *sqldb.DB }
+type database struct {
+	db *sqldb.DB
+	// receipts is nil if the service has none.
+	receipts *receipts
+}
 
-func (d database) check(ctx context.Context) error { return d.db.Check(ctx) }
-func (d database) close()                          { d.db.Close() }
+// errNotRolledBack marks a failed transaction of which some part may have lasted.
+var errNotRolledBack = errors.New("the rollback may not have undone everything")
 
-func (d database) begin(ctx context.Context, _ string) (change, error) {
+func newDatabase(credential *catalog.Credential, options backend.Options) (writer, error) {
+	db, err := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
+	if err != nil {
+		return nil, err
+	}
+	receipts, err := newReceipts(db, credential.Service.Receipts)
+	return database{db: db, receipts: receipts}, err
+}
+
+func (d database) check(ctx context.Context) error {
+	if err := d.db.Check(ctx); err != nil || d.receipts == nil {
+		return err
+	}
+	return d.receipts.prove(ctx, rand.Text())
+}
+
+func (d database) close() { d.db.Close() }
+
+func (d database) begin(ctx context.Context, operationID string) (change, error) {
 	tx, err := begin(ctx, d.db)
 	if err != nil {
 		return nil, err
 	}
-	return sqlChange{SQLSession: backend.SQLSession{Session: tx.session}, tx: tx}, nil
+	if d.receipts != nil {
+		if err := d.receipts.add(ctx, tx, operationID, 0); err != nil {
+			tx.session.Close()
+			return nil, err
+		}
+	}
+	return sqlChange{SQLSession: backend.SQLSession{Session: tx.session}, tx: tx, receipts: d.receipts, id: operationID}, nil
 }
 
 type sqlChange struct {
 	backend.SQLSession
-	tx *transaction
+	tx       *transaction
+	receipts *receipts
+	id       string
 }
 
 // finish leaves in doubt a COMMIT without an answer, and a rollback that the
@@ -34,7 +67,7 @@ type sqlChange struct {
 func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (operation.Status, error) {
 	if stepsErr != nil {
 		if doubt := c.tx.rollback(); doubt != nil {
-			return operation.Unknown, errors.Join(doubt, stepsErr)
+			return operation.Unknown, errors.Join(errNotRolledBack, doubt, stepsErr)
 		}
 		return operation.Failed, stepsErr
 	}
@@ -42,6 +75,8 @@ func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (
 	switch refusal := backend.SQLRefusal(err); {
 	case err == nil:
 		return operation.Succeeded, nil
+	case !certain && c.receipts != nil:
+		return c.askReceipt(ctx, err)
 	case !certain:
 		return operation.Unknown, err
 	case refusal != nil:
@@ -49,5 +84,17 @@ func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (
 		return operation.Failed, run.MapError(ctx, refusal)
 	default:
 		return operation.Failed, err
+	}
+}
+
+// askReceipt settles a lost COMMIT at once, while its result is still at hand.
+func (c sqlChange) askReceipt(ctx context.Context, commitErr error) (operation.Status, error) {
+	switch status, err := c.receipts.settle(context.WithoutCancel(ctx), c.id); status {
+	case operation.Succeeded:
+		return status, nil
+	case operation.Failed:
+		return status, tool.Errorf(tool.Unavailable, "The database did not finish the write, so nothing was done. Send the same call again.").Because(commitErr)
+	default:
+		return status, errors.Join(commitErr, err)
 	}
 }

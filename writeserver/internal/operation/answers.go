@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -42,6 +43,12 @@ func inProgress(twin *Operation) *tool.Error {
 	return e
 }
 
+func unconfirmed(id string, cause error) *tool.Error {
+	e := tool.Errorf(tool.InProgress, "How this write ended is not recorded yet. Wait a few seconds, then send it again unchanged to find out.").Because(cause)
+	e.OperationID = id
+	return e
+}
+
 func outcomeUnknown(o *Operation) *tool.Error {
 	e := tool.Errorf(tool.OutcomeUnknown,
 		"It is not known whether this write took effect, and it will not be sent again. Do not retry it with other arguments. "+
@@ -50,10 +57,33 @@ func outcomeUnknown(o *Operation) *tool.Error {
 	return e
 }
 
-func duplicateSuspected(earlier *Operation, result json.RawMessage) *tool.Error {
+// duplicateSuspected shows the earlier result only to the caller who made it.
+func (a *Attempt) duplicateSuspected(ctx context.Context, earlier *Operation) *tool.Error {
+	var result json.RawMessage
+	what := "Someone else's call like this one already succeeded as operation %[1]s, so this one did nothing. Tell the user. "
+	if earlier.belongsTo(a.request.Call.Caller) {
+		result = a.resultOf(ctx, earlier)
+		what = "A call like this one already succeeded as operation %[1]s, so this one did nothing. If it was a retry, use the result in details. "
+	}
 	return about(earlier, result, tool.Errorf(tool.DuplicateSuspected,
-		"The same call already succeeded as operation %[1]s, so this one did nothing. If it was a retry, use the result in details. "+
-			"Only if the user wants it done a second time, send it again with repeat_of set to %[1]s.", earlier.ID()))
+		what+"Only if the user wants it done a second time, send it again with repeat_of set to %[1]s and a new idempotency_key.", earlier.ID()))
+}
+
+// busy tells nothing of the operation that holds the lock, which may be another caller's.
+func busy() *tool.Error {
+	return tool.Errorf(tool.Busy, "Another write to the same thing has not finished, so this call did nothing. Wait a little, then send it again unchanged. If it stays busy, tell the user.")
+}
+
+func dependencyFailed(first *Operation, what string) *tool.Error {
+	e := tool.Errorf(tool.DependencyFailed, "The call named in after %s, so this one did nothing. Deal with that call first, and send this one again only once it has succeeded.", what)
+	if first != nil {
+		return about(first, nil, e)
+	}
+	return e
+}
+
+func dependencyRunning(first *Operation) *tool.Error {
+	return about(first, nil, tool.Errorf(tool.InProgress, "The call named in after is still running, so this one did nothing. Wait a few seconds, then send it again unchanged."))
 }
 
 func badRepeat(latest *Operation) *tool.Error {
@@ -76,4 +106,13 @@ func failureOf(o *Operation, outcome Outcome) *tool.Error {
 	failure := tool.AsError(outcome.Err)
 	failure.OperationID = o.ID()
 	return failure
+}
+
+// reasonOf is for the chain, so it holds no backend's own text.
+func reasonOf(outcome Outcome) string {
+	cause := tool.AsError(outcome.Err)
+	if outcome.Status == Unknown {
+		return "no sure answer came from the backend: " + string(cause.Code)
+	}
+	return cause.Message
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
@@ -12,58 +11,23 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// Request is one call of a write tool.
-type Request struct {
-	Call tool.Call
-	// Scope, ToolDigest and Credential describe the tool in the chain.
-	Scope      string
-	ToolDigest string
-	Credential string
-	// Arguments go to the chain, with each Sensitive value masked wherever it shows.
-	Arguments value.Object
-	Sensitive []value.Value
-	// Meaning is all that decides what the call does, beside its caller and its tool.
-	Meaning value.Object
-	// Window is how long a success makes the same call a suspected duplicate.
-	Window  time.Duration
-	Timeout time.Duration
-}
-
 // Attempt is one call on its way down the write path. It is for one goroutine.
 type Attempt struct {
 	*Keeper
+	identity
 	request Request
-	// keys and fingerprints are K and F under each secret.
-	keys         []string
-	fingerprints []string
+	arrived time.Time
 
-	// successBefore is F's latest success when the call first looked. Any
-	// later one ran at the same time as this call, and so is its twin.
+	// successBefore is the latest success like the call when it first looked.
 	successBefore *string
+	// locked is what the last look-up saw of the call's locks.
+	locked bool
 
 	// These are set from the claim on.
 	claim     Claim
 	stopLease func()
 	operation *Operation
 	deadline  time.Time
-}
-
-// Identify computes the call's key and fingerprint.
-func (k *Keeper) Identify(request Request) *Attempt {
-	principal := request.Call.Caller.Principal()
-	return &Attempt{
-		Keeper:       k,
-		request:      request,
-		keys:         k.keyDigests(principal, request.Call.IdempotencyKey),
-		fingerprints: k.secrets.digests("fingerprint", principal, request.Call.Tool, string(value.Canonical(request.Meaning))),
-	}
-}
-
-func (k *Keeper) keyDigests(principal, key string) []string {
-	if key == "" {
-		return nil
-	}
-	return k.secrets.digests("key", principal, key)
 }
 
 // notYet is the error of a step that another call stands in the way of. The
@@ -132,6 +96,3 @@ func (a *Attempt) record(event audit.Event, status string) audit.Record {
 func auditCaller(c tool.Caller) audit.Caller {
 	return audit.Caller{Issuer: c.Issuer, Subject: c.Subject, Email: c.Email, Client: c.Client}
 }
-
-// current keeps the digest under the current secret, if there is one.
-func current(digests []string) []string { return slices.Clip(digests[:min(1, len(digests))]) }

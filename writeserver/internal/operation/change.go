@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/tool"
@@ -15,60 +17,117 @@ type change struct {
 	code   tool.Code
 	reason string
 	result json.RawMessage
+
+	// byOwner is set if the change comes from the replica that dispatched the effect.
+	byOwner bool
+	// operator is set if a person decided it.
+	operator *audit.Caller
+	// resendUntil is set if the effect is about to be sent again.
+	resendUntil time.Time
+	// byHand is set if recovery must leave the operation to a person.
+	byHand bool
+	// ifUnrecorded is set if the change is only for an operation that has no intent.
+	ifUnrecorded bool
 }
 
 // allowedFrom is the state machine. An operation that the chain does not hold
 // can only be closed, which shuts out an intent that is still on its way.
-func (c change) allowedFrom(o *Operation) bool {
+func (c change) allowedFrom(o *Operation, now time.Time) bool {
 	switch {
-	case o == nil:
-		return c.to == NotExecuted
+	case o == nil || c.ifUnrecorded:
+		return o == nil && c.to == NotExecuted
+	case c.operator != nil || !c.resendUntil.IsZero():
+		return o.Status() == Unknown && now.After(o.state.Deadline)
+	// The owner knows only of its own dispatch, and a resend may have taken effect.
+	case c.byOwner && o.state.Resends > 0 && c.to != Succeeded:
+		return false
 	case o.Status() == Running:
 		return true
 	case o.Status() == Unknown:
-		return c.to != Unknown
+		return c.to != Unknown || (c.byHand && o.state.Receipt != "")
 	default:
-		return false
+		return c.byOwner && c.contradicts(o)
 	}
+}
+
+// contradicts reports whether the change proves wrong how the operation was settled.
+func (c change) contradicts(o *Operation) bool {
+	return c.to != Unknown && (c.to == Succeeded) != (o.Status() == Succeeded)
 }
 
 var errNoChange = errors.New("the operation's status does not allow the change")
 
-// move records a change if the operation's status still allows it, and returns
-// the operation as it then stands. It is safe to call again.
-func (k *Keeper) move(ctx context.Context, o *Operation, c change) (*Operation, error) {
-	standing := o
+// move records a change if the operation's status still allows it. It returns
+// the operation as it then stands, and whether this call changed it. It is safe
+// to call again.
+func (k *Keeper) move(ctx context.Context, o *Operation, c change) (_ *Operation, moved bool, _ error) {
+	var before, after *Operation
 	recorded, err := k.chain.Append(ctx, audit.Entry{
-		Record: c.record(o),
+		Record: audit.Record{Event: audit.Outcome},
 		Reads:  []string{operationMark + o.ID()},
-		Guard: func(ctx context.Context, view audit.View, _ *audit.Record) (err error) {
-			if standing, err = load(ctx, view, o.ID()); err == nil && !c.allowedFrom(standing) {
+		Guard: func(ctx context.Context, view audit.View, record *audit.Record) (err error) {
+			if before, err = load(ctx, view, o.ID()); err != nil {
+				return err
+			}
+			if !c.allowedFrom(before, record.Time) {
 				return errNoChange
+			}
+			if after, err = k.apply(ctx, view, c, before, o, record.Time); err == nil {
+				*record = after.record
 			}
 			return err
 		},
 	})
 	switch {
-	case errors.Is(err, errNoChange) && standing != nil:
-		return standing, nil
+	case errors.Is(err, errNoChange) && before != nil:
+		return before, false, nil
 	case err != nil:
-		return nil, err
+		return nil, false, err
 	}
-	if c.to == Unknown {
-		k.log.Error("a write's outcome is unknown", "operation_id", o.ID(), "tool", o.record.Tool, "reason", c.reason)
-	}
-	return &Operation{record: recorded, state: o.state}, nil
+	after.record = recorded
+	k.announce(before, after)
+	return after, true, nil
 }
 
-// record repeats what the intent says, so that the newest record is the whole operation.
-func (c change) record(o *Operation) audit.Record {
-	record := o.record
-	record.Event, record.Status = audit.Outcome, string(c.to)
-	record.Code, record.Reason, record.Result = string(c.code), c.reason, c.result
-	record.State = o.state.encode()
-	record.Marks = []string{operationMark + o.ID()}
-	if c.to == Succeeded {
-		record.Marks = append(record.Marks, doneMark+o.state.Fingerprint)
+// apply builds the record of a change. It repeats what the intent says, so
+// that the newest record is the whole operation.
+func (k *Keeper) apply(ctx context.Context, view audit.View, c change, before, unrecorded *Operation, now time.Time) (*Operation, error) {
+	o := new(*unrecorded)
+	if before != nil {
+		*o = *before
 	}
-	return record
+	r, s := &o.record, &o.state
+	r.Time, r.Event, r.Status = now, audit.Outcome, string(c.to)
+	r.Code, r.Reason, r.Result = string(c.code), c.reason, c.result
+	r.Marks = []string{operationMark + o.ID()}
+	s.Secrets, s.Operator = nil, c.operator
+	if c.operator != nil {
+		r.Event = audit.Resolved
+	}
+	if !c.resendUntil.IsZero() {
+		s.Deadline, s.Resends = c.resendUntil.UTC(), s.Resends+1
+	}
+	if c.byHand {
+		s.Receipt = ""
+	}
+	if !c.to.open() {
+		s.Sealed = nil
+	}
+	// Only the record that closes it frees the locks: by a later one, another may hold them.
+	if before != nil && before.Status().open() && !c.to.open() {
+		r.Marks = append(r.Marks, marked(lockMark, s.Locks)...)
+	}
+	if c.to == Succeeded {
+		r.Marks = append(r.Marks, marked(doneMark, slices.DeleteFunc([]string{s.Fingerprint, s.Likeness}, func(d string) bool { return d == "" }))...)
+	}
+	// A success that comes late starts the operation's windows anew.
+	if c.to == Succeeded && before.Status() != Running {
+		var err error
+		if s.Secrets, err = k.liveSecrets(ctx, view, now, s.Secret, time.Duration(s.KeepSeconds)*time.Second); err != nil {
+			return nil, err
+		}
+		r.Marks = append(r.Marks, secretsMark)
+	}
+	r.State = s.encode()
+	return o, nil
 }

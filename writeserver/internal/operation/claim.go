@@ -3,10 +3,12 @@ package operation
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/fault"
 )
 
 // Claims is the coordination between replicas. Nothing in it is durable: it
@@ -21,12 +23,15 @@ type Claims interface {
 	Alive(ctx context.Context, id string) (bool, error)
 	// Release ends the lease, and frees what the claim still holds.
 	Release(ctx context.Context, claim Claim) error
+	// Expired returns some of the claims whose lease has ended. Of one that
+	// cannot be read, it gives the id alone.
+	Expired(ctx context.Context) ([]Claim, error)
 	// KeepReply caches a sealed reply, and Reply returns it, or nil.
 	KeepReply(ctx context.Context, id string, sealed []byte, ttl time.Duration) error
 	Reply(ctx context.Context, id string) ([]byte, error)
 }
 
-// Claim is an operation's hold on its key and its fingerprint, with enough
+// Claim is an operation's hold on its key, its fingerprint and its locks, with enough
 // about it to close it if its owner dies before the intent.
 type Claim struct {
 	Version int          `json:"v"`
@@ -37,13 +42,17 @@ type Claim struct {
 	TraceID string       `json:"trace_id"`
 }
 
-// Claim names the operation, and takes its key and fingerprint in Redis.
+// Claim names the operation, and takes its key, its fingerprint and every lock in Redis, or nothing.
 func (a *Attempt) Claim(ctx context.Context) error {
+	fault.At("looked-up")
+	if a.locked {
+		return notYet{busy()}
+	}
 	call := a.request.Call
 	claim := Claim{
 		Version: stateVersion,
 		ID:      newID(),
-		Holds:   slices.Concat(marked(keyMark, a.keys), marked(callMark, a.fingerprints)),
+		Holds:   slices.Concat(marked(keyMark, a.keys), marked(callMark, a.calls()), a.lockMarks()),
 		Tool:    call.Tool,
 		Caller:  auditCaller(call.Caller),
 		TraceID: call.TraceID,
@@ -55,6 +64,9 @@ func (a *Attempt) Claim(ctx context.Context) error {
 		// It may have been taken all the same, and would hold up the retry.
 		a.pending.Go(func() { a.releaseClaim(claim) })
 		return storeDown(err)
+	}
+	if strings.HasPrefix(contended, lockMark) {
+		return notYet{busy()}
 	}
 	if contended != "" {
 		return notYet{inProgress(nil)}

@@ -41,9 +41,7 @@ func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string) (R
 		return Report{}, tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", o.state.Scope)
 	}
 	// If the owner cannot be checked, the chain's word stands.
-	if checked, err := k.checkOwner(ctx, o); err == nil {
-		o = checked
-	}
+	o, _ = k.checkOwner(ctx, o)
 	return k.report(ctx, o), nil
 }
 

@@ -7,26 +7,31 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/fault"
 )
+
+const resumptionLabel = "resumption "
 
 // RecordIntent makes the operation durable. The chain decides again, under
 // its lock, whether the call may run, since Redis may have lost a claim.
 // After nil, the effect may be dispatched, once.
 func (a *Attempt) RecordIntent(ctx context.Context) error {
+	fault.At("claimed")
+	if fault.On("effect-before-intent") && a.operation == nil {
+		a.operation, a.deadline = a.intent(), time.Now().Add(a.request.Timeout)
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	intent := a.intent()
 	recorded, err := a.chain.Append(ctx, audit.Entry{
 		Record: intent.record,
-		Reads:  append(a.reads(), operationMark+intent.ID()),
+		Reads:  append(a.reads(), operationMark+intent.ID(), secretsMark),
 		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
 			if err := a.admit(ctx, view, record.Time); err != nil {
 				return err
 			}
-			a.deadline = time.Now().Add(a.request.Timeout)
-			intent.state.Began, intent.state.Deadline = record.Time, a.deadline.UTC()
-			record.State = intent.state.encode()
-			return nil
+			return a.stamp(ctx, view, record, &intent.state)
 		},
 	})
 	switch {
@@ -36,7 +41,10 @@ func (a *Attempt) RecordIntent(ctx context.Context) error {
 	case errors.Is(err, audit.ErrUncertain):
 		// Nothing is dispatched on a record that may not exist. If it does, this closes it.
 		a.operation = intent
-		a.recordInBackground(change{to: NotExecuted, reason: "the intent's commit was not confirmed"})
+		a.recordInBackground(change{to: NotExecuted, reason: "the intent's commit was not confirmed", byOwner: true})
+		if a.mayBeResent() {
+			return unconfirmed(intent.ID(), err)
+		}
 		return storeDown(err)
 	default:
 		return unlessWaiting(err)
@@ -44,27 +52,41 @@ func (a *Attempt) RecordIntent(ctx context.Context) error {
 }
 
 func (a *Attempt) intent() *Operation {
-	o := &Operation{
-		record: a.record(audit.Intent, string(Running)),
-		state: state{
-			Version:     stateVersion,
-			Secret:      a.secrets.current().id,
-			Fingerprint: a.fingerprints[0],
-			RepeatOf:    a.request.Call.RepeatOf,
-			Scope:       a.request.Scope,
-		},
+	id, request := a.claim.ID, a.request
+	s := state{
+		Version:     stateVersion,
+		Secret:      a.secrets.current().id,
+		Fingerprint: a.fingerprints[0],
+		RepeatOf:    request.Call.RepeatOf,
+		Scope:       request.Scope,
+		KeepSeconds: int64(max(a.keyTTL, request.Window)/time.Second) + 1,
+		Receipt:     request.Receipt,
 	}
-	o.record.OperationID = a.claim.ID
-	o.record.Marks = slices.Concat([]string{operationMark + a.claim.ID}, marked(keyMark, current(a.keys)), marked(callMark, current(a.fingerprints)))
-	if o.state.RepeatOf != "" {
-		o.record.Marks = append(o.record.Marks, repeatMark+o.state.RepeatOf)
+	if a.likenesses != nil {
+		s.Likeness = a.likenesses[0]
 	}
-	return o
+	for _, lock := range a.locks {
+		s.Locks = append(s.Locks, lock[0])
+	}
+	if request.Resumption != nil {
+		s.Sealed = a.secrets.seal(resumptionLabel+id, request.Resumption)
+	}
+	record := a.record(audit.Intent, string(Running))
+	record.OperationID = id
+	record.Marks = slices.Concat([]string{operationMark + id, secretsMark, callMark + s.Fingerprint},
+		marked(callMark, current(a.likenesses)), marked(keyMark, current(a.keys)), marked(lockMark, s.Locks))
+	if s.RepeatOf != "" {
+		record.Marks = append(record.Marks, repeatMark+s.RepeatOf)
+	}
+	return &Operation{record: record, state: s}
 }
 
-// admit is the chain's own duplicate check. What it refuses goes back to the
-// look-up, which finds the same records and words the answer.
+// admit is the chain's own check of keys, fingerprints and locks. What it
+// refuses goes back to the look-up, which finds the same records and words the answer.
 func (a *Attempt) admit(ctx context.Context, view audit.View, now time.Time) error {
+	if fault.On("no-chain-check") {
+		return nil
+	}
 	closed, err := load(ctx, view, a.claim.ID)
 	if err != nil {
 		return err
@@ -76,5 +98,21 @@ func (a *Attempt) admit(ctx context.Context, view audit.View, now time.Time) err
 	if replay, refusal := a.decide(h, now); closed != nil || replay != nil || refusal != nil {
 		return notYet{inProgress(nil)}
 	}
+	if h.locked {
+		return notYet{busy()}
+	}
 	return nil
+}
+
+// stamp fills in what depends on the moment of the append, so that time spent
+// waiting for the chain does not come out of the tool's timeout.
+func (a *Attempt) stamp(ctx context.Context, view audit.View, record *audit.Record, s *state) (err error) {
+	a.deadline = time.Now().Add(a.request.Timeout)
+	s.Began, s.Deadline = record.Time, a.deadline.UTC()
+	keep := a.request.Timeout + a.lease + time.Duration(s.KeepSeconds)*time.Second
+	if s.Secrets, err = a.liveSecrets(ctx, view, record.Time, s.Secret, keep); err != nil {
+		return err
+	}
+	record.State = s.encode()
+	return a.checkSecrets(s.Secrets)
 }

@@ -17,9 +17,10 @@ const storeTimeout = 5 * time.Second
 type Chain interface {
 	Append(ctx context.Context, entry audit.Entry) (audit.Record, error)
 	View(ctx context.Context, reads ...string) (audit.View, error)
+	Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error)
 }
 
-// Options configures a Keeper. Every field is required.
+// Options configures a Keeper. Every field but Notify is required.
 type Options struct {
 	Chain  Chain
 	Claims Claims
@@ -31,6 +32,8 @@ type Options struct {
 	Wait time.Duration
 	// KeyTTL is how long an idempotency key is remembered.
 	KeyTTL time.Duration
+	// Notify must not block.
+	Notify func(Notice)
 	Logger *slog.Logger
 }
 
@@ -42,10 +45,15 @@ type Keeper struct {
 	lease   time.Duration
 	wait    time.Duration
 	keyTTL  time.Duration
+	notify  func(Notice)
 	log     *slog.Logger
 
-	uncounted refusalCounts
+	refusals refusalCounts
+	watch    watch
 
+	// serving ends when Close is called, and stops recovery.
+	serving     context.Context
+	stopServing context.CancelFunc
 	// life ends when Close stops waiting for the work in pending.
 	life    context.Context
 	stop    context.CancelFunc
@@ -56,9 +64,10 @@ type Keeper struct {
 func NewKeeper(o Options) *Keeper {
 	k := &Keeper{
 		chain: o.Chain, claims: o.Claims, secrets: o.Secrets,
-		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, log: o.Logger,
+		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notify: o.Notify, log: o.Logger,
 	}
 	k.life, k.stop = context.WithCancel(context.Background())
+	k.serving, k.stopServing = context.WithCancel(k.life)
 	return k
 }
 
@@ -66,6 +75,7 @@ func NewKeeper(o Options) *Keeper {
 // chain has not yet taken. No call may be in flight.
 func (k *Keeper) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, k.stop)()
+	k.stopServing()
 	k.flushRefusals(true)
 	k.pending.Wait()
 	k.stop()

@@ -22,45 +22,24 @@ func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 	if err != nil {
 		return nil, storeDown(err)
 	}
-	if a.successBefore == nil && h.keyed == nil {
+	if a.locked = h.locked; a.successBefore == nil {
 		a.successBefore = new("")
 		if h.success != nil {
 			a.successBefore = new(h.success.ID())
 		}
 	}
 	if h.open, err = a.checkOwner(ctx, h.open); err != nil {
-		return nil, err
+		return nil, storeDown(err)
+	}
+	if h.open != nil && !h.open.Status().open() {
+		// It ended just now, so the rest of the history is out of date.
+		return nil, notYet{inProgress(h.open)}
 	}
 	replay, refusal := a.decide(h, time.Now())
 	if suspected, ok := errors.AsType[suspicion](refusal); ok {
-		return nil, duplicateSuspected(suspected.earlier, a.resultOf(ctx, suspected.earlier))
+		return nil, a.duplicateSuspected(ctx, suspected.earlier)
 	}
 	return replay, refusal
-}
-
-// checkOwner records a running operation as unknown if its owner has been
-// silent for a lease. The intent's age counts too, since Redis may have lost
-// the lease of an owner that is well.
-func (k *Keeper) checkOwner(ctx context.Context, o *Operation) (*Operation, error) {
-	if o == nil || o.Status() != Running || time.Since(o.state.Began) < k.lease {
-		return o, nil
-	}
-	alive, err := k.claims.Alive(ctx, o.ID())
-	if err != nil {
-		return nil, storeDown(err)
-	}
-	if alive {
-		return o, nil
-	}
-	silent, err := k.move(ctx, o, change{to: Unknown, reason: "its owner was silent for longer than the lease"})
-	switch {
-	case err != nil:
-		return nil, storeDown(err)
-	case silent.Status() != Unknown:
-		return nil, notYet{inProgress(o)}
-	default:
-		return silent, nil
-	}
 }
 
 // Replay answers the call with an earlier success, and binds the call's key to it.
@@ -69,22 +48,32 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 	defer cancel()
 	record := a.record(audit.Replayed, string(Succeeded))
 	record.OperationID = earlier.ID()
-	record.Marks = marked(keyMark, current(a.keys))
 	_, err := a.chain.Append(ctx, audit.Entry{
 		Record: record,
-		Reads:  marked(keyMark, a.keys),
-		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
-			holder, err := a.keyHolder(ctx, view, a.keys, record.Time)
-			if holder != nil && holder.ID() != earlier.ID() {
-				return notYet{keyConflict(holder)}
-			}
-			return err
-		},
+		Reads:  append(marked(keyMark, a.keys), secretsMark),
+		Guard:  a.bindKey,
 	})
 	if err != nil {
 		return tool.Result{}, unlessWaiting(err)
 	}
 	return success(earlier.ID(), true, a.resultOf(ctx, earlier)), nil
+}
+
+func (a *Attempt) bindKey(ctx context.Context, view audit.View, replay *audit.Record) error {
+	if a.keys == nil {
+		return nil
+	}
+	holder, err := a.keyHolder(ctx, view, a.keys, replay.Time)
+	if err != nil {
+		return err
+	}
+	if holder != nil && holder.ID() != replay.OperationID {
+		return notYet{keyConflict(holder)}
+	}
+	s := state{Version: stateVersion, Secret: a.secrets.current().id}
+	s.Secrets, err = a.liveSecrets(ctx, view, replay.Time, s.Secret, a.keyTTL)
+	replay.State, replay.Marks = s.encode(), []string{keyMark + a.keys[0], secretsMark}
+	return err
 }
 
 // unlessWaiting words any error but a wait as a store's fault.

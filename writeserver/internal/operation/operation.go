@@ -48,21 +48,37 @@ type state struct {
 	// Secret is the id of the secret that the digests were made with.
 	Secret string `json:"secret,omitzero"`
 	// Fingerprint is F: the digest of who asked for what.
-	Fingerprint string    `json:"fingerprint,omitzero"`
-	RepeatOf    string    `json:"repeat_of,omitzero"`
-	Scope       string    `json:"scope,omitzero"`
-	Began       time.Time `json:"began,omitzero"`
-	// Deadline is when the effect may no longer be dispatched.
+	Fingerprint string `json:"fingerprint,omitzero"`
+	// Likeness is the digest of the part that `duplicates` compares, where that is not all.
+	Likeness string    `json:"likeness,omitzero"`
+	RepeatOf string    `json:"repeat_of,omitzero"`
+	Locks    []string  `json:"locks,omitempty"`
+	Scope    string    `json:"scope,omitzero"`
+	Began    time.Time `json:"began,omitzero"`
+	// Deadline is when the effect may no longer be dispatched. A resend moves it.
 	Deadline time.Time `json:"deadline,omitzero"`
+	Resends  int       `json:"resends,omitzero"`
+	// KeepSeconds is the longest of the windows in which its digests count.
+	KeepSeconds int64 `json:"keep_seconds,omitzero"`
+	// Receipt and Sealed are for settling it.
+	Receipt string `json:"receipt,omitzero"`
+	Sealed  []byte `json:"sealed,omitempty"`
+	// Operator decided the status.
+	Operator *audit.Caller `json:"operator,omitzero"`
+	// Secrets is on the records that have secretsMark; see liveSecrets.
+	Secrets map[string]int64 `json:"secrets,omitempty"`
 }
 
 // The marks by which records are found again.
 const (
-	operationMark = "op:"     // every record that sets the operation's status
-	keyMark       = "key:"    // the intent, and each replay that binds a key to it
-	callMark      = "call:"   // the intent, by fingerprint
-	doneMark      = "done:"   // a success, by fingerprint
-	repeatMark    = "repeat:" // the intent, by the operation that it repeats
+	operationMark = "op:"      // every record that sets the operation's status
+	keyMark       = "key:"     // the intent, and each replay that binds a key to it
+	callMark      = "call:"    // the intent, by fingerprint and by likeness
+	doneMark      = "done:"    // a success, likewise
+	repeatMark    = "repeat:"  // the intent, by the operation that it repeats
+	lockMark      = "lock:"    // the intent, and the record that closes it
+	refusedMark   = "refused:" // a refusal, by its call's key
+	secretsMark   = "secrets"  // each record that makes a digest count for longer
 )
 
 // Operation is one attempt at an effect, as its newest record shows it.
@@ -124,17 +140,17 @@ func load(ctx context.Context, view audit.View, id string) (*Operation, error) {
 	return fromRecord(*record)
 }
 
-// loadMarked returns the operation that was last given any of the marks, and when.
-func loadMarked(ctx context.Context, view audit.View, marks ...string) (*Operation, time.Time, error) {
+// loadMarked returns the operation that was last given any of the marks, and the record that gave it.
+func loadMarked(ctx context.Context, view audit.View, marks ...string) (*Operation, *audit.Record, error) {
 	record, err := newest(ctx, view, marks...)
 	if record == nil {
-		return nil, time.Time{}, err
+		return nil, nil, err
 	}
 	o, err := load(ctx, view, record.OperationID)
 	if o == nil && err == nil {
 		err = fmt.Errorf("record %d names the operation %s, which the chain does not hold", record.Seq, record.OperationID)
 	}
-	return o, record.Time, err
+	return o, record, err
 }
 
 func marked(prefix string, digests []string) []string {

@@ -32,11 +32,14 @@ var (
 	aliveSource string
 	//go:embed scripts/release.lua
 	releaseSource string
+	//go:embed scripts/expired.lua
+	expiredSource string
 
 	takeScript    = redis.NewScript(takeSource)
 	renewScript   = redis.NewScript(renewSource)
 	aliveScript   = redis.NewScript(aliveSource)
 	releaseScript = redis.NewScript(releaseSource)
+	expiredScript = redis.NewScript(expiredSource)
 )
 
 // Redis keeps claims in Redis. Leases run on its clock, which all replicas share.
@@ -68,6 +71,27 @@ func (r Redis) Alive(ctx context.Context, id string) (bool, error) {
 // Release implements Claims.
 func (r Redis) Release(ctx context.Context, claim Claim) error {
 	return releaseScript.Run(ctx, r.Client, claimKeys(claim), claim.ID).Err()
+}
+
+// Expired implements Claims.
+func (r Redis) Expired(ctx context.Context) ([]Claim, error) {
+	const atOnce = 100
+	ids, err := expiredScript.Run(ctx, r.Client, []string{leasesKey}, atOnce).StringSlice()
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	stored, err := r.Client.MGet(ctx, marked(claimPrefix, ids)...).Result()
+	if err != nil {
+		return nil, err
+	}
+	claims := make([]Claim, len(ids))
+	for i, id := range ids {
+		text, _ := stored[i].(string)
+		if json.Unmarshal([]byte(text), &claims[i]) != nil || claims[i].Version != stateVersion || claims[i].ID != id {
+			claims[i] = Claim{ID: id}
+		}
+	}
+	return claims, nil
 }
 
 // KeepReply implements Claims.

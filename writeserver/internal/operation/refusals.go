@@ -23,16 +23,17 @@ const refusedStatus = "refused"
 // chain cannot take now is counted, and the count is recorded when it can.
 func (a *Attempt) RecordRefusal(why *tool.Error) {
 	record := a.record(audit.Refused, refusedStatus)
-	if !a.uncounted.admit(record.Caller, a.flushLater) {
+	if !a.refusals.admit(record.Caller, a.flushLater) {
 		return
 	}
 	bounded, _ := value.Clip(a.request.Arguments, maxRecordedBytes)
 	record.Arguments = value.JSON(bounded)
-	record.OperationID, record.Code, record.Reason = why.OperationID, string(why.Code), a.maskText(why.Message)
+	record.OperationID, record.Code, record.Reason = why.OperationID, string(why.Code), a.maskText(why.Message, a.request.Sensitive)
+	record.Marks = marked(refusedMark, current(a.keys))
 	ctx, cancel := a.storeContext()
 	defer cancel()
 	if _, err := a.chain.Append(ctx, audit.Entry{Record: record}); err != nil {
-		a.uncounted.add(record.Caller, 1, a.flushLater)
+		a.refusals.add(record.Caller, 1, a.flushLater)
 	}
 }
 
@@ -42,7 +43,7 @@ func (k *Keeper) flushLater() *time.Timer {
 
 // flushRefusals ends the period, with one record for each caller that has a count.
 func (k *Keeper) flushRefusals(closing bool) {
-	for _, tally := range k.uncounted.reset() {
+	for _, tally := range k.refusals.reset() {
 		if tally.unrecorded == 0 {
 			continue
 		}
@@ -55,7 +56,7 @@ func (k *Keeper) flushRefusals(closing bool) {
 		if err != nil {
 			k.log.Error("refusals could not be recorded", "caller", tally.caller.Subject, "count", tally.unrecorded, "error", err)
 			if !closing && k.life.Err() == nil {
-				k.uncounted.add(tally.caller, tally.unrecorded, k.flushLater)
+				k.refusals.add(tally.caller, tally.unrecorded, k.flushLater)
 			}
 		}
 	}

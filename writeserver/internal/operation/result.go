@@ -14,15 +14,14 @@ const maxRecordedBytes = 8 << 10
 
 // keepResult returns the masked and bounded result that the chain may hold.
 // Where that is not the whole, the whole goes to Redis, sealed, for replays.
-func (a *Attempt) keepResult(result value.Object) json.RawMessage {
-	masked, _ := value.Redact(result, a.request.Sensitive, a.Mask).(value.Object)
+func (k *Keeper) keepResult(id string, result value.Object, sensitive []value.Value) json.RawMessage {
+	masked, _ := value.Redact(result, sensitive, k.Mask).(value.Object)
 	recorded := value.ForModel(shape.Fit(masked, maxRecordedBytes, "The audit trail keeps no more of it."))
 	if whole := value.ForModel(result); !bytes.Equal(whole, recorded) {
-		ctx, cancel := a.storeContext()
+		ctx, cancel := k.storeContext()
 		defer cancel()
-		id := a.operation.ID()
-		if err := a.claims.KeepReply(ctx, id, a.secrets.seal("reply "+id, whole), a.keyTTL); err != nil {
-			a.log.Warn("a reply could not be cached, so a retry will get it masked", "operation_id", id, "error", err)
+		if err := k.claims.KeepReply(ctx, id, k.secrets.seal("reply "+id, whole), k.keyTTL); err != nil {
+			k.log.Warn("a reply could not be cached, so a retry will get it masked", "operation_id", id, "error", err)
 		}
 	}
 	return recorded
@@ -36,7 +35,7 @@ func (k *Keeper) resultOf(ctx context.Context, o *Operation) json.RawMessage {
 		}
 	}
 	if len(o.record.Result) == 0 {
-		return json.RawMessage("{}")
+		return json.RawMessage(`{"hint":"The write took effect, but its reply was lost. Use a read tool to see it."}`)
 	}
 	return o.record.Result
 }
@@ -47,6 +46,6 @@ func (k *Keeper) Mask(v value.Value) string {
 	return "masked:" + k.secrets.current().digest("mask", string(value.Canonical(v)))[:16]
 }
 
-func (a *Attempt) maskText(text string) string {
-	return value.Text(value.Redact(value.String(text), a.request.Sensitive, a.Mask))
+func (k *Keeper) maskText(text string, sensitive []value.Value) string {
+	return value.Text(value.Redact(value.String(text), sensitive, k.Mask))
 }

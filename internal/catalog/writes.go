@@ -1,0 +1,132 @@
+package catalog
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+// Duplicates says when a write is taken for a repeat of an earlier one.
+type Duplicates struct {
+	// Window is zero if no call is ever suspected.
+	Window time.Duration
+	// Args are those that make two calls the same. Nil means all of them.
+	Args []string
+	// ByAll is set if anyone's call counts, and not only the caller's own.
+	ByAll bool
+}
+
+// Settle is a look-up that can show that an unknown write succeeded.
+type Settle struct {
+	// LookUp is a tool of one step.
+	LookUp      *Tool
+	SucceededIf *expr.Expr
+}
+
+func loadDuplicates(n *yamldoc.Node, declared []args.Declared) Duplicates {
+	const usualWindow = 10 * time.Minute
+	if n != nil && !n.IsMapping() {
+		if !n.Bool(true) {
+			return Duplicates{}
+		}
+		n = nil
+	}
+	n = n.Only("window", "args", "by")
+	d := Duplicates{
+		Window: n.Get("window").Duration(usualWindow, time.Millisecond, year),
+		ByAll:  yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
+	}
+	if listed := n.Get("args"); listed != nil {
+		var names []string
+		for _, argument := range declared {
+			names = append(names, argument.Name)
+		}
+		d.Args = append([]string{}, loadNames(listed)...)
+		for i, item := range listed.Items() {
+			if !slices.Contains(names, d.Args[i]) && d.Args[i] != "" {
+				item.Errorf("the tool has no argument `%s`; %s", d.Args[i], yamldoc.Instead(d.Args[i], names))
+			}
+		}
+	}
+	return d
+}
+
+// loadLocks takes a scope without steps or the operation, since locks are taken before either exists.
+func loadLocks(n *yamldoc.Node, scope *expr.Scope) []*expr.Template {
+	var locks []*expr.Template
+	for _, item := range n.Items() {
+		locks = append(locks, compiled(item, scope.Template))
+	}
+	return locks
+}
+
+// loadLookUp reads one step that runs by itself, as a read, on behalf of a write tool.
+func (l *loader) loadLookUp(of *Tool, toolKeys, step *yamldoc.Node, declared []args.Declared, scope *expr.Scope) (*Tool, *expr.Scope) {
+	lookUp := &Tool{Tool: of.Tool, Service: of.Service, Timeout: of.Timeout, declared: step}
+	s := l.newStepLoader(lookUp, toolKeys, declared, scope)
+	s.onlyReads = true
+	lookUp.Steps = []*Step{s.loadRequest(step, scope.With("steps", expr.Record(nil)))}
+	lookUp.traceUses()
+	return lookUp, scope.With("steps", expr.Record(s.replies))
+}
+
+func (l *loader) loadSettle(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *Settle {
+	n := toolKeys.Get("settle")
+	if n == nil {
+		return nil
+	}
+	n = n.Only("service", "credential", "bind", "sql", "http", "mcp", "safe", "succeeded_if")
+	step := n.Without(func(e yamldoc.Entry) bool { return e.Name == "succeeded_if" })
+	lookUp, scope := l.loadLookUp(t, toolKeys, step, declared, scope)
+	settle := &Settle{
+		LookUp:      lookUp,
+		SucceededIf: compiled(n.Need("succeeded_if", "say what reply shows that the write took effect"), scope.Condition),
+	}
+	lookUp.Uses = append(lookUp.Uses, settle.SucceededIf.Uses()...)
+	lookUp.Steps[0].Needed = true
+	return settle
+}
+
+func (t *Tool) checkSettle() {
+	switch {
+	case t.Settle == nil || t.Effect == nil:
+	case t.Effect.Service.Type.IsSQL():
+		t.Settle.LookUp.declared.Errorf("`settle` is for HTTP and MCP writes; give the service `receipts` instead")
+	case t.Settle.LookUp.needsCallersToken():
+		t.Settle.LookUp.declared.Errorf("recovery has no caller's token to exchange; give `settle` a `credential` of another kind")
+	}
+}
+
+// Resendable reports whether recovery may send the tool's request again: the
+// API must honour a key, and the request must come out the same without the caller.
+func (t *Tool) Resendable() bool {
+	fromSteps := func(s *Step) bool { return s.InEffect && s.requestUses().Touch("steps") }
+	return t.Effect.Service.Idempotency != nil && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, fromSteps)
+}
+
+func (t *Tool) needsCallersToken() bool {
+	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Auth.TokenExchange != nil })
+}
+
+// AllSteps is the tool's steps and those of its look-ups.
+func (t *Tool) AllSteps() []*Step {
+	if t.Settle == nil {
+		return t.Steps
+	}
+	return slices.Concat(t.Steps, t.Settle.LookUp.Steps)
+}
+
+// TableName is a table's name, with or without its schema, that needs no quotes.
+var TableName = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]{0,62}\.)?[A-Za-z_][A-Za-z0-9_]{0,62}$`)
+
+func loadTableName(n *yamldoc.Node) string {
+	name := n.Text()
+	if name != "" && !TableName.MatchString(name) {
+		n.Errorf("%q is not a plain table name; write one such as postern_receipts, with letters, digits and _", name)
+	}
+	return name
+}

@@ -1,0 +1,32 @@
+//go:build faults
+
+// Package fault, in this build, obeys two variables.
+//
+// POSTERN_FAULT_DIR names a folder. When a file named kill-POINT or stop-POINT
+// appears there, the first process to reach that point removes the file, and
+// sends itself SIGKILL or SIGSTOP. POSTERN_BUGS lists the bugs to switch on.
+package fault
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// At marks a boundary of the write path.
+func At(point string) {
+	dir := os.Getenv("POSTERN_FAULT_DIR")
+	for action, signal := range map[string]syscall.Signal{"kill-": syscall.SIGKILL, "stop-": syscall.SIGSTOP} {
+		if dir != "" && os.Remove(filepath.Join(dir, action+point)) == nil {
+			_ = syscall.Kill(os.Getpid(), signal)
+			// The signal may reach this thread late, and it must not pass the point meanwhile.
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+// On reports whether a deliberate bug is switched on.
+func On(bug string) bool { return slices.Contains(strings.Split(os.Getenv("POSTERN_BUGS"), ","), bug) }

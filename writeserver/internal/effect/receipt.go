@@ -1,0 +1,139 @@
+package effect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// receiptTimeout bounds the wait for a transaction that still holds a receipt.
+const receiptTimeout = 3 * time.Second
+
+// receipts is a table with one row for each operation. An effect's transaction
+// inserts its row first, and recovery inserts a void one under the same id.
+// The primary key lets only one of the two commit.
+type receipts struct {
+	db           *sqldb.DB
+	insert, find *sqltext.Statement
+}
+
+// ReceiptsDDL returns the SQL that creates a table of receipts.
+func ReceiptsDDL(dialect, table string) (string, error) {
+	columns := map[sqltext.Dialect]string{
+		sqltext.Postgres: "  operation_id text PRIMARY KEY,\n  voided integer NOT NULL,\n  created_at timestamptz NOT NULL DEFAULT now()\n)",
+		sqltext.MySQL:    "  operation_id varchar(64) PRIMARY KEY,\n  voided integer NOT NULL,\n  created_at datetime NOT NULL DEFAULT CURRENT_TIMESTAMP\n) ENGINE = InnoDB",
+		sqltext.SQLite:   "  operation_id TEXT PRIMARY KEY,\n  voided INTEGER NOT NULL,\n  created_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP\n)",
+	}[sqltext.Dialect(dialect)]
+	switch {
+	case columns == "":
+		return "", fmt.Errorf("%q is not a dialect of receipts; choose postgres, mysql or sqlite", dialect)
+	case !catalog.TableName.MatchString(table):
+		return "", fmt.Errorf("%q is not a plain table name; use letters, digits and _", table)
+	}
+	return fmt.Sprintf("-- Each write login of the service needs SELECT and INSERT on this table.\nCREATE TABLE IF NOT EXISTS %s (\n%s;\n", table, columns), nil
+}
+
+// ReceiptOf names the table in which the tool's effect leaves a receipt, or is empty.
+func ReceiptOf(t *catalog.Tool) string { return receiptName(t.Effect) }
+
+func receiptName(c *catalog.Credential) string {
+	if c.Service.Receipts == "" {
+		return ""
+	}
+	return c.String() + " " + c.Service.Receipts
+}
+
+func newReceipts(db *sqldb.DB, table string) (*receipts, error) {
+	if table == "" {
+		return nil, nil
+	}
+	insert, insertErr := sqltext.Parse(db.Dialect(), "INSERT INTO "+table+" (operation_id, voided) VALUES (:id, :voided)")
+	find, findErr := sqltext.Parse(db.Dialect(), "SELECT voided FROM "+table+" WHERE operation_id = :id")
+	return &receipts{db: db, insert: insert, find: find}, errors.Join(insertErr, findErr)
+}
+
+var errReceiptTaken = errors.New("the operation already has a receipt")
+
+func (r *receipts) add(ctx context.Context, tx *transaction, id string, voided int) error {
+	_, err := tx.session.Query(ctx, sqldb.Query{Statement: r.insert, Values: receiptValues(id, voided)})
+	if refusal := backend.SQLRefusal(err); refusal != nil && refusal.SQLState == "23505" {
+		return tool.Errorf(tool.Timeout, "The write took too long to start and was called off, so nothing was done. Send the same call again.").Because(errReceiptTaken)
+	}
+	return err
+}
+
+func receiptValues(id string, voided int) value.Object {
+	return value.Object{{Name: "id", Value: value.String(id)}, {Name: "voided", Value: value.Int(voided)}}
+}
+
+// settle learns whether the operation's transaction committed. If it has not, it now never can.
+func (r *receipts) settle(ctx context.Context, id string) (operation.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, receiptTimeout)
+	defer cancel()
+	if err := r.prove(ctx, id); err != nil {
+		return operation.Unknown, err
+	}
+	tx, err := begin(ctx, r.db)
+	if err != nil {
+		return operation.Unknown, err
+	}
+	if err = r.add(ctx, tx, id, 1); err == nil {
+		_, err = tx.commit(ctx)
+	}
+	_ = tx.rollback() // prove has shown that this table rolls back.
+	switch {
+	case err == nil:
+		return operation.Failed, nil
+	case errors.Is(err, errReceiptTaken):
+		return r.read(ctx, id)
+	default:
+		return operation.Unknown, err
+	}
+}
+
+func (r *receipts) read(ctx context.Context, id string) (operation.Status, error) {
+	tx, err := begin(ctx, r.db)
+	if err != nil {
+		return operation.Unknown, err
+	}
+	defer tx.session.Close()
+	found, err := tx.session.Query(ctx, sqldb.Query{Statement: r.find, Values: receiptValues(id, 0)})
+	if err != nil || len(found.Rows) != 1 {
+		return operation.Unknown, errors.Join(errors.New("the receipt that is there could not be read"), err)
+	}
+	if row, _ := found.Rows[0].(value.Object); row.Get("voided") == value.Int(0) {
+		return operation.Succeeded, nil
+	}
+	return operation.Failed, nil
+}
+
+// prove checks that the table refuses a second row and forgets one that is
+// rolled back. Without both, a receipt would give the wrong answer.
+func (r *receipts) prove(ctx context.Context, id string) error {
+	tx, err := begin(ctx, r.db)
+	if err != nil {
+		return err
+	}
+	probe := "probe " + id
+	if err = r.add(ctx, tx, probe, 1); err == nil {
+		switch err = r.add(ctx, tx, probe, 1); {
+		case errors.Is(err, errReceiptTaken):
+			err = nil
+		case err == nil:
+			err = errors.New("operation_id is not its primary key")
+		}
+	}
+	if err = errors.Join(err, tx.rollback()); err != nil {
+		return fmt.Errorf("the table of receipts is not as `postern ddl receipts` makes it, or cannot be reached: %w", err)
+	}
+	return nil
+}

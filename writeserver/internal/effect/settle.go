@@ -1,0 +1,52 @@
+package effect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// ByReceipt settles an SQL write by the table that ReceiptOf named at the time.
+func (r *Runner) ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome {
+	for credential, w := range r.writers {
+		if d, isSQL := w.(database); isSQL && receiptName(credential) == receipt {
+			status, err := d.receipts.settle(ctx, operationID)
+			return operation.Outcome{Status: status, Err: err}
+		}
+	}
+	return operation.Outcome{Status: operation.Unknown, Err: fmt.Errorf("the catalog no longer has the receipts %q", receipt)}
+}
+
+// ByLookUp runs the tool's `settle`. Not finding the effect proves nothing, as it may yet come.
+func (r *Runner) ByLookUp(ctx context.Context, t *catalog.Tool, caller tool.Caller, arguments value.Object, operationID string) operation.Outcome {
+	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	run := steps.Start(t.Settle.LookUp, caller, arguments, r.reads.Open)
+	defer run.Close()
+	run.Set("operation", operationVariable(operationID))
+	// A refusal is a reply like any other here: a 404 may be the very sign that a DELETE worked.
+	if err := run.All(ctx, backend.Window{}); run.Last == nil {
+		return operation.Outcome{Status: operation.Unknown, Err: err}
+	}
+	succeeded, err := t.Settle.SucceededIf.Holds(ctx, run.Vars)
+	switch {
+	case succeeded:
+		return operation.Outcome{Status: operation.Succeeded}
+	case errors.Is(err, expr.ErrAbsent):
+		return operation.Outcome{Status: operation.Unknown}
+	default:
+		return operation.Outcome{Status: operation.Unknown, Err: err}
+	}
+}
+
+func operationVariable(id string) value.Object {
+	return value.Object{{Name: "id", Value: value.String(id)}}
+}

@@ -1,0 +1,72 @@
+package operation
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// WaitForAfter lets the call go on once the call that it names in `after` has succeeded.
+func (a *Attempt) WaitForAfter(ctx context.Context) error {
+	call := a.request.Call
+	switch call.After {
+	case "":
+		return nil
+	case call.IdempotencyKey:
+		return tool.Errorf(tool.InvalidArguments, "after names this call's own idempotency_key. Set it to the key of the call that must come first.")
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	first, setback, err := a.predecessor(ctx)
+	if err != nil {
+		return storeDown(err)
+	}
+	switch {
+	case first == nil && setback == nil:
+		return notYet{dependencyFailed(nil, "has not arrived")}
+	// The two calls may have been sent again together, and the first be just behind this one.
+	case first == nil && setback.Time.Before(a.arrived) && time.Since(a.arrived) < a.wait/5:
+		return notYet{dependencyFailed(nil, "did not succeed")}
+	case first == nil:
+		return dependencyFailed(nil, "did not succeed")
+	case first.Status() == Running:
+		return notYet{dependencyRunning(first)}
+	case first.Status() == Unknown:
+		return dependencyFailed(first, "has an unknown outcome")
+	default:
+		return nil
+	}
+}
+
+// predecessor returns the operation under the key in `after`, or else the
+// record of that call's failure or refusal, if there is one.
+func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *audit.Record, err error) {
+	keys, refusals := marked(keyMark, a.after), marked(refusedMark, a.after)
+	view, err := a.chain.View(ctx, slices.Concat(keys, refusals)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	bound, binding, err := loadMarked(ctx, view, keys...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if setback, err = newest(ctx, view, refusals...); err != nil {
+		return nil, nil, err
+	}
+	if bound != nil && bound.Status().hadNoEffect() && (setback == nil || setback.Seq < bound.record.Seq) {
+		return nil, &bound.record, nil
+	}
+	// A key that was reused still points at the success of some other call.
+	if bound != nil && setback != nil && setback.Seq > binding.Seq && isAnotherCall(tool.Code(setback.Code)) {
+		return nil, setback, nil
+	}
+	first, err = a.keyHolder(ctx, view, a.after, time.Now())
+	return first, setback, err
+}
+
+func isAnotherCall(refusal tool.Code) bool {
+	return refusal == tool.KeyConflict || refusal == tool.DuplicateSuspected || refusal == tool.InvalidArguments
+}

@@ -1,0 +1,98 @@
+package operation
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// watch is the open operations that this replica's recovery knows of.
+type watch struct {
+	mu   sync.Mutex
+	open map[string]*watched
+	// completeAt is when a sweep began that saw every open operation.
+	completeAt time.Time
+}
+
+// watched is one open operation.
+type watched struct {
+	secret string
+	// settling is set while a try at settling it is under way.
+	settling bool
+	nextTry  time.Time
+	tries    int
+}
+
+// longestBetweenTries keeps a backend that cannot answer from being asked too often.
+const longestBetweenTries = 5 * time.Minute
+
+func (w *watch) add(ids []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.open == nil {
+		w.open = map[string]*watched{}
+	}
+	for _, id := range ids {
+		if w.open[id] == nil {
+			w.open[id] = &watched{}
+		}
+	}
+}
+
+func (w *watch) ids() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Sorted(maps.Keys(w.open))
+}
+
+// update notes how the operation stands, or forgets it if it is nil or closed.
+func (w *watch) update(id string, o *Operation) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if o == nil || !o.Status().open() {
+		delete(w.open, id)
+	} else {
+		w.open[id].secret = o.state.Secret
+	}
+}
+
+func (w *watch) complete(at time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.completeAt = at
+}
+
+// noneOpen reports whether a whole sweep after the given time found no open operation under the secret.
+func (w *watch) noneOpen(secret string, after time.Time) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.completeAt.After(after) {
+		return false
+	}
+	for _, o := range w.open {
+		if o.secret == secret {
+			return false
+		}
+	}
+	return true
+}
+
+// startTry reports whether it is time for another try at settling. If so, the
+// caller must call done, after which the pause doubles from the given one.
+func (w *watch) startTry(id string, pause time.Duration) (done func(), due bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o := w.open[id]
+	if o == nil || o.settling || time.Now().Before(o.nextTry) {
+		return nil, false
+	}
+	o.settling = true
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		const doublings = 12
+		o.settling, o.nextTry = false, time.Now().Add(min(pause<<min(o.tries, doublings), longestBetweenTries))
+		o.tries++
+	}, true
+}

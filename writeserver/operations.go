@@ -1,0 +1,112 @@
+package writeserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/gateway"
+	"github.com/postern-mcp/postern/writeserver/internal/effect"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// Operation is one write as an operator sees it.
+type Operation struct {
+	ID string `json:"operation_id"`
+	// Status is running, succeeded, failed, not_executed or unknown.
+	Status string       `json:"status"`
+	Tool   string       `json:"tool"`
+	Caller audit.Caller `json:"caller"`
+	// Arguments and Result are masked.
+	Arguments json.RawMessage `json:"arguments,omitzero"`
+	Result    json.RawMessage `json:"result,omitzero"`
+	Reason    string          `json:"reason,omitzero"`
+	Began     time.Time       `json:"began,omitzero"`
+	// Deadline is when the effect may no longer be sent.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Locks is how many locks it takes. It holds them while it is running or unknown.
+	Locks int `json:"locks,omitzero"`
+	// Operator is who decided the status, if a person did.
+	Operator *audit.Caller `json:"operator,omitzero"`
+	// Seq and Time are those of the record that gave it this status.
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+}
+
+// OpenOperations returns the operations that are running or unknown, oldest first.
+func OpenOperations(ctx context.Context, chain *audit.Chain) ([]Operation, error) {
+	return summarize(operation.Open(ctx, chain))
+}
+
+// History returns an operation as it stood after each of its records. The last is how it stands.
+func History(ctx context.Context, chain *audit.Chain, id string) ([]Operation, error) {
+	return summarize(operation.Trail(ctx, chain, id))
+}
+
+func summarize(records []audit.Record, err error) ([]Operation, error) {
+	if err != nil {
+		return nil, err
+	}
+	operations := make([]Operation, len(records))
+	for i, r := range records {
+		s, err := operation.Summarize(r)
+		if err != nil {
+			return nil, err
+		}
+		operations[i] = Operation{
+			ID: r.OperationID, Status: r.Status, Tool: r.Tool, Caller: r.Caller, Arguments: r.Arguments, Result: r.Result, Reason: r.Reason,
+			Began: s.Began, Deadline: s.Deadline, Locks: s.Locks, Operator: s.Operator, Seq: r.Seq, Time: r.Time,
+		}
+	}
+	return operations, nil
+}
+
+// Decision is an operator's finding on an unknown outcome.
+type Decision struct {
+	OperationID string
+	// Succeeded says whether the write took effect.
+	Succeeded bool
+	Reason    string
+	// Operator is recorded as given.
+	Operator audit.Caller
+}
+
+// Resolve records a decision in the catalog's chain, which frees the
+// operation's locks. It refuses an operation that may still run, or is settled.
+// It needs the catalog's Redis and audit settings, and no backend's secret.
+func Resolve(ctx context.Context, options Options, d Decision) error {
+	c, err := loadCatalog(options)
+	if err != nil {
+		return err
+	}
+	log := cmp.Or(options.Logger, slog.Default())
+	stores, err := openStores(ctx, c.Write, log)
+	if err != nil {
+		return errors.Join(err, stores.close())
+	}
+	keeper := newKeeper(c.Write, stores, nil, log)
+	status := operation.Failed
+	if d.Succeeded {
+		status = operation.Succeeded
+	}
+	err = keeper.Resolve(ctx, d.OperationID, status, d.Operator, d.Reason)
+	keeper.Close(ctx)
+	return errors.Join(err, stores.close())
+}
+
+func loadCatalog(options Options) (*catalog.Catalog, error) {
+	c, err := catalog.Load(catalog.Source{File: options.Catalog, Overrides: options.Overrides})
+	if err == nil && c.Write == nil {
+		return nil, gateway.MissingSection(c, "write")
+	}
+	return c, err
+}
+
+// ReceiptsDDL returns the SQL that creates a service's table of receipts, for
+// "postgres", "mysql" or "sqlite".
+func ReceiptsDDL(dialect, table string) (string, error) { return effect.ReceiptsDDL(dialect, table) }
