@@ -70,7 +70,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newDemo(), newDev(), newCheck(), newKeygen(),
 		group("audit", "Export and verify the audit chain", newAuditExport(), newAuditVerify()),
-		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit()),
+		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit(), newDDLReceipts()),
+		group("ops", "See operations, and settle unknown ones", newOpsList(), newOpsShow(), newOpsResolve()),
 	)
 	return root
 }

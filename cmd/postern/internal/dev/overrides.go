@@ -2,6 +2,7 @@ package dev
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -62,6 +63,21 @@ func admitAll(c *catalog.Catalog) authSection {
 	slices.Sort(everyone.Scopes)
 	everyone.Scopes = slices.Compact(everyone.Scopes)
 	return authSection{Issuers: []issuerEntry{{issuerURL}}, Grants: []grantEntry{everyone}}
+}
+
+// WriteSection returns overrides that give a catalog with no `write` section
+// the chain and the keys that dev keeps for it.
+func WriteSection(catalog string) (overrides []byte, stop func(), err error) {
+	state, err := StateOf(catalog)
+	if err != nil {
+		return nil, nil, err
+	}
+	section := serverSection{URL: "http://localhost" + writePath}
+	if stop, err = section.embedStores(state); err != nil {
+		return nil, nil, err
+	}
+	overrides, err = json.Marshal(map[string]serverSection{"write": section})
+	return overrides, stop, err
 }
 
 // embedStores points a write section at the state folder and at a new Redis in
