@@ -7,12 +7,14 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
+	"github.com/postern-mcp/postern/internal/testbed"
 )
 
 func TestDemoLeavesNothingBehind(t *testing.T) {
 	box := newSandbox(t)
 	got, log := run(t, 0, "demo", "--once", anyPort)
 	wantText(t, got, "invalid_arguments", "401", "deduplicated", "duplicate_suspected", "one payment in the database", "verifies")
+	wantText(t, got, "helpdesk_find_customer", "open_tickets", "after-30-days", "Call before you write again.", "text/markdown", "billing_chase_invoice")
 	if strings.Contains(got, "\x1b") || log != "" {
 		t.Errorf("got colour or a log, want plain text alone:\n%s%s", got, log)
 	}
@@ -46,8 +48,17 @@ func TestDemoFailsWhenAClaimIsUntrue(t *testing.T) {
 	wantCount(t, db, "payments WHERE recorded_by = 'trigger'", 1)
 }
 
+func TestDemoFailsWhenTheResourceIsNotTheWholeFile(t *testing.T) {
+	newSandbox(t)
+	run(t, 0, "demo", "--once", anyPort, "--dir", ".")
+	const policy = "policies/late-payments.md"
+	write(t, policy, string(must(os.ReadFile(policy)))+strings.Repeat("Past the tool's max_bytes.\n", 2000))
+	_, got := run(t, 1, "demo", "--once", anyPort, "--dir", ".")
+	wantText(t, got, "not true", "the whole file")
+}
+
 func TestDemoTouchesNothingOfTheUsers(t *testing.T) {
-	for _, name := range []string{"postern.yaml", "billing.db"} {
+	for _, name := range []string{"postern.yaml", "billing.db", "policies"} {
 		box := newSandbox(t)
 		write(t, name, bothTools)
 		_, got := run(t, 1, "demo", "--once", anyPort, "--dir", ".")
@@ -81,4 +92,15 @@ func TestDemoServesEveryToolToThePrintedTokens(t *testing.T) {
 	}
 	stop()
 	wantFiles(t, box.temp)
+}
+
+func TestDevServesTheDemosFolderWithoutItsHelpdesk(t *testing.T) {
+	newSandbox(t)
+	run(t, 0, "demo", "--once", anyPort, "--dir", ".")
+	// Another test could be given the port that the helpdesk left, but not this one.
+	write(t, "postern.yaml.state/helpdesk-url", "http://"+testbed.FreeAddr(t))
+	stack, stop := startDev(t, anyPort)
+	defer stop()
+	wantText(t, call(t, stack.Read, "helpdesk_find_customer", `{"name": "Heron"}`), `"code":"unavailable"`)
+	wantText(t, call(t, stack.Read, "handbook_read_policy", `{"section": "fees"}`), "no fee")
 }

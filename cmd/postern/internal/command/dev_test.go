@@ -37,18 +37,23 @@ func startDev(t *testing.T, args ...string) (stack *dev.Stack, stop func()) {
 	return stack, stop
 }
 
-// call returns the text of a tool's answer.
-func call(t *testing.T, server *dev.Endpoint, name, arguments string) string {
+func connect(t *testing.T, server *dev.Endpoint) *client.Client {
 	t.Helper()
 	c := must(client.NewStreamableHttpClient(server.URL, transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer " + server.Token})))
-	defer c.Close()
+	t.Cleanup(func() { _ = c.Close() })
 	if err := c.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := c.Initialize(t.Context(), mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "test", Version: "1"}}}); err != nil {
 		t.Fatal(err)
 	}
-	result, err := c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}})
+	return c
+}
+
+// call returns the text of a tool's answer.
+func call(t *testing.T, server *dev.Endpoint, name, arguments string) string {
+	t.Helper()
+	result, err := connect(t, server).CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,4 +158,17 @@ func TestDevPublishesMetadataAndKeys(t *testing.T) {
 			t.Errorf("%s: got status %d, want %d", path, reply.StatusCode, want)
 		}
 	}
+}
+
+func TestDevServesAPromptUnderItsOwnScope(t *testing.T) {
+	newSandbox(t)
+	write(t, "postern.yaml", `services:
+  desk:
+    type: files
+    credentials: {here: {root: .}}
+    prompts: {greet: {description: Greet., text: Say hello., scope: manners}}`)
+	stack, stop := startDev(t, anyPort)
+	defer stop()
+	result := must(connect(t, stack.Read).GetPrompt(t.Context(), mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: "desk_greet"}}))
+	wantText(t, mcp.GetTextFromContent(result.Messages[0].Content), "Say hello.")
 }

@@ -27,9 +27,13 @@ type answer struct {
 	Sums  struct {
 		DueCents int64 `json:"due_cents"`
 	} `json:"sums"`
-	Items      []invoice `json:"items"`
-	NextCursor string    `json:"next_cursor"`
-	Hint       string    `json:"hint"`
+	Items      []item `json:"items"`
+	NextCursor string `json:"next_cursor"`
+	Hint       string `json:"hint"`
+
+	Summary  string                       `json:"summary"`
+	Sections []struct{ ID, Title string } `json:"sections"`
+	Text     string                       `json:"text"`
 
 	Status       string          `json:"status"`
 	OperationID  string          `json:"operation_id"`
@@ -37,11 +41,16 @@ type answer struct {
 	Result       json.RawMessage `json:"result"`
 }
 
-type invoice struct {
+// item is an invoice or a customer.
+type item struct {
 	ID       string `json:"id"`
 	Customer string `json:"customer"`
 	DueCents int64  `json:"due_cents"`
 	DaysLate int64  `json:"days_late"`
+
+	Name        string `json:"name"`
+	Plan        string `json:"plan"`
+	OpenTickets int64  `json:"open_tickets"`
 }
 
 func (a answer) refusedAs(code tool.Code) bool { return a.Error != nil && a.Error.Code == code }
@@ -78,4 +87,28 @@ func (c connection) call(ctx context.Context, name string, arguments json.RawMes
 		return answer{}, fmt.Errorf("the answer of %s disagrees with its isError", name)
 	}
 	return a, nil
+}
+
+func (c connection) resource(ctx context.Context, uri string) (*mcp.TextResourceContents, error) {
+	result, err := c.ReadResource(ctx, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
+	if err != nil {
+		return nil, err
+	}
+	if len(result.Contents) == 1 {
+		if text, ok := mcp.AsTextResourceContents(result.Contents[0]); ok {
+			return text, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not one text", uri)
+}
+
+func (c connection) prompt(ctx context.Context, name string, arguments map[string]string) (string, error) {
+	result, err := c.GetPrompt(ctx, mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: arguments}})
+	if err != nil {
+		return "", err
+	}
+	if len(result.Messages) != 1 {
+		return "", fmt.Errorf("%s has %d messages, not one", name, len(result.Messages))
+	}
+	return mcp.GetTextFromContent(result.Messages[0].Content), nil
 }

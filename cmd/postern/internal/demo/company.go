@@ -23,19 +23,26 @@ var (
 	catalogYAML []byte
 	//go:embed billing.sql
 	billingSQL string
+	//go:embed late-payments.md
+	policyMarkdown []byte
 )
 
-// company is the sample business on disk. The tour reads its database directly,
-// so as not to take the servers' word for anything.
+// company is the sample business. The tour reads its database and its policy
+// directly, so as not to take the servers' word for anything.
 type company struct {
-	catalog string
-	db      *sql.DB
+	catalog, policy string
+	db              *sql.DB
+	helpdesk        *helpdesk
 }
 
 // openCompany founds the company in dir, unless an earlier run did.
 func openCompany(ctx context.Context, dir string) (*company, error) {
 	catalog, database := filepath.Join(dir, "postern.yaml"), filepath.Join(dir, "billing.db")
-	if err := claimFolder(catalog, database); err != nil {
+	policy := filepath.Join(dir, "policies", "late-payments.md")
+	if err := claimFolder(catalog, database, filepath.Dir(policy)); err != nil {
+		return nil, err
+	}
+	if err := writePolicy(policy); err != nil {
 		return nil, err
 	}
 	path, err := filepath.Abs(database)
@@ -47,22 +54,29 @@ func openCompany(ctx context.Context, dir string) (*company, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &company{catalog: catalog, db: db}
+	c := &company{catalog: catalog, policy: policy, db: db}
 	if err := c.fill(ctx); err != nil {
 		c.close()
 		return nil, fmt.Errorf("create %s: %w", database, err)
+	}
+	if c.helpdesk, err = openHelpdesk(catalog + dev.StateSuffix); err != nil {
+		c.close()
+		return nil, fmt.Errorf("start the helpdesk: %w", err)
 	}
 	return c, nil
 }
 
 // claimFolder writes the catalog. The tour records a payment, so it refuses a
-// catalog or a database that may be the user's own.
-func claimFolder(catalog, database string) error {
+// catalog, or anything that the catalog serves, that may be the user's own.
+func claimFolder(catalog string, served ...string) error {
 	existing, err := os.ReadFile(catalog)
 	isNew := errors.Is(err, fs.ErrNotExist)
-	switch _, noDatabase := os.Lstat(database); {
-	case isNew && noDatabase == nil:
-		return fmt.Errorf("%s is not the demo's; name another folder with --dir", database)
+	for _, path := range served {
+		if _, absent := os.Lstat(path); isNew && absent == nil {
+			return fmt.Errorf("%s is not the demo's; name another folder with --dir", path)
+		}
+	}
+	switch {
 	case !isNew && err != nil:
 		return err
 	case !isNew && !bytes.Equal(existing, catalogYAML):
@@ -72,6 +86,17 @@ func claimFolder(catalog, database string) error {
 		return err
 	}
 	return os.WriteFile(catalog, catalogYAML, 0o644)
+}
+
+// writePolicy keeps a policy that is there, edits and all.
+func writePolicy(path string) error {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, policyMarkdown, 0o644)
 }
 
 // fill creates the tables and their rows, if there are none.
@@ -97,9 +122,19 @@ func (c *company) overdue(ctx context.Context, days int) (invoices, cents int64,
 	return invoices, cents, err
 }
 
+func (c *company) owedBy(ctx context.Context, customer string) (cents int64, err error) {
+	err = c.db.QueryRowContext(ctx, "SELECT due_cents FROM customer_balances WHERE name = ?", customer).Scan(&cents)
+	return cents, err
+}
+
 func (c *company) payments(ctx context.Context, reference string) (rows int64, err error) {
 	err = c.db.QueryRowContext(ctx, "SELECT count(*) FROM payments WHERE reference = ?", reference).Scan(&rows)
 	return rows, err
 }
 
-func (c *company) close() { _ = c.db.Close() }
+func (c *company) close() {
+	if c.helpdesk != nil {
+		c.helpdesk.close()
+	}
+	_ = c.db.Close()
+}

@@ -1,4 +1,5 @@
-# The billing desk of a small business, as five tools.
+# The billing desk of a small business: a database, an HTTP API and a folder of
+# documents, as seven tools.
 #
 # Each tool is one task that a person would ask for, not one table. The read
 # server serves those under `read`, and the write server those under `write`.
@@ -72,7 +73,7 @@ services:
         use_when: The user names a company, and you need its id, address or balance.
         not_for: The invoices behind a balance; use billing_find_overdue_invoices.
         args:
-          name:
+          name: &company_name
             type: string
             minLength: 2
             maxLength: 100
@@ -148,3 +149,53 @@ services:
               INSERT INTO invoices (customer_id, description, amount_cents, due_on, draft)
               VALUES (:customer_id, :description, :amount_cents, date('now', :due_in_days || ' days'), 1)
               RETURNING id AS invoice_id, due_on
+
+    # A person picks a prompt. It needs the scopes of the read tools that it names.
+    prompts:
+      chase_invoice:
+        description: Draft a reminder for a late invoice.
+        args:
+          invoice_id: {description: "The invoice, such as inv_1007."}
+        text: >
+          Look up ${args.invoice_id} with billing_get_invoice, check for open tickets with
+          helpdesk_find_customer, and draft a reminder as handbook_read_policy says.
+
+  helpdesk:
+    description: Customers' support plans and tickets.
+    type: http
+    # `postern demo` runs this API and writes these two files. Under `postern dev`
+    # it is down, and its tool alone answers `unavailable`.
+    url: {file: postern.yaml.state/helpdesk-url}
+    credentials:
+      viewer: {bearer: {file: postern.yaml.state/helpdesk-token}}
+    read:
+      find_customer: # Billing has one too. This is helpdesk_find_customer.
+        does: Find customers by name, with each one's support plan and open tickets.
+        use_when: You are about to contact a customer, or the user asks about their support.
+        not_for: What a customer owes; use billing_find_customer.
+        credential: viewer
+        args:
+          name: *company_name
+        http: {method: GET, path: /organizations, query: {q: "${args.name}"}}
+        # Only these fields reach the model, and not the API's notes for staff.
+        returns:
+          kind: list
+          at: steps.last.body.organizations
+          fields: {name: item.display_name, plan: item.plan, open_tickets: item.open_ticket_count}
+
+  handbook:
+    description: The company's policies.
+    type: files
+    credentials:
+      shelf: {root: policies} # Nothing outside this folder can be opened.
+    read:
+      read_policy:
+        does: Summarize the policy on late payments and list its sections, or show one section.
+        use_when: You are about to remind a customer, offer a plan or add a fee.
+        not_for: Who is late; use billing_find_overdue_invoices.
+        credential: shelf
+        file: late-payments.md
+        returns: {kind: document}
+    # A person attaches a resource. It is a view of a tool, here handbook://late_payments.
+    resources:
+      late_payments: {description: The whole policy on late payments., tool: read_policy}

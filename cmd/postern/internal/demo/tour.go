@@ -24,7 +24,7 @@ type tour struct {
 	reference string
 	started   time.Time
 	// invoice is the one to pay, which the first stop finds.
-	invoice invoice
+	invoice item
 }
 
 // stop shows one thing, and returns an error if it is not so.
@@ -36,6 +36,9 @@ type stop struct {
 func (t *tour) stops() []stop {
 	return []stop{
 		{"A list comes shaped for a model", t.shapedList},
+		{"Two tools of one name are kept apart", t.namespaces},
+		{"A document is read by section", t.documentBySection},
+		{"A person can attach a resource, or pick a prompt", t.resourceAndPrompt},
 		{"An error says how to fix the call", t.teachingError},
 		{"The read server cannot write", t.noWriteOnRead},
 		{"A retried payment is taken once", t.retriedPayment},
