@@ -90,7 +90,7 @@ func TestEachFaultOfAResourceOrAPromptIsOneProblem(t *testing.T) {
 		{`resources: {a: costs}`, "is a mapping"},
 		{`resources: {a: {tool: costs}}`, "`description`"},
 		{prompt(`args: {}`), "`text`"},
-		{prompt(`text: "${args.nmae}", args: {name: {}}`), "nmae"},
+		{prompt(`text: "${args.title}", args: {name: {}}`), "title"},
 		{prompt(`text: "${caller.subject}"`), "caller"},
 		{prompt(`text: T, args: {n: {type: integer}}`), "`type`"},
 		{prompt(`text: T, args: {n: {enum: [a], default: b}}`), "default"},
