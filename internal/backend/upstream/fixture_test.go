@@ -59,7 +59,7 @@ func (s *subject) read(t *testing.T, name, arguments string) *Result {
 }
 
 // refused fails the test unless the call gives an error with the code, and with each text in its cause.
-func (s *subject) refused(t *testing.T, call Call, code tool.Code, texts ...string) *tool.Error {
+func (s *subject) refused(t *testing.T, call Call, code tool.Code, texts ...string) tool.Error {
 	t.Helper()
 	_, err := s.Read(t.Context(), call)
 	if err == nil || tool.AsError(err).Code != code {
@@ -70,7 +70,7 @@ func (s *subject) refused(t *testing.T, call Call, code tool.Code, texts ...stri
 			t.Errorf("got the error %v, want %q in it", err, text)
 		}
 	}
-	return tool.AsError(err)
+	return *tool.AsError(err)
 }
 
 func object(t *testing.T, text string) value.Object {

@@ -29,7 +29,7 @@ type Request struct {
 	Method string
 	// Refusal is set in a response, which has no Method, if it is an error.
 	Refusal json.RawMessage `json:"error"`
-	Params struct {
+	Params  struct {
 		Name, Cursor string
 		Arguments    json.RawMessage
 	}

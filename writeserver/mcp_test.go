@@ -1,0 +1,145 @@
+package writeserver_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testbed/rig"
+)
+
+// upstreamWriter serves up_change, whose step takes the extra keys.
+func upstreamWriter(t *testing.T, url, keys string) (*site, *rig.Client) {
+	t.Helper()
+	s := newSite(t, fmt.Sprintf(`
+services:
+  up:
+    description: An upstream.
+    type: mcp
+    url: %s
+    credentials:
+      agent: {bearer: the-agents-token}
+    write:
+      change:
+        does: Change it.
+        use_when: Asked to.
+        credential: agent
+        timeout: 60s
+        args: {n: {type: integer, default: 1, description: A number.}}
+        mcp: {tool: change, args: "${args}", %s}
+        errors:
+          - {if: 'steps.last.is_error && steps.last.text.contains("locked")', code: busy, message: It is locked., effect: none}
+`, url, keys))
+	return s, s.client(t, s.start(t), login.Grant{Subject: "clerk"})
+}
+
+func TestAnUpstreamsReplyDecidesTheOutcome(t *testing.T) {
+	isError := func(text string) upstreamtest.Handler {
+		return upstreamtest.Answer(`{"isError":true,"content":[{"type":"text","text":"PRIVATE ` + text + `"}]}`)
+	}
+	const unknown = "outcome_unknown"
+	for name, c := range map[string]struct {
+		reply upstreamtest.Handler
+		code  string
+	}{
+		"isError":                       {isError("the-agents-token"), unknown},
+		"isError with no effect":        {isError("locked"), "busy"},
+		"no such method":                {upstreamtest.Refuse(http.StatusOK, -32601, "PRIVATE"), "invalid_arguments"},
+		"invalid params":                {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE"), "invalid_arguments"},
+		"invalid params, by a rule":     {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE locked"), "busy"},
+		"a crash that a rule would fit": {upstreamtest.Refuse(http.StatusOK, -32603, "PRIVATE locked"), unknown},
+		"400":                           {upstreamtest.Refuse(http.StatusBadRequest, -32000, "PRIVATE"), "unavailable"},
+		"403":                           {upstreamtest.Refuse(http.StatusForbidden, 0, "PRIVATE"), "forbidden"},
+		"404 with no session":           {upstreamtest.Refuse(http.StatusNotFound, 0, "PRIVATE"), "unavailable"},
+		"429":                           {upstreamtest.Refuse(http.StatusTooManyRequests, 0, "PRIVATE"), "rate_limited"},
+		"307":                           {upstreamtest.Refuse(http.StatusTemporaryRedirect, 0, "PRIVATE"), unknown},
+		"408":                           {upstreamtest.Refuse(http.StatusRequestTimeout, 0, "PRIVATE"), unknown},
+		"499":                           {upstreamtest.Refuse(499, 0, "PRIVATE"), unknown},
+		"502 with invalid params":       {upstreamtest.Refuse(http.StatusBadGateway, -32602, "PRIVATE locked"), unknown},
+		"input required":                {upstreamtest.Answer(`{"resultType":"input_required"}`), unknown},
+		"malformed":                     {upstreamtest.Answer(`"PRIVATE"`), unknown},
+		"dropped":                       {upstreamtest.Drop, unknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			upstream := upstreamtest.Start(t, upstreamtest.Modern)
+			upstream.On("tools/call", c.reply)
+			s, client := upstreamWriter(t, upstream.URL, "")
+			if told := client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", c.code).Text; strings.Contains(told, "PRIVATE") {
+				t.Errorf("the model is told %s", told)
+			}
+			wantUpstreamCalls(t, upstream, 1)
+
+			upstream.On("tools/call", upstreamtest.Echo)
+			if retry := client.Call(t.Context(), "up_change", `{}`); c.code == unknown {
+				retry.Want(t, "error.code", unknown)
+				wantUpstreamCalls(t, upstream, 1)
+			} else {
+				retry.Want(t, "status", "succeeded", "result.n", "1")
+			}
+			if _, chain := s.chain(t); strings.Contains(chain+s.Logs(), "the-agents-token") {
+				t.Error("the chain or the log holds the credential")
+			}
+		})
+	}
+}
+
+func TestAWriteIsSentAgainOnlyWhenItsSessionWasUnknown(t *testing.T) {
+	upstream := upstreamtest.Start(t, upstreamtest.Sessions)
+	_, client := upstreamWriter(t, upstream.URL, "")
+	upstream.On("tools/call", func(w http.ResponseWriter, r upstreamtest.Request) {
+		if len(upstream.Received("tools/call")) == 1 {
+			upstreamtest.Refuse(http.StatusNotFound, -32001, "unknown session")(w, r)
+			return
+		}
+		upstreamtest.Echo(w, r)
+	})
+	client.Call(t.Context(), "up_change", `{"n":9007199254740993}`).Want(t, "status", "succeeded", "result.n", "9007199254740993")
+	wantUpstreamCalls(t, upstream, 2)
+
+	upstream.On("tools/call", upstreamtest.Refuse(http.StatusNotFound, -32001, "unknown session"))
+	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "unavailable")
+	wantUpstreamCalls(t, upstream, 4)
+}
+
+// The upstream has taken the call by the time that its stream is resumed.
+func TestA404OnResumingAStreamProvesNothing(t *testing.T) {
+	upstream := upstreamtest.Start(t, upstreamtest.Sessions)
+	upstream.On("tools/call", func(w http.ResponseWriter, _ upstreamtest.Request) {
+		upstream.ForgetSessions()
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, "id: 1\nretry: 10\ndata:\n\n")
+	})
+	_, client := upstreamWriter(t, upstream.URL, "")
+	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "outcome_unknown")
+	wantUpstreamCalls(t, upstream, 1)
+	if got := len(upstream.Received("GET")); got != 1 {
+		t.Errorf("got %d attempts to resume, want 1", got)
+	}
+}
+
+func TestAWriteThatNeverLeftHasFailed(t *testing.T) {
+	upstream := upstreamtest.Start(t, upstreamtest.Modern)
+	for cause, c := range map[string]struct{ url, keys string }{
+		"has the pin sha256:": {upstream.URL, "pin: sha256:" + strings.Repeat("0", 64)},
+		"connection refused":  {"http://" + testbed.FreeAddr(t), ""},
+	} {
+		s, client := upstreamWriter(t, c.url, c.keys)
+		client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "unavailable")
+		if records, _ := s.chain(t); records[len(records)-1].Status != "failed" || !strings.Contains(s.Logs(), cause) {
+			t.Errorf("got the record %+v, want a failure and %q in the log", records[len(records)-1], cause)
+		}
+	}
+	wantUpstreamCalls(t, upstream, 0)
+}
+
+func wantUpstreamCalls(t *testing.T, upstream *upstreamtest.Server, want int) {
+	t.Helper()
+	if got := len(upstream.Received("tools/call")); got != want {
+		t.Fatalf("the upstream got %d calls, want %d", got, want)
+	}
+}
