@@ -17,11 +17,11 @@ import (
 
 const maxFileBytes = 32 << 20
 
-// Problem is one fault in a catalog, and Problems the error that lists them all.
-type (
-	Problem  = yamldoc.Problem
-	Problems = yamldoc.Problems
-)
+// Problem is one fault in a catalog.
+type Problem = yamldoc.Problem
+
+// Problems is the error that lists them all.
+type Problems = yamldoc.Problems
 
 // Source says where a catalog comes from.
 type Source struct {

@@ -137,6 +137,7 @@ func loadLimit(n *yamldoc.Node, kind Kind) args.Paging {
 	}
 	if limit.Default > limit.Max {
 		n.Errorf("`default` is above `max`; lower it, or raise `max`")
+		limit.Default = limit.Max
 	}
 	return limit
 }

@@ -10,7 +10,6 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
@@ -18,19 +17,17 @@ import (
 	"github.com/postern-mcp/postern/internal/suggest"
 )
 
-// loopStepsPerCheck is how often a comprehension looks at its deadline.
-const loopStepsPerCheck = 256
-
 // segments only marks a value. Whoever builds a path reads the mark.
 const segments = "segments"
 
+// baseEnv pins two extensions, whose newer functions read numbers as doubles.
 var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		ext.Strings(), ext.Encoders(), ext.Lists(), cel.OptionalTypes(),
+	return cel.NewEnv(append(mixedArithmetic(),
+		ext.Strings(), ext.Encoders(ext.EncodersVersion(1)), ext.Lists(ext.ListsVersion(4)), cel.OptionalTypes(),
 		cel.Function(segments, cel.Overload(segments, []*cel.Type{cel.DynType}, cel.DynType,
 			cel.UnaryBinding(func(path ref.Val) ref.Val { return path }))),
-		cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
-	)
+		cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true), cel.EnableIdentifierEscapeSyntax(),
+	)...)
 })
 
 // Scope is the variables that an expression may use at one place in a catalog.
@@ -93,7 +90,9 @@ func (s *Scope) compile(text string, condition bool) (*Expr, error) {
 	if kind := checked.OutputType().Kind(); condition && kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("the condition gives a %s, not true or false; compare it with something", checked.OutputType())
 	}
-	e.program, err = env.Program(checked, cel.CustomDecoratorV2(exactArithmetic), cel.InterruptCheckFrequency(loopStepsPerCheck))
+	// One turn of a loop may be long, so each looks at the deadline.
+	e.program, err = env.Program(checked, cel.InterruptCheckFrequency(1),
+		cel.CustomDecoratorV2(exactCalls), cel.CustomDecoratorV2(exactLiterals(text, checked.NativeRep().SourceInfo())))
 	return e, err
 }
 
@@ -135,40 +134,4 @@ func choose(name string, known Fields) string {
 		return "declare it first"
 	}
 	return "use one of " + strings.Join(names, ", ")
-}
-
-// pathsIn follows each variable outward through the fields selected from it.
-func (s *Scope) pathsIn(tree ast.NavigableExpr) []Path {
-	var paths []Path
-	for _, at := range ast.MatchDescendants(tree, ast.KindMatcher(ast.IdentKind)) {
-		path := Path{strings.TrimPrefix(at.AsIdent(), ".")}
-		if _, declared := s.variables[path[0]]; !declared {
-			continue
-		}
-		for parent, ok := at.Parent(); ok; parent, ok = at.Parent() {
-			field, selected := selectedField(parent, at)
-			if !selected {
-				break
-			}
-			path, at = append(path, field), parent
-		}
-		paths = append(paths, path)
-	}
-	return paths
-}
-
-func selectedField(parent, operand ast.Expr) (string, bool) {
-	if parent.Kind() == ast.SelectKind {
-		return parent.AsSelect().FieldName(), true
-	}
-	if parent.Kind() != ast.CallKind {
-		return "", false
-	}
-	call := parent.AsCall()
-	selects := slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, call.FunctionName())
-	if !selects || call.Args()[0].ID() != operand.ID() {
-		return "", false
-	}
-	field, constant := call.Args()[1].AsLiteral().(types.String)
-	return string(field), constant
 }

@@ -88,7 +88,7 @@ func fromCEL(v ref.Val) (value.Value, error) {
 	case types.Timestamp:
 		return value.String(v.UTC().Format(time.RFC3339Nano)), nil
 	case types.Duration:
-		return value.String(v.Duration.String()), nil
+		return value.String(v.String()), nil
 	case *types.Optional:
 		if !v.HasValue() {
 			return nil, nil

@@ -2,12 +2,10 @@ package expr
 
 import (
 	"reflect"
-	"slices"
 	"strconv"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/postern-mcp/postern/internal/value"
@@ -16,6 +14,16 @@ import (
 // decimal is a number that is not an int64. CEL takes it for a double, but it
 // keeps every digit, so 0.1 + 0.2 from a NUMERIC column is 0.3.
 type decimal struct{ number value.Number }
+
+func newDecimal(exact *apd.Decimal) decimal {
+	exact.Negative = exact.Negative && !exact.IsZero()
+	if exact.IsZero() {
+		exact.Exponent = min(exact.Exponent, 0) // 0e3 would print as 0000.
+	}
+	return decimal{value.FromDecimal(exact)}
+}
+
+func (d decimal) IsZeroValue() bool { return same(d, types.IntZero) }
 
 func (d decimal) Type() ref.Type { return types.DoubleType }
 func (d decimal) Value() any     { return float64(d.double()) }
@@ -35,14 +43,10 @@ func (d decimal) ConvertToType(t ref.Type) ref.Val {
 		return types.String(d.number)
 	case t == types.DoubleType:
 		return d
-	case t == types.IntType && ok:
+	case (t == types.IntType || t == types.UintType) && ok:
 		var whole apd.Decimal
 		exact.Modf(&whole, nil)
-		i, err := whole.Int64()
-		if err != nil {
-			return types.NewErr("integer overflow")
-		}
-		return types.Int(i)
+		return types.String(newDecimal(&whole).number).ConvertToType(t)
 	default:
 		return d.double().ConvertToType(t)
 	}
@@ -56,7 +60,7 @@ func (d decimal) Negate() ref.Val {
 	if !ok {
 		return d.double().Negate()
 	}
-	return decimal{value.FromDecimal(exact.Neg(exact))}
+	return newDecimal(exact.Neg(exact))
 }
 
 // exactPair returns two numbers as decimals, unless CEL's own operator is
@@ -81,40 +85,4 @@ func asDecimal(v ref.Val) (*apd.Decimal, bool) {
 		}
 	}
 	return nil, false
-}
-
-// equal is CEL's equality, with numbers compared exactly at any depth.
-func equal(left, right ref.Val) ref.Val {
-	if x, y, ok := exactPair(left, right); ok {
-		return types.Bool(x.Cmp(y) == 0)
-	}
-	switch left.(type) {
-	case decimal:
-		return types.False
-	case traits.Lister, traits.Mapper:
-		x, leftErr := fromCEL(left)
-		y, rightErr := fromCEL(right)
-		return types.Bool(leftErr == nil && rightErr == nil && value.Equal(x, y))
-	default:
-		return types.Equal(left, right)
-	}
-}
-
-func compare(left, right ref.Val) ref.Val {
-	if x, y, ok := exactPair(left, right); ok {
-		return types.Int(x.Cmp(y))
-	}
-	operands := []ref.Val{left, right}
-	if at := slices.IndexFunc(operands, isDecimal); at >= 0 {
-		operands[at] = operands[at].(decimal).double()
-	}
-	if comparer, ok := operands[0].(traits.Comparer); ok {
-		return comparer.Compare(operands[1])
-	}
-	return types.NoSuchOverloadErr()
-}
-
-func isDecimal(v ref.Val) bool {
-	_, ok := v.(decimal)
-	return ok
 }

@@ -19,6 +19,8 @@ func (o object) Type() ref.Type { return types.MapType }
 func (o object) Value() any     { return o.fields }
 func (o object) Size() ref.Val  { return types.Int(len(o.fields)) }
 
+func (o object) IsZeroValue() bool { return len(o.fields) == 0 }
+
 func (o object) Find(key ref.Val) (ref.Val, bool) {
 	name, isText := key.(types.String)
 	v, found := o.fields.Lookup(string(name))

@@ -1,17 +1,15 @@
 package expr
 
 import (
+	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
-	"cel.dev/cel-go/interpreter"
 	"github.com/cockroachdb/apd/v3"
-
-	"github.com/postern-mcp/postern/internal/value"
 )
 
-// Sums and products of any two numbers within the limits are exact. A quotient
+// A sum or a product is exact, or else an error. A quotient
 // may never end, so it stops at the digits of a 128-bit decimal.
 const (
 	exactDigits    = 1000
@@ -20,21 +18,21 @@ const (
 
 type operator func(left, right ref.Val) ref.Val
 
-// exactArithmetic replaces CEL's binary operators, which dispatch on the left
-// operand and so cannot know a decimal on the right.
-func exactArithmetic(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	call, ok := step.(interpreter.InterpretableCall)
-	if !ok {
-		return step, nil
+// mixedArithmetic lets the type checker accept an int beside a double. Without
+// it, the checker would take item.price * 2 for an int.
+func mixedArithmetic() []cel.EnvOption {
+	var options []cel.EnvOption
+	for _, name := range []string{operators.Add, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo} {
+		options = append(options, cel.Function(name,
+			cel.Overload(name+"int_double", []*cel.Type{cel.IntType, cel.DoubleType}, cel.DoubleType),
+			cel.Overload(name+"double_int", []*cel.Type{cel.DoubleType, cel.IntType}, cel.DoubleType)))
 	}
-	apply := exactOperator(call.Function())
-	if apply == nil {
-		return step, nil
-	}
-	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(),
-		func(operands ...ref.Val) ref.Val { return apply(operands[0], operands[1]) }), nil
+	return append(options, cel.Function(operators.Modulo,
+		cel.Overload("modulo_double", []*cel.Type{cel.DoubleType, cel.DoubleType}, cel.DoubleType)))
 }
 
+// exactOperator replaces one of CEL's binary operators, which dispatch on the
+// left operand and so cannot know a decimal on the right.
 func exactOperator(name string) operator {
 	switch name {
 	case operators.Equals:
@@ -52,16 +50,24 @@ func exactOperator(name string) operator {
 	case operators.GreaterEquals:
 		return ordering(func(order types.Int) bool { return order >= 0 })
 	case operators.Add:
-		return arithmetic(apd.BaseContext.WithPrecision(exactDigits).Add, traits.Adder.Add)
+		return arithmetic(exactly().Add, traits.Adder.Add)
 	case operators.Subtract:
-		return arithmetic(apd.BaseContext.WithPrecision(exactDigits).Sub, traits.Subtractor.Subtract)
+		return arithmetic(exactly().Sub, traits.Subtractor.Subtract)
 	case operators.Multiply:
-		return arithmetic(apd.BaseContext.WithPrecision(exactDigits).Mul, traits.Multiplier.Multiply)
+		return arithmetic(exactly().Mul, traits.Multiplier.Multiply)
 	case operators.Divide:
 		return arithmetic(quotient, traits.Divider.Divide)
+	case operators.Modulo:
+		return arithmetic(exactly().Rem, traits.Modder.Modulo)
 	default:
 		return nil
 	}
+}
+
+func exactly() *apd.Context {
+	strict := apd.BaseContext.WithPrecision(exactDigits)
+	strict.Traps |= apd.Inexact
+	return strict
 }
 
 func quotient(result, x, y *apd.Decimal) (apd.Condition, error) {
@@ -80,19 +86,26 @@ func ordering(wanted func(order types.Int) bool) operator {
 	}
 }
 
-func arithmetic[Trait any](exact func(result, x, y *apd.Decimal) (apd.Condition, error), builtIn func(Trait, ref.Val) ref.Val) operator {
+func arithmetic[Trait any](exact func(result, x, y *apd.Decimal) (apd.Condition, error), native func(Trait, ref.Val) ref.Val) operator {
 	return func(left, right ref.Val) ref.Val {
-		if x, y, ok := exactPair(left, right); ok {
-			var result apd.Decimal
-			if _, err := exact(&result, x, y); err != nil {
-				return types.WrapErr(err)
-			}
-			return decimal{value.FromDecimal(&result)}
-		}
+		own := types.NoSuchOverloadErr()
 		if operand, ok := left.(Trait); ok {
-			return builtIn(operand, right)
+			own = native(operand, right)
 		}
-		return types.NoSuchOverloadErr()
+		// Two integers give an integer, as long as it fits.
+		if !types.IsError(own) && left.Type() != types.DoubleType {
+			return own
+		}
+		x, leftOK := asDecimal(left)
+		y, rightOK := asDecimal(right)
+		if !leftOK || !rightOK {
+			return own
+		}
+		var result apd.Decimal
+		if _, err := exact(&result, x, y); err != nil {
+			return types.WrapErr(err)
+		}
+		return newDecimal(&result)
 	}
 }
 

@@ -3,6 +3,7 @@ package expr
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/value"
@@ -50,29 +51,28 @@ func (s *Scope) Template(text string) (*Template, error) {
 	return t, nil
 }
 
+// lexeme matches a brace or one of CEL's strings: raw or not, in three quotes or one.
+var lexeme = regexp.MustCompile(`(?s)[{}]` +
+	`|[rR](?:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')` +
+	`|"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'`)
+
 // closingBrace finds the end of an expression, past its own braces and strings.
 func closingBrace(text string) int {
-	depth := 0
-	var quote byte
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quote != 0 && c == '\\':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '"' || c == '\'':
-			quote = c
-		case c == '{':
-			depth++
-		case c == '}' && depth == 0:
-			return i
-		case c == '}':
-			depth--
+	for at, depth := 0, 0; ; {
+		match := lexeme.FindStringIndex(text[at:])
+		if match == nil {
+			return -1
 		}
+		switch text[at+match[0]] {
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth < 0 {
+				return at + match[0]
+			}
+		}
+		at += match[1]
 	}
-	return -1
 }
 
 // Parts returns the pieces in order, for a user that escapes each value for its place.

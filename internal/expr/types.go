@@ -29,7 +29,8 @@ var (
 )
 
 // Record is an object that has only the given fields, so a misspelled one is
-// caught at load. A field that is absent when the expression runs reads as null.
+// caught at load. A field of type Any that is absent when the expression runs
+// reads as null. Any other is ErrAbsent, so two absent texts are never equal.
 func Record(fields Fields) Type {
 	copied := Fields{}
 	maps.Copy(copied, fields)
@@ -90,10 +91,11 @@ func (p *recordProvider) FindStructFieldType(name, field string) (*types.FieldTy
 		},
 		GetFrom: func(target any) (any, error) {
 			record, ok := target.(value.Object)
-			if !ok {
+			v := record.Get(field)
+			if !ok || (v == nil && t != types.DynType) {
 				return nil, fmt.Errorf("no such key: %s", field)
 			}
-			return toCEL(record.Get(field)), nil
+			return toCEL(v), nil
 		},
 	}, true
 }

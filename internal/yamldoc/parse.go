@@ -32,7 +32,7 @@ func Parse(name string, content []byte, problems *Problems) *Node {
 	}
 	document, err := decode(text)
 	if err != nil {
-		*problems = append(*problems, syntaxProblem(name, err))
+		*problems = append(*problems, f.syntaxProblem(err))
 		return nil
 	}
 	r := resolver{file: f, done: map[*yaml.Node]*Node{}}
@@ -70,14 +70,21 @@ type secondDocument struct{ line int }
 
 func (secondDocument) Error() string { return "a second document starts here" }
 
-func syntaxProblem(name string, err error) Problem {
-	problem := Problem{File: name, Line: 1, Column: 1, Message: err.Error() + "; write one YAML mapping"}
+func (f *file) syntaxProblem(err error) Problem {
+	problem := Problem{File: f.name, Line: 1, Column: 1, Message: err.Error() + "; write one YAML mapping"}
 	if second, ok := errors.AsType[secondDocument](err); ok {
 		problem.Line = second.line
 	}
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
 		problem.Line, problem.Column = max(syntax.Mark.Line, 1), max(syntax.Mark.Column, 1)
 		problem.Message = fmt.Sprintf("this is not valid YAML: %s; indent with spaces, and quote any text that holds `: `, ` #` or braces", oneLine(syntax.Message))
+	}
+	// The parser may stumble only on the line after the one at fault.
+	for line := problem.Line; line >= problem.Line-1; line-- {
+		if strings.ContainsRune(f.textFrom(line, 0), '\u00A0') {
+			problem.Message += fmt.Sprintf(" (line %d has a no-break space, which YAML does not take for a space)", line)
+			break
+		}
 	}
 	return problem
 }

@@ -1,0 +1,3 @@
+read: {url: https://mcp.example.com}
+services:
+  stock: {}

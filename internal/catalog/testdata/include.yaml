@@ -1,0 +1,1 @@
+include: [parts/*.yaml, clash/*.yaml, absent/*.yaml, "**/*.yaml", parts, ""]

@@ -1,0 +1,2 @@
+auth: {issuers: [{url: https://login.example.com}]}
+include: [parts/stock.yaml]

@@ -1,0 +1,1 @@
+# A wildcard must pass over a hidden file, which is no catalog.
