@@ -45,7 +45,7 @@ func (s *PostgresServer) Start(t testing.TB) {
 	must(t, dropRoot(cmd, s.data))
 	// SIGKILL would leave shared memory behind.
 	s.process = start(t, cmd, syscall.SIGQUIT)
-	s.process.AwaitOutput(t, "ready to accept connections")
+	s.process.AwaitOutput(t, "database system is ready to accept")
 }
 
 // Stop closes every connection and stops the server.
