@@ -10,7 +10,7 @@ const module = "github.com/postern-mcp/postern/"
 
 func TestImportsPointOneWay(t *testing.T) {
 	for pkg, forbidden := range map[string][]string{
-		"cmd/postern-read": {module + "writeserver", module + "audit", "github.com/redis/", "github.com/alicebob/"},
+		"cmd/postern-read": {module + "writeserver", module + "audit", module + "internal/redisconn", "github.com/redis/", "github.com/alicebob/"},
 		"tool":             {module},
 		"auth":             {module + "internal/catalog", module + "audit"},
 		"audit":            {module + "internal/catalog", module + "auth"},

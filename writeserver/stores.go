@@ -2,57 +2,51 @@ package writeserver
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/redisconn"
 	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/writeserver/internal/notify"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
-// stores is Redis and the audit chain. Either is nil if it could not be set up.
+// stores is Redis, the audit chain and the webhook. Each is nil if it could not be set up.
 type stores struct {
-	redis redis.UniversalClient
-	chain *audit.Chain
+	redis   *redisconn.Client
+	chain   *audit.Chain
+	notices *notify.Sender
 }
 
 // openStores reports every bad setting at once, and does not connect.
 func openStores(ctx context.Context, section *catalog.Write, log *slog.Logger) (stores, error) {
-	client, redisErr := openRedis(section.Redis)
-	chain, chainErr := openChain(ctx, section.Audit, log)
-	return stores{redis: client, chain: chain}, errors.Join(redisErr, chainErr)
+	client, redisErr := redisconn.Open(section.Redis, log)
+	key, keyErr := loadSigningKey(section.Audit.SigningKey)
+	chain, chainErr := openChain(ctx, section.Audit, key, log)
+	notices, noticesErr := openNotices(section.Notify, key, log)
+	return stores{redis: client, chain: chain, notices: notices}, errors.Join(redisErr, chainErr, keyErr, noticesErr)
 }
 
-func openRedis(url setting.Setting) (redis.UniversalClient, error) {
-	text, err := url.Resolve()
+func loadSigningKey(s setting.Setting) (ed25519.PrivateKey, error) {
+	pem, err := s.Resolve()
 	if err != nil {
-		return nil, err
-	}
-	options, err := redis.ParseURL(text)
-	if err != nil {
-		// The parser's own error quotes the URL, password and all.
-		return nil, url.Errorf("this is not a Redis URL; write it as redis://user:password@host:6379/0")
-	}
-	options.ContextTimeoutEnabled = true
-	// One quick retry gets past a stale connection, and an outage is refused promptly.
-	options.MaxRetries, options.DialerRetries, options.DialTimeout = 1, 1, 2*time.Second
-	return redis.NewClient(options), nil
-}
-
-func openChain(ctx context.Context, section catalog.Audit, log *slog.Logger) (*audit.Chain, error) {
-	store, storeErr := section.ResolveStore()
-	pem, keyErr := section.SigningKey.Resolve()
-	if err := errors.Join(storeErr, keyErr); err != nil {
 		return nil, err
 	}
 	key, err := audit.ParsePrivateKey([]byte(pem))
 	if err != nil {
-		return nil, section.SigningKey.Errorf("%w", err)
+		return nil, s.Errorf("%w", err)
+	}
+	return key, nil
+}
+
+func openChain(ctx context.Context, section catalog.Audit, key ed25519.PrivateKey, log *slog.Logger) (*audit.Chain, error) {
+	store, err := section.ResolveStore()
+	if err != nil {
+		return nil, err
 	}
 	chain, err := audit.Open(ctx, audit.Options{Store: store, SigningKey: key, Logger: log})
 	if err != nil {
@@ -85,6 +79,7 @@ func newKeeper(section *catalog.Write, s stores, secrets []operation.Secret, log
 		Lease:   section.Lease,
 		Wait:    section.Wait,
 		KeyTTL:  section.KeyTTL,
+		Notify:  func(n operation.Notice) { s.notices.Send(messageOf(n)) },
 		Logger:  log,
 	})
 }
@@ -94,13 +89,17 @@ func (s stores) ping(ctx context.Context) error {
 	if err := s.chain.Ping(ctx); err != nil {
 		return fmt.Errorf("the audit store: %w", err)
 	}
-	if err := s.redis.Ping(ctx).Err(); err != nil {
+	// Unlike PING, a script needs the right ACL, and in a cluster the right node.
+	if _, err := (operation.Redis{Client: s.redis}).Alive(ctx, ""); err != nil {
 		return fmt.Errorf("the Redis server: %w", err)
 	}
 	return nil
 }
 
 func (s stores) close() (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
+	defer cancel()
+	s.notices.Close(ctx)
 	if s.chain != nil {
 		err = s.chain.Close()
 	}
@@ -109,13 +108,3 @@ func (s stores) close() (err error) {
 	}
 	return err
 }
-
-// redisLog keeps go-redis from writing plain text among JSON logs. What it
-// says is also in the errors that it returns.
-type redisLog struct{}
-
-func (redisLog) Printf(ctx context.Context, format string, a ...any) {
-	slog.DebugContext(ctx, fmt.Sprintf(format, a...))
-}
-
-func init() { redis.SetLogger(redisLog{}) }

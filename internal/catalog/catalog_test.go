@@ -76,7 +76,7 @@ func TestUnsupportedKeysAreRefused(t *testing.T) {
 		"auth: {%s}": "proof_key",
 		"auth: {issuers: [{url: 'https://a.example.com', %s}]}": "audience claims request_scopes introspection",
 		"read: {%s}":                       "tls",
-		"write: {%s}":                      "notify approvals tls",
+		"write: {%s}":                      "approvals tls",
 		billing("read: {find: {%s}}"):      gates,
 		billing("defaults: {read: {%s}}"):  gates,
 		billing("write: {pay: {%s}}"):      writeGates,

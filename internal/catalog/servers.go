@@ -32,13 +32,15 @@ type Read struct {
 // Write is the `write` section.
 type Write struct {
 	Server
-	Redis setting.Setting
+	Redis Redis
 	// Secrets is `secret`, followed by `previous_secrets`.
 	Secrets []setting.Setting
 	Lease   time.Duration
 	Wait    time.Duration
 	KeyTTL  time.Duration
 	Audit   Audit
+	// Notify is nil if there is no webhook.
+	Notify *Notify
 }
 
 // Audit is the `write.audit` section.
@@ -72,7 +74,7 @@ func loadWrite(n *yamldoc.Node) *Write {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "url listen admin rate_limit redis secret previous_secrets lease wait key_ttl audit", "notify approvals tls")
+	n = only(n, "url listen admin rate_limit redis secret previous_secrets lease wait key_ttl audit notify", "approvals tls")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
 	audit = only(audit, "store signing_key", "")
 	secrets := []setting.Setting{loadSetting(n.Need("secret", "run `postern keygen keys` and write {file: keys/secret}"))}
@@ -81,11 +83,12 @@ func loadWrite(n *yamldoc.Node) *Write {
 	}
 	return &Write{
 		Server:  loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
-		Redis:   loadSetting(n.Need("redis", "give a redis:// URL, such as {env: REDIS_URL}")),
+		Redis:   loadRedis(n.Need("redis", "give a redis:// URL, such as {env: REDIS_URL}")),
 		Secrets: secrets,
 		Lease:   n.Get("lease").Duration(30*time.Second, 100*time.Millisecond, time.Hour),
 		Wait:    n.Get("wait").Duration(5*time.Second, 0, time.Minute),
 		KeyTTL:  n.Get("key_ttl").Duration(24*time.Hour, time.Second, year),
+		Notify:  loadNotify(n.Get("notify")),
 		Audit: Audit{
 			Store:      loadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
 			SigningKey: loadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),

@@ -8,6 +8,8 @@ type Notice struct {
 	Caller      string
 	Status      Status
 	Reason      string
+	// Operator is who decided the status, if a person did.
+	Operator string
 }
 
 // NoticeKind says what happened.
@@ -17,7 +19,7 @@ type NoticeKind string
 const (
 	BecameUnknown NoticeKind = "operation.unknown"
 	Settled       NoticeKind = "operation.settled"
-	// Contradicted is a late result that overturned an operator's decision, or a settle look-up.
+	// Contradicted is a late result that overturned an operator's decision, a settle look-up or a receipt.
 	Contradicted NoticeKind = "operation.contradicted"
 )
 
@@ -28,6 +30,9 @@ func (k *Keeper) announce(before, after *Operation) {
 	n := Notice{
 		OperationID: after.ID(), Tool: after.record.Tool, Caller: after.record.Caller.Subject,
 		Status: after.Status(), Reason: after.record.Reason,
+	}
+	if operator := after.state.Operator; operator != nil {
+		n.Operator = operator.Subject
 	}
 	log := k.log.With("operation_id", n.OperationID, "tool", n.Tool, "status", n.Status, "reason", n.Reason)
 	switch {
