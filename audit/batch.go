@@ -29,6 +29,7 @@ func newBatch(ctx context.Context, tx *transaction, found lookup, log *slog.Logg
 	b.view = view{
 		staged: map[string][]row{},
 		newest: found.newest,
+		pruned: found.pruned().Seq,
 		// The batch's context is used, since cancelling a query closes the
 		// connection, and one guard must not do that to the others.
 		older: func(_ context.Context, key string, before int64, limit int) (page, error) {

@@ -23,7 +23,8 @@ type Options struct {
 	// SigningKey signs each batch. Without one the chain is read-only, and
 	// creates nothing.
 	SigningKey ed25519.PrivateKey
-	// Logger is told of faults that an operator must see. It may be nil.
+	// Logger is told of each signed head, and of faults that an operator must
+	// see. It may be nil.
 	Logger *slog.Logger
 }
 

@@ -16,10 +16,15 @@ import (
 const maxLineBytes = maxRecordBytes + 1024
 
 // Export writes the chain as JSON Lines, as far as its present head. It does
-// not verify, so a damaged chain can be exported as evidence.
+// not verify, so a damaged chain can be exported as evidence. It fails if a
+// prune removes records that it has yet to write.
 func (c *Chain) Export(ctx context.Context, w io.Writer) error {
+	e, err := c.store.extent(ctx)
+	if err != nil {
+		return err
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	for r, err := range c.store.rowsAfter(ctx, beforeAll) {
+	for r, err := range c.store.allRows(ctx, e) {
 		if err != nil {
 			return err
 		}
@@ -48,7 +53,7 @@ func Verify(export io.Reader, options VerifyOptions) (Report, error) {
 		line = append(line, part...)
 		switch {
 		case len(line) > maxLineBytes:
-			return Report{}, badRecord(v.next(), "its line is longer than any record can be")
+			return Report{}, v.damaged(line, "its line is longer than any record can be")
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case err != nil && !errors.Is(err, io.EOF):
@@ -70,7 +75,7 @@ func (v *verifier) checkLine(line []byte) error {
 	}
 	l, err := parseLine(line)
 	if err != nil {
-		return badRecord(v.next(), "%v", err)
+		return v.damaged(line, err.Error())
 	}
 	_, err = v.check(l)
 	return err

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"iter"
+	"slices"
 )
 
 const (
@@ -50,9 +51,24 @@ type lookup struct {
 	newest map[string]*row
 }
 
+// pruned returns the newest checkpoint's cut. One that cannot be read cuts nothing.
+func (l lookup) pruned() Anchor {
+	r := l.newest[checkpointMark]
+	if r == nil {
+		return Anchor{}
+	}
+	checkpoint, _ := decode(r.record)
+	return checkpoint.cut()
+}
+
+func (l lookup) prunedPast(h head) bool {
+	cut := l.pruned()
+	return h.seq < cut.Seq || h.anchor() == cut
+}
+
 // lookUp is one query, which costs an index probe for each mark.
 func (s *store) lookUp(ctx context.Context, q querier, marks []string, known head) (lookup, error) {
-	keys := indexKeys(marks)
+	keys := indexKeys(append(slices.Clip(marks), checkpointMark))
 	found := lookup{head: head{hash: genesis}, holds: known.seq == 0, newest: make(map[string]*row, len(keys))}
 	for _, key := range keys {
 		found.newest[key] = nil
@@ -144,7 +160,7 @@ func paged(from int64, limit int, fetch func(from int64, limit int) (page, error
 }
 
 func markedPage(ctx context.Context, q querier, key string, before int64, limit int) (page, error) {
-	return readPage(ctx, q, func(r *row) []any { return []any{&r.seq, &r.record} },
+	return readPage(ctx, q, (*row).recordFields,
 		`SELECT m.seq, `+recordOfMark+` FROM postern_audit_marks m
 		WHERE m.mark = $1 AND m.seq < $2 ORDER BY m.seq DESC LIMIT $3`, key, before, limit)
 }

@@ -33,6 +33,12 @@ const (
 	Heartbeat Event = "heartbeat"
 )
 
+// Checkpoint is the event that [Chain.Prune] appends.
+const Checkpoint Event = "checkpoint"
+
+// statusUnknown is the one status of an outcome that leaves its operation open.
+const statusUnknown = "unknown"
+
 // Caller is who a record is about.
 type Caller struct {
 	Issuer  string `json:"issuer,omitzero"`
@@ -68,6 +74,8 @@ type Record struct {
 	Result json.RawMessage `json:"result,omitzero"`
 	// Count is how many refusals the record stands for, where it sums them.
 	Count int `json:"count,omitzero"`
+	// Pruned is, in a checkpoint, the last record that may be removed.
+	Pruned Anchor `json:"pruned,omitzero"`
 	// State is the writer's own, and opaque to the chain.
 	State json.RawMessage `json:"state,omitzero"`
 	// Marks are opaque labels by which the writer finds the record again.
@@ -81,6 +89,9 @@ type Record struct {
 func (r Record) encode() ([]byte, error) {
 	if r.Event == "" {
 		return nil, errors.New("the audit record has no event")
+	}
+	if r.Pruned != (Anchor{}) && !anchorText.MatchString(r.Pruned.String()) {
+		return nil, errBadAnchor
 	}
 	for _, raw := range []*json.RawMessage{&r.Arguments, &r.Result, &r.State} {
 		if len(*raw) == 0 {

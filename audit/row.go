@@ -29,6 +29,8 @@ func (r *row) fields() []any {
 	}
 }
 
+func (r *row) recordFields() []any { return []any{&r.seq, &r.record} }
+
 func (r *row) values() []any {
 	return []any{
 		r.seq, r.unixMicros, r.event, r.operationID, r.tool, r.subject, r.email, r.status,

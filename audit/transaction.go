@@ -30,10 +30,10 @@ func (s *store) lock(ctx context.Context) (*transaction, error) {
 	})
 }
 
-func (tx *transaction) exec(ctx context.Context, statements string) error {
+func (tx *transaction) exec(ctx context.Context, statements string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, tx.store.within.step)
 	defer cancel()
-	if _, err := tx.conn.ExecContext(ctx, statements); err != nil {
+	if _, err := tx.conn.ExecContext(ctx, statements, args...); err != nil {
 		return fmt.Errorf("%s: %w", tx.store.name, err)
 	}
 	return nil

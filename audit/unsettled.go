@@ -2,27 +2,18 @@ package audit
 
 import "context"
 
-// unsettledSpan is how many records one query searches.
-const unsettledSpan = 20_000
-
 // Unsettled searches a span of the records after afterSeq. It returns the
 // operations that have an intent there but no outcome or decision, other than
 // an unknown one, and the number of the span's last record. That is afterSeq
 // once the head is reached. An operation may be settled in a later span.
 func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error) {
 	s := c.store
-	last, err := s.lastSeq(ctx)
-	if err != nil || last <= afterSeq {
+	e, err := s.extent(ctx)
+	if err != nil || e.last <= afterSeq {
 		return nil, afterSeq, err
 	}
 	// Pruning may have left a long gap at the start.
-	first, err := read(ctx, s, func(ctx context.Context) (int64, error) {
-		return queryNumber(ctx, s.readers, `SELECT coalesce(min(seq), 1) FROM postern_audit`)
-	})
-	if err != nil {
-		return nil, afterSeq, err
-	}
-	throughSeq = min(last, max(afterSeq, first-1)+unsettledSpan)
+	throughSeq = min(e.last, max(afterSeq, e.first-1)+spanLength)
 	operationIDs, err = read(ctx, s, func(ctx context.Context) ([]string, error) {
 		return unsettledBetween(ctx, s.readers, afterSeq, throughSeq)
 	})

@@ -3,61 +3,79 @@ package audit
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Verify checks the stored chain as [Verify] checks an export, and also that
 // the search columns and the index of marks agree with the signed records.
-// Replicas may go on appending meanwhile.
+// Replicas may go on appending meanwhile. If a prune overtakes it, it starts again.
 func (c *Chain) Verify(ctx context.Context, options VerifyOptions) (Report, error) {
+	const pause = 250 * time.Millisecond
+	for {
+		report, err := c.store.verify(ctx, options, func(Record, bool) {})
+		if !errors.Is(err, errPruning) || !sleep(ctx, pause) {
+			return report, err
+		}
+	}
+}
+
+// verify shows each record to see, which must not act on them unless all verify.
+func (s *store) verify(ctx context.Context, options VerifyOptions, see func(r Record, signed bool)) (Report, error) {
 	v, err := newVerifier(options)
 	if err != nil {
 		return Report{}, err
 	}
-	last, err := c.store.lastSeq(ctx)
+	e, err := s.extent(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	index, err := c.store.scanIndex(ctx, last)
+	index, err := s.scanIndex(ctx, e.last)
 	if err != nil {
 		return Report{}, err
 	}
 	defer index.rows.Close()
-	for r, err := range c.store.rowsBetween(ctx, beforeAll, last) {
-		if err == nil {
-			err = v.checkRow(r, index)
-		}
+	for r, err := range s.allRows(ctx, e) {
 		if err != nil {
 			return Report{}, err
 		}
+		record, err := v.checkRow(r, index)
+		if err != nil {
+			return Report{}, err
+		}
+		see(record, r.signed())
 	}
 	switch {
 	case index.err != nil:
 		return Report{}, index.err
 	case index.more:
-		return Report{}, badRecord(v.next(), "it is missing, though the index of marks names record %d", index.seq)
+		return Report{}, v.bad(v.next(), "it is missing, though the index of marks names record %d", index.seq)
 	default:
 		return v.finish()
 	}
 }
 
-func (v *verifier) checkRow(r row, index *indexScan) error {
+func (v *verifier) checkRow(r row, index *indexScan) (Record, error) {
 	record, err := v.check(r.link)
 	if err != nil {
-		return err
+		return Record{}, err
 	}
 	if r.columns != columnsOf(record) {
-		return badRecord(record.Seq, "its search columns differ from the signed record")
+		return Record{}, v.bad(record.Seq, "its search columns differ from the signed record")
+	}
+	if index.more && index.seq > 0 && index.seq <= v.start.after.seq {
+		return Record{}, v.bad(index.seq, "the start of the chain is missing, though the index of marks names this record")
 	}
 	agrees := index.agrees(record.Seq, indexKeys(record.Marks))
 	if index.err != nil {
-		return index.err
+		return Record{}, index.err
 	}
 	if !agrees {
-		return badRecord(record.Seq, "the index of marks differs from the signed record")
+		return Record{}, v.bad(record.Seq, "the index of marks differs from the signed record")
 	}
-	return nil
+	return record, nil
 }
 
 // indexScan walks the index of marks in step with the records. The database

@@ -19,20 +19,22 @@ type View interface {
 
 // View returns the chain as it is, without the lock. The newest record of each
 // mark in reads is fetched now, in one query; all else when it is asked for.
+// A view with reads is a snapshot: it shows no record that is appended later.
 func (c *Chain) View(ctx context.Context, reads ...string) (View, error) {
-	s := c.store
-	v := &view{older: func(ctx context.Context, key string, before int64, limit int) (page, error) {
-		return read(ctx, s, func(ctx context.Context) (page, error) { return markedPage(ctx, s.readers, key, before, limit) })
-	}}
-	if len(reads) == 0 {
-		return v, nil
-	}
+	s, end := c.store, int64(math.MaxInt64)
 	found, err := read(ctx, s, func(ctx context.Context) (lookup, error) { return s.lookUp(ctx, s.readers, reads, head{}) })
 	if err != nil {
 		return nil, err
 	}
-	v.newest = found.newest
-	return v, nil
+	if len(reads) > 0 {
+		end = found.head.seq + 1
+	}
+	older := func(ctx context.Context, key string, before int64, limit int) (page, error) {
+		return read(ctx, s, func(ctx context.Context) (page, error) {
+			return markedPage(ctx, s.readers, key, min(before, end), limit)
+		})
+	}
+	return &view{newest: found.newest, older: older, pruned: found.pruned().Seq}, nil
 }
 
 // view finds rows by index key, in three layers from the newest to the oldest.
@@ -42,6 +44,9 @@ type view struct {
 	// newest holds the rows that were fetched ahead. Nil means that there is none.
 	newest map[string]*row
 	older  func(ctx context.Context, key string, before int64, limit int) (page, error)
+	// pruned is the last record to hide. A prune deletes in steps, and half of an
+	// operation would mislead a guard.
+	pruned int64
 }
 
 func (v *view) Marked(ctx context.Context, mark string) iter.Seq2[Record, error] {
@@ -59,12 +64,16 @@ func (v *view) rows(ctx context.Context, key string) iter.Seq2[row, error] {
 		}
 		before, limit := int64(math.MaxInt64), 1
 		if r, fetched := v.newest[key]; fetched {
-			if r == nil || !yield(*r, nil) {
+			if r == nil || r.seq <= v.pruned || !yield(*r, nil) {
 				return
 			}
 			before, limit = r.seq, pageGrowth
 		}
-		paged(before, limit, func(before int64, limit int) (page, error) { return v.older(ctx, key, before, limit) })(yield)
+		for r, err := range paged(before, limit, func(before int64, limit int) (page, error) { return v.older(ctx, key, before, limit) }) {
+			if (err == nil && r.seq <= v.pruned) || !yield(r, err) {
+				return
+			}
+		}
 	}
 }
 

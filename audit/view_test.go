@@ -55,6 +55,19 @@ func TestMarkedIsNewestFirstAcrossBatchAndPages(t *testing.T) {
 	})
 }
 
+func TestAViewWithReadsIsASnapshot(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		add(t, c, marked("m", "n"))
+		view, err := c.View(t.Context(), "m")
+		must(t, err)
+		add(t, c, marked("m", "n"))
+		if got := seqs(t, view.Marked(t.Context(), "n")); !slices.Equal(got, countDown(1)) {
+			t.Errorf("got %v, want only the record from before the view", got)
+		}
+	})
+}
+
 func TestHeavyRecordsAreAllRead(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		c := openChain(t, store)

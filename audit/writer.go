@@ -137,13 +137,15 @@ func (w *writer) write(tx *transaction, entries []*pending) error {
 		tx.rollback()
 		return nil
 	}
-	last := rows[len(rows)-1].head()
+	signed := rows[len(rows)-1]
+	last := signed.head()
 	if lost := tx.commit(context.Background()); lost != nil {
 		if err := w.settle(last, lost); err != nil {
 			return err
 		}
 	}
 	w.seen = last
+	w.log.Info("audit head", "anchor", last.anchor().String(), "key_id", signed.keyID)
 	return nil
 }
 
@@ -173,13 +175,14 @@ func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 	return b.rows, tx.insert(ctx, b.rows)
 }
 
-// look reads the head and the marks, and checks that the chain has only grown.
+// look reads the head and the marks, and checks that the chain has only grown,
+// or was pruned past what this replica last saw.
 func (w *writer) look(ctx context.Context, tx *transaction, marks []string) (lookup, error) {
 	found, err := w.store.lookUp(ctx, tx.conn, marks, w.seen)
 	if err != nil {
 		return lookup{}, err
 	}
-	if !found.holds {
+	if !found.holds && !found.prunedPast(w.seen) {
 		w.diverged.Store(true)
 		w.log.Error("the audit chain lost a record, and this replica has stopped writing",
 			"seq", w.seen.seq, "hash", w.seen.hash, "store_head", found.head.seq)
@@ -219,8 +222,14 @@ func (w *writer) landed(ctx context.Context, last head) (bool, error) {
 		return false, err
 	}
 	found, err := w.store.lookUp(ctx, tx.conn, nil, last)
-	if err != nil || !found.holds {
+	switch {
+	case err != nil:
 		return false, err
+	case found.holds:
+		return true, tx.flush(ctx)
+	case last.seq <= found.pruned().Seq:
+		return false, errPruning
+	default:
+		return false, nil
 	}
-	return true, tx.flush(ctx)
 }

@@ -87,7 +87,7 @@ func loadWrite(n *yamldoc.Node) *Write {
 		Secrets: secrets,
 		Lease:   n.Get("lease").Duration(30*time.Second, 100*time.Millisecond, time.Hour),
 		Wait:    n.Get("wait").Duration(5*time.Second, 0, time.Minute),
-		KeyTTL:  n.Get("key_ttl").Duration(24*time.Hour, time.Second, year),
+		KeyTTL:  n.Get("key_ttl").Duration(usualKeyTTL, time.Second, year),
 		Notify:  loadNotify(n.Get("notify")),
 		Audit: Audit{
 			Store:      loadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),

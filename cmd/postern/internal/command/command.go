@@ -69,7 +69,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(
 		newDemo(), newDev(), newCheck(), newKeygen(),
-		group("audit", "Export and verify the audit chain", newAuditExport(), newAuditVerify()),
+		group("audit", "Export, search, verify and prune the audit chain", newAuditExport(), newAuditSearch(), newAuditVerify(), newAuditPrune()),
 		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit(), newDDLReceipts()),
 		group("ops", "See operations, and settle unknown ones", newOpsList(), newOpsShow(), newOpsResolve()),
 	)

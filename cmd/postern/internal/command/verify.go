@@ -2,8 +2,6 @@ package command
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,24 +10,21 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 )
 
-// maxKeyBytes is far above any key, and stops a path such as /dev/zero.
-const maxKeyBytes = 64 << 10
-
 type verification struct {
-	catalog  string
-	export   string
-	keyFiles []string
+	catalog string
+	export  string
+	trust   trust
 }
 
 func newAuditVerify() *cobra.Command {
 	var v verification
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "verify --key PUB (-c FILE | --file EXPORT)",
+		Use:   "verify --key PUB (-c FILE | --file EXPORT) [--anchor SEQ:HASH]",
 		Short: "Check every link and signature of the audit chain",
 		Args:  cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if len(v.keyFiles) == 0 {
+			if len(v.trust.keyFiles) == 0 {
 				return errors.New("name the chain's public key with --key, such as keys/audit.pub")
 			}
 			if cmd.Flags().Changed("file") && v.export == "" {
@@ -37,18 +32,18 @@ func newAuditVerify() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: action(func(cmd *cobra.Command, _ []string) error { return deliver(cmd, newVerifyReport(v.run(cmd)), asJSON) }),
+		RunE: action(func(cmd *cobra.Command, _ []string) error { return deliver(cmd, v.report(v.run(cmd)), asJSON) }),
 	}
 	catalogFlag(cmd, &v.catalog)
 	jsonFlag(cmd, &asJSON)
-	cmd.Flags().StringArrayVar(&v.keyFiles, "key", nil, "a public key's file, `PUB`; repeat it for a chain that several keys signed")
+	v.trust.addFlags(cmd)
 	cmd.Flags().StringVar(&v.export, "file", "", "verify this `EXPORT` and not the store; - is standard input")
 	cmd.MarkFlagsMutuallyExclusive("catalog", "file")
 	return cmd
 }
 
 func (v verification) run(cmd *cobra.Command) (audit.Report, error) {
-	options, err := trustKeys(v.keyFiles)
+	options, err := v.trust.options()
 	if err != nil {
 		return audit.Report{}, err
 	}
@@ -78,43 +73,25 @@ func verifyExport(cmd *cobra.Command, path string, options audit.VerifyOptions) 
 	return audit.Verify(export, options)
 }
 
-func trustKeys(files []string) (audit.VerifyOptions, error) {
-	var options audit.VerifyOptions
-	for _, path := range files {
-		text, err := readKey(path)
-		if err != nil {
-			return options, err
-		}
-		key, err := audit.ParsePublicKey(text)
-		if err != nil {
-			return options, fmt.Errorf("%s: %w", path, err)
-		}
-		options.Keys = append(options.Keys, key)
-	}
-	return options, nil
-}
-
-func readKey(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxKeyBytes))
-}
-
 type verifyReport struct {
 	OK bool `json:"ok"`
 	*audit.Report
-	TruncationChecked bool   `json:"truncation_checked"`
-	Error             string `json:"error,omitzero"`
+	TruncationChecked bool           `json:"truncation_checked"`
+	PrunedAnchors     []audit.Anchor `json:"pruned_anchors,omitzero"`
+	Error             string         `json:"error,omitzero"`
 	// BadSeq is the first record that does not verify.
 	BadSeq int64 `json:"bad_seq,omitzero"`
 }
 
-func newVerifyReport(verified audit.Report, err error) verifyReport {
+func (v verification) report(verified audit.Report, err error) verifyReport {
 	if err == nil {
-		return verifyReport{OK: true, Report: &verified}
+		r := verifyReport{OK: true, Report: &verified, TruncationChecked: verified.AnchoredSeq > 0}
+		for _, anchor := range v.trust.anchors {
+			if anchor.Seq <= verified.PrunedSeq {
+				r.PrunedAnchors = append(r.PrunedAnchors, anchor)
+			}
+		}
+		return r
 	}
 	r := verifyReport{Error: err.Error()}
 	if bad, ok := errors.AsType[*audit.VerifyError](err); ok {
@@ -131,5 +108,15 @@ func (r verifyReport) print(p terminal.Printer) {
 		return
 	}
 	p.Line("%s %s. The head is %d:%s", p.Green("Verified"), terminal.Count(r.Records, "record"), r.HeadSeq, r.HeadHash)
-	p.Line("Truncation was not checked: records cut from the end show only against a head that you kept elsewhere.")
+	if r.PrunedSeq > 0 {
+		p.Line("The records through %d were pruned, as a signed checkpoint says.", r.PrunedSeq)
+	}
+	for _, anchor := range r.PrunedAnchors {
+		p.Line("%s The anchor at record %d is in the pruned part, so it vouches for no record here.", p.Yellow("Note:"), anchor.Seq)
+	}
+	if r.TruncationChecked {
+		p.Line("Anchored at record %d: nothing up to there was cut off or rewritten.", r.AnchoredSeq)
+	} else {
+		p.Line("Truncation was not checked: records cut from the end show only against a recent head, given with --anchor.")
+	}
 }

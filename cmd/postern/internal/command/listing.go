@@ -1,0 +1,100 @@
+package command
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+)
+
+// listing prints records in bounded memory.
+type listing interface {
+	add(audit.Record) error
+	flush() error
+}
+
+// tableLength is how many rows are aligned under one heading.
+const tableLength = 1000
+
+type tableListing struct {
+	printer terminal.Printer
+	rows    [][]string
+}
+
+func (l *tableListing) add(r audit.Record) error {
+	if l.rows == nil {
+		l.rows = [][]string{{"RECORD", "TIME", "EVENT", "STATUS", "TOOL", "CALLER", "OPERATION", "CODE"}}
+	}
+	l.rows = append(l.rows, []string{
+		strconv.FormatInt(r.Seq, 10), r.Time.Format(time.RFC3339), string(r.Event), r.Status, r.Tool,
+		cmp.Or(r.Caller.Email, r.Caller.Subject), r.OperationID, r.Code,
+	})
+	if len(l.rows) > tableLength {
+		return l.flush()
+	}
+	return nil
+}
+
+func (l *tableListing) flush() error {
+	l.printer.Table(l.rows)
+	l.rows = nil
+	return nil
+}
+
+type jsonListing struct {
+	out     *bufio.Writer
+	encoder *json.Encoder
+}
+
+func newJSONListing(w io.Writer) jsonListing {
+	out := bufio.NewWriter(w)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return jsonListing{out: out, encoder: encoder}
+}
+
+func (l jsonListing) add(r audit.Record) error { return l.encoder.Encode(r) }
+func (l jsonListing) flush() error             { return l.out.Flush() }
+
+type csvListing struct{ out *csv.Writer }
+
+func newCSVListing(w io.Writer) csvListing {
+	out := csv.NewWriter(w)
+	// This only fills the buffer, and flush reports any failure.
+	_ = out.Write([]string{
+		"seq", "time", "event", "status", "tool", "operation_id", "issuer", "subject", "email", "client",
+		"credential", "code", "reason", "count", "arguments", "result", "trace_id", "reference",
+	})
+	return csvListing{out}
+}
+
+func (l csvListing) add(r audit.Record) error {
+	cells := []string{
+		strconv.FormatInt(r.Seq, 10), r.Time.Format(time.RFC3339Nano), string(r.Event), r.Status, r.Tool, r.OperationID,
+		r.Caller.Issuer, r.Caller.Subject, r.Caller.Email, r.Caller.Client,
+		r.Credential, r.Code, r.Reason, strconv.Itoa(max(r.Count, 1)), string(r.Arguments), string(r.Result), r.TraceID, r.Reference,
+	}
+	for i, cell := range cells {
+		cells[i] = textCell(cell)
+	}
+	return l.out.Write(cells)
+}
+
+func (l csvListing) flush() error {
+	l.out.Flush()
+	return l.out.Error()
+}
+
+// formula is where a spreadsheet could see one begin. In many languages it
+// splits cells at a semicolon, and in some it takes the full-width signs.
+var formula = regexp.MustCompile(`(^|;)([ "]*[-=+@－＝＋＠])`)
+
+// textCell keeps anyone's text on one line, and from being run.
+func textCell(text string) string { return formula.ReplaceAllString(terminal.Plain(text), "$1'$2") }

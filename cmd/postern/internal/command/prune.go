@@ -1,0 +1,169 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
+	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
+	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/setting"
+)
+
+const (
+	pruneStoreVariable = "POSTERN_PRUNE_STORE"
+	// secretsMark is on the records that tell a write server which secrets it needs.
+	secretsMark = "secrets"
+)
+
+type pruning struct {
+	catalog, store string
+	trust          trust
+	before         time.Time
+	dryRun         bool
+}
+
+func newAuditPrune() *cobra.Command {
+	var p pruning
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "prune (--before TIME | --older-than DURATION)",
+		Short: "Remove the audit chain's oldest records",
+		Long: "Verify the audit chain, and remove its oldest records for good. Whatever a write may\n" +
+			"still depend on stays, and a signed checkpoint lets the rest verify.",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 { // Cobra's own error would quote it, and it may hold a password.
+				return errors.New("prune takes only flags; name the store with --store or " + pruneStoreVariable)
+			}
+			return nil
+		},
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "store") },
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			report, err := p.run(cmd)
+			if err != nil {
+				return err
+			}
+			return deliver(cmd, report, asJSON)
+		}),
+	}
+	catalogFlag(cmd, &p.catalog)
+	jsonFlag(cmd, &asJSON)
+	p.trust.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.Var(moment{&p.before}, "before", "remove records from before this time: RFC 3339, or a date")
+	flags.Var(age{&p.before}, "older-than", "remove records older than this, such as 365d")
+	flags.BoolVar(&p.dryRun, "dry-run", false, "say what would be removed, and change nothing")
+	flags.StringVar(&p.store, "store", "", "the store's `URL` with a login that may DELETE (default $"+pruneStoreVariable+", or else the catalog's)")
+	cmd.MarkFlagsOneRequired("before", "older-than")
+	cmd.MarkFlagsMutuallyExclusive("before", "older-than")
+	return cmd
+}
+
+func (p pruning) run(cmd *cobra.Command) (r pruneReport, err error) {
+	c, err := catalog.Load(catalog.Source{File: p.catalog})
+	if err != nil {
+		return r, err
+	}
+	options, err := p.chainOptions(cmd, c)
+	if err != nil {
+		return r, err
+	}
+	trusted, err := p.trust.options()
+	if err != nil {
+		return r, err
+	}
+	trusted.Keys = append(trusted.Keys, options.SigningKey.Public().(ed25519.PublicKey))
+	chain, err := openExisting(cmd.Context(), options, p.dryRun)
+	if err != nil {
+		return r, err
+	}
+	defer chain.Close()
+
+	r = pruneReport{DryRun: p.dryRun, Before: p.before.UTC()}
+	if latest := time.Now().Add(-c.Retention()); p.before.After(latest) {
+		r.Before, r.Retention = latest.UTC(), c.Retention().String()
+	}
+	defer terminal.Progress(cmd.ErrOrStderr(), "Pruning")()
+	r.PruneReport, err = chain.Prune(cmd.Context(), audit.PruneOptions{
+		Verify: trusted, Before: r.Before, KeepNewest: []string{secretsMark},
+		By: audit.Caller{Issuer: cliIssuer, Subject: loginName()}, DryRun: p.dryRun,
+	})
+	return r, err
+}
+
+func (p pruning) chainOptions(cmd *cobra.Command, c *catalog.Catalog) (options audit.Options, err error) {
+	if options.Store = strings.TrimSpace(cmp.Or(p.store, os.Getenv(pruneStoreVariable))); options.Store == "" {
+		if options.Store, err = storeOf(cmd, p.catalog); err != nil {
+			return options, err
+		}
+	}
+	key, err := p.signingKey(c)
+	if err != nil {
+		return options, err
+	}
+	pem, err := key.Resolve()
+	if err != nil {
+		return options, err
+	}
+	if options.SigningKey, err = audit.ParsePrivateKey([]byte(pem)); err != nil {
+		return options, key.Errorf("%w", err)
+	}
+	return options, nil
+}
+
+// signingKey is the catalog's own, or else the one that dev keeps for it.
+func (p pruning) signingKey(c *catalog.Catalog) (setting.Setting, error) {
+	if c.Write != nil {
+		return c.Write.Audit.SigningKey, nil
+	}
+	state, err := dev.StateOf(p.catalog)
+	return setting.File(state.Key(keys.AuditPrivate), setting.Origin{Place: p.catalog}), err
+}
+
+// openExisting looks first, since a chain that can sign would create a missing store.
+func openExisting(ctx context.Context, options audit.Options, readOnly bool) (*audit.Chain, error) {
+	reader, err := audit.Open(ctx, audit.Options{Store: options.Store})
+	if err != nil || readOnly {
+		return reader, err
+	}
+	if err := errors.Join(reader.Ping(ctx), reader.Close()); err != nil {
+		return nil, err
+	}
+	return audit.Open(ctx, options)
+}
+
+type pruneReport struct {
+	DryRun bool `json:"dry_run"`
+	audit.PruneReport
+	Before time.Time `json:"before"`
+	// Retention is set if it made Before earlier than was asked.
+	Retention string `json:"retention,omitzero"`
+}
+
+func (pruneReport) fine() bool { return true }
+
+func (r pruneReport) print(p terminal.Printer) {
+	switch records := terminal.Count(r.Records, "record"); {
+	case r.Records == 0:
+		p.Line("There is nothing to remove.")
+	case r.DryRun:
+		p.Line("Would remove %s, through %s", records, r.Through)
+	default:
+		p.Line("%s %s, through %s", p.Green("Removed"), records, r.Through)
+	}
+	if r.KeptBecause != "" {
+		p.Line("The rest stays, since %s.", r.KeptBecause)
+	}
+	if r.Retention != "" {
+		p.Line("The last %s always stay: the catalog's write.key_ttl and duplicates windows depend on them.", r.Retention)
+	}
+}

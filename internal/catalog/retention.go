@@ -1,0 +1,18 @@
+package catalog
+
+import "time"
+
+const usualKeyTTL = 24 * time.Hour
+
+// Retention is how long a record in the audit chain can bear on a new write.
+// Pruning anything younger could let an effect happen twice.
+func (c *Catalog) Retention() time.Duration {
+	longest := usualKeyTTL
+	if c.Write != nil {
+		longest = c.Write.KeyTTL
+	}
+	for _, t := range c.WriteTools() {
+		longest = max(longest, t.Duplicates.Window+t.Timeout)
+	}
+	return longest
+}
