@@ -30,6 +30,9 @@ type Options struct {
 	Provider *Provider
 	// Audit defaults to a new database on the shared PostgreSQL server.
 	Audit *Database
+	// RedisURL and AuditStore name stores that the test runs itself. The
+	// deployment's Redis or Audit is then nil.
+	RedisURL, AuditStore string
 }
 
 // Deployment is a folder with a catalog and keys, and the stores that they name.
@@ -49,13 +52,19 @@ func Deploy(t testing.TB, options Options) *Deployment {
 	if d.Provider == nil {
 		d.Provider = sharedProvider(t)
 	}
-	if d.Audit == nil {
-		d.Audit = NewDatabase(t, PostgreSQL, "")
+	if options.AuditStore == "" {
+		if d.Audit == nil {
+			d.Audit = NewDatabase(t, PostgreSQL, "")
+		}
+		options.AuditStore = d.Audit.AuditStore()
 	}
-	d.Redis = testbed.Redis(t)
+	if options.RedisURL == "" {
+		d.Redis = testbed.Redis(t)
+		options.RedisURL = d.Redis.URL()
+	}
 
 	d.Read, d.Write = d.newRole(t, "read", options.Origin), d.newRole(t, "write", options.Origin)
-	d.Write.Env = []string{"REDIS_URL=" + d.Redis.URL(), "AUDIT_DSN=" + d.Audit.AuditStore()}
+	d.Write.Env = []string{"REDIS_URL=" + options.RedisURL, "AUDIT_DSN=" + options.AuditStore}
 	if d.Database != nil {
 		d.Read.Env = append(d.Read.Env, "READER_DSN="+d.Database.Reader)
 		d.Write.Env = append(d.Write.Env, "WRITER_DSN="+d.Database.Writer)

@@ -29,20 +29,36 @@ var repository = testbed.Shared(&Suite, func(t testing.TB) string {
 	return strings.TrimSpace(Run(t, list).Succeeded(t))
 })
 
+// faultyWrite is postern-write with the crash points and bugs of internal/fault.
+const faultyWrite = "postern-write-faults"
+
 var binaries = testbed.Shared(&Suite, func(t testing.TB) string {
 	dir := t.TempDir()
-	build := exec.Command("go", "build", "-o", dir, "./cmd/...")
-	build.Dir = repository(t)
-	// Not through Run: a cold build outlasts its patience.
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the commands: %v\n%s", err, output)
-	}
+	build(t, "-o", dir, "./cmd/...")
 	return dir
 })
+
+var faultyBinary = testbed.Shared(&Suite, func(t testing.TB) string {
+	path := filepath.Join(t.TempDir(), faultyWrite)
+	build(t, "-tags", "faults", "-o", path, "./cmd/postern-write")
+	return path
+})
+
+func build(t testing.TB, args ...string) {
+	cmd := exec.Command("go", append([]string{"build"}, args...)...)
+	cmd.Dir = repository(t)
+	// Not through Run: a cold build outlasts its patience.
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("building the commands: %v\n%s", err, output)
+	}
+}
 
 // Binary returns the path of one of Postern's commands, built once for the run.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
+	if name == faultyWrite {
+		return faultyBinary(t)
+	}
 	return filepath.Join(binaries(t), name)
 }
 

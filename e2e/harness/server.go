@@ -23,6 +23,12 @@ type Role struct {
 	unusedAddr string
 }
 
+// Faulty returns the write side as built with the tag `faults`, with more variables.
+func (d *Deployment) Faulty(t testing.TB, env ...string) *Role {
+	t.Helper()
+	return &Role{URL: d.Write.URL, Env: slices.Concat(d.Write.Env, env), deployment: d, binary: faultyWrite, unusedAddr: testbed.FreeAddr(t)}
+}
+
 // Server is one running replica.
 type Server struct {
 	*testbed.Process

@@ -1,0 +1,168 @@
+// Package faults holds real write servers to their guarantees while things
+// break. A Cluster is replicas in front of backends that log every effect. It
+// remembers each call's answer, and Check compares the answers, the effects and
+// the audit chain.
+//
+//	c := faults.New(t, faults.Options{Replicas: 2})
+//	load := c.Load(seed, 8)
+//	// Break something, and mend it.
+//	load.Stop()
+//	c.Check(t)
+//
+// The importer's TestMain must close harness.Suite.
+package faults
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"maps"
+	"net/url"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"text/template"
+	"time"
+
+	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/testbed"
+)
+
+// The names of the links to the stores. A backend's link has the backend's name.
+const (
+	RedisLink = "redis"
+	AuditLink = "audit"
+)
+
+// Options describe a cluster. The zero value works.
+type Options struct {
+	// Redis is a URL, and defaults to that of a new server.
+	Redis string
+	// Audit is a DSN, and defaults to an AuditStore on the shared PostgreSQL server.
+	Audit string
+	// Backends defaults to AllBackends.
+	Backends []Backend
+	// Replicas is how many to start with, by default one.
+	Replicas int
+	// Lease, Wait and Timeout default to 2 s, 1 s and 10 s. Timeout is each tool's.
+	Lease, Wait, Timeout time.Duration
+	// Links names the connections that go through a Link. Each must have one host.
+	Links []string
+	// Settings sets keys of the catalog by path, such as "write.redis".
+	Settings map[string]any
+	// Include is one more catalog file.
+	Include string
+	// Env is added to the environment of every replica and command.
+	Env []string
+}
+
+// Cluster is a deployment of write servers. Its methods that take no testing.TB
+// are safe in any goroutine.
+type Cluster struct {
+	*harness.Deployment
+	// Databases holds the SQL backends.
+	Databases map[Backend]*harness.Database
+	// Links holds those that Options named.
+	Links map[string]*Link
+
+	options Options
+	api     *api
+	tokens  map[string]string
+
+	mu       sync.Mutex
+	replicas []*Replica
+	answers  []Answer
+}
+
+//go:embed services.yaml
+var services string
+
+// New starts a cluster.
+func New(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	if options.Backends == nil {
+		options.Backends = AllBackends
+	}
+	if options.Audit == "" {
+		options.Audit = AuditStore(t, harness.Postgres(t))
+	}
+	if options.Redis == "" {
+		options.Redis = testbed.Redis(t).URL()
+	}
+	options.Timeout = cmp.Or(options.Timeout, 10*time.Second)
+	c := &Cluster{options: options, api: startAPI(t), Databases: map[Backend]*harness.Database{}, Links: map[string]*Link{}, tokens: map[string]string{}}
+	c.deploy(t)
+	for _, backend := range options.Backends {
+		c.Write.Env = append(c.Write.Env, fmt.Sprintf("%s_url=%s", backend, c.route(t, string(backend), c.startBackend(t, backend))))
+	}
+	c.Write.Env = append(c.Write.Env, options.Env...)
+	c.signIn(t)
+	for range max(options.Replicas, 1) {
+		c.Start(t)
+	}
+	return c
+}
+
+func (c *Cluster) deploy(t testing.TB) {
+	t.Helper()
+	settings := map[string]any{
+		"write.lease": cmp.Or(c.options.Lease, 2*time.Second).String(),
+		"write.wait":  cmp.Or(c.options.Wait, time.Second).String(),
+	}
+	if c.options.Include != "" {
+		settings["include"] = []string{"services.yaml", "included.yaml"}
+	}
+	maps.Copy(settings, c.options.Settings)
+	var catalog strings.Builder
+	harness.Must(t, template.Must(template.New("services").Parse(services)).Execute(&catalog, c.options))
+	c.Deployment = harness.Deploy(t, harness.Options{
+		Services: catalog.String(), Settings: settings,
+		RedisURL: c.route(t, RedisLink, c.options.Redis), AuditStore: c.route(t, AuditLink, c.options.Audit),
+	})
+	c.WriteFile(t, "included.yaml", c.options.Include)
+}
+
+// route returns the address by which replicas reach a store or a backend.
+func (c *Cluster) route(t testing.TB, name, address string) string {
+	t.Helper()
+	if !slices.Contains(c.options.Links, name) {
+		return address
+	}
+	parsed, err := url.Parse(address)
+	harness.Must(t, err)
+	c.Links[name] = NewLink(t, parsed.Host)
+	parsed.Host = c.Links[name].Addr()
+	return parsed.String()
+}
+
+func (c *Cluster) signIn(t testing.TB) {
+	t.Helper()
+	var scopes []string
+	for _, backend := range c.options.Backends {
+		scopes = append(scopes, string(backend)+":record")
+	}
+	for _, caller := range Callers {
+		c.tokens[caller] = c.Write.Token(t, harness.Identity{Subject: caller, Scopes: scopes})
+	}
+}
+
+// AuditStore creates a chain's tables in a new database, and returns the DSN of
+// a role that may only select from them and insert into them.
+func AuditStore(t testing.TB, server *testbed.PostgresServer) string {
+	t.Helper()
+	name := server.NewDatabase(t)
+	server.Exec(t, name, ddl(t, "audit", "postgres")+fmt.Sprintf(`
+		CREATE ROLE %[1]s_audit LOGIN;
+		REVOKE ALL ON DATABASE %[1]s FROM PUBLIC;
+		GRANT CONNECT ON DATABASE %[1]s TO %[1]s_audit;
+		REVOKE CREATE ON SCHEMA public FROM PUBLIC;
+		GRANT SELECT, INSERT ON postern_audit, postern_audit_marks TO %[1]s_audit;`, name))
+	return server.DSN(name+"_audit", name)
+}
+
+func ddl(t testing.TB, what, dialect string) string {
+	t.Helper()
+	return harness.Run(t, exec.Command(harness.Binary(t, "postern"), "ddl", what, "--dialect", dialect)).Succeeded(t)
+}
