@@ -16,6 +16,8 @@ import (
 	"github.com/postern-mcp/postern/internal/endpoint"
 	"github.com/postern-mcp/postern/internal/gateway"
 	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -49,9 +51,17 @@ type Server struct {
 	tools      map[string]*catalog.Tool
 	stores     stores
 	operations *operation.Keeper
-	effects    *effect.Runner
+	effects    effects
 	handler    http.Handler
 	log        *slog.Logger
+}
+
+// effects is the backends, as the write path sees them. See effect.Runner.
+type effects interface {
+	Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, operationID string) operation.Outcome
+	ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome
+	ByLookUp(ctx context.Context, t *catalog.Tool, caller tool.Caller, arguments value.Object, operationID string) operation.Outcome
+	Close()
 }
 
 // New loads the catalog and its secrets. A store or a backend that is down is
@@ -73,15 +83,18 @@ func New(ctx context.Context, options Options) (*Server, error) {
 
 func (s *Server) assemble(ctx context.Context, issuerClient *http.Client) error {
 	c := s.catalog
-	var storesErr, effectsErr, handlerErr error
+	var storesErr, handlerErr error
 	secrets, secretsErr := loadSecrets(c.Write.Secrets)
 	s.stores, storesErr = openStores(ctx, c.Write, s.log)
-	s.effects, effectsErr = effect.Connect(c.WriteTools(), backend.Options{Limits: c.Limits, Logger: s.log})
+	runner, effectsErr := effect.Connect(c.WriteTools(), backend.Options{Limits: c.Limits, Logger: s.log})
+	if effectsErr == nil {
+		s.effects = runner
+	}
 	s.handler, handlerErr = s.endpoint(issuerClient)
 	if err := errors.Join(handlerErr, secretsErr, storesErr, effectsErr); err != nil {
 		return err
 	}
-	if err := s.effects.Check(ctx); err != nil {
+	if err := runner.Check(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeGrace)
@@ -126,8 +139,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	})
 }
 
-// Close records what the chain has not yet taken, and closes every
-// connection. Call it once the handler has no request in flight.
+// Close records what the chain has not yet taken, sends the notices that wait,
+// and closes every connection. Call it once the handler has no request in flight.
 func (s *Server) Close() error {
 	if s.operations != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), storeGrace)

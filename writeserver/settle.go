@@ -1,10 +1,10 @@
 package writeserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
@@ -28,27 +28,27 @@ func (s *Server) settle(ctx context.Context, u operation.Unsettled) operation.Se
 		found.Err = err
 		return found
 	}
-	found.Sensitive = t.Args.Sensitive(arguments)
 	if t.Settle != nil {
-		found.Outcome, found.How = s.effects.ByLookUp(ctx, t, caller, arguments, u.ID), "by the tool's settle look-up"
+		found = operation.Settlement{Outcome: s.effects.ByLookUp(ctx, t, caller, arguments, u.ID), How: "by the tool's settle look-up", Inferred: true}
 	}
-	if found.Status == operation.Unknown && mayResend(t, u) {
-		found.How = "by sending it again under the same key"
-		found.Outcome = u.Resend(ctx, t.Timeout, func(ctx context.Context, id string) operation.Outcome {
-			return s.effects.Run(ctx, t, tool.Call{Tool: t.Name, Caller: caller}, arguments, id)
-		})
+	if found.Status == operation.Unknown && t.Resendable() && t.Digest == u.ToolDigest {
+		resent := s.resend(ctx, t, u, caller, arguments)
+		resent.Err = cmp.Or(resent.Err, found.Err)
+		found = operation.Settlement{Outcome: resent, How: "by sending it again under the same key"}
 	}
+	found.Sensitive = t.Args.Sensitive(arguments)
 	return found
 }
 
-// mayResend holds only if the same bytes will arrive while the API still
-// remembers their key. A tenth of that time is left for clocks that disagree.
-func mayResend(t *catalog.Tool, u operation.Unsettled) bool {
-	if !t.Resendable() || t.Digest != u.ToolDigest {
-		return false
-	}
+// resend sends the same bytes only while the API still remembers their key. A
+// tenth of that time is left for clocks that disagree.
+func (s *Server) resend(ctx context.Context, t *catalog.Tool, u operation.Unsettled, caller tool.Caller, arguments value.Object) operation.Outcome {
 	keptFor := t.Effect.Service.Idempotency.KeptFor
-	return time.Since(u.Began)+t.Timeout < keptFor-keptFor/10
+	ctx, cancel := context.WithDeadline(ctx, u.Began.Add(keptFor-keptFor/10))
+	defer cancel()
+	return u.Resend(ctx, t.Timeout, func(ctx context.Context, id string) operation.Outcome {
+		return s.effects.Run(ctx, t, tool.Call{Tool: t.Name, Caller: caller}, arguments, id)
+	})
 }
 
 // resumption is what recovery needs to run a call's steps again. The intent holds it sealed.

@@ -9,4 +9,4 @@ package fault
 func At(string) {}
 
 // On reports whether a deliberate bug is switched on.
-func On(string) bool { return false }
+func On(Bug) bool { return false }

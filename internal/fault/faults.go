@@ -29,4 +29,6 @@ func At(point string) {
 }
 
 // On reports whether a deliberate bug is switched on.
-func On(bug string) bool { return slices.Contains(strings.Split(os.Getenv("POSTERN_BUGS"), ","), bug) }
+func On(bug Bug) bool {
+	return slices.Contains(strings.Split(os.Getenv("POSTERN_BUGS"), ","), string(bug))
+}

@@ -3,7 +3,6 @@ package operation
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
@@ -18,14 +17,15 @@ type Attempt struct {
 	request Request
 	arrived time.Time
 
-	// successBefore is the latest success like the call when it first looked.
-	successBefore *string
+	// successBefore numbers the record of the latest success like the call when it first looked.
+	successBefore *int64
 	// locked is what the last look-up saw of the call's locks.
 	locked bool
 
 	// These are set from the claim on.
-	claim     Claim
-	stopLease func()
+	claim Claim
+	// endClaim is nil unless the claim is this goroutine's to give up.
+	endClaim  func()
 	operation *Operation
 	deadline  time.Time
 }
@@ -56,7 +56,7 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 				waitingSince[wait.refusal.Code] = time.Now()
 			}
 			left := a.wait - time.Since(waitingSince[wait.refusal.Code])
-			if left > 0 && pause(ctx, min(left, delay/2+rand.N(delay))) {
+			if left > 0 && pause(ctx, min(left, a.spread(delay))) {
 				continue
 			}
 			err = wait.refusal
@@ -67,13 +67,16 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 	}
 }
 
-// try leaves no claim behind on a path that stops between the claim and the intent.
+// spread keeps calls that wait for one thing from all waking together. It goes
+// by when each arrived, so a simulated clock repeats it.
+func (a *Attempt) spread(delay time.Duration) time.Duration {
+	const scatter = 7919 // a prime, so that arrivals microseconds apart wake milliseconds apart
+	return delay/2 + time.Duration(a.arrived.Nanosecond())*scatter%delay
+}
+
+// try leaves no claim behind, wherever the path stops or panics.
 func (a *Attempt) try(ctx context.Context, path func(context.Context) (tool.Result, error)) (tool.Result, error) {
-	defer func() {
-		if a.operation == nil {
-			a.release()
-		}
-	}()
+	defer a.release()
 	return path(ctx)
 }
 

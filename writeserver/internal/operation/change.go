@@ -20,6 +20,10 @@ type change struct {
 
 	// byOwner is set if the change comes from the replica that dispatched the effect.
 	byOwner bool
+	// settles is set if recovery found it out. It is the operation as recovery saw it first.
+	settles *Operation
+	// inferred is set if recovery saw only a sign of the effect, and no proof.
+	inferred bool
 	// operator is set if a person decided it.
 	operator *audit.Caller
 	// resendUntil is set if the effect is about to be sent again.
@@ -36,8 +40,12 @@ func (c change) allowedFrom(o *Operation, now time.Time) bool {
 	switch {
 	case o == nil || c.ifUnrecorded:
 		return o == nil && c.to == NotExecuted
-	case c.operator != nil || !c.resendUntil.IsZero():
+	case c.operator != nil:
 		return o.Status() == Unknown && now.After(o.state.Deadline)
+	case !c.resendUntil.IsZero():
+		return o.Status() == Unknown && now.After(o.state.Deadline) && o.state.Resends < mostResends
+	case c.settles != nil:
+		return c.maySettle(o, now)
 	// The owner knows only of its own dispatch, and a resend may have taken effect.
 	case c.byOwner && o.state.Resends > 0 && c.to != Succeeded:
 		return false
@@ -48,6 +56,26 @@ func (c change) allowedFrom(o *Operation, now time.Time) bool {
 	default:
 		return c.byOwner && c.contradicts(o)
 	}
+}
+
+// maySettle reports whether what recovery found out still decides the operation.
+func (c change) maySettle(o *Operation, now time.Time) bool {
+	switch {
+	// The owner has since said that no receipt can speak for it.
+	case o.state.Receipt != c.settles.state.Receipt:
+		return false
+	// A sign may be older than the write, which must not be sent once its locks are another's.
+	case c.inferred:
+		return o.Status() == Unknown && (len(o.state.Locks) == 0 || !o.mayBeSent(now))
+	default:
+		return o.Status() == Unknown || (o.state.Operator != nil && c.contradicts(o))
+	}
+}
+
+// mayBeSent reports whether a replica may yet dispatch an unknown operation.
+// Only its owner's report, which comes after the dispatch, has a code.
+func (o *Operation) mayBeSent(now time.Time) bool {
+	return o.record.Code == "" && !now.After(o.state.Deadline)
 }
 
 // contradicts reports whether the change proves wrong how the operation was settled.
@@ -81,6 +109,10 @@ func (k *Keeper) move(ctx context.Context, o *Operation, c change) (_ *Operation
 	switch {
 	case errors.Is(err, errNoChange) && before != nil:
 		return before, false, nil
+	// If it was recorded, no later try will make this change, and an alert twice is better than none.
+	case errors.Is(err, audit.ErrUncertain) && before != nil && before.Status() != Unknown && after != nil:
+		k.announce(before, after)
+		return nil, false, err
 	case err != nil:
 		return nil, false, err
 	}
@@ -120,8 +152,8 @@ func (k *Keeper) apply(ctx context.Context, view audit.View, c change, before, u
 	if c.to == Succeeded {
 		r.Marks = append(r.Marks, marked(doneMark, slices.DeleteFunc([]string{s.Fingerprint, s.Likeness}, func(d string) bool { return d == "" }))...)
 	}
-	// A success that comes late starts the operation's windows anew.
-	if c.to == Succeeded && before.Status() != Running {
+	// The windows start at the success, and the intent allowed only for one that comes in time.
+	if c.to == Succeeded && (before.Status() != Running || now.After(s.Deadline)) {
 		var err error
 		if s.Secrets, err = k.liveSecrets(ctx, view, now, s.Secret, time.Duration(s.KeepSeconds)*time.Second); err != nil {
 			return nil, err

@@ -71,7 +71,11 @@ func (a *Attempt) Claim(ctx context.Context) error {
 	if contended != "" {
 		return notYet{inProgress(nil)}
 	}
-	a.claim, a.stopLease = claim, a.keepAlive(claim.ID)
+	stopRenewing := a.keepAlive(claim.ID)
+	a.claim, a.endClaim = claim, func() {
+		stopRenewing()
+		a.releaseClaim(claim)
+	}
 	return nil
 }
 
@@ -97,12 +101,15 @@ func (k *Keeper) keepAlive(id string) (stop func()) {
 
 // release gives up the attempt's claim, if it has one.
 func (a *Attempt) release() {
-	if a.stopLease == nil {
-		return
+	a.handOver()()
+}
+
+// handOver leaves it to the returned function to give up the claim.
+func (a *Attempt) handOver() (release func()) {
+	if release, a.endClaim = a.endClaim, nil; release == nil {
+		return func() {}
 	}
-	a.stopLease()
-	a.releaseClaim(a.claim)
-	a.stopLease = nil
+	return release
 }
 
 func (k *Keeper) releaseClaim(claim Claim) {

@@ -35,7 +35,7 @@ func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal e
 
 // isTwin reports whether a success is the same call, and came about while this one waited.
 func (a *Attempt) isTwin(success *Operation) bool {
-	return a.isSameCall(success) && a.successBefore != nil && success.ID() != *a.successBefore
+	return a.isSameCall(success) && a.successBefore != nil && success.record.Seq > *a.successBefore
 }
 
 // suspicion is duplicate_suspected before it is worded, which takes the earlier result.

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -57,6 +58,14 @@ func (k *Keeper) keyHolder(ctx context.Context, view audit.View, keys []string, 
 	if !o.Status().open() && now.Sub(binding.Time) > k.keyTTL && now.Sub(o.record.Time) > k.keyTTL {
 		return nil, nil
 	}
+	if binding.Event == audit.Replayed {
+		// A replay's digests are under its own secret, which may outlast the intent's.
+		replay, err := stateOf(*binding)
+		if err != nil {
+			return nil, err
+		}
+		o.state.Fingerprint, o.state.Likeness = cmp.Or(replay.Fingerprint, o.state.Fingerprint), cmp.Or(replay.Likeness, o.state.Likeness)
+	}
 	return o, nil
 }
 
@@ -107,7 +116,14 @@ func (a *Attempt) earlierRepeat(ctx context.Context, view audit.View) (*Operatio
 // anyHeld needs only each lock's newest record: the intent that took it, or the one that freed it.
 func anyHeld(ctx context.Context, view audit.View, locks []string) (bool, error) {
 	for _, lock := range locks {
-		if record, err := newest(ctx, view, lock); err != nil || (record != nil && record.Event == audit.Intent) {
+		record, err := newest(ctx, view, lock)
+		if err != nil {
+			return false, err
+		}
+		if record == nil {
+			continue
+		}
+		if o, err := fromRecord(*record); err != nil || o.Status().open() {
 			return err == nil, err
 		}
 	}

@@ -17,7 +17,7 @@ const resumptionLabel = "resumption "
 // After nil, the effect may be dispatched, once.
 func (a *Attempt) RecordIntent(ctx context.Context) error {
 	fault.At("claimed")
-	if fault.On("effect-before-intent") && a.operation == nil {
+	if fault.On(fault.EffectBeforeIntent) && a.operation == nil {
 		a.operation, a.deadline = a.intent(), time.Now().Add(a.request.Timeout)
 		return nil
 	}
@@ -28,7 +28,7 @@ func (a *Attempt) RecordIntent(ctx context.Context) error {
 		Record: intent.record,
 		Reads:  append(a.reads(), operationMark+intent.ID(), secretsMark),
 		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
-			if err := a.admit(ctx, view, record.Time); err != nil {
+			if err := a.admit(ctx, view, record.Time); err != nil && !fault.On(fault.NoChainCheck) {
 				return err
 			}
 			return a.stamp(ctx, view, record, &intent.state)
@@ -51,20 +51,19 @@ func (a *Attempt) RecordIntent(ctx context.Context) error {
 	}
 }
 
-func (a *Attempt) intent() *Operation {
-	id, request := a.claim.ID, a.request
-	s := state{
-		Version:     stateVersion,
-		Secret:      a.secrets.current().id,
-		Fingerprint: a.fingerprints[0],
-		RepeatOf:    request.Call.RepeatOf,
-		Scope:       request.Scope,
-		KeepSeconds: int64(max(a.keyTTL, request.Window)/time.Second) + 1,
-		Receipt:     request.Receipt,
-	}
+// newState names the call under the current secret.
+func (a *Attempt) newState() state {
+	s := state{Version: stateVersion, Secret: a.secrets.current().id, Fingerprint: a.fingerprints[0]}
 	if a.likenesses != nil {
 		s.Likeness = a.likenesses[0]
 	}
+	return s
+}
+
+func (a *Attempt) intent() *Operation {
+	id, request, s := a.claim.ID, a.request, a.newState()
+	s.RepeatOf, s.Scope, s.Receipt = request.Call.RepeatOf, request.Scope, request.Receipt
+	s.KeepSeconds = int64(max(a.keyTTL, request.Window)/time.Second) + 1
 	for _, lock := range a.locks {
 		s.Locks = append(s.Locks, lock[0])
 	}
@@ -84,9 +83,6 @@ func (a *Attempt) intent() *Operation {
 // admit is the chain's own check of keys, fingerprints and locks. What it
 // refuses goes back to the look-up, which finds the same records and words the answer.
 func (a *Attempt) admit(ctx context.Context, view audit.View, now time.Time) error {
-	if fault.On("no-chain-check") {
-		return nil
-	}
 	closed, err := load(ctx, view, a.claim.ID)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ const storeTimeout = 5 * time.Second
 
 // Chain is the durable record. Append returns nil only for a record that is
 // durable, and audit.ErrUncertain for one that may be. The caller retries.
+// A View that is given reads is a snapshot.
 type Chain interface {
 	Append(ctx context.Context, entry audit.Entry) (audit.Record, error)
 	View(ctx context.Context, reads ...string) (audit.View, error)

@@ -23,17 +23,18 @@ func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 		return nil, storeDown(err)
 	}
 	if a.locked = h.locked; a.successBefore == nil {
-		a.successBefore = new("")
+		a.successBefore = new(int64(0))
 		if h.success != nil {
-			a.successBefore = new(h.success.ID())
+			a.successBefore = new(h.success.record.Seq)
 		}
 	}
-	if h.open, err = a.checkOwner(ctx, h.open); err != nil {
+	standing, err := a.checkOwner(ctx, h.open)
+	if err != nil {
 		return nil, storeDown(err)
 	}
-	if h.open != nil && !h.open.Status().open() {
-		// It ended just now, so the rest of the history is out of date.
-		return nil, notYet{inProgress(h.open)}
+	if standing != h.open {
+		// It is no longer running, so the rest of the history is out of date.
+		return a.LookUp(ctx)
 	}
 	replay, refusal := a.decide(h, time.Now())
 	if suspected, ok := errors.AsType[suspicion](refusal); ok {
@@ -70,7 +71,7 @@ func (a *Attempt) bindKey(ctx context.Context, view audit.View, replay *audit.Re
 	if holder != nil && holder.ID() != replay.OperationID {
 		return notYet{keyConflict(holder)}
 	}
-	s := state{Version: stateVersion, Secret: a.secrets.current().id}
+	s := a.newState()
 	s.Secrets, err = a.liveSecrets(ctx, view, replay.Time, s.Secret, a.keyTTL)
 	replay.State, replay.Marks = s.encode(), []string{keyMark + a.keys[0], secretsMark}
 	return err

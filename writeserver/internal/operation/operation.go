@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -95,17 +96,25 @@ func (o *Operation) Status() Status { return Status(o.record.Status) }
 
 func newID() string { return "op_" + strings.ToLower(rand.Text()) }
 
-// fromRecord fails on a format or a status that this version does not know,
-// since a guess could permit a second effect.
+// errUnreadable is a record that this replica must not act on, since a guess could permit a second effect.
+var errUnreadable = errors.New("it was written by a newer Postern; upgrade this replica")
+
+func stateOf(record audit.Record) (s state, _ error) {
+	if json.Unmarshal(record.State, &s) != nil || s.Version != stateVersion {
+		return s, fmt.Errorf("reading record %d: %w", record.Seq, errUnreadable)
+	}
+	return s, nil
+}
+
 func fromRecord(record audit.Record) (*Operation, error) {
-	o := &Operation{record: record}
-	if err := json.Unmarshal(record.State, &o.state); err != nil {
-		return nil, fmt.Errorf("record %d: reading the operation's state: %w", record.Seq, err)
+	if status := Status(record.Status); !status.open() && !status.hadNoEffect() && status != Succeeded {
+		return nil, fmt.Errorf("reading the status of record %d: %w", record.Seq, errUnreadable)
 	}
-	if status := o.Status(); o.state.Version != stateVersion || (!status.open() && !status.hadNoEffect() && status != Succeeded) {
-		return nil, fmt.Errorf("record %d was written by a newer Postern; upgrade this replica", record.Seq)
+	s, err := stateOf(record)
+	if err != nil {
+		return nil, err
 	}
-	return o, nil
+	return &Operation{record: record, state: s}, nil
 }
 
 func (s state) encode() json.RawMessage {

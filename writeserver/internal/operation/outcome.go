@@ -58,7 +58,7 @@ func panicked(cause any) error {
 // RecordOutcome records how the effect ended, frees the claim, and words the
 // answer. No store's failure changes that answer: what happened, happened.
 func (a *Attempt) RecordOutcome(outcome Outcome) (tool.Result, error) {
-	if fault.On("effect-before-intent") {
+	if fault.On(fault.EffectBeforeIntent) {
 		_ = a.RecordIntent(a.life)
 	}
 	id, sensitive := a.operation.ID(), a.request.Sensitive
@@ -118,8 +118,9 @@ func (a *Attempt) recordChange(c change) (*Operation, error) {
 // the chain turns no known outcome into an unknown one.
 func (a *Attempt) recordInBackground(c change) {
 	const longestRetry = time.Second
+	release := a.handOver()
 	a.pending.Go(func() {
-		defer a.release()
+		defer release()
 		for delay := longestPause; pause(a.life, delay); delay = min(2*delay, longestRetry) {
 			if _, err := a.recordChange(c); err == nil {
 				return

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -65,11 +66,11 @@ func (r *recovery) closeExpiredClaims(ctx context.Context) error {
 				state:  state{Version: stateVersion},
 			}
 			o, _, err := r.move(ctx, unrecorded, change{to: NotExecuted, reason: "its owner fell silent before the intent", ifUnrecorded: true})
+			if errors.Is(err, errUnreadable) || (err == nil && o.Status() == Running) {
+				continue // It is for the sweep, or for a newer replica.
+			}
 			if err != nil {
 				return err
-			}
-			if o.Status() == Running {
-				continue // The sweep decides whether its owner is gone.
 			}
 		}
 		if err := r.claims.Release(ctx, claim); err != nil {
@@ -82,17 +83,10 @@ func (r *recovery) closeExpiredClaims(ctx context.Context) error {
 // sweep goes over the chain's open intents, which it finds even if Redis has lost them.
 func (r *recovery) sweep(ctx context.Context) error {
 	began := time.Now()
-	for {
-		ids, through, err := r.chain.Unsettled(ctx, r.read)
-		if err != nil {
-			return err
-		}
-		if r.watch.add(ids); through == r.read {
-			break
-		}
-		r.read = through
+	if err := r.watchNewIntents(ctx); err != nil {
+		return err
 	}
-	var problems error
+	var unreadable, problem error
 	for ids := range slices.Chunk(r.watch.ids(), lookUpsAtOnce) {
 		view, err := r.chain.View(ctx, marked(operationMark, ids)...)
 		if err != nil {
@@ -100,17 +94,32 @@ func (r *recovery) sweep(ctx context.Context) error {
 		}
 		for _, id := range ids {
 			o, err := load(ctx, view, id)
+			if errors.Is(err, errUnreadable) {
+				unreadable = err
+				continue // One record must not stop the recovery of all others.
+			}
 			if err != nil {
 				return err
 			}
 			r.watch.update(id, o)
-			if err := r.tend(ctx, o); problems == nil {
-				problems = err
-			}
+			problem = cmp.Or(r.tend(ctx, o), problem)
 		}
 	}
-	r.watch.complete(began)
-	return problems
+	if unreadable == nil {
+		r.watch.complete(began)
+	}
+	return errors.Join(unreadable, problem)
+}
+
+func (r *recovery) watchNewIntents(ctx context.Context) error {
+	for {
+		ids, through, err := r.chain.Unsettled(ctx, r.read)
+		if err != nil || through == r.read {
+			return err
+		}
+		r.watch.add(ids)
+		r.read = through
+	}
 }
 
 func (r *recovery) tend(ctx context.Context, o *Operation) error {

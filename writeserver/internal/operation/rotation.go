@@ -2,7 +2,6 @@ package operation
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,8 +23,9 @@ func (k *Keeper) liveSecrets(ctx context.Context, view audit.View, now time.Time
 	}
 	var earlier state
 	if record != nil {
-		if err := json.Unmarshal(record.State, &earlier); err != nil {
-			return nil, fmt.Errorf("record %d: reading the live secrets: %w", record.Seq, err)
+		// Every write reads this record, so a version with other digests cannot go unnoticed.
+		if earlier, err = stateOf(*record); err != nil {
+			return nil, err
 		}
 	}
 	live := map[string]int64{}

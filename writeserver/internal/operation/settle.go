@@ -25,7 +25,8 @@ type Unsettled struct {
 	// Resumption is the Request's, or nil if this replica cannot open it.
 	Resumption []byte
 	// Resend dispatches the effect again, after recording that it will. It
-	// returns Unknown, without dispatching, if it is too soon or another replica is at it.
+	// returns Unknown, without dispatching, if it is too soon, if another replica is
+	// at it, or if the request could outlast ctx's deadline.
 	Resend func(ctx context.Context, timeout time.Duration, effect Effect) Outcome
 }
 
@@ -34,6 +35,8 @@ type Settlement struct {
 	Outcome
 	// How names the evidence, for the chain.
 	How string
+	// Inferred is set if the evidence is a sign of the effect, and no proof of it.
+	Inferred bool
 	// Sensitive is masked in the result.
 	Sensitive []value.Value
 }
@@ -76,7 +79,7 @@ func (r *recovery) settleOnce(ctx context.Context, o *Operation) (err error) {
 		}
 		return errors.New(r.maskText(found.Err.Error(), found.Sensitive))
 	}
-	c := change{to: found.Status, reason: found.How}
+	c := change{to: found.Status, reason: found.How, settles: o, inferred: found.Inferred}
 	if found.Result != nil {
 		c.result = r.keepResult(o.ID(), found.Result, found.Sensitive)
 	}
@@ -93,6 +96,9 @@ func (r *recovery) resend(ctx context.Context, o *Operation, timeout time.Durati
 		return Outcome{Status: Unknown}
 	}
 	deadline := time.Now().Add(timeout)
+	if latest, bounded := ctx.Deadline(); bounded && deadline.After(latest) {
+		return Outcome{Status: Unknown}
+	}
 	_, moved, err := r.move(ctx, o, change{to: Unknown, reason: "sending it again under the same key", resendUntil: deadline})
 	if !moved {
 		return Outcome{Status: Unknown, Err: err}
