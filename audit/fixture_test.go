@@ -50,3 +50,12 @@ func TestVersion1StillOpens(t *testing.T) {
 		must(t, err)
 	})
 }
+
+func TestAPrunedVersion1ExportStillOpens(t *testing.T) {
+	key, err := ParsePublicKey([]byte(fixture(t, "pruned.pub")))
+	must(t, err)
+	got, err := Verify(strings.NewReader(fixture(t, "pruned.jsonl")), VerifyOptions{Keys: []ed25519.PublicKey{key}})
+	if err != nil || got.PrunedSeq != 3 || got.HeadSeq != 10 {
+		t.Errorf("got %+v and %v, want records 4 to 10", got, err)
+	}
+}

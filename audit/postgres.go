@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -63,7 +64,7 @@ func postgresDialect(address string, within timeouts) (dialect, error) {
 		return dialect{}, errors.New("the audit store's URL cannot be used: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
 			"percent-encode any @ / ? # or % in its parts, and check its options and the files that they name")
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, within.step/2)
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout(config, within))
 	return dialect{
 		connector: stdlib.GetConnector(*config),
 		name:      "the audit store",
@@ -76,6 +77,17 @@ func postgresDialect(address string, within timeouts) (dialect, error) {
 		insert:    insertArrays,
 		transient: connectionBroke,
 	}, nil
+}
+
+// connectTimeout is for each host. Among several it is short, or a host that is
+// gone would use up a caller's time before the next was tried.
+func connectTimeout(config *pgx.ConnConfig, within timeouts) time.Duration {
+	for _, next := range config.Fallbacks {
+		if next.Host != config.Host || next.Port != config.Port {
+			return within.step / 5
+		}
+	}
+	return within.step / 2
 }
 
 // hasStrayAt spots a password that was not percent-encoded. Part of it would be

@@ -105,6 +105,13 @@ func (p *plan) update(ctx context.Context, s *store) (Anchor, error) {
 	if err != nil {
 		return Anchor{}, err
 	}
+	if seq := p.furthest(); seq > 0 {
+		return s.anchorAt(ctx, seq)
+	}
+	return Anchor{}, nil
+}
+
+func (p *plan) furthest() int64 {
 	for _, mark := range slices.Sorted(maps.Keys(p.newest)) {
 		if seq := p.newest[mark]; seq > 0 {
 			p.keepFrom(seq, "the newest record marked %q must stay", mark)
@@ -114,9 +121,9 @@ func (p *plan) update(ctx context.Context, s *store) (Anchor, error) {
 		p.keepFrom(seq, "the operation %q is running or unknown", id)
 	}
 	if len(p.cuts) == 0 {
-		return Anchor{}, nil
+		return 0
 	}
-	return s.anchorAt(ctx, p.cuts[len(p.cuts)-1])
+	return p.cuts[len(p.cuts)-1]
 }
 
 func (s *store) anchorAt(ctx context.Context, seq int64) (Anchor, error) {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -32,6 +33,18 @@ func sampleLines(t testing.TB) []string {
 	return strings.Split(strings.TrimSuffix(export(t, c), "\n"), "\n")
 }
 
+// prunedLines returns an export before and after records 1 to 3 were pruned.
+// Of the rest 6, 7, 9 and the checkpoint, 10, are signed.
+func prunedLines(t testing.TB) (whole, pruned []string) {
+	t.Helper()
+	c := openChain(t, newSQLite(t))
+	seed(t, c, []Record{beat()}, []Record{intent("a"), outcome("a", "failed")},
+		[]Record{recent(intent("b")), beat(), outcome("b", "succeeded")}, []Record{fullRecord()}, []Record{beat(), beat()})
+	whole = strings.Split(strings.TrimSpace(export(t, c)), "\n")
+	prune(t, c, oldOnes())
+	return whole, strings.Split(strings.TrimSpace(export(t, c)), "\n")
+}
+
 func verifyLines(lines []string) (Report, error) {
 	return Verify(strings.NewReader(strings.Join(lines, "\n")), trusting(testKey))
 }
@@ -51,26 +64,37 @@ func rehashed(t testing.TB, line, from, to string) string {
 
 func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 	lines := sampleLines(t)
+	whole, pruned := prunedLines(t)
 	with := func(seq int, line string) []string { return slices.Replace(slices.Clone(lines), seq-1, seq, line) }
 	for name, test := range map[string]struct {
 		lines  []string
 		seq    int64
 		reason string
 	}{
-		"edited":              {with(3, strings.Replace(lines[2], "intent", "refused", 1)), 3, "was changed"},
-		"edited and rehashed": {with(2, rehashed(t, lines[1], "intent", "refused")), 3, "does not link"},
-		"last one rehashed":   {with(6, rehashed(t, lines[5], "intent", "refused")), 6, "records 5 to 6"},
-		"removed":             {slices.Concat(lines[:2], lines[3:]), 3, "missing or out of order"},
-		"duplicated":          {slices.Concat(lines[:3], lines[2:]), 4, "record 3 is repeated"},
-		"no start":            {lines[1:], 1, "start of the chain is missing"},
-		"unsigned tail":       {lines[:3], 2, "no signature covers it"},
-		"signature removed":   {with(4, unsigned(lines[3])), 6, "records 2 to 6"},
-		"key id changed":      {with(4, strings.Replace(lines[3], `"key_id":"`, `"key_id":"0`, 1)), 4, "not among the keys"},
-		"cut in a line":       {with(6, lines[5][:100]), 6, "cut short"},
-		"member added":        {with(6, strings.TrimSuffix(lines[5], "}")+`,"status":"failed"}`), 6, "damaged"},
-		"newer version":       {with(2, `{"v":2,"anything":true}`), 2, "format version 2"},
-		"pretty-printed":      {[]string{"{", `  "v": 1,`}, 1, "reformatted"},
-		"endless line":        {with(2, strings.Repeat("x", maxLineBytes)), 2, "longer than"},
+		"edited":                {with(3, strings.Replace(lines[2], "intent", "refused", 1)), 3, "was changed"},
+		"edited and rehashed":   {with(2, rehashed(t, lines[1], "intent", "refused")), 3, "does not link"},
+		"last one rehashed":     {with(6, rehashed(t, lines[5], "intent", "refused")), 6, "records 5 to 6"},
+		"removed":               {slices.Concat(lines[:2], lines[3:]), 3, "missing or out of order"},
+		"duplicated":            {slices.Concat(lines[:3], lines[2:]), 4, "record 3 is repeated"},
+		"no start":              {lines[1:], 1, "start of the chain is missing"},
+		"no start of a batch":   {lines[2:], 1, "start of the chain is missing"},
+		"first two swapped":     {slices.Concat(lines[1:2], lines[:1], lines[2:]), 1, "out of order"},
+		"first renumbered":      {with(1, strings.Replace(lines[0], `"seq":1`, `"seq":7`, 1)), 1, "was changed"},
+		"pruned, first edited":  {slices.Concat([]string{strings.Replace(pruned[0], "intent", "refused", 1)}, pruned[1:]), 4, "was changed"},
+		"pruned, first cut":     {slices.Concat([]string{pruned[0][:100]}, pruned[1:]), 4, "cut short"},
+		"pruned, first removed": {pruned[1:], 4, "start of the chain is missing"},
+		"pruned, batch removed": {pruned[3:], 4, "start of the chain is missing"},
+		"pruned, no checkpoint": {pruned[:6], 1, "no checkpoint accounts"},
+		"pruned in a batch":     {slices.Concat(whole[2:3], pruned), 3, "signature does not hold"},
+		"pruned, bad signature": {slices.Concat(pruned[:2], []string{rehashed(t, pruned[2], "succeeded", "failed")}, pruned[3:]), 6, "records 4 to 6"},
+		"unsigned tail":         {lines[:3], 2, "no signature covers it"},
+		"signature removed":     {with(4, unsigned(lines[3])), 6, "records 2 to 6"},
+		"key id changed":        {with(4, strings.Replace(lines[3], `"key_id":"`, `"key_id":"0`, 1)), 4, "not among the keys"},
+		"cut in a line":         {with(6, lines[5][:100]), 6, "cut short"},
+		"member added":          {with(6, strings.TrimSuffix(lines[5], "}")+`,"status":"failed"}`), 6, "damaged"},
+		"newer version":         {with(2, `{"v":2,"anything":true}`), 2, "format version 2"},
+		"pretty-printed":        {[]string{"{", `  "v": 1,`}, 1, "reformatted"},
+		"endless line":          {with(2, strings.Repeat("x", maxLineBytes)), 2, "longer than"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := verifyLines(test.lines)
@@ -86,7 +110,22 @@ func TestEveryChangeToAnExportIsCaught(t *testing.T) {
 			t.Cleanup(func() { must(t, f.Value.Set(f.DefValue)) })
 		}
 	}
-	original := sampleLines(t)
+	whole := sampleLines(t)
+	_, pruned := prunedLines(t)
+	t.Run("whole", func(t *testing.T) { checkChanges(t, whole, trusting(testKey)) })
+	t.Run("pruned", func(t *testing.T) { checkChanges(t, pruned, trusting(testKey)) })
+	t.Run("whole and anchored", func(t *testing.T) { checkChanges(t, whole, anchored(anchorOf(t, whole[5]))) })
+	t.Run("pruned and anchored", func(t *testing.T) { checkChanges(t, pruned, anchored(anchorOf(t, pruned[6]))) })
+}
+
+func checkChanges(t *testing.T, original []string, options VerifyOptions) {
+	_, err := Verify(strings.NewReader(strings.Join(original, "\n")), options)
+	must(t, err)
+	// The last two kinds of change show only against an anchor.
+	kinds := 7
+	if options.Anchors != nil {
+		kinds = 9
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		lines := slices.Clone(original)
 		i := rapid.IntRange(0, len(lines)-1).Draw(t, "line")
@@ -94,7 +133,7 @@ func TestEveryChangeToAnExportIsCaught(t *testing.T) {
 		line := []byte(lines[i])
 		// Positions are spread evenly, where rapid would favour the small ones.
 		at := int(rapid.Uint32().Draw(t, "position") * 2654435761 % uint32(len(line)))
-		switch rapid.IntRange(0, 6).Draw(t, "change") {
+		switch rapid.IntRange(0, kinds-1).Draw(t, "change") {
 		case 0:
 			line[at] ^= rapid.ByteRange(1, 255).Draw(t, "bits")
 			lines[i] = string(line)
@@ -110,12 +149,47 @@ func TestEveryChangeToAnExportIsCaught(t *testing.T) {
 			lines[i], lines[other] = lines[other], lines[i]
 		case 6:
 			lines = slices.Insert(lines, other, lines[i])
+		case 7:
+			lines = lines[:max(i, 1)]
+		case 8:
+			lines = rewritten(t, lines, i)
 		}
-		_, err := verifyLines(lines)
+		_, err := Verify(strings.NewReader(strings.Join(lines, "\n")), options)
 		if _, ok := errors.AsType[*VerifyError](err); !ok {
 			t.Fatalf("got %v, want a bad record in\n%s", err, strings.Join(lines, "\n"))
 		}
 	})
+}
+
+// rewritten edits a line and mends all that follows, as the holder of the key can.
+func rewritten(t *rapid.T, lines []string, edited int) []string {
+	var out []string
+	var last head
+	var first int64
+	for i, line := range lines {
+		l, err := parseLine([]byte(line))
+		record, decodeErr := decode(l.record)
+		if i == edited {
+			record.Reason = "rewritten"
+		}
+		if i > 0 {
+			record.Prev = last.hash
+		}
+		text, encodeErr := record.encode()
+		if err := errors.Join(err, decodeErr, encodeErr); err != nil {
+			t.Fatal(err)
+		}
+		l.record, l.hash, first = text, hashOf(text), cmp.Or(first, record.Seq)
+		if l.signed() {
+			l.sign(testKey, first, record.Seq)
+			first = 0
+		}
+		out, last = append(out, string(l.appendLine(nil))), head{record.Seq, l.hash}
+	}
+	if _, err := verifyLines(out); err != nil {
+		t.Fatalf("the rewrite shows without an anchor: %v", err)
+	}
+	return out
 }
 
 func TestAnExportAsPeopleSaveIt(t *testing.T) {
