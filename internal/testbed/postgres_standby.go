@@ -24,7 +24,7 @@ func PostgresWithStandby(t testing.TB) *PostgresPair {
 }
 
 // Primary returns the server that takes writes at the moment.
-func (p *PostgresPair) Primary() *PostgresServer { return p.primary }
+func (p *PostgresPair) Primary(testing.TB) *PostgresServer { return p.primary }
 
 // DSN returns a URL that names both servers, and picks the one that takes writes.
 func (p *PostgresPair) DSN(user, database string) string {
