@@ -31,4 +31,6 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags:
+    - soak
   allow-serial-runners: true

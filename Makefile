@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint
+.PHONY: build test soak lint
 
 # Builds the commands into bin/.
 build:
@@ -10,6 +10,12 @@ build:
 test:
 	@scripts/install test
 	@scripts/test
+
+# Runs many failovers, and many calls under random faults, for some minutes.
+# For fewer: make soak SOAK="-failovers 2 -calls 2000"
+soak:
+	@scripts/install test
+	@bash -c 'source scripts/env.sh && POSTERN_REQUIRE_ALL=1 go -C e2e test -tags soak -count=1 -parallel=4 -timeout=50m -v ./soak $(SOAK)'
 
 # Runs gofmt, go vet, golangci-lint and the TypeScript checker.
 lint:

@@ -1,0 +1,87 @@
+//go:build soak
+
+package soak_test
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/postern-mcp/postern/e2e/faults"
+	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/testbed"
+)
+
+type object = map[string]any
+
+func TestSentinelFailovers(t *testing.T) {
+	t.Parallel()
+	group := testbed.RedisSentinel(t, testbed.RedisOptions{})
+	redis := object{"sentinel": object{"master": testbed.SentinelMaster, "addresses": group.Addrs()}}
+	failOver(t, faults.Options{Settings: object{"write.redis": redis}}, group)
+}
+
+func TestClusterFailovers(t *testing.T) {
+	t.Parallel()
+	group := testbed.RedisCluster(t, testbed.RedisOptions{}, "{postern}")
+	redis := object{"cluster": object{"addresses": group.Addrs()}}
+	failOver(t, faults.Options{Settings: object{"write.redis": redis}}, group)
+}
+
+func TestStandbyFailovers(t *testing.T) {
+	t.Parallel()
+	pair := testbed.PostgresWithStandby(t)
+	store, err := url.Parse(faults.AuditStore(t, pair.Primary(t)))
+	harness.Must(t, err)
+	failOver(t, faults.Options{Audit: pair.DSN(store.User.Username(), strings.TrimPrefix(store.Path, "/"))}, pair)
+}
+
+// replicated is a store whose Failover crashes its primary, and fails the test
+// unless the other server is promoted.
+type replicated[Server any] interface {
+	Primary(testing.TB) Server
+	Failover(testing.TB)
+}
+
+// failOver crashes the store's primary again and again, under two replicas that are never restarted.
+func failOver[Server any](t *testing.T, options faults.Options, store replicated[Server]) {
+	const clients, writesBetween = 4, 25
+	options.Replicas, options.Backends = 2, []faults.Backend{faults.Postgres, faults.HTTP, faults.MCP}
+	c := faults.New(t, options)
+	load := c.Load(*seed, clients)
+	defer load.Stop()
+
+	var outages []time.Duration
+	for range *failovers {
+		store.Primary(t) // The wait for a whole store is no part of the outage.
+		awaitWrites(t, c, writesBetween)
+		crashed := time.Now()
+		store.Failover(t)
+		wantEveryReplicaToWrite(t, c, options.Replicas)
+		outages = append(outages, time.Since(crashed).Round(100*time.Millisecond))
+	}
+	load.Stop()
+
+	history := c.Check(t)
+	if history.Codes()["unavailable"] == 0 {
+		t.Error("no call met a failover")
+	}
+	slices.Sort(outages)
+	t.Logf("%d failovers, %d calls; every replica wrote again after %v (median) and %v (longest)",
+		len(outages), len(history.Answers), outages[len(outages)/2], outages[len(outages)-1])
+}
+
+func wantEveryReplicaToWrite(t *testing.T, c *faults.Cluster, want int) {
+	t.Helper()
+	replicas := c.Replicas()
+	if len(replicas) != want {
+		t.Fatalf("%d replicas are left, want %d", len(replicas), want)
+	}
+	for _, replica := range replicas {
+		if a := replica.Insist(t, faults.NewCall(faults.Postgres)); a.Code != faults.Succeeded {
+			t.Fatalf("after a failover %s", a)
+		}
+	}
+}
