@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 )
@@ -11,9 +12,13 @@ import (
 // incompleteRollback is the warning that a table's engine has no transactions.
 const incompleteRollback = "1196"
 
+// ErrEscaped marks a doubt that rests on evidence: the server has shown that
+// the write was not all one transaction.
+var ErrEscaped = errors.New("the write escaped its transaction")
+
 var (
-	errNotTransactional = errors.New("the write changed a table whose engine cannot roll back")
-	errProcedureEnded   = errors.New("a procedure committed or rolled back by itself")
+	errNotTransactional = fmt.Errorf("%w: it changed a table whose engine cannot roll back", ErrEscaped)
+	errProcedureEnded   = fmt.Errorf("%w: a procedure committed or rolled back by itself", ErrEscaped)
 	errUnasked          = errors.New("the server could not be asked whether all of the write was rolled back")
 )
 
@@ -55,8 +60,16 @@ func (c *mysqlConn) watch(ctx context.Context, r request, statement func() error
 	if err != nil {
 		c.readWarnings(ctx) // After a deadlock, the server has already rolled back.
 	}
-	if r.opaque && c.wire.exec(ctx, "RELEASE "+savepoint) != nil {
-		w.kept = cmp.Or(w.kept, errProcedureEnded)
+	if !r.opaque {
+		return err
+	}
+	switch releaseErr := c.wire.exec(ctx, "RELEASE "+savepoint); {
+	case releaseErr == nil:
+	case c.broken():
+		w.kept = cmp.Or(w.kept, errUnasked)
+		return cmp.Or(err, releaseErr)
+	default:
+		w.kept = errProcedureEnded
 		if changedBefore { // That change may be gone, so the write cannot succeed.
 			return cmp.Or(err, errProcedureEnded)
 		}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/fault"
 	"github.com/postern-mcp/postern/internal/shape"
@@ -96,7 +97,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, argum
 	case err != nil:
 		status = operation.Failed
 	}
-	outcome := operation.Outcome{Status: status, Err: err, ByHand: errors.Is(err, errNotRolledBack)}
+	outcome := operation.Outcome{Status: status, Err: err, ByHand: errors.Is(err, sqldb.ErrEscaped)}
 	if status == operation.Succeeded {
 		outcome.Result, outcome.Err = result(ctx, run, err)
 	}

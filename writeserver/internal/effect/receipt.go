@@ -129,11 +129,20 @@ func (r *receipts) prove(ctx context.Context, id string) error {
 		case errors.Is(err, errReceiptTaken):
 			err = nil
 		case err == nil:
-			err = errors.New("operation_id is not its primary key")
+			err = unfit("takes one operation_id twice, since that is not its primary key")
 		}
 	}
-	if err = errors.Join(err, tx.rollback()); err != nil {
-		return fmt.Errorf("the table of receipts is not as `postern ddl receipts` makes it, or cannot be reached: %w", err)
+	switch doubt := tx.rollback(); {
+	case errors.Is(doubt, sqldb.ErrEscaped):
+		return unfit("keeps a row that is rolled back")
+	case err != nil || doubt != nil:
+		return fmt.Errorf("checking the table of receipts, which `postern ddl receipts` makes: %w", errors.Join(err, doubt))
+	default:
+		return nil
 	}
-	return nil
+}
+
+// unfit is an error that keeps the server from starting.
+func unfit(flaw string) error {
+	return &sqldb.ConfigError{Message: "the table of receipts " + flaw + "; make it as `postern ddl receipts` does"}
 }

@@ -20,9 +20,6 @@ type database struct {
 	receipts *receipts
 }
 
-// errNotRolledBack marks a failed transaction of which some part may have lasted.
-var errNotRolledBack = errors.New("the rollback may not have undone everything")
-
 func newDatabase(credential *catalog.Credential, options backend.Options) (writer, error) {
 	db, err := backend.OpenDatabase(credential, sqldb.ReadWrite, options)
 	if err != nil {
@@ -62,23 +59,18 @@ type sqlChange struct {
 	id       string
 }
 
-// finish leaves in doubt a COMMIT without an answer, and a rollback that the
-// database does not vouch for.
+// finish leaves to the receipt a COMMIT without an answer, and a rollback that
+// the database does not vouch for.
 func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (operation.Status, error) {
 	if stepsErr != nil {
-		if doubt := c.tx.rollback(); doubt != nil {
-			return operation.Unknown, errors.Join(errNotRolledBack, doubt, stepsErr)
-		}
-		return operation.Failed, stepsErr
+		return c.undo(ctx, stepsErr)
 	}
 	certain, err := c.tx.commit(ctx)
 	switch refusal := backend.SQLRefusal(err); {
 	case err == nil:
 		return operation.Succeeded, nil
-	case !certain && c.receipts != nil:
-		return c.askReceipt(ctx, err)
 	case !certain:
-		return operation.Unknown, err
+		return c.askReceipt(ctx, err)
 	case refusal != nil:
 		// A deferred constraint speaks only now.
 		return operation.Failed, run.MapError(ctx, refusal)
@@ -87,14 +79,35 @@ func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (
 	}
 }
 
-// askReceipt settles a lost COMMIT at once, while its result is still at hand.
-func (c sqlChange) askReceipt(ctx context.Context, commitErr error) (operation.Status, error) {
+func (c sqlChange) undo(ctx context.Context, stepsErr error) (operation.Status, error) {
+	doubt := c.tx.rollback()
+	if doubt == nil {
+		return operation.Failed, stepsErr
+	}
+	inDoubt := errors.Join(doubt, stepsErr)
+	switch status, err := c.askReceipt(ctx, inDoubt); status {
+	case operation.Failed:
+		return status, stepsErr
+	case operation.Succeeded:
+		// No COMMIT was sent, so a procedure committed some part of the write.
+		return operation.Unknown, errors.Join(sqldb.ErrEscaped, inDoubt)
+	default:
+		return status, err
+	}
+}
+
+// askReceipt settles a doubt at once, while the result is still at hand. A
+// receipt cannot speak for a write that is known to have escaped its transaction.
+func (c sqlChange) askReceipt(ctx context.Context, doubt error) (operation.Status, error) {
+	if c.receipts == nil || errors.Is(doubt, sqldb.ErrEscaped) {
+		return operation.Unknown, doubt
+	}
 	switch status, err := c.receipts.settle(context.WithoutCancel(ctx), c.id); status {
 	case operation.Succeeded:
 		return status, nil
 	case operation.Failed:
-		return status, tool.Errorf(tool.Unavailable, "The database did not finish the write, so nothing was done. Send the same call again.").Because(commitErr)
+		return status, tool.Errorf(tool.Unavailable, "The database did not finish the write, so nothing was done. Send the same call again.").Because(doubt)
 	default:
-		return status, errors.Join(commitErr, err)
+		return status, errors.Join(doubt, err)
 	}
 }
