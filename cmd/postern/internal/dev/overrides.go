@@ -72,6 +72,9 @@ func WriteSection(catalog string) (overrides []byte, stop func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if !isDir(state.Key("")) {
+		return nil, nil, fmt.Errorf("%s has no write section, and 'postern dev' has not served it, so it has no operations; name the servers' catalog with -c", catalog)
+	}
 	section := serverSection{URL: "http://localhost" + writePath}
 	if stop, err = section.embedStores(state); err != nil {
 		return nil, nil, err
