@@ -36,6 +36,9 @@ const (
 	AuditLink = "audit"
 )
 
+// DefaultLease is short, but longer than a loaded machine keeps a replica waiting.
+const DefaultLease = 2 * time.Second
+
 // Options describe a cluster. The zero value works.
 type Options struct {
 	// Redis is a URL, and defaults to that of a new server.
@@ -46,7 +49,7 @@ type Options struct {
 	Backends []Backend
 	// Replicas is how many to start with, by default one.
 	Replicas int
-	// Lease, Wait and Timeout default to 2 s, 1 s and 10 s. Timeout is each tool's.
+	// Lease, Wait and Timeout default to DefaultLease, 1 s and 10 s. Timeout is each tool's.
 	Lease, Wait, Timeout time.Duration
 	// Links names the connections that go through a Link. Each must have one host.
 	Links []string
@@ -108,7 +111,7 @@ func New(t testing.TB, options Options) *Cluster {
 func (c *Cluster) deploy(t testing.TB) {
 	t.Helper()
 	settings := map[string]any{
-		"write.lease": cmp.Or(c.options.Lease, 2*time.Second).String(),
+		"write.lease": cmp.Or(c.options.Lease, DefaultLease).String(),
 		"write.wait":  cmp.Or(c.options.Wait, time.Second).String(),
 	}
 	if c.options.Include != "" {

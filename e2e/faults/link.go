@@ -89,28 +89,33 @@ func (l *Link) relay(ctx context.Context, client net.Conn) {
 	})
 	c := &connection{link: l}
 	var directions sync.WaitGroup
-	directions.Go(func() { pump(server, client, c.losesRequest, cut) })
-	directions.Go(func() { pump(client, server, c.losesReply, cut) })
+	directions.Go(func() {
+		if silent := pump(server, client, c.losesRequest); silent {
+			_, _ = io.Copy(io.Discard, client) // Until the client gives up.
+		}
+		cut()
+	})
+	directions.Go(func() {
+		if silent := pump(client, server, c.losesReply); !silent {
+			cut()
+		}
+	})
 	directions.Wait()
 }
 
 // pump copies until the connection ends or a message is lost. Nothing gets past a lost one.
-func pump(to io.Writer, from io.Reader, loses func([]byte) *trap, cut func()) {
-	defer cut()
+func pump(to io.Writer, from io.Reader, loses func([]byte) *trap) (silent bool) {
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := from.Read(buffer)
 		if err != nil {
-			return
+			return false
 		}
 		if sprung := loses(buffer[:n]); sprung != nil {
 			sprung.fired.Store(true)
-			if sprung.Silent {
-				_, _ = io.Copy(io.Discard, from)
-			}
-			return
+			return sprung.Silent
 		}
 		if _, err := to.Write(buffer[:n]); err != nil {
-			return
+			return false
 		}
 	}
 }
