@@ -46,7 +46,7 @@ func Verify(export io.Reader, options VerifyOptions) (Report, error) {
 		return Report{}, err
 	}
 	// Editors add a byte order mark, and PowerShell redirects as UTF-16.
-	text := bufio.NewReader(transform.NewReader(export, unicode.BOMOverride(transform.Nop)))
+	text := bufio.NewReader(lineFeeds{transform.NewReader(export, unicode.BOMOverride(transform.Nop))})
 	var line []byte
 	for {
 		part, err := text.ReadSlice('\n')
@@ -59,7 +59,7 @@ func Verify(export io.Reader, options VerifyOptions) (Report, error) {
 		case err != nil && !errors.Is(err, io.EOF):
 			return Report{}, fmt.Errorf("read the export: %w", err)
 		}
-		if err := v.checkLine(bytes.Trim(line, " \t\r\n")); err != nil {
+		if err := v.checkLine(bytes.Trim(line, " \t\n")); err != nil {
 			return Report{}, err
 		}
 		if errors.Is(err, io.EOF) {
@@ -67,6 +67,19 @@ func Verify(export io.Reader, options VerifyOptions) (Report, error) {
 		}
 		line = line[:0]
 	}
+}
+
+// lineFeeds makes a carriage return end a line too. No record holds a bare one.
+type lineFeeds struct{ text io.Reader }
+
+func (l lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.text.Read(p)
+	for i, b := range p[:n] {
+		if b == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 func (v *verifier) checkLine(line []byte) error {

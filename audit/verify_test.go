@@ -199,7 +199,7 @@ func TestAnExportAsPeopleSaveIt(t *testing.T) {
 	windows := strings.Join(lines, "\r\n") + "\r\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	must(t, err)
-	for _, text := range []string{"\uFEFF" + windows, windows + "\r\n \n\n", wide} {
+	for _, text := range []string{"\uFEFF" + windows, windows + "\r\n \n\n", wide, strings.Join(lines, "\r")} {
 		if got, err := verifyLines([]string{text}); err != nil || got != want {
 			t.Errorf("got %+v and %v, want %+v", got, err, want)
 		}
