@@ -34,21 +34,24 @@ func TestPausesPastTheLease(t *testing.T) {
 	t.Parallel()
 	databases, requests := []faults.Backend{faults.Postgres, faults.MySQL, faults.SQLite}, []faults.Backend{faults.HTTP, faults.MCP}
 	subtests := map[string]func(*testing.T){}
+	// With the deadline far off, it is not what stops a resumed owner. A look-up has to wait for it.
+	const farOff, near = 5 * time.Minute, 10 * time.Second
 	for _, c := range []struct {
 		point    faults.Point
 		backends []faults.Backend
+		timeout  time.Duration
 		then     func(*testing.T, paused)
 	}{
-		{faults.Claimed, requests, closedBeforeItsIntent},
-		{faults.EffectBegins, databases, shutOutByAVoidReceipt},
-		{faults.EffectBegins, requests, settledByItsLateResult},
-		{faults.StepsRun, databases, holdingItsReceipt},
-		{faults.Dispatched, faults.AllBackends, foundToHaveSucceeded},
+		{faults.Claimed, requests, farOff, closedBeforeItsIntent},
+		{faults.EffectBegins, databases, farOff, shutOutByAVoidReceipt},
+		{faults.EffectBegins, requests, farOff, settledByItsLateResult},
+		{faults.StepsRun, databases, farOff, holdingItsReceipt},
+		{faults.Dispatched, databases, farOff, foundToHaveSucceeded},
+		{faults.Dispatched, requests, near, foundToHaveSucceeded},
 	} {
 		for _, backend := range c.backends {
 			subtests[fmt.Sprint(backend, " at ", c.point)] = func(t *testing.T) {
-				// The timeout is far off, so that it is not what stops a resumed owner.
-				cluster := faults.New(t, faults.Options{Backends: []faults.Backend{backend}, Replicas: 2, Timeout: 5 * time.Minute})
+				cluster := faults.New(t, faults.Options{Backends: []faults.Backend{backend}, Replicas: 2, Timeout: c.timeout})
 				replicas, call := cluster.Replicas(), faults.NewCall(backend)
 				c.then(t, paused{cluster, replicas[1], call, pause(t, replicas[0], c.point, call)})
 				if got := effectsByItem(cluster.Check(t).Effects)[call.Item]; got != 1 {
