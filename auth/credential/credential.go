@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/postern-mcp/postern/internal/redact"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -106,7 +107,7 @@ func (c *Credential) Present(ctx context.Context, caller tool.Caller, header htt
 		header.Set(p.name, p.value)
 	}
 	secrets := append([]string{p.value, caller.Token.Reveal()}, p.secrets...)
-	return Presented{redact: func(reply []byte) []byte { return redact(reply, secrets) }, drop: p.drop}, nil
+	return Presented{redact: func(reply []byte) []byte { return redact.Secrets(reply, secrets) }, drop: p.drop}, nil
 }
 
 // PerCaller reports whether what is presented depends on the caller, whose

@@ -1,17 +1,14 @@
 package credential
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
+	"github.com/postern-mcp/postern/internal/redact"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -53,7 +50,7 @@ func TestFixedSecrets(t *testing.T) {
 		for _, values := range header {
 			echo += " " + values[0] + " " + secret
 		}
-		if got := string(p.Redact([]byte(echo))); strings.Trim(strings.ReplaceAll(got, mask, ""), " ") != "" {
+		if got := string(p.Redact([]byte(echo))); strings.Trim(strings.ReplaceAll(got, redact.Mask, ""), " ") != "" {
 			t.Errorf("the echo %q became %q", echo, got)
 		}
 		for _, verb := range []string{"%+v", "%#v", "%s"} {
@@ -103,40 +100,4 @@ func TestAFixedSecretRotates(t *testing.T) {
 			t.Errorf("got %q, want %q", got, step[1])
 		}
 	}
-}
-
-func TestRedactSeesThroughEscapes(t *testing.T) {
-	quote := func(text string) string {
-		quoted, _ := json.Marshal(text)
-		return string(quoted[1 : len(quoted)-1])
-	}
-	encoders := []func(string) string{
-		strings.Clone, quote, url.QueryEscape, url.PathEscape,
-		func(s string) string { return strings.ReplaceAll(quote(s), "/", `\/`) },
-		func(s string) string { return quote(strings.ReplaceAll(quote(s), "/", `\/`)) },
-		strings.NewReplacer("+", `\u002B`, "=", `\u003d`, "é", `\u00e9`, "😀", `\ud83d\ude00`).Replace,
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		secret := rapid.StringMatching(`[a-c0-2+/=&<" é😀]{6,30}`).Draw(t, "secret")
-		echo := rapid.SampledFrom(encoders).Draw(t, "encoder")(secret)
-		if got, want := string(redact([]byte("("+echo+"|"+echo+")"), []string{secret})), "("+mask+"|"+mask+")"; got != want {
-			t.Fatalf("%s became %s", echo, got)
-		}
-	})
-}
-
-func FuzzRedact(f *testing.F) {
-	f.Add(`a\u00`, `se%25\\cret`, "%2")
-	f.Fuzz(func(t *testing.T, before, secret, after string) {
-		reply := []byte(before + secret + after)
-		got := string(redact(reply, []string{secret}))
-		if string(reply) != before+secret+after {
-			t.Fatal("the reply was modified")
-		}
-		for rest := range strings.SplitSeq(got, mask) {
-			if len(secret) >= shortestSought && strings.Contains(rest, secret) {
-				t.Fatalf("%q is still in %q", secret, got)
-			}
-		}
-	})
 }

@@ -16,11 +16,11 @@ func Redact(v Value, secrets []Value, mask func(Value) string) Value {
 	if len(secrets) == 0 {
 		return v
 	}
-	r := redactor{masks: map[string]string{}}
+	masks := map[string]string{}
 	var sought []string
 	for _, leaf := range leaves(nil, List(secrets)) {
 		text := Text(leaf)
-		if r.masks[text] = mask(leaf); len(text) >= shortestSought {
+		if masks[text] = mask(leaf); len(text) >= shortestSought {
 			sought = append(sought, text)
 		}
 	}
@@ -28,39 +28,37 @@ func Redact(v Value, secrets []Value, mask func(Value) string) Value {
 	slices.SortFunc(sought, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, text := range sought {
-		pairs = append(pairs, text, r.masks[text])
+		pairs = append(pairs, text, masks[text])
 	}
-	r.inside = strings.NewReplacer(pairs...)
-	return r.redact(v)
+	inside := strings.NewReplacer(pairs...)
+	return Rewrite(v, func(text string) string {
+		if masked, secret := masks[text]; secret {
+			return masked
+		}
+		return inside.Replace(text)
+	})
 }
 
-type redactor struct {
-	masks  map[string]string
-	inside *strings.Replacer
-}
-
-func (r redactor) redact(v Value) Value {
+// Rewrite returns v with each text, number and field name put through rewrite.
+// A number that it changes becomes text.
+func Rewrite(v Value, rewrite func(string) string) Value {
 	switch v := v.(type) {
 	case String, Number:
-		text := Text(v)
-		if mask, secret := r.masks[text]; secret {
-			return String(mask)
-		}
-		if replaced := r.inside.Replace(text); replaced != text {
-			return String(replaced)
+		if text := rewrite(Text(v)); text != Text(v) {
+			return String(text)
 		}
 	case List:
-		redacted := make(List, len(v))
+		rewritten := make(List, len(v))
 		for i, item := range v {
-			redacted[i] = r.redact(item)
+			rewritten[i] = Rewrite(item, rewrite)
 		}
-		return redacted
+		return rewritten
 	case Object:
-		redacted := make(Object, len(v))
+		rewritten := make(Object, len(v))
 		for i, field := range v {
-			redacted[i] = Field{Name: r.inside.Replace(field.Name), Value: r.redact(field.Value)}
+			rewritten[i] = Field{Name: rewrite(field.Name), Value: Rewrite(field.Value, rewrite)}
 		}
-		return redacted
+		return rewritten
 	}
 	return v
 }

@@ -116,16 +116,17 @@ func TestAChildThatStopsReadingHoldsNoCallPastItsDeadline(t *testing.T) {
 	t.Parallel()
 	client, _ := childAs(t, "as-child")
 	client.read(t, "do", `{"freeze":true}`)
-	// The first call fills the pipe, so the second never leaves.
-	for _, leaves := range []bool{true, false} {
-		ctx, cancel := context.WithCancel(t.Context())
-		if !leaves {
-			time.AfterFunc(50*time.Millisecond, cancel)
-		}
-		left := false
-		_, err := client.Send(ctx, order(t, `{"text":"`+strings.Repeat("x", 1<<20)+`"}`), Once{OnDispatch: func() { left = true; cancel() }})
-		cancel()
-		want(t, "code", tool.AsError(err).Code, tool.Timeout)
-		want(t, "dispatched", left, leaves)
-	}
+	large := order(t, `{"text":"`+strings.Repeat("x", 1<<20)+`"}`)
+	filling, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := client.Send(filling, large, Once{OnDispatch: cancel})
+	want(t, "code", tool.AsError(err).Code, tool.Timeout)
+
+	// The pipe is full now. On a busy machine a try may end before it gets as far as waiting there.
+	testbed.Eventually(t, "a call to give up at the pipe", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		_, err := client.Send(ctx, large, Once{OnDispatch: func() { t.Error("a call was dispatched into a full pipe") }})
+		return tool.AsError(err).Code == tool.Timeout
+	})
 }

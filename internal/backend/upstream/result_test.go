@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/redact"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -31,7 +32,7 @@ func TestBodyAndText(t *testing.T) {
 func TestHidingFindsEscapedAndPartialSecretsAndSparesShortValues(t *testing.T) {
 	hide := hiding([]string{`p"a<ss word`, "first-line\nsecond-line", "1"})
 	want(t, "hidden", hide(`p"a<ss word, p\"a<ss word, p\"a\u003css word, p%22a%3Css+word, second-line, 1`),
-		strings.Repeat(mask+", ", 5)+"1")
+		strings.Repeat(redact.Mask+", ", 5)+"1")
 }
 
 func FuzzParseResult(f *testing.F) {

@@ -1,4 +1,5 @@
-package credential
+// Package redact hides the secrets that a backend echoes, however JSON or a URL escapes them.
+package redact
 
 import (
 	"bytes"
@@ -11,14 +12,14 @@ import (
 )
 
 const (
-	mask = "[redacted]"
-	// shortestSought keeps a password such as "x" from matching by chance. It
-	// is still hidden as part of the whole header.
+	// Mask stands where a secret was.
+	Mask = "[redacted]"
+	// shortestSought spares values such as x, 8080 and false, which replies hold by chance.
 	shortestSought = 6
 )
 
-// redact masks each secret in text. It returns text itself if none is there.
-func redact(text []byte, secrets []string) []byte {
+// Secrets masks each secret in text. It returns text itself if none is there.
+func Secrets(text []byte, secrets []string) []byte {
 	// The longest first, so that no part of it is left beside a shorter one's mask.
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), longestFirst) {
@@ -45,7 +46,7 @@ func hide(text []byte, secret string) []byte {
 		at += skip
 		size := spelled(text[at:], secret)
 		if size > 0 {
-			hidden = append(append(hidden, text[copied:at]...), mask...)
+			hidden = append(append(hidden, text[copied:at]...), Mask...)
 			copied = at + size
 		}
 		at += max(size, 1)
