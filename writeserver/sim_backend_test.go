@@ -1,0 +1,191 @@
+package writeserver
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// simBackend acts on every request that reaches it. A service has receipts, or
+// honours a key, only if the catalog says so, and no longer than it says.
+type simBackend struct {
+	effects []*simEffect
+	// requests counts, by operation, those that have been sent and may yet act.
+	requests map[string]int
+	keys     map[string]time.Time
+	receipts map[string]receipt
+}
+
+type simEffect struct {
+	op           string
+	call         *simCall
+	began, ended moment
+}
+
+type receipt int
+
+const (
+	uncommitted receipt = iota + 1
+	committed
+	voided
+)
+
+// hadEffect reports whether an effect of the operation is over.
+func (b *simBackend) hadEffect(op string) bool {
+	return slices.ContainsFunc(b.effects, func(e *simEffect) bool { return e.op == op && e.ended.tick > 0 })
+}
+
+var (
+	refused    = operation.Outcome{Status: operation.Failed, Err: tool.Errorf(tool.Rejected, "Refused.")}
+	neverSent  = operation.Outcome{Status: operation.Failed, Err: tool.Errorf(tool.Timeout, "Not sent.")}
+	unanswered = operation.Outcome{Status: operation.Unknown, Err: tool.Errorf(tool.Unavailable, "No answer.")}
+)
+
+// backendLink is a replica's effects.
+type backendLink struct{ *replica }
+
+func (backendLink) Close() {}
+
+func (l backendLink) Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, op string) (outcome operation.Outcome) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	d := l.dice(l.name, "dispatch", op)
+	if !l.step(d, upTo(d, time.Millisecond), "dispatch") || ctx.Err() != nil {
+		return neverSent
+	}
+	l.note("    backend: %s sends %s", l.name, op)
+	if l.status[op] == "" {
+		l.breaks(intentFirst, "%s was sent with no intent in the chain", op)
+	}
+	c := l.owners[op]
+	if t != c.tool || call.Caller.Subject != c.caller || !value.Equal(arguments, c.arguments()) {
+		l.breaks(sentAsAsked, "%s was sent as %s %s for %s", op, t.Name, value.JSON(arguments), call.Caller.Subject)
+	}
+	reply := make(chan operation.Outcome, 1)
+	l.backend.requests[op]++
+	l.start(func() {
+		reply <- l.serve(l.dice("serve", op), c, op)
+		l.backend.requests[op]--
+	})
+	l.unlocked(func() {
+		select {
+		case outcome = <-reply:
+		case <-ctx.Done():
+			outcome = unanswered
+		}
+	})
+	l.step(d, upTo(d, time.Millisecond), "dispatched")
+	return outcome
+}
+
+// serve goes on whether or not the sender still waits.
+func (w *world) serve(d *rand.Rand, c *simCall, op string) operation.Outcome {
+	transit, work := upTo(d, 2*time.Millisecond), upTo(d, pick(d, 5*time.Millisecond, 50*time.Millisecond))
+	if w.strikes(d, backendIsSlow, op) {
+		// No request is in transit for the tenth of kept_for that a resend leaves.
+		transit, work = upTo(d, 240*time.Millisecond), upTo(d, 2*c.tool.Timeout)
+	}
+	w.sleep(transit)
+	b, service := &w.backend, c.tool.Service
+	switch {
+	case w.strikes(d, backendLosesRequest, op):
+		return unanswered
+	case service.Idempotency != nil && time.Since(b.keys[op]) < service.Idempotency.KeptFor:
+		w.seen["a resend that the API recognised"]++
+		if !b.hadEffect(op) {
+			return refused // as with 409, while the first is at work
+		}
+	case w.strikes(d, backendRefuses, op) || b.receipts[op] == voided:
+		return refused
+	default:
+		b.keys[op], b.receipts[op] = time.Now(), uncommitted
+		e := &simEffect{op: op, call: c, began: w.note("    backend: the effect of %s begins", op)}
+		b.effects = append(b.effects, e)
+		w.sleep(work)
+		b.receipts[op], e.ended = committed, w.note("    backend: the effect of %s ends", op)
+	}
+	if w.strikes(d, backendLosesReply, op) {
+		return unanswered
+	}
+	return operation.Outcome{Status: operation.Succeeded, Result: c.arguments().With("op", value.String(op))}
+}
+
+func (l backendLink) ByReceipt(_ context.Context, _, op string) operation.Outcome {
+	return l.ask(op, func() operation.Status {
+		switch l.backend.receipts[op] {
+		case uncommitted:
+			return operation.Unknown
+		case committed:
+			return operation.Succeeded
+		default:
+			l.backend.receipts[op] = voided
+			return operation.Failed
+		}
+	})
+}
+
+func (l backendLink) ByLookUp(_ context.Context, _ *catalog.Tool, _ tool.Caller, _ value.Object, op string) operation.Outcome {
+	return l.ask(op, func() operation.Status {
+		if l.backend.hadEffect(op) {
+			return operation.Succeeded
+		}
+		return operation.Unknown
+	})
+}
+
+func (l backendLink) ask(op string, question func() operation.Status) operation.Outcome {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	d := l.dice(l.name, "ask", op)
+	if !l.step(d, upTo(d, 5*time.Millisecond), "ask") || l.strikes(d, backendLosesRequest, "asking of", op) {
+		return unanswered
+	}
+	status := question()
+	if !l.step(d, upTo(d, 5*time.Millisecond), "asked") || l.strikes(d, backendLosesReply, "asking of", op) {
+		return unanswered
+	}
+	return operation.Outcome{Status: status}
+}
+
+const operatorsReason = "I looked at the backend"
+
+// simOperator tells the truth as the backend shows it, and decides in the same
+// instant. Whether a replica may yet send the write is left to Resolve.
+type simOperator struct{ *replica }
+
+func (w *world) newOperator() simOperator {
+	r := w.newReplica("the operator")
+	r.instant = true
+	return simOperator{r}
+}
+
+func (o simOperator) visitNowAndThen() {
+	d := o.dice("operator")
+	for range d.IntN(5) {
+		o.sleep(upTo(d, simLease))
+		o.visit(func(*simCall) bool { return d.IntN(2) == 0 })
+	}
+}
+
+func (o simOperator) visit(cares func(*simCall) bool) {
+	for _, op := range o.openOperations() {
+		if o.backend.requests[op] > 0 || !cares(o.owners[op]) {
+			continue
+		}
+		found := operation.Failed
+		if o.backend.hadEffect(op) {
+			found = operation.Succeeded
+		}
+		// A refusal leaves the operation for the next visit.
+		o.unlocked(func() {
+			_ = o.server.operations.Resolve(context.Background(), op, found, audit.Caller{Subject: "operator"}, operatorsReason)
+		})
+	}
+}

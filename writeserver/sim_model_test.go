@@ -1,0 +1,223 @@
+package writeserver
+
+import (
+	"slices"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// model is the write path as one process with one memory would run it. Each
+// record of the chain is a step that the model must allow at its commit, and
+// each answer one that the model must give at some point during the call.
+type model struct {
+	steps int
+	// operations is in the order in which their statuses were last set.
+	operations []modelOperation
+	bindings   []binding
+}
+
+type modelOperation struct {
+	id     string
+	call   *simCall
+	status operation.Status
+	since  moment
+}
+
+// binding ties a call's key to an operation.
+type binding struct {
+	call  *simCall
+	op    string
+	since time.Time
+	// disowned is set once another call under the key has been refused.
+	disowned bool
+}
+
+func (w *world) checkModel() {
+	var history []porcupine.Operation
+	decided := map[string]int64{}
+	for _, r := range w.records {
+		history = append(history, porcupine.Operation{Input: r, Call: r.tick, Return: r.tick})
+		if r.Event == audit.Replayed {
+			decided[r.Reference] = r.tick - 1 // A replay's own binding cannot be its reason.
+		}
+	}
+	calls := map[string]*simCall{}
+	for _, c := range w.calls {
+		if calls[c.ref] = c; c.answer == nil || w.isOwn(c) {
+			continue
+		}
+		end, replayed := decided[c.ref]
+		if !replayed {
+			end = c.ended.tick
+		}
+		history = append(history, porcupine.Operation{Input: c, Call: c.began.tick, Return: end})
+	}
+	sequential := porcupine.Model{
+		Init:  func() any { return model{} },
+		Equal: func(a, b any) bool { return a.(model).steps == b.(model).steps },
+		Step: func(state, input, _ any) (bool, any) {
+			if r, isRecord := input.(recorded); isRecord {
+				return state.(model).apply(r, calls[r.Reference])
+			}
+			return state.(model).gives(input.(*simCall)), state
+		},
+	}
+	if !porcupine.CheckOperations(sequential, history) {
+		w.breaks(fitsTheModel, "no order of the calls explains %s", firstMisfit(sequential, history, len(w.records)))
+	}
+}
+
+// firstMisfit names a record that the model forbids, or else an answer that it never gives.
+func firstMisfit(sequential porcupine.Model, history []porcupine.Operation, records int) string {
+	for i, step := range history {
+		if porcupine.CheckOperations(sequential, history[:i+1]) {
+			continue
+		}
+		if i >= records {
+			return "the answer to " + step.Input.(*simCall).ref
+		}
+		r := step.Input.(recorded)
+		return "the " + string(r.Event) + " record of " + r.OperationID
+	}
+	return "the history"
+}
+
+func (m model) apply(r recorded, c *simCall) (allowed bool, _ model) {
+	m.steps++
+	before, to := m.find(func(o modelOperation) bool { return o.id == r.OperationID }), operation.Status(r.Status)
+	switch r.Event {
+	case audit.Intent:
+		allowed = before.id == "" && m.decide(c, r.Time, r.Time) == verdict{run: true} && m.mayStart(c)
+		return allowed, m.set(r, c).bind(c, r)
+	case audit.Outcome, audit.Resolved:
+		allowed = before.status == operation.Unknown || (r.Event == audit.Outcome && before.status == operation.Running) ||
+			(before.id == "" && to == operation.NotExecuted)
+		return allowed && to != operation.Running, m.set(r, before.call)
+	case audit.Replayed:
+		holder, _ := m.holder(c.caller, c.key, r.Time)
+		return before.status == operation.Succeeded && c.isSame(before.call) && (holder.id == "" || holder.id == before.id), m.bind(c, r)
+	case audit.Refused:
+		if code := tool.Code(r.Code); code == tool.KeyConflict || code == tool.DuplicateSuspected || code == tool.InvalidArguments {
+			m.bindings = slices.Clone(m.bindings)
+			for i, b := range m.bindings {
+				m.bindings[i].disowned = b.disowned || b.call.hasKey(c.caller, c.key)
+			}
+		}
+	}
+	return true, m
+}
+
+func (m model) set(r recorded, c *simCall) model {
+	others := slices.DeleteFunc(slices.Clone(m.operations), func(o modelOperation) bool { return o.id == r.OperationID })
+	m.operations = append(others, modelOperation{r.OperationID, c, operation.Status(r.Status), moment{r.tick, r.Time}})
+	return m
+}
+
+func (m model) bind(c *simCall, r recorded) model {
+	m.bindings = append(slices.Clip(m.bindings), binding{call: c, op: r.OperationID, since: r.Time})
+	return m
+}
+
+// find returns the latest operation that fits, or a zero one.
+func (m model) find(fits func(modelOperation) bool) modelOperation {
+	for _, o := range slices.Backward(m.operations) {
+		if fits(o) {
+			return o
+		}
+	}
+	return modelOperation{}
+}
+
+// holder returns the operation that a key is remembered for, or a zero one.
+func (m model) holder(caller, key string, now time.Time) (_ modelOperation, disowned bool) {
+	for _, b := range slices.Backward(m.bindings) {
+		if !b.call.hasKey(caller, key) {
+			continue
+		}
+		o := m.find(func(o modelOperation) bool { return o.id == b.op })
+		if isOpen(o.status) || (o.status == operation.Succeeded && min(now.Sub(b.since), now.Sub(o.since.at)) <= simKeyTTL) {
+			return o, b.disowned
+		}
+		break
+	}
+	return modelOperation{}, false
+}
+
+// mayStart reports whether the call's locks are free, and what it must come after has succeeded.
+func (m model) mayStart(c *simCall) bool {
+	succeeded := func(b binding) bool {
+		return b.call.hasKey(c.caller, c.after) && m.find(func(o modelOperation) bool { return o.id == b.op }).status == operation.Succeeded
+	}
+	rival := m.find(func(o modelOperation) bool { return isOpen(o.status) && c.sharesALock(o.call) })
+	return rival.id == "" && (c.after == "" || slices.ContainsFunc(m.bindings, succeeded))
+}
+
+// verdict is a run, a refusal or, with neither, a replay.
+type verdict struct {
+	run  bool
+	code tool.Code
+	op   string
+}
+
+// decide is the table of what a retry gets.
+func (m model) decide(c *simCall, keyTime, windowTime time.Time) verdict {
+	keyed, _ := m.holder(c.caller, c.key, keyTime)
+	open := m.find(func(o modelOperation) bool { return isOpen(o.status) && c.isAlike(o.call) })
+	success := m.find(func(o modelOperation) bool { return o.status == operation.Succeeded && c.isAlike(o.call) })
+	repeat := m.find(func(o modelOperation) bool {
+		return o.status == operation.Succeeded && c.repeatOf != "" && o.call.repeatOf == c.repeatOf && c.isSame(o.call)
+	})
+	switch {
+	case keyed.id != "" && !c.isAlike(keyed.call):
+		return verdict{code: tool.KeyConflict, op: keyed.id}
+	case keyed.status == operation.Succeeded && c.isSame(keyed.call):
+		return verdict{op: keyed.id}
+	case keyed.status == operation.Succeeded:
+		return verdict{code: tool.DuplicateSuspected, op: keyed.id}
+	case open.status == operation.Running:
+		return verdict{code: tool.InProgress, op: open.id}
+	case open.status == operation.Unknown:
+		return verdict{code: tool.OutcomeUnknown, op: open.id}
+	case repeat.id != "":
+		return verdict{op: repeat.id}
+	case success.id == c.repeatOf:
+		return verdict{run: true}
+	case success.id != "" && c.isSame(success.call) && success.since.tick > c.firstLook:
+		return verdict{op: success.id}
+	case success.id != "" && c.tool.Duplicates.Window > 0 && windowTime.Sub(success.since.at) < c.tool.Duplicates.Window:
+		return verdict{code: tool.DuplicateSuspected, op: success.id}
+	case c.repeatOf != "":
+		return verdict{code: tool.InvalidArguments}
+	default:
+		return verdict{run: true}
+	}
+}
+
+// gives reports whether the model may answer so now. A replica reads its clock
+// at some time during the call, so either end of it may count.
+func (m model) gives(c *simCall) bool {
+	got, times := verdict{code: c.answer.Code, op: c.answer.Op}, []time.Time{c.began.at, c.ended.at}
+	for _, keyTime := range times {
+		first, disowned := m.holder(c.caller, c.after, keyTime)
+		switch {
+		// A store's fault, or a claim in Redis, is no part of the model.
+		case got == verdict{code: tool.Unavailable}, got == verdict{code: tool.InProgress}, got == verdict{code: tool.Busy}:
+			return true
+		case c.after != "" && c.after == c.key && got == verdict{code: tool.InvalidArguments}:
+			return true
+		case got == verdict{code: tool.InProgress, op: first.id} && first.status == operation.Running:
+			return true
+		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || disowned):
+			return true
+		}
+		if slices.ContainsFunc(times, func(windowTime time.Time) bool { return m.decide(c, keyTime, windowTime) == got }) {
+			return true
+		}
+	}
+	return false
+}

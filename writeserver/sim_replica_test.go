@@ -1,0 +1,280 @@
+package writeserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
+)
+
+var (
+	errNoStore   = errors.New("the request did not reach the store")
+	errReplyLost = errors.New("the store's reply was lost")
+)
+
+// replica is a real Server. A pause or a crash takes hold of each of its
+// goroutines at the next point where it could touch the world.
+type replica struct {
+	*world
+	name        string
+	server      *Server
+	inFlight    sync.WaitGroup
+	pausedUntil time.Time
+	dead        bool
+	// instant is set if its requests take no time.
+	instant bool
+}
+
+func (w *world) newReplica(name string) *replica {
+	r := &replica{world: w, name: name}
+	var secrets []operation.Secret
+	for _, letter := range pick(w.dice(name), w.secrets...) {
+		secret, _ := operation.NewSecret(strings.Repeat(string(letter), 32))
+		secrets = append(secrets, secret)
+	}
+	r.server = &Server{catalog: w.catalog, tools: map[string]*catalog.Tool{}, effects: backendLink{r}, log: slog.New(slog.DiscardHandler)}
+	for _, t := range w.tools {
+		r.server.tools[t.Name] = t
+	}
+	r.server.operations = operation.NewKeeper(operation.Options{
+		Chain: chainLink{r}, Claims: redisLink{r}, Secrets: secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: r.server.log,
+		Notify: func(n operation.Notice) { w.locked(func() { w.notices = append(w.notices, n) }) },
+	})
+	return r
+}
+
+func (w *world) startReplica(name string) *replica {
+	r := w.newReplica(name)
+	r.server.operations.Recover(r.server.settle)
+	return r
+}
+
+// stop cuts the replica off at once, and then ends its goroutines.
+func (r *replica) stop() {
+	r.dead = true
+	r.tasks.Go(func() {
+		r.inFlight.Wait()
+		ctx, cancel := context.WithCancel(context.Background())
+		cancel()
+		r.server.operations.Close(ctx)
+	})
+}
+
+// step takes some time, during which the replica may pause or crash. It reports whether the replica is alive.
+func (r *replica) step(d *rand.Rand, takes time.Duration, where string) bool {
+	switch {
+	case r.instant || r.dead:
+		return !r.dead
+	case r.strikes(d, replicaCrashes, r.name, where):
+		r.stop()
+		for i, other := range r.replicas {
+			if other == r {
+				r.replicas[i] = r.startReplica(r.name + "'")
+			}
+		}
+	case time.Now().After(r.pausedUntil) && r.strikes(d, replicaPauses, r.name, where):
+		r.pausedUntil = time.Now().Add(simLease + upTo(d, 2*simLease))
+	}
+	for r.sleep(takes); time.Now().Before(r.pausedUntil); {
+		r.sleep(time.Until(r.pausedUntil) + upTo(d, time.Millisecond))
+	}
+	return !r.dead
+}
+
+// storeFaults is what can befall a request to either store.
+type storeFaults struct{ fails, isSlow, goesDown, losesReply mishap }
+
+var (
+	chainFaults = &storeFaults{chainFails, chainIsSlow, chainGoesDown, chainLosesReply}
+	redisFaults = &storeFaults{redisFails, redisIsSlow, redisGoesDown, redisLosesReply}
+)
+
+// reach carries a request to a store.
+func (r *replica) reach(ctx context.Context, d *rand.Rand, store *storeFaults, what string) error {
+	if !r.step(d, r.latency(d, store, what), what) {
+		return errNoStore
+	}
+	if r.strikes(d, store.goesDown) {
+		r.downUntil[store] = time.Now().Add(upTo(d, 2*simLease))
+	}
+	if time.Now().Before(r.downUntil[store]) || r.strikes(d, store.fails, r.name, what) {
+		return errNoStore
+	}
+	return ctx.Err()
+}
+
+// reply carries back the answer to a request that took effect.
+func (r *replica) reply(d *rand.Rand, store *storeFaults, what string) error {
+	if !r.step(d, r.latency(d, store, what), what) || r.strikes(d, store.losesReply, r.name, what) {
+		return errReplyLost
+	}
+	return nil
+}
+
+func (r *replica) latency(d *rand.Rand, store *storeFaults, what string) time.Duration {
+	if !r.instant && r.strikes(d, store.isSlow, r.name, what) {
+		return upTo(d, pick(d, simWait, simLease, 2*simLease))
+	}
+	return upTo(d, 2*time.Millisecond)
+}
+
+type chainLink struct{ *replica }
+
+func (l chainLink) Append(ctx context.Context, e audit.Entry) (audit.Record, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	what := string(e.Record.Event)
+	d := l.dice(append([]string{l.name, what, e.Record.Reference}, e.Reads...)...)
+	if err := l.reach(ctx, d, chainFaults, what); err != nil {
+		return audit.Record{}, err
+	}
+	if l.strikes(d, chainInDoubt, l.name, what) {
+		return audit.Record{}, audit.ErrUncertain
+	}
+	r, err := l.chain.Append(ctx, e)
+	if err != nil {
+		if e.Record.Event == audit.Intent {
+			l.seen["an intent that only the chain refused"]++
+		}
+		l.step(d, upTo(d, time.Millisecond), what)
+		return r, err
+	}
+	l.observe(r)
+	if err := l.reply(d, chainFaults, what); err != nil {
+		return audit.Record{}, fmt.Errorf("%w: %w", audit.ErrUncertain, err)
+	}
+	return r, nil
+}
+
+func (l chainLink) observe(r audit.Record) {
+	now := l.note("    chain: %s records %s %s %s %s %s %.60s", l.name, r.Event, r.Reference, r.OperationID, r.Status, r.Code, r.Reason)
+	l.records = append(l.records, recorded{now.tick, r})
+	if !setsStatus(r) {
+		return
+	}
+	if l.status[r.OperationID] == operation.Unknown && r.Status == string(operation.Succeeded) && r.Reason == "" {
+		l.seen["a late result"]++
+	}
+	l.status[r.OperationID] = operation.Status(r.Status)
+	l.seen[r.Status+": "+r.Reason]++
+}
+
+func setsStatus(r audit.Record) bool {
+	return r.Event == audit.Intent || r.Event == audit.Outcome || r.Event == audit.Resolved
+}
+
+func (l chainLink) View(ctx context.Context, reads ...string) (audit.View, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := callIn(ctx)
+	d := l.dice(l.name, "view", c.name())
+	if err := l.reach(ctx, d, chainFaults, "view"); err != nil {
+		return nil, err
+	}
+	view, err := l.chain.View(ctx, reads...)
+	if c != nil && c.firstLook == 0 {
+		c.firstLook = l.note("  %s first looks", c.ref).tick
+	}
+	l.step(d, upTo(d, time.Millisecond), "view")
+	return failingView{view, l.replica, d}, err
+}
+
+// failingView may fail at each further query.
+type failingView struct {
+	view audit.View
+	*replica
+	d *rand.Rand
+}
+
+func (v failingView) Marked(ctx context.Context, mark string) iter.Seq2[audit.Record, error] {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.d.IntN(8) == 0 && v.strikes(v.d, chainFails, v.name, "marked") {
+		return func(yield func(audit.Record, error) bool) { yield(audit.Record{}, errNoStore) }
+	}
+	return v.view.Marked(ctx, mark)
+}
+
+func (l chainLink) Unsettled(ctx context.Context, afterSeq int64) ([]string, int64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.reach(ctx, l.dice(l.name, "unsettled"), chainFaults, "unsettled"); err != nil {
+		return nil, afterSeq, err
+	}
+	return l.chain.Unsettled(ctx, afterSeq)
+}
+
+type redisLink struct{ *replica }
+
+// askRedis sends one request, which may find that Redis has lost or spoilt what it held.
+func askRedis[T any](ctx context.Context, l redisLink, what, id string, request func() (T, error)) (none T, _ error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	d := l.dice(l.name, what, id)
+	if err := l.reach(ctx, d, redisFaults, what); err != nil {
+		return none, err
+	}
+	if l.strikes(d, redisLosesData) {
+		share := pick(d, .5, 1)
+		l.claims.Lose(func() bool { return d.Float64() < share })
+	}
+	if l.strikes(d, redisIsSpoilt) {
+		l.claims.Spoil(pick(d, operationtest.Leases, operationtest.ClaimKeys, operationtest.Holds, operationtest.Replies))
+	}
+	if l.strikes(d, redisActsLate, l.name, what) {
+		l.start(func() {
+			l.sleep(upTo(d, simLease))
+			_, _ = request()
+		})
+		return none, errReplyLost
+	}
+	answer, err := request()
+	if lost := l.reply(d, redisFaults, what); lost != nil {
+		return none, lost
+	}
+	return answer, err
+}
+
+func tellRedis(ctx context.Context, l redisLink, what, id string, request func() error) error {
+	_, err := askRedis(ctx, l, what, id, func() (struct{}, error) { return struct{}{}, request() })
+	return err
+}
+
+func (l redisLink) Take(ctx context.Context, claim operation.Claim, lease time.Duration) (string, error) {
+	l.locked(func() { l.owners[claim.ID] = callIn(ctx) })
+	return askRedis(ctx, l, "take", claim.ID, func() (string, error) { return l.claims.Take(ctx, claim, lease) })
+}
+
+func (l redisLink) Renew(ctx context.Context, id string, lease time.Duration) error {
+	return tellRedis(ctx, l, "renew", id, func() error { return l.claims.Renew(ctx, id, lease) })
+}
+
+func (l redisLink) Alive(ctx context.Context, id string) (bool, error) {
+	return askRedis(ctx, l, "alive", id, func() (bool, error) { return l.claims.Alive(ctx, id) })
+}
+
+func (l redisLink) Release(ctx context.Context, claim operation.Claim) error {
+	return tellRedis(ctx, l, "release", claim.ID, func() error { return l.claims.Release(ctx, claim) })
+}
+
+func (l redisLink) Expired(ctx context.Context) ([]operation.Claim, error) {
+	return askRedis(ctx, l, "expired", "", func() ([]operation.Claim, error) { return l.claims.Expired(ctx) })
+}
+
+func (l redisLink) KeepReply(ctx context.Context, id string, sealed []byte, ttl time.Duration) error {
+	return tellRedis(ctx, l, "keep reply", id, func() error { return l.claims.KeepReply(ctx, id, sealed, ttl) })
+}
+
+func (l redisLink) Reply(ctx context.Context, id string) ([]byte, error) {
+	return askRedis(ctx, l, "reply", id, func() ([]byte, error) { return l.claims.Reply(ctx, id) })
+}

@@ -1,0 +1,191 @@
+package writeserver
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// rule is a promise that every schedule must keep.
+type rule string
+
+const (
+	oncePerOperation rule = "no operation has two effects"
+	oncePerKey       rule = "no key has two effects"
+	oncePerWindow    rule = "no fingerprint has two effects in its window"
+	intentFirst      rule = "no effect lacks an earlier intent"
+	locksExclude     rule = "no two holders of a lock overlap"
+	afterHolds       rule = "no effect comes before the one named in after"
+	sentAsAsked      rule = "what is sent is what was asked for"
+	trueStatuses     rule = "each status in the chain is true"
+	trueAnswers      rule = "each answer is true"
+	trueNotices      rule = "each unknown is announced, and no truth is contradicted"
+	onRecord         rule = "each call is on record, masked"
+	recovers         rule = "writes succeed afterwards"
+	fitsTheModel     rule = "the history is linearizable"
+)
+
+func (w *world) checkRules() {
+	for i, e := range w.backend.effects {
+		for _, earlier := range w.backend.effects[:i] {
+			w.checkPair(earlier, e)
+		}
+		w.checkOrder(e, w.backend.effects[:i])
+	}
+	for _, r := range w.records {
+		w.checkRecord(r)
+	}
+	for _, c := range w.calls {
+		if c.answer != nil {
+			w.checkAnswer(c)
+		}
+		if !w.troubled && !slices.ContainsFunc(w.records, func(r recorded) bool { return r.Reference == c.ref }) {
+			w.breaks(onRecord, "%s left no record", c.ref)
+		}
+	}
+	for _, n := range w.notices {
+		if n.Kind == operation.Contradicted {
+			w.breaks(trueNotices, "%s is said to be contradicted", n.OperationID)
+		}
+	}
+}
+
+func (w *world) checkPair(first, second *simEffect) {
+	c, apart := second.call, second.began.at.Sub(first.ended.at)
+	if first.op == second.op {
+		w.breaks(oncePerOperation, "%s had two", first.op)
+	}
+	if c.sharesALock(first.call) && first.ended.tick > second.began.tick {
+		w.breaks(locksExclude, "%s began during %s", second.op, first.op)
+	}
+	if c.hasKey(first.call.caller, first.call.key) {
+		if w.seen["an effect under a forgotten key"]++; apart < simKeyTTL {
+			w.breaks(oncePerKey, "%s and %s are %s apart", first.op, second.op, apart)
+		}
+	}
+	if !c.isAlike(first.call) {
+		return
+	}
+	if c.repeatOf == "" && c.tool.Duplicates.Window > 0 {
+		w.seen["an effect after the window"]++
+	}
+	// Even a deliberate repeat waits for the effect before it.
+	if apart < 0 || (apart < c.tool.Duplicates.Window && c.repeatOf == "") {
+		w.breaks(oncePerWindow, "%s and %s are %s apart", first.op, second.op, apart)
+	}
+}
+
+// checkOrder holds an effect to what its call names in repeat_of and in after.
+func (w *world) checkOrder(e *simEffect, earlier []*simEffect) {
+	c := e.call
+	if c.repeatOf != "" {
+		w.seen["an effect with repeat_of"]++
+		latest := ""
+		for _, other := range earlier {
+			if c.isAlike(other.call) {
+				latest = other.op
+			}
+		}
+		if latest != c.repeatOf {
+			w.breaks(oncePerWindow, "%s repeats %s, but the latest is %q", e.op, c.repeatOf, latest)
+		}
+	}
+	if c.after == "" {
+		return
+	}
+	w.seen["an effect with after"]++
+	for _, named := range w.calls {
+		done := func(other *simEffect) bool { return named.isSame(other.call) && other.ended.tick < e.began.tick }
+		if named.hasKey(c.caller, c.after) && slices.ContainsFunc(earlier, done) {
+			return
+		}
+	}
+	w.breaks(afterHolds, "%s came before %s", e.op, c.after)
+}
+
+// effectOf returns the operation's effect, whenever it came, or nil.
+func (w *world) effectOf(op string) *simEffect {
+	if i := slices.IndexFunc(w.backend.effects, func(e *simEffect) bool { return e.op == op }); i >= 0 {
+		return w.backend.effects[i]
+	}
+	return nil
+}
+
+func (w *world) checkRecord(r recorded) {
+	if bytes.Contains(slices.Concat(r.Arguments, r.Result, r.State), []byte(sensitiveNote)) {
+		w.breaks(onRecord, "record %d shows the sensitive note", r.Seq)
+	}
+	if !setsStatus(r.Record) && r.Event != audit.Replayed {
+		return
+	}
+	switch e := w.effectOf(r.OperationID); operation.Status(r.Status) {
+	case operation.Succeeded:
+		if e == nil || e.ended.tick > r.tick {
+			w.breaks(trueStatuses, "%s succeeded with no effect", r.OperationID)
+		}
+	case operation.Failed, operation.NotExecuted:
+		if e != nil {
+			w.breaks(trueStatuses, "%s is %s, and had an effect", r.OperationID, r.Status)
+		}
+	case operation.Unknown:
+		if !slices.ContainsFunc(w.notices, func(n operation.Notice) bool {
+			return n.OperationID == r.OperationID && n.Kind == operation.BecameUnknown
+		}) {
+			w.breaks(trueNotices, "nobody was told that %s is unknown", r.OperationID)
+		}
+	}
+}
+
+// isOwn reports whether the answer is about an operation that the call itself began.
+func (w *world) isOwn(c *simCall) bool { return w.owners[c.answer.Op] == c }
+
+func (w *world) checkAnswer(c *simCall) {
+	a, e := c.answer, w.effectOf(c.answer.Op)
+	done := e != nil && e.ended.tick < c.ended.tick
+	var isTrue bool
+	switch a.Code {
+	case "":
+		isTrue = done && c.isSame(e.call) && a.Deduplicated != w.isOwn(c) && w.checkResult(c, e)
+	case tool.DuplicateSuspected:
+		isTrue = done && c.isAlike(e.call) && ((c.caller != e.call.caller && a.Result == nil) || (c.caller == e.call.caller && w.checkResult(c, e)))
+	case tool.Busy:
+		rival := func(other *simCall) bool {
+			return other != c && other.began.tick < c.ended.tick && c.sharesALock(other)
+		}
+		isTrue = a.Op == "" && slices.ContainsFunc(w.calls, rival)
+	case tool.Unavailable, tool.Timeout, tool.Rejected:
+		isTrue = w.troubled
+	case tool.KeyConflict, tool.InProgress, tool.OutcomeUnknown, tool.DependencyFailed, tool.InvalidArguments:
+		isTrue = true // as far as the backend can tell; the model has more to say
+	}
+	if !isTrue {
+		w.breaks(trueAnswers, "%s was told %s %s %+v", c.ref, a.kind(), a.Op, a.Result)
+	}
+	// All but three answers say that the call did nothing.
+	mayHaveActed := w.isOwn(c) && (a.Code == "" || a.Code == tool.OutcomeUnknown || a.Code == tool.InProgress)
+	if !mayHaveActed && slices.ContainsFunc(w.backend.effects, func(e *simEffect) bool { return e.call == c }) {
+		w.breaks(trueAnswers, "%s was told %s, and had an effect", c.ref, a.kind())
+	}
+}
+
+// checkResult wants the effect's own result, which a fault may have left masked or lost.
+func (w *world) checkResult(c *simCall, e *simEffect) bool {
+	switch result := c.answer.Result; {
+	case result == nil:
+		return false
+	case result.Hint != "":
+		return w.troubled
+	case strings.HasPrefix(result.Note, "masked:"):
+		w.seen["a reply from the chain"]++
+		return result.Op == e.op && (w.troubled || c.ended.at.Sub(e.ended.at) > simKeyTTL)
+	default:
+		if result.Note != "" && !w.isOwn(c) {
+			w.seen["a reply from Redis"]++
+		}
+		return result.Op == e.op && result.Note == e.call.note
+	}
+}
