@@ -100,9 +100,13 @@ func (s *RedisServer) URL() string {
 // a line, less the last newline. An error reply fails the test.
 func (s *RedisServer) Do(t testing.TB, args ...string) string {
 	t.Helper()
+	return output(t, s.command(args...))
+}
+
+func (s *RedisServer) command(args ...string) *exec.Cmd {
 	connect := []string{"-e", "--raw", "-h", "127.0.0.1", "-p", portOf(s.addr)}
 	if c := s.tls; c != nil {
 		connect = append(connect, "--tls", "--cacert", c.Cert, "--cert", c.Cert, "--key", c.Key)
 	}
-	return output(t, exec.Command(s.cli, append(connect, args...)...))
+	return exec.Command(s.cli, append(connect, args...)...)
 }

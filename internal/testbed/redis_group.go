@@ -42,7 +42,7 @@ func (g *RedisGroup) Failover(t testing.TB) {
 	t.Helper()
 	primary, replica := g.awaitWhole(t)
 	primary.Stop(t)
-	replica.process.Await(t, "the replica's promotion", func() bool { return replica.replicationHas(t, "role:master") })
+	replica.process.Await(t, "the replica's promotion", func() bool { return replica.replicationHas("role:master") })
 	g.rejoin(t, primary, replica)
 }
 
@@ -50,7 +50,7 @@ func (g *RedisGroup) Failover(t testing.TB) {
 func (g *RedisGroup) awaitWhole(t testing.TB) (primary, replica *RedisServer) {
 	t.Helper()
 	Eventually(t, "a primary and a replica that all agree on", func() bool {
-		if primary, replica = g.pair[0], g.pair[1]; !primary.replicationHas(t, "role:master") {
+		if primary, replica = g.pair[0], g.pair[1]; !primary.replicationHas("role:master") {
 			primary, replica = replica, primary
 		}
 		for _, voter := range g.voters {
@@ -58,12 +58,14 @@ func (g *RedisGroup) awaitWhole(t testing.TB) (primary, replica *RedisServer) {
 				return false
 			}
 		}
-		return replica.replicationHas(t, "master_link_status:up")
+		return replica.replicationHas("master_link_status:up")
 	})
 	return primary, replica
 }
 
-func (s *RedisServer) replicationHas(t testing.TB, line string) bool {
-	t.Helper()
-	return strings.Contains(s.Do(t, "INFO", "replication"), line)
+// replicationHas takes an error for a no, since a Sentinel that changes a
+// server's role also closes its clients' connections.
+func (s *RedisServer) replicationHas(line string) bool {
+	info, err := s.command("INFO", "replication").Output()
+	return err == nil && strings.Contains(string(info), line)
 }
