@@ -66,7 +66,7 @@ func failOver[Server any](t *testing.T, options faults.Options, store replicated
 
 	history := c.Check(t)
 	if history.Codes()["unavailable"] == 0 {
-		t.Error("no call met a failover")
+		t.Fatal("no call met a failover")
 	}
 	slices.Sort(outages)
 	t.Logf("%d failovers, %d calls; every replica wrote again after %v (median) and %v (longest)",

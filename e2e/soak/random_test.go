@@ -29,6 +29,7 @@ func TestCallsUnderRandomFaults(t *testing.T) {
 	t.Parallel()
 	const clients, callsPerFault = 32, 330
 	w := newWrecker(t)
+	w.loseARefusal()
 	load := w.c.Load(*seed, clients)
 	defer load.Stop()
 
@@ -48,6 +49,7 @@ func TestCallsUnderRandomFaults(t *testing.T) {
 	}
 	load.Stop()
 
+	w.settleRefusals()
 	history := w.c.Check(t)
 	unknown := 0
 	for _, o := range history.Operations {
@@ -119,4 +121,32 @@ func (w *wrecker) pause() {
 func (w *wrecker) lose(link *faults.Link, loss faults.Loss) {
 	loss.Silent = w.random.IntN(8) == 0
 	testbed.Eventually(w.t, "a message to be lost", link.Lose(loss))
+}
+
+// loseARefusal makes sure of a case that is otherwise rare.
+func (w *wrecker) loseARefusal() {
+	call := faults.NewCall(faults.Keyed)
+	call.Refuse = true
+	w.c.Links[string(faults.Keyed)].Lose(faults.Loss{Reply: true})
+	if a := w.c.Replicas()[0].Insist(w.t, call); a.Code != "outcome_unknown" {
+		w.t.Fatalf("%s, want outcome_unknown", a)
+	}
+}
+
+// settleRefusals plays the operator for the unknown calls that the keyed API
+// refuses, since a resend can only ever show success.
+func (w *wrecker) settleRefusals() {
+	refused := map[string]bool{}
+	for _, a := range w.c.Answers(0) {
+		refused[a.Trace] = a.Call.Backend == faults.Keyed && a.Call.Refuse
+	}
+	operations := w.c.Operations(w.t)
+	testbed.Eventually(w.t, "the refused calls to be settled", func() bool {
+		open := slices.DeleteFunc(w.c.Open(w.t), func(o faults.OpenOperation) bool { return !refused[operations[o.ID].Trace] })
+		for _, o := range open {
+			// This is itself refused while a resend is under way.
+			w.c.Postern(w.t, "ops", "resolve", o.ID, "--as", "failed", "--by", "operator", "--reason", "the API refused it")
+		}
+		return len(open) == 0
+	})
 }
