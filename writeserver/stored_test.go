@@ -78,7 +78,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		t.Errorf("got the result %s, %v; want the sealed reply", report.Result, err)
 	}
 
-	if got := callAsAnn(t, s, "shop_pay", `{"order":"abandoned","after":"first"}`); got.kind() != "succeeded" || effects.Load() != 1 {
+	if got := callAsAnn(t, s, "shop_pay", `{"order":"abandoned","after":"twin"}`); got.kind() != "succeeded" || effects.Load() != 1 {
 		t.Errorf("a new write got %s after %d effects, want it to be the first", got.kind(), effects.Load())
 	}
 	storedSigner, err := audit.ParsePublicKey([]byte(stored(t, "audit.pub")))

@@ -199,12 +199,14 @@ func (r replica) want(c call, kind string) answer {
 // begin returns once the effect has started, with the operation's id and its answer to come.
 func (r replica) begin(c call, effect operation.Effect) (string, <-chan answer) {
 	id, answered := make(chan string), make(chan answer, 1)
-	go func() {
+	var writing sync.WaitGroup
+	r.Cleanup(writing.Wait)
+	writing.Go(func() {
 		answered <- r.write(c, func(ctx context.Context, operationID string) operation.Outcome {
 			id <- operationID
 			return effect(ctx, operationID)
 		})
-	}()
+	})
 	return <-id, answered
 }
 

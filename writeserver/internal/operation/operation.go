@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/postern-mcp/postern/audit"
 )
 
@@ -100,7 +102,7 @@ func newID() string { return "op_" + strings.ToLower(rand.Text()) }
 var errUnreadable = errors.New("it was written by a newer Postern; upgrade this replica")
 
 func stateOf(record audit.Record) (s state, _ error) {
-	if json.Unmarshal(record.State, &s) != nil || s.Version != stateVersion {
+	if jsonv2.Unmarshal(record.State, &s) != nil || s.Version != stateVersion {
 		return s, fmt.Errorf("reading record %d: %w", record.Seq, errUnreadable)
 	}
 	return s, nil

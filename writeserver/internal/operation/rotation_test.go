@@ -149,8 +149,7 @@ func TestANewerRecordStopsNoOtherRecovery(t *testing.T) {
 		var readable []string
 		// Recovery goes by id, and ids are random, so there are many of each kind.
 		for i, thing := range strings.Split("abcdefghijklmnopqrst", "") {
-			id, answered := r.begin(call{thing: thing}, ends(unknown, timeout))
-			defer func() { <-answered }()
+			id, _ := r.begin(call{thing: thing}, ends(unknown, timeout))
 			if i%2 == 0 {
 				s.appendNewer("op:", newerState)
 			} else {
