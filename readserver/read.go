@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/gate"
 	"github.com/postern-mcp/postern/internal/shape"
 	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
@@ -16,26 +17,43 @@ func (s *Server) read(ctx context.Context, t *catalog.Tool, call tool.Call, argu
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
 
+	in, err := s.gates.Admit(ctx, t, call, arguments)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	if err := s.gates.Throttle(ctx, t, in); err != nil {
+		return tool.Result{}, err
+	}
 	page, err := shape.PageOf(t, call, arguments)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	run := steps.Start(t, call.Caller, arguments, s.backends.Open)
+	run := steps.Start(t, in, s.backends.Open)
 	defer run.Close()
 	run.Set("page", page.Variable())
 	if err := run.All(ctx, page.Window()); err != nil {
 		return tool.Result{}, err
 	}
+	return s.reply(ctx, run, call, page)
+}
+
+// reply shapes what the steps found, and adds the proof of a tool that gives one.
+func (s *Server) reply(ctx context.Context, run *steps.Run, call tool.Call, page shape.Page) (tool.Result, error) {
+	t := run.Tool
 	if call.Resource != "" && t.Returns.Kind.IsText() {
 		text, err := shape.Whole(ctx, run, t.MaxBytes)
 		return tool.Result{Text: text}, err
 	}
-	result, err := shape.Result(ctx, run, page, t.MaxBytes)
+	proof, room, err := s.gates.Prove(ctx, run, t.MaxBytes)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	result, err := shape.Result(ctx, run, page, room)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	if t.Returns.Kind == catalog.Raw {
 		return tool.Result{Content: value.JSON(result.Get(shape.RawField))}, nil
 	}
-	return tool.Result{JSON: value.ForModel(result)}, nil
+	return tool.Result{JSON: value.ForModel(gate.WithProof(result, proof))}, nil
 }

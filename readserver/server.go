@@ -14,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/endpoint"
+	"github.com/postern-mcp/postern/internal/gate"
 	"github.com/postern-mcp/postern/internal/gateway"
 	"github.com/postern-mcp/postern/internal/serve"
 )
@@ -36,6 +37,7 @@ type Options struct {
 // Server serves read tools over MCP. It must be closed.
 type Server struct {
 	catalog  *catalog.Catalog
+	gates    *gate.Gates
 	backends *backend.Clients
 	handler  http.Handler
 	log      *slog.Logger
@@ -52,7 +54,8 @@ func New(ctx context.Context, options Options) (*Server, error) {
 		return nil, gateway.MissingSection(c, "read")
 	}
 	s := &Server{catalog: c, log: cmp.Or(options.Logger, slog.Default())}
-	var handlerErr, backendErr error
+	var handlerErr, gatesErr, backendErr error
+	s.gates, gatesErr = gate.New(c, c.ReadTools(), nil)
 	s.handler, handlerErr = gateway.Handler(gateway.Options{
 		Name:         "postern-read",
 		Catalog:      c,
@@ -66,7 +69,7 @@ func New(ctx context.Context, options Options) (*Server, error) {
 		Logger:       s.log,
 	})
 	s.backends, backendErr = backend.Connect(c.ReadTools(), backend.Options{ProveReadOnly: true, Limits: c.Limits, Logger: s.log})
-	if err = errors.Join(handlerErr, backendErr); err == nil {
+	if err = errors.Join(handlerErr, gatesErr, backendErr); err == nil {
 		err = s.backends.Check(ctx)
 	}
 	if err != nil {

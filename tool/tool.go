@@ -65,6 +65,8 @@ type Call struct {
 	IdempotencyKey string
 	After          string
 	RepeatOf       string
+	Proof          string
+	Confirmation   string
 }
 
 // Result is what a call that succeeded returns to the model.

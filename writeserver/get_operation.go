@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/postern-mcp/postern/internal/args"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -21,10 +22,16 @@ func (s *Server) getOperationTool() (endpoint.Tool, error) {
 			{Name: "description", Value: value.String(description)},
 		}}
 	}
+	var provers []string
+	for _, t := range s.catalog.WriteTools() {
+		if t.Requires != nil {
+			provers = append(provers, t.Requires.Provers...)
+		}
+	}
 	schema, problems := args.Compile([]args.Declared{
 		text("operation_id", "The operation_id in a write's result or error."),
 		text("idempotency_key", "The key that the write was sent with, if you have no operation_id."),
-	}, args.Added{}, s.catalog.Limits)
+	}, args.Added{Provers: slices.Compact(slices.Sorted(slices.Values(provers))), ProofOptional: true}, s.catalog.Limits)
 	if len(problems) > 0 {
 		return endpoint.Tool{}, fmt.Errorf("declaring %s: %s", catalog.GetOperation, problems[0].Message)
 	}
@@ -45,7 +52,12 @@ func (s *Server) getOperation(ctx context.Context, call tool.Call, arguments val
 	if id == "" && key == "" {
 		return tool.Result{}, tool.Errorf(tool.InvalidArguments, "Send operation_id, or the idempotency_key that the write had.")
 	}
-	report, err := s.operations.Get(ctx, call.Caller, id, key)
+	report, err := s.operations.Get(ctx, call.Caller, id, key, func(name string) (proved value.Object) {
+		if t := s.tools[name]; t != nil && t.Requires != nil {
+			proved, _ = s.gates.Open(t.Requires, call.Caller, call.Proof)
+		}
+		return proved
+	})
 	if err != nil {
 		return tool.Result{}, err
 	}

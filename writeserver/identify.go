@@ -2,11 +2,10 @@ package writeserver
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
@@ -17,22 +16,37 @@ import (
 // token, so they are never part of what a call means.
 var tokenClaims = []string{"exp", "iat", "nbf", "jti", "auth_time", "nonce", "sid", "session_state", "at_hash", "aio", "rh", "uti"}
 
-// identify works out what makes this call the same as another, and what it must lock.
-func (s *Server) identify(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (*operation.Attempt, error) {
-	request := s.describe(t, call, arguments)
-	facts := callerFacts(t, call.Caller)
-	request.Meaning = value.Object{{Name: "args", Value: t.Args.WithoutDefaults(arguments)}, {Name: "caller", Value: facts}}
-	request.Likeness = likeness(t.Duplicates, request.Meaning, call.Caller)
-	request.Window, request.Timeout, request.Receipt = t.Duplicates.Window, t.Timeout, effect.ReceiptOf(t)
+// call is one call of a write tool, on its way down the path.
+type call struct {
+	*Server
+	tool.Call
+	tool    *catalog.Tool
+	in      steps.Input
+	meaning value.Object
+	attempt *operation.Attempt
+	// counted is set once the tool's own rate limit has counted the call.
+	counted bool
+}
 
-	var lockErr, resumptionErr error
-	request.Locks, lockErr = locksOf(ctx, t, call.Caller, arguments)
-	request.Resumption, resumptionErr = resumptionOf(t, call.Caller, arguments)
-	if err := errors.Join(lockErr, resumptionErr); err != nil {
-		s.refused(ctx, call, arguments, tool.AsError(err))
+// identify checks what even a retry must pass: the proof, and the rules that need
+// no preview. It then works out what makes this call the same as another, and what it locks.
+func (s *Server) identify(ctx context.Context, t *catalog.Tool, sent tool.Call, arguments value.Object) (_ *call, err error) {
+	c := &call{Server: s, Call: sent, tool: t}
+	if c.in, err = s.gates.Admit(ctx, t, sent, arguments); err != nil {
 		return nil, err
 	}
-	return s.operations.Identify(request), nil
+	c.meaning = meaningOf(t, c.in)
+	request := s.describe(t, sent, arguments)
+	request.Meaning, request.Likeness, request.Proof = c.meaning, likeness(t.Duplicates, c.meaning, sent.Caller), c.in.Proof
+	request.Window, request.Timeout, request.Receipt = t.Duplicates.Window, t.Timeout, effect.ReceiptOf(t)
+	if request.Locks, err = locksOf(ctx, t, c.in); err != nil {
+		return nil, err
+	}
+	if request.Resumption, err = resumptionOf(t, c.in); err != nil {
+		return nil, err
+	}
+	c.attempt = s.operations.Identify(request)
+	return c, nil
 }
 
 // refused records a call that was turned away before the write path.
@@ -69,32 +83,35 @@ func likeness(d catalog.Duplicates, meaning value.Object, caller tool.Caller) va
 	return meaning.With("principal", value.String(caller.Principal()))
 }
 
-// callerFacts is what the tool reads of its caller. One service account may
-// act for two tenants, and its calls for them are not the same call.
-func callerFacts(t *catalog.Tool, caller tool.Caller) value.Object {
-	facts := value.Object{}
-	if !t.Uses.Touch("caller") {
-		return facts
+// meaningOf is the arguments, and what the tool reads of its caller and its
+// proof. One service account may act for two tenants or two customers, and its
+// calls for them are not the same call.
+func meaningOf(t *catalog.Tool, in steps.Input) value.Object {
+	uses := t.Uses
+	if t.Preview != nil {
+		uses = slices.Concat(uses, t.Preview.Uses)
 	}
-	whole := catalog.CallerValue(caller)
-	claims, _ := whole.Get("claims").(value.Object)
-	whole = whole.With("claims", claims.Without(tokenClaims...))
-	for _, path := range t.Uses {
+	vars := value.Object{{Name: "proof", Value: in.Proof}}
+	if uses.Touch("caller") {
+		caller := catalog.CallerValue(in.Caller)
+		claims, _ := caller.Get("claims").(value.Object)
 		// The subject is in every fingerprint already.
-		if path[0] != "caller" || path.String() == "caller.subject" {
-			continue
-		}
-		if fact := follow(whole, path[1:]); fact != nil {
+		vars = vars.With("caller", caller.Without("subject").With("claims", claims.Without(tokenClaims...)))
+	}
+	meaning := value.Object{{Name: "args", Value: t.Args.WithoutDefaults(in.Arguments)}, {Name: "caller", Value: factsRead(uses, "caller", vars)}}
+	if proved := factsRead(uses, "proof", vars); len(proved) > 0 {
+		meaning = meaning.With("proof", proved)
+	}
+	return meaning
+}
+
+// factsRead gathers the values that are read of one variable.
+func factsRead(uses catalog.Uses, variable string, vars value.Object) value.Object {
+	facts := value.Object{}
+	for _, path := range uses {
+		if fact, _ := path.Optional(context.Background(), vars); fact != nil && path[0] == variable {
 			facts = facts.With(path.String(), fact)
 		}
 	}
 	return facts
-}
-
-func follow(v value.Value, path expr.Path) value.Value {
-	for _, name := range path {
-		fields, _ := v.(value.Object)
-		v = fields.Get(name)
-	}
-	return v
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -14,11 +15,11 @@ import (
 const mostLocks = 100
 
 // locksOf names a call's locks. They span every caller and tool of the service that the call changes.
-func locksOf(ctx context.Context, t *catalog.Tool, caller tool.Caller, arguments value.Object) ([]string, error) {
+func locksOf(ctx context.Context, t *catalog.Tool, in steps.Input) ([]string, error) {
 	if len(t.Locks) == 0 {
 		return nil, nil
 	}
-	vars := value.Object{{Name: "args", Value: arguments}, {Name: "caller", Value: catalog.CallerValue(caller)}}
+	vars := in.Vars()
 	var locks []string
 	for _, template := range t.Locks {
 		names, err := lockNames(ctx, template, t.Effect.Service.Name+" ", vars)

@@ -1,10 +1,13 @@
 package writeserver
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"log/slog"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/notify"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -38,4 +41,14 @@ func messageOf(n operation.Notice) notify.Message {
 		m.Text = "A late result contradicts how a write was settled, and now stands. Check what was done in between."
 	}
 	return m
+}
+
+func (s *Server) tellApprovers(n approval.Notice) {
+	s.stores.notices.Send(notify.Message{Type: "approval.requested", Text: "A write is waiting for approval.", Link: n.Link, Fields: []notify.Field{
+		{Name: "summary", Value: n.Summary},
+		{Name: "tool", Value: n.Tool},
+		{Name: "caller", Value: cmp.Or(n.Requester.Email, n.Requester.Subject)},
+		{Name: "approval_id", Value: n.ID},
+		{Name: "expires_at", Value: n.Expires.UTC().Format(time.RFC3339)},
+	}})
 }

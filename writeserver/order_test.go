@@ -58,7 +58,9 @@ func TestAfter(t *testing.T) {
 
 func TestAfterACallThatDidNotRun(t *testing.T) {
 	d := newOffice(t, "wait: 100ms")
-	call := func(c *rig.Client, arguments string) rig.Answer { return c.Call(t.Context(), "office_plain", arguments) }
+	call := func(c *rig.Client, arguments string) rig.Answer {
+		return c.Call(t.Context(), "office_plain", arguments)
+	}
 	call(d.agent, `{"id":7,"idempotency_key":"invalid","ids":"x"}`).Want(t, "error.code", "invalid_arguments")
 	call(d.agent, `{"id":"a","idempotency_key":"reused"}`).Want(t, "status", "succeeded")
 	call(d.agent, `{"id":"b","idempotency_key":"reused"}`).Want(t, "error.code", "key_conflict")

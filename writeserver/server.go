@@ -14,10 +14,13 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/endpoint"
+	"github.com/postern-mcp/postern/internal/gate"
 	"github.com/postern-mcp/postern/internal/gateway"
+	"github.com/postern-mcp/postern/internal/keyring"
 	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -49,6 +52,9 @@ type Options struct {
 type Server struct {
 	catalog    *catalog.Catalog
 	tools      map[string]*catalog.Tool
+	secrets    keyring.Ring
+	gates      *gate.Gates
+	approvals  *approval.Queue
 	stores     stores
 	operations *operation.Keeper
 	effects    effects
@@ -58,9 +64,10 @@ type Server struct {
 
 // effects is the backends, as the write path sees them. See effect.Runner.
 type effects interface {
-	Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, operationID string) operation.Outcome
+	Run(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome
+	Preview(ctx context.Context, t *catalog.Tool, in steps.Input) (value.Object, error)
 	ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome
-	ByLookUp(ctx context.Context, t *catalog.Tool, caller tool.Caller, arguments value.Object, operationID string) operation.Outcome
+	ByLookUp(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome
 	Close()
 }
 
@@ -83,15 +90,17 @@ func New(ctx context.Context, options Options) (*Server, error) {
 
 func (s *Server) assemble(ctx context.Context, issuerClient *http.Client) error {
 	c := s.catalog
-	var storesErr, handlerErr error
-	secrets, secretsErr := loadSecrets(c.Write.Secrets)
+	var secretsErr, gatesErr, storesErr, approvalsErr, handlerErr error
+	s.secrets, secretsErr = keyring.Load(c.Write.Secrets...)
+	s.gates, gatesErr = gate.New(c, c.WriteTools(), s.secrets)
 	s.stores, storesErr = openStores(ctx, c.Write, s.log)
-	runner, effectsErr := effect.Connect(c.WriteTools(), backend.Options{Limits: c.Limits, Logger: s.log})
+	runner, effectsErr := effect.Connect(c.WriteTools(), s.gates, backend.Options{Limits: c.Limits, Logger: s.log})
 	if effectsErr == nil {
 		s.effects = runner
 	}
+	s.approvals, approvalsErr = s.newQueue()
 	s.handler, handlerErr = s.endpoint(issuerClient)
-	if err := errors.Join(handlerErr, secretsErr, storesErr, effectsErr); err != nil {
+	if err := errors.Join(handlerErr, secretsErr, gatesErr, approvalsErr, storesErr, effectsErr); err != nil {
 		return err
 	}
 	if err := runner.Check(ctx); err != nil {
@@ -102,7 +111,7 @@ func (s *Server) assemble(ctx context.Context, issuerClient *http.Client) error 
 	if err := s.stores.ping(ctx); err != nil {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
-	s.operations = newKeeper(c.Write, s.stores, secrets, s.log)
+	s.operations = newKeeper(c.Write, s.stores, s.secrets, s.log)
 	s.operations.Recover(s.settle)
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -53,7 +54,12 @@ type backendLink struct{ *replica }
 
 func (backendLink) Close() {}
 
-func (l backendLink) Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, op string) (outcome operation.Outcome) {
+// Preview is empty, as no simulated tool has one.
+func (backendLink) Preview(context.Context, *catalog.Tool, steps.Input) (value.Object, error) {
+	return nil, nil
+}
+
+func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in steps.Input, op string) (outcome operation.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	d := l.dice(l.name, "dispatch", op)
@@ -65,8 +71,8 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, call tool.Call, a
 		l.breaks(intentFirst, "%s was sent with no intent in the chain", op)
 	}
 	c := l.owners[op]
-	if t != c.tool || call.Caller.Subject != c.caller || !value.Equal(arguments, c.arguments()) {
-		l.breaks(sentAsAsked, "%s was sent as %s %s for %s", op, t.Name, value.JSON(arguments), call.Caller.Subject)
+	if t != c.tool || in.Caller.Subject != c.caller || !value.Equal(in.Arguments, c.arguments()) {
+		l.breaks(sentAsAsked, "%s was sent as %s %s for %s", op, t.Name, value.JSON(in.Arguments), in.Caller.Subject)
 	}
 	reply := make(chan operation.Outcome, 1)
 	l.backend.requests[op]++
@@ -131,7 +137,7 @@ func (l backendLink) ByReceipt(_ context.Context, _, op string) operation.Outcom
 	})
 }
 
-func (l backendLink) ByLookUp(_ context.Context, _ *catalog.Tool, _ tool.Caller, _ value.Object, op string) operation.Outcome {
+func (l backendLink) ByLookUp(_ context.Context, _ *catalog.Tool, _ steps.Input, op string) operation.Outcome {
 	return l.ask(op, func() operation.Status {
 		if l.backend.hadEffect(op) {
 			return operation.Succeeded

@@ -13,6 +13,8 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/gate"
+	"github.com/postern-mcp/postern/internal/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )
@@ -37,12 +39,12 @@ type replica struct {
 
 func (w *world) newReplica(name string) *replica {
 	r := &replica{world: w, name: name}
-	var secrets []operation.Secret
+	var secrets keyring.Ring
 	for _, letter := range pick(w.dice(name), w.secrets...) {
-		secret, _ := operation.NewSecret(strings.Repeat(string(letter), 32))
+		secret, _ := keyring.NewKey(strings.Repeat(string(letter), 32))
 		secrets = append(secrets, secret)
 	}
-	r.server = &Server{catalog: w.catalog, tools: map[string]*catalog.Tool{}, effects: backendLink{r}, log: slog.New(slog.DiscardHandler)}
+	r.server = &Server{catalog: w.catalog, tools: map[string]*catalog.Tool{}, gates: &gate.Gates{}, effects: backendLink{r}, log: slog.New(slog.DiscardHandler)}
 	for _, t := range w.tools {
 		r.server.tools[t.Name] = t
 	}

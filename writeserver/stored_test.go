@@ -19,6 +19,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -65,7 +66,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	}
 	for id, want := range map[string]string{storedShipment: "succeeded", storedDeadClaim: "not_executed", storedUnknown: "unknown"} {
 		testbed.Eventually(t, id+" to be "+want, func() bool {
-			report, _ := s.operations.Get(t.Context(), ann(), id, "")
+			report, _ := s.operations.Get(t.Context(), ann(), id, "", func(string) value.Object { return nil })
 			return string(report.Status) == want
 		})
 	}
@@ -74,7 +75,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		return left == 0 && err == nil
 	})
 	// The chain has this result only masked.
-	if report, err := s.operations.Get(t.Context(), ann(), "", "first"); !strings.Contains(string(report.Result), "4242-4242") {
+	if report, err := s.operations.Get(t.Context(), ann(), "", "first", func(string) value.Object { return nil }); !strings.Contains(string(report.Result), "4242-4242") {
 		t.Errorf("got the result %s, %v; want the sealed reply", report.Result, err)
 	}
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/keyring"
 	"github.com/postern-mcp/postern/internal/redisconn"
 	"github.com/postern-mcp/postern/internal/setting"
 	"github.com/postern-mcp/postern/writeserver/internal/notify"
@@ -55,23 +56,7 @@ func openChain(ctx context.Context, section catalog.Audit, key ed25519.PrivateKe
 	return chain, nil
 }
 
-func loadSecrets(settings []setting.Setting) ([]operation.Secret, error) {
-	var secrets []operation.Secret
-	for _, s := range settings {
-		text, err := s.Resolve()
-		if err != nil {
-			return nil, err
-		}
-		secret, err := operation.NewSecret(text)
-		if err != nil {
-			return nil, s.Errorf("%w", err)
-		}
-		secrets = append(secrets, secret)
-	}
-	return secrets, nil
-}
-
-func newKeeper(section *catalog.Write, s stores, secrets []operation.Secret, log *slog.Logger) *operation.Keeper {
+func newKeeper(section *catalog.Write, s stores, secrets keyring.Ring, log *slog.Logger) *operation.Keeper {
 	return operation.NewKeeper(operation.Options{
 		Chain:   s.chain,
 		Claims:  operation.Redis{Client: s.redis},

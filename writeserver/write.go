@@ -12,30 +12,39 @@ import (
 // write is the path of a write, once the endpoint has checked the origin, the
 // size, the token, the scope, the rate and the arguments. When a step must wait
 // for another call, Run starts again from the look-up, holding nothing.
-func (s *Server) write(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (tool.Result, error) {
-	attempt, err := s.identify(ctx, t, call, arguments)
+func (s *Server) write(ctx context.Context, t *catalog.Tool, sent tool.Call, arguments value.Object) (tool.Result, error) {
+	c, err := s.identify(ctx, t, sent, arguments)
 	if err != nil {
+		s.refused(ctx, sent, arguments, tool.AsError(err))
 		return tool.Result{}, err
 	}
-	return attempt.Run(ctx, func(ctx context.Context) (tool.Result, error) {
+	attempt := c.attempt
+	return attempt.Run(ctx, func(ctx context.Context) (none tool.Result, _ error) {
 		earlier, err := attempt.LookUp(ctx)
 		if err != nil {
-			return tool.Result{}, err
+			return none, err
 		}
 		if earlier != nil {
 			return attempt.Replay(ctx, earlier)
 		}
-		if err := attempt.WaitForAfter(ctx); err != nil {
-			return tool.Result{}, err
+		if err := attempt.Wait(ctx); err != nil {
+			return none, err
+		}
+		terms, err := c.passGates(ctx)
+		if err != nil {
+			return none, attempt.UnlessAnswered(ctx, err)
 		}
 		if err := attempt.Claim(ctx); err != nil {
-			return tool.Result{}, err
+			return none, err
 		}
-		if err := attempt.RecordIntent(ctx); err != nil {
-			return tool.Result{}, err
+		if err := c.previewAgain(ctx); err != nil {
+			return none, attempt.UnlessAnswered(ctx, err)
+		}
+		if err := attempt.RecordIntent(ctx, terms); err != nil {
+			return none, err
 		}
 		outcome := attempt.Dispatch(ctx, func(ctx context.Context, id string) operation.Outcome {
-			return s.effects.Run(ctx, t, call, arguments, id)
+			return s.effects.Run(ctx, t, c.in, id)
 		})
 		return attempt.RecordOutcome(outcome)
 	})

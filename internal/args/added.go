@@ -1,6 +1,8 @@
 package args
 
 import (
+	"strings"
+
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -15,6 +17,12 @@ type Added struct {
 	Sections bool
 	// Write adds idempotency_key, repeat_of and after.
 	Write bool
+	// Provers, if any, are the tools whose result holds the proof that this adds.
+	Provers []string
+	// ProofOptional says that only part of the result needs the proof.
+	ProofOptional bool
+	// Confirm adds confirmation.
+	Confirm bool
 }
 
 // Paging bounds the limit argument.
@@ -24,6 +32,7 @@ type Paging struct{ Default, Max int }
 const (
 	longestCursor      = 4096
 	longestSection     = 256
+	longestProof       = 4096
 	longestKey         = 256
 	longestOperationID = 128
 )
@@ -52,6 +61,24 @@ func (a Added) arguments() []own {
 			"cursor",
 			textSchema(longestCursor, "To get the next page: the last result's next_cursor, with the other arguments unchanged."),
 			func(c *tool.Call, v value.Value) { c.Cursor = value.Text(v) },
+		})
+	}
+	if len(a.Provers) > 0 {
+		need := "Required"
+		if a.ProofOptional {
+			need = "To see a result that needs one"
+		}
+		all = append(all, own{
+			"proof",
+			textSchema(longestProof, need+": the proof from the result of "+strings.Join(a.Provers, " or ")+", exactly as given."),
+			func(c *tool.Call, v value.Value) { c.Proof = value.Text(v) },
+		})
+	}
+	if a.Confirm {
+		all = append(all, own{
+			"confirmation",
+			textSchema(longestProof, "Leave it out at first, to get a preview and a confirmation. Send that back once the user agrees."),
+			func(c *tool.Call, v value.Value) { c.Confirmation = value.Text(v) },
 		})
 	}
 	if a.Write {

@@ -13,6 +13,8 @@ type Auth struct {
 	Issuers []Issuer
 	// Grants is nil where the key is absent. An empty list grants nothing.
 	Grants []Grant
+	// ProofKey signs the proofs of read tools.
+	ProofKey setting.Setting
 }
 
 // Issuer is a provider whose tokens are accepted.
@@ -28,8 +30,9 @@ func loadAuth(n *yamldoc.Node) *Auth {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "issuers grants", "proof_key")
+	n = only(n, "issuers grants proof_key", "")
 	auth := &Auth{Issuers: loadIssuers(n.Need("issuers", "list the provider, as [{url: https://login.example.com}]"))}
+	auth.ProofKey = loadSetting(n.Get("proof_key"))
 	if grants := n.Get("grants"); grants != nil {
 		auth.Grants = []Grant{}
 		scope := expr.NewScope(expr.Fields{"caller": callerType})

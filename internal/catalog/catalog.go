@@ -67,7 +67,7 @@ func Load(source Source) (*Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; name the catalog with -c FILE", err)
 	}
-	l := &loader{catalog: &Catalog{File: source.File}, names: map[string]*yamldoc.Node{}, users: map[*Credential]user{}}
+	l := &loader{catalog: &Catalog{File: source.File}, names: map[string]*yamldoc.Node{}, users: map[*Credential]user{}, prerequisites: map[string]*Prerequisite{}}
 	root := yamldoc.Parse(source.File, content, &l.problems)
 	if root.IsMapping() && len(source.Overrides) > 0 {
 		root = root.Patch(yamldoc.Parse(source.File+" (overrides)", source.Overrides, &l.problems))
@@ -83,11 +83,12 @@ func Load(source Source) (*Catalog, error) {
 
 // loader holds what one load must remember across services.
 type loader struct {
-	catalog  *Catalog
-	problems Problems
-	unusable []string                 // the services whose type is at fault
-	names    map[string]*yamldoc.Node // where each tool's name was given
-	users    map[*Credential]user     // the first tool to name each credential
+	catalog       *Catalog
+	problems      Problems
+	unusable      []string                 // the services whose type is at fault
+	names         map[string]*yamldoc.Node // where each tool's name was given
+	users         map[*Credential]user     // the first tool to name each credential
+	prerequisites map[string]*Prerequisite
 }
 
 func (l *loader) load(root *yamldoc.Node) {
@@ -136,8 +137,11 @@ func (l *loader) warnOfOpenWrites() {
 		return
 	}
 	for _, t := range l.catalog.WriteTools() {
+		if len(t.Allow) > 0 {
+			continue
+		}
 		l.catalog.Warnings = append(l.catalog.Warnings, t.declared.Problem(
-			"any token with the scope %s may call %s, and many providers give any scope to whoever asks; add `auth.grants`, or restrict the scope at the provider",
+			"any token with the scope %s may call %s, and many providers give any scope to whoever asks; add `auth.grants` or `allow`, or restrict the scope at the provider",
 			t.Scope, t.Name))
 	}
 }

@@ -68,19 +68,11 @@ func TestDigestFollowsTheDefinition(t *testing.T) {
 }
 
 func TestUnsupportedKeysAreRefused(t *testing.T) {
-	const gates = "allow proves requires rate_limit preview"
-	const writeGates = gates + " confirm budget approval"
-	billing := func(keys string) string { return "services: {billing: {" + keys + "}}" }
 	for place, keys := range map[string]string{
-		"%s":         "tests login",
-		"auth: {%s}": "proof_key",
+		"%s": "tests login",
 		"auth: {issuers: [{url: 'https://a.example.com', %s}]}": "audience claims request_scopes introspection",
-		"read: {%s}":                       "tls",
-		"write: {%s}":                      "approvals tls",
-		billing("read: {find: {%s}}"):      gates,
-		billing("defaults: {read: {%s}}"):  gates,
-		billing("write: {pay: {%s}}"):      writeGates,
-		billing("defaults: {write: {%s}}"): writeGates,
+		"read: {%s}":  "tls",
+		"write: {%s}": "tls",
 	} {
 		for key := range strings.FieldsSeq(keys) {
 			overrides := fmt.Sprintf(place, key+": x")

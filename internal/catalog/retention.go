@@ -13,6 +13,15 @@ func (c *Catalog) Retention() time.Duration {
 	}
 	for _, t := range c.WriteTools() {
 		longest = max(longest, t.Duplicates.Window+t.Timeout)
+		for _, budget := range t.Budgets {
+			longest = max(longest, budget.Per)
+		}
+		if t.Approval != nil {
+			longest = max(longest, t.Approval.Expires)
+		}
+		if t.Confirm {
+			longest = max(longest, ConfirmationLife)
+		}
 	}
 	return longest
 }

@@ -39,6 +39,8 @@ type Write struct {
 	Wait    time.Duration
 	KeyTTL  time.Duration
 	Audit   Audit
+	// Approvals is nil if there are no pages.
+	Approvals *Approvals
 	// Notify is nil if there is no webhook.
 	Notify *Notify
 }
@@ -74,7 +76,7 @@ func loadWrite(n *yamldoc.Node) *Write {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "url listen admin rate_limit redis secret previous_secrets lease wait key_ttl audit notify", "approvals tls")
+	n = only(n, "url listen admin rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals", "tls")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
 	audit = only(audit, "store signing_key", "")
 	secrets := []setting.Setting{loadSetting(n.Need("secret", "run `postern keygen keys` and write {file: keys/secret}"))}
@@ -82,13 +84,14 @@ func loadWrite(n *yamldoc.Node) *Write {
 		secrets = append(secrets, loadSetting(previous))
 	}
 	return &Write{
-		Server:  loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
-		Redis:   loadRedis(n.Need("redis", "give a redis:// URL, such as {env: REDIS_URL}")),
-		Secrets: secrets,
-		Lease:   n.Get("lease").Duration(30*time.Second, 100*time.Millisecond, time.Hour),
-		Wait:    n.Get("wait").Duration(5*time.Second, 0, time.Minute),
-		KeyTTL:  n.Get("key_ttl").Duration(usualKeyTTL, time.Second, year),
-		Notify:  loadNotify(n.Get("notify")),
+		Server:    loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
+		Redis:     loadRedis(n.Need("redis", "give a redis:// URL, such as {env: REDIS_URL}")),
+		Secrets:   secrets,
+		Lease:     n.Get("lease").Duration(30*time.Second, 100*time.Millisecond, time.Hour),
+		Wait:      n.Get("wait").Duration(5*time.Second, 0, time.Minute),
+		KeyTTL:    n.Get("key_ttl").Duration(usualKeyTTL, time.Second, year),
+		Notify:    loadNotify(n.Get("notify")),
+		Approvals: loadApprovals(n.Get("approvals")),
 		Audit: Audit{
 			Store:      loadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
 			SigningKey: loadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),

@@ -86,6 +86,15 @@ func (l *loader) loadServices(entries []yamldoc.Entry) {
 		return
 	}
 	for _, service := range l.catalog.Services {
+		for _, side := range []string{"read", "write"} {
+			for _, entry := range nodes[service].Get(side).Entries() {
+				if entry.Value.IsMapping() {
+					l.noteProver(service, side == "read", entry, withDefaults(entry.Value, nodes[service].Get("defaults").Get(side)))
+				}
+			}
+		}
+	}
+	for _, service := range l.catalog.Services {
 		n := nodes[service]
 		sides := n.Get("defaults").Only("read", "write")
 		for _, side := range []string{"read", "write"} {

@@ -32,6 +32,9 @@ type Tool struct {
 	// Uses is what the tool's steps, result and errors read.
 	Uses Uses
 
+	Gates
+	Proves *Proves
+
 	// Effect is the credential under which a write tool changes its backend.
 	Effect     *Credential
 	Locks      []*expr.Template
@@ -41,24 +44,26 @@ type Tool struct {
 	declared *yamldoc.Node
 }
 
+// Place is where the tool is declared.
+func (t *Tool) Place() string { return t.declared.Place() }
+
 const (
-	toolKeys            = "name does use_when not_for scope credential args bind sql http mcp file safe steps if_none returns errors timeout max_bytes"
-	unsupportedToolKeys = "allow proves requires rate_limit preview"
-	writeKeys           = " rows destructive locks duplicates settle"
-	unsupportedWrites   = " confirm budget approval"
+	toolKeys = "name does use_when not_for scope credential args bind sql http mcp file safe steps if_none returns errors timeout max_bytes " +
+		"allow proves requires rate_limit"
+	writeKeys = " rows destructive locks duplicates settle preview confirm budget approval"
 )
 
 func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
 	if !readOnly {
-		return only(n, toolKeys+writeKeys, unsupportedToolKeys+unsupportedWrites)
+		return only(n, toolKeys+writeKeys, "")
 	}
 	return only(n.Without(func(e yamldoc.Entry) bool {
-		misplaced := slices.Contains(strings.Fields(writeKeys+unsupportedWrites), e.Name)
+		misplaced := slices.Contains(strings.Fields(writeKeys), e.Name)
 		if misplaced {
 			e.Key.Errorf("`%s` is for write tools; remove it, or move the tool under `write`", e.Name)
 		}
 		return misplaced
-	}), toolKeys, unsupportedToolKeys)
+	}), toolKeys, "")
 }
 
 func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, defaults *yamldoc.Node) *Tool {
@@ -79,16 +84,20 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		declared: entry.Key,
 	}
 	declared := l.loadArguments(n.Get("args"))
-	known := callVariables(n, declared)
-	scope := known.With("page", pageType)
-	if !readOnly {
-		scope = known.With("operation", operationType)
+	known := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": callerType})
+	known = l.loadRequires(t, n.Get("requires"), known)
+	scope := l.loadGates(t, n, declared, known)
+	if readOnly {
+		scope = scope.With("page", pageType)
+	} else {
+		scope = scope.With("operation", operationType)
 		t.Locks = loadLocks(n.Get("locks"), known)
 		t.Duplicates = loadDuplicates(n.Get("duplicates"), declared)
 		t.Settle = l.loadSettle(t, n, declared, scope)
 	}
 	scope = l.loadSteps(t, n, declared, scope)
 	t.Returns = loadReturns(t, n.Get("returns"), scope)
+	t.Proves = l.loadProves(t, n.Get("proves"), scope)
 	t.Errors = loadErrorRules(n.Get("errors"), scope.With("steps", t.anyReplies()))
 	t.Args = l.compileArguments(t, n.Get("args"), declared)
 	t.traceUses()
@@ -103,10 +112,13 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	return t
 }
 
-// withDefaults fills in the keys that a tool does not set. Binds add up by name.
+// withDefaults fills in the keys that a tool does not set. Binds add up by name, and so do the rules of `allow`.
 func withDefaults(n, defaults *yamldoc.Node) *yamldoc.Node {
 	isWork := func(e yamldoc.Entry) bool { return e.Name == "steps" || slices.Contains(actionKeys, e.Name) }
 	hasWork := slices.ContainsFunc(n.Entries(), isWork)
+	if requires := n.Get("requires"); requires != nil && requires.RawText() == "none" {
+		defaults = withoutProof(defaults)
+	}
 	for _, entry := range defaults.Entries() {
 		own := n.Get(entry.Name)
 		switch {
@@ -116,6 +128,9 @@ func withDefaults(n, defaults *yamldoc.Node) *yamldoc.Node {
 			for _, bind := range own.Entries() {
 				entry.Value = entry.Value.With(bind)
 			}
+			n = n.With(entry)
+		case entry.Name == "allow" && own != nil:
+			entry.Value = entry.Value.WithItems(slices.Concat(entry.Value.Items(), own.Items()))
 			n = n.With(entry)
 		case entry.Name == "bind" && own.IsEmpty():
 			n = n.With(entry)
@@ -172,6 +187,10 @@ func toolScope(service *Service, readOnly bool, entry yamldoc.Entry, n *yamldoc.
 // query whose rows nothing else needs in full.
 func (t *Tool) traceUses() {
 	t.Uses = t.Returns.uses()
+	if t.Proves != nil {
+		// A proof counts the rows of its check, so it needs them all.
+		t.Uses = slices.Concat(t.Uses, t.Proves.Values.Uses(), Uses{{"steps", "last", "rows"}})
+	}
 	for _, rule := range t.Errors {
 		t.Uses = slices.Concat(t.Uses, rule.If.Uses(), rule.Message.Uses())
 	}

@@ -1,11 +1,9 @@
 package catalog
 
 import (
-	"github.com/postern-mcp/postern/internal/args"
 	"github.com/postern-mcp/postern/internal/expr"
 	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 	"github.com/postern-mcp/postern/tool"
 	"maps"
 )
@@ -27,18 +25,6 @@ var (
 		"file": {"body": expr.Any, "text": expr.String},
 	}
 )
-
-// callVariables is what is known of a call before anything runs.
-func callVariables(n *yamldoc.Node, declared []args.Declared) *expr.Scope {
-	variables := expr.Fields{"args": argumentsType(declared), "caller": callerType}
-	// These keys are refused, which is enough to say of their variables.
-	for key, name := range map[string]string{"requires": "proof", "preview": "preview"} {
-		if n.Get(key) != nil {
-			variables[name] = expr.Any
-		}
-	}
-	return expr.NewScope(variables)
-}
 
 // replyFields gives a step that is at fault every field, so that one error does not cause more.
 func (s *Step) replyFields() expr.Fields {

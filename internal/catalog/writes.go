@@ -66,7 +66,7 @@ func loadLocks(n *yamldoc.Node, scope *expr.Scope) []*expr.Template {
 
 // loadLookUp reads one step that runs by itself, as a read, on behalf of a write tool.
 func (l *loader) loadLookUp(of *Tool, toolKeys, step *yamldoc.Node, declared []args.Declared, scope *expr.Scope) (*Tool, *expr.Scope) {
-	lookUp := &Tool{Tool: of.Tool, Service: of.Service, Timeout: of.Timeout, declared: step}
+	lookUp := &Tool{Tool: of.Tool, Service: of.Service, Timeout: of.Timeout, MaxBytes: of.MaxBytes, declared: step}
 	s := l.newStepLoader(lookUp, toolKeys, declared, scope)
 	s.onlyReads = true
 	lookUp.Steps = []*Step{s.loadRequest(step, scope.With("steps", expr.Record(nil)))}
@@ -96,6 +96,8 @@ func (t *Tool) checkSettle() {
 	case t.Settle == nil || t.Effect == nil:
 	case t.Effect.Service.Type.IsSQL():
 		t.Settle.LookUp.declared.Errorf("`settle` is for HTTP and MCP writes; give the service `receipts` instead")
+	case t.Settle.LookUp.Uses.Touch("preview"):
+		t.Settle.LookUp.declared.Errorf("recovery does not have the preview; use only args, caller, proof and operation")
 	case t.Settle.LookUp.needsCallersToken():
 		t.Settle.LookUp.declared.Errorf("recovery has no caller's token to exchange; give `settle` a `credential` of another kind")
 	}
@@ -105,7 +107,7 @@ func (t *Tool) checkSettle() {
 // API must honour a key, and the request must come out the same without the caller.
 func (t *Tool) Resendable() bool {
 	fromSteps := func(s *Step) bool { return s.InEffect && s.requestUses().Touch("steps") }
-	return t.Effect.Service.Idempotency != nil && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, fromSteps)
+	return t.Effect.Service.Idempotency != nil && !t.Uses.Touch("preview") && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, fromSteps)
 }
 
 func (t *Tool) needsCallersToken() bool {
@@ -114,10 +116,14 @@ func (t *Tool) needsCallersToken() bool {
 
 // AllSteps is the tool's steps and those of its look-ups.
 func (t *Tool) AllSteps() []*Step {
-	if t.Settle == nil {
-		return t.Steps
+	all := t.Steps
+	if t.Settle != nil {
+		all = slices.Concat(all, t.Settle.LookUp.Steps)
 	}
-	return slices.Concat(t.Steps, t.Settle.LookUp.Steps)
+	if t.Preview != nil {
+		all = slices.Concat(all, t.Preview.Steps)
+	}
+	return all
 }
 
 // TableName is a table's name, with or without its schema, that needs no quotes.

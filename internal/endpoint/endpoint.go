@@ -28,6 +28,8 @@ import (
 type Tool struct {
 	tool.Tool
 	Args *args.Schema
+	// Visible, if set, hides the tool from some who hold its scope. Run must refuse them itself.
+	Visible func(tool.Caller) bool
 	// Run gets only calls that passed every check, and a context that ends when
 	// the client goes away. A model sees no error's text but a *tool.Error's.
 	Run func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error)

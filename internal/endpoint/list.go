@@ -18,7 +18,7 @@ const (
 	mostLists      = 1024
 )
 
-// lists encodes one kind of list, once for each set of scopes that callers hold.
+// lists encodes one kind of list, once for each set of entries that callers see.
 type lists struct {
 	// member is the result's name for the list.
 	member  string
@@ -29,8 +29,10 @@ type lists struct {
 }
 
 type listed struct {
-	name    string
-	scopes  []string
+	name   string
+	scopes []string
+	// visible may be nil.
+	visible func(tool.Caller) bool
 	encoded []byte
 }
 
@@ -57,7 +59,7 @@ func (l *lists) gap() string { return `"` + l.member + `":[]` }
 func toolLists(tools []Tool) *lists {
 	entries := make([]listed, len(tools))
 	for i, t := range tools {
-		entries[i] = listed{name: t.Name, scopes: []string{t.Scope}, encoded: encodeTool(t)}
+		entries[i] = listed{name: t.Name, scopes: []string{t.Scope}, visible: t.Visible, encoded: encodeTool(t)}
 	}
 	return newLists("tools", entries)
 }
@@ -70,19 +72,31 @@ func encodeTool(t Tool) []byte {
 
 // visibleTo returns the result's member. The bytes are shared.
 func (l *lists) visibleTo(caller tool.Caller) []byte {
-	key := l.key(caller)
+	hidden := l.hiddenFrom(caller)
+	key := fmt.Sprint(l.key(caller), hidden)
 	if list, ok := l.cache.Get(key); ok {
 		return list
 	}
 	var visible [][]byte
-	for _, entry := range l.entries {
-		if lacking(caller, entry.scopes) == nil {
+	for i, entry := range l.entries {
+		if _, isHidden := slices.BinarySearch(hidden, i); !isHidden && lacking(caller, entry.scopes) == nil {
 			visible = append(visible, entry.encoded)
 		}
 	}
 	list := fmt.Appendf(nil, "%q:[%s]", l.member, bytes.Join(visible, []byte(",")))
 	l.cache.Add(key, list)
 	return list
+}
+
+// hiddenFrom returns the positions of the entries that a rule hides.
+func (l *lists) hiddenFrom(caller tool.Caller) []int {
+	var hidden []int
+	for i, entry := range l.entries {
+		if entry.visible != nil && lacking(caller, entry.scopes) == nil && !entry.visible(caller) {
+			hidden = append(hidden, i)
+		}
+	}
+	return hidden
 }
 
 // key has a bit for each scope that matters.

@@ -75,7 +75,7 @@ func (v view) target(uri string, variables value.Object) target {
 
 func (v view) listed(uriKey string) listed {
 	entry := texts(uriKey, v.URI.String(), "name", v.Name, "description", v.Description, "mimeType", v.MediaType)
-	return listed{name: v.Name, scopes: []string{v.tool.Scope}, encoded: value.JSON(entry)}
+	return listed{name: v.Name, scopes: []string{v.tool.Scope}, visible: v.tool.Visible, encoded: value.JSON(entry)}
 }
 
 // lists returns resources/list and resources/templates/list.

@@ -37,6 +37,9 @@ func (p Path) Touches(other ...string) bool {
 
 func (p Path) String() string { return strings.Join(p, ".") }
 
+// String returns the expression as it was written.
+func (e *Expr) String() string { return e.text }
+
 // Uses returns what the expression reads. A nil Expr reads nothing.
 func (e *Expr) Uses() []Path {
 	if e == nil {

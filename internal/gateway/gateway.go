@@ -16,6 +16,7 @@ import (
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/endpoint"
+	"github.com/postern-mcp/postern/internal/gate"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -59,7 +60,7 @@ func Handler(o Options) (http.Handler, error) {
 func (o Options) served() []endpoint.Tool {
 	served := make([]endpoint.Tool, len(o.Tools))
 	for i, t := range o.Tools {
-		served[i] = endpoint.Tool{Tool: t.Tool, Args: t.Args, Run: func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
+		served[i] = endpoint.Tool{Tool: t.Tool, Args: t.Args, Visible: gate.Visible(t), Run: func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
 			return o.Run(ctx, t, call, arguments)
 		}}
 	}

@@ -17,7 +17,8 @@ type Opener func(ctx context.Context, step *catalog.Step) (backend.Session, erro
 
 // Run is one call's progress through a tool's steps. It must be closed.
 type Run struct {
-	Tool *catalog.Tool
+	Tool  *catalog.Tool
+	Input Input
 	// Vars holds the variables of expressions, with the steps that have run so far.
 	Vars value.Object
 	// Last is the reply of the last step that reached a backend, if any did.
@@ -25,7 +26,6 @@ type Run struct {
 	// Verdict is what the tool's `errors` made of the reply to its effect.
 	Verdict Verdict
 
-	caller   tool.Caller
 	open     Opener
 	sessions map[sessionKey]backend.Session
 }
@@ -36,11 +36,10 @@ type sessionKey struct {
 }
 
 // Start prepares a run.
-func Start(t *catalog.Tool, caller tool.Caller, arguments value.Object, open Opener) *Run {
-	r := &Run{Tool: t, caller: caller, open: open, sessions: map[sessionKey]backend.Session{}}
-	r.Vars = value.Object{{Name: "args", Value: arguments}, {Name: "steps", Value: value.Object{}}}
+func Start(t *catalog.Tool, in Input, open Opener) *Run {
+	r := &Run{Tool: t, Input: in, Vars: in.varsBesideCaller(), open: open, sessions: map[sessionKey]backend.Session{}}
 	if t.Uses.Touch("caller") {
-		r.Set("caller", catalog.CallerValue(caller))
+		r.Set("caller", catalog.CallerValue(in.Caller))
 	}
 	return r
 }
@@ -74,7 +73,7 @@ func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Windo
 	if step.Needed {
 		window = backend.Window{}
 	}
-	reply, err := r.send(ctx, backend.Request{Step: step, Caller: r.caller, Vars: r.Vars, Window: window})
+	reply, err := r.send(ctx, backend.Request{Step: step, Caller: r.Input.Caller, Vars: r.Vars, Window: window})
 	if err != nil {
 		return err
 	}

@@ -216,6 +216,13 @@ func (n *Node) With(entry Entry) *Node {
 	return &copied
 }
 
+// WithItems returns the list with other items.
+func (n *Node) WithItems(items []*Node) *Node {
+	copied := *n
+	copied.items = items
+	return &copied
+}
+
 // Patch lays patch over n as RFC 7386 does: mappings merge key by key, null
 // removes a key, and anything else replaces.
 func (n *Node) Patch(patch *Node) *Node {

@@ -34,11 +34,11 @@ type Rig struct {
 	Catalog string
 	// PublicKey verifies the chain, in PEM.
 	PublicKey []byte
+	IssuerURL string
 	Logger    *slog.Logger
 
-	issuer    *login.Server
-	issuerURL string
-	logs      lockedBuffer
+	issuer *login.Server
+	logs   lockedBuffer
 }
 
 // New writes the catalog, with keys beside it.
@@ -56,7 +56,7 @@ func New(t testing.TB, catalog string) *Rig {
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { r.issuer.ServeHTTP(w, req) }))
 	t.Cleanup(server.Close)
-	r.issuerURL = server.URL
+	r.IssuerURL = server.URL
 	r.issuer, err = login.New(login.Options{URL: server.URL})
 	must(t, err)
 	t.Cleanup(func() {
@@ -69,7 +69,7 @@ func New(t testing.TB, catalog string) *Rig {
 
 // ReadSections is YAML that gives the catalog what a read server needs.
 func (r *Rig) ReadSections() []byte {
-	return fmt.Appendf(nil, "auth: {issuers: [{url: %q}]}\nread: {url: %q, rate_limit: {per_second: 100000}}\n", r.issuerURL, ReadURL)
+	return fmt.Appendf(nil, "auth: {issuers: [{url: %q}]}\nread: {url: %q, rate_limit: {per_second: 100000}}\n", r.IssuerURL, ReadURL)
 }
 
 // WriteSections is YAML that gives the catalog what a write server needs.
@@ -81,7 +81,7 @@ write:
   redis: %q
   secret: {file: secret}
   audit: {store: %q, signing_key: {file: audit.pem}}
-`, r.issuerURL, WriteURL, redisURL, auditStore)
+`, r.IssuerURL, WriteURL, redisURL, auditStore)
 }
 
 // WriteFile writes a file in the rig's folder, and returns its path.

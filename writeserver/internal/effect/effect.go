@@ -12,10 +12,10 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/fault"
+	"github.com/postern-mcp/postern/internal/gate"
 	"github.com/postern-mcp/postern/internal/shape"
 	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -24,6 +24,7 @@ type Runner struct {
 	// reads runs the steps outside an effect.
 	reads   *backend.Clients
 	writers map[*catalog.Credential]writer
+	gates   *gate.Gates
 	log     *slog.Logger
 }
 
@@ -43,8 +44,8 @@ type change interface {
 
 // Connect prepares a client for each credential that the tools name. It fails
 // on a secret that is missing, and does not touch the network.
-func Connect(tools []*catalog.Tool, options backend.Options) (*Runner, error) {
-	r := &Runner{writers: map[*catalog.Credential]writer{}, log: options.Logger}
+func Connect(tools []*catalog.Tool, gates *gate.Gates, options backend.Options) (*Runner, error) {
+	r := &Runner{writers: map[*catalog.Credential]writer{}, gates: gates, log: options.Logger}
 	var err error
 	if r.reads, err = backend.Connect(tools, options); err != nil {
 		return nil, err
@@ -76,9 +77,9 @@ func (r *Runner) newWriter(credential *catalog.Credential, options backend.Optio
 }
 
 // Run runs the tool's steps, with its one effect among them.
-func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object, operationID string) operation.Outcome {
+func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome {
 	var begun change
-	run := steps.Start(t, call.Caller, arguments, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
+	run := steps.Start(t, in, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
 		if !step.InEffect {
 			return r.reads.Open(ctx, step)
 		}
@@ -97,23 +98,51 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, call tool.Call, argum
 	case err != nil:
 		status = operation.Failed
 	}
-	outcome := operation.Outcome{Status: status, Err: err, ByHand: errors.Is(err, sqldb.ErrEscaped)}
-	if status == operation.Succeeded {
-		outcome.Result, outcome.Err = result(ctx, run, err)
+	switch {
+	case status != operation.Succeeded:
+		return operation.Outcome{Status: status, Err: err, ByHand: errors.Is(err, sqldb.ErrEscaped)}
+	case err != nil:
+		return withoutResult(err)
+	default:
+		return r.withResult(ctx, run)
+	}
+}
+
+// withResult cannot undo the effect, so its failure leaves the answer a success.
+func (r *Runner) withResult(ctx context.Context, run *steps.Run) operation.Outcome {
+	proof, room, err := r.gates.Prove(ctx, run, run.Tool.MaxBytes-operation.EnvelopeBytes)
+	if err != nil {
+		return withoutResult(err)
+	}
+	result, err := shape.Result(ctx, run, shape.FirstPage(run.Tool), room)
+	if err != nil {
+		return withoutResult(err)
+	}
+	outcome := operation.Outcome{Status: operation.Succeeded, Result: gate.WithProof(result, proof)}
+	if proof != "" {
+		outcome.Secrets = []value.Value{value.String(proof)}
 	}
 	return outcome
 }
 
-// result cannot undo the effect, so its failure leaves the answer a success.
-func result(ctx context.Context, run *steps.Run, err error) (shaped value.Object, _ error) {
-	if err == nil {
-		shaped, err = shape.Result(ctx, run, shape.FirstPage(run.Tool), run.Tool.MaxBytes-operation.EnvelopeBytes)
+func withoutResult(err error) operation.Outcome {
+	const hint = "The write took effect, but its result cannot be shown. Do not send it again; use a read tool to see it."
+	return operation.Outcome{Status: operation.Succeeded, Result: value.Object{{Name: "hint", Value: value.String(hint)}}, Err: err}
+}
+
+// Preview runs the tool's preview, as a read. It is nil for a tool that has none.
+func (r *Runner) Preview(ctx context.Context, t *catalog.Tool, in steps.Input) (value.Object, error) {
+	if t.Preview == nil {
+		return nil, nil
 	}
-	if err != nil {
-		const hint = "The write took effect, but its result cannot be shown. Do not send it again; use a read tool to see it."
-		return value.Object{{Name: "hint", Value: value.String(hint)}}, err
+	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	run := steps.Start(t.Preview, in, r.reads.Open)
+	defer run.Close()
+	if err := run.All(ctx, backend.Window{}); err != nil {
+		return nil, fmt.Errorf("preview: %w", err)
 	}
-	return shaped, nil
+	return shape.Preview(ctx, run, t.MaxBytes)
 }
 
 // Check tries every credential once, and fails on one that can never work.

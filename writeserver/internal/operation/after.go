@@ -9,8 +9,16 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// WaitForAfter lets the call go on once the call that it names in `after` has succeeded.
-func (a *Attempt) WaitForAfter(ctx context.Context) error {
+// Wait lets the call go on once the call that it names in `after` has
+// succeeded, and the chain shows its locks as free.
+func (a *Attempt) Wait(ctx context.Context) error {
+	if err := a.waitForAfter(ctx); err != nil || !a.locked {
+		return err
+	}
+	return notYet{busy()}
+}
+
+func (a *Attempt) waitForAfter(ctx context.Context) error {
 	call := a.request.Call
 	switch call.After {
 	case "":
@@ -53,7 +61,7 @@ func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *a
 	if err != nil {
 		return nil, nil, err
 	}
-	if setback, err = newest(ctx, view, refusals...); err != nil {
+	if setback, err = Newest(ctx, view, refusals...); err != nil {
 		return nil, nil, err
 	}
 	if bound != nil && bound.Status().hadNoEffect() && (setback == nil || setback.Seq < bound.record.Seq) {

@@ -62,7 +62,7 @@ func (a *Attempt) duplicateSuspected(ctx context.Context, earlier *Operation) *t
 	var result json.RawMessage
 	what := "Someone else's call like this one already succeeded as operation %[1]s, so this one did nothing. Tell the user. "
 	if earlier.belongsTo(a.request.Call.Caller) {
-		result = a.resultOf(ctx, earlier)
+		result = a.resultOf(ctx, earlier, a.proofs)
 		what = "A call like this one already succeeded as operation %[1]s, so this one did nothing. If it was a retry, use the result in details. "
 	}
 	return about(earlier, result, tool.Errorf(tool.DuplicateSuspected,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -148,6 +149,9 @@ func (k *Keeper) apply(ctx context.Context, view audit.View, c change, before, u
 	// Only the record that closes it frees the locks: by a later one, another may hold them.
 	if before != nil && before.Status().open() && !c.to.open() {
 		r.Marks = append(r.Marks, marked(lockMark, s.Locks)...)
+	}
+	if before != nil && before.Status().hadNoEffect() != c.to.hadNoEffect() {
+		r.Marks = append(r.Marks, marked(budgetMark, slices.Sorted(maps.Keys(s.Charges)))...)
 	}
 	if c.to == Succeeded {
 		r.Marks = append(r.Marks, marked(doneMark, slices.DeleteFunc([]string{s.Fingerprint, s.Likeness}, func(d string) bool { return d == "" }))...)

@@ -45,9 +45,6 @@ type Claim struct {
 // Claim names the operation, and takes its key, its fingerprint and every lock in Redis, or nothing.
 func (a *Attempt) Claim(ctx context.Context) error {
 	fault.At("looked-up")
-	if a.locked {
-		return notYet{busy()}
-	}
 	call := a.request.Call
 	claim := Claim{
 		Version: stateVersion,

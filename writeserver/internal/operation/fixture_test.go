@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/keyring"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -89,7 +90,7 @@ type replica struct {
 
 // start takes a letter for each secret, and a way to settle, or nil.
 func (s *site) start(letters string, settle operation.Settler) replica {
-	var secrets []operation.Secret
+	var secrets keyring.Ring
 	for _, letter := range letters {
 		secrets = append(secrets, secret(s.T, letter))
 	}
@@ -107,8 +108,8 @@ func (s *site) start(letters string, settle operation.Settler) replica {
 	return r
 }
 
-func secret(t *testing.T, letter rune) operation.Secret {
-	s, err := operation.NewSecret(strings.Repeat(string(letter), 32))
+func secret(t *testing.T, letter rune) keyring.Key {
+	s, err := keyring.NewKey(strings.Repeat(string(letter), 32))
 	must(t, err)
 	return s
 }
@@ -158,7 +159,8 @@ func (r replica) write(c call, effect operation.Effect) answer {
 		if earlier != nil {
 			return a.Replay(ctx, earlier)
 		}
-		for _, step := range []func(context.Context) error{a.Claim, a.RecordIntent} {
+		recordIntent := func(ctx context.Context) error { return a.RecordIntent(ctx, operation.Terms{}) }
+		for _, step := range []func(context.Context) error{a.Wait, a.Claim, recordIntent} {
 			if err == nil {
 				err = step(ctx)
 			}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -19,8 +20,9 @@ type Report struct {
 }
 
 // Get finds an operation by its id, or else by its idempotency key. Another
-// caller's is not found, exactly as one that does not exist.
-func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string) (Report, error) {
+// caller's is not found, exactly as one that does not exist. proofFor gives
+// the values that the caller has proved to the named tool, or nil.
+func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string, proofFor func(tool string) value.Object) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	marks := []string{operationMark + id}
@@ -42,28 +44,28 @@ func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string) (R
 	}
 	// If the owner cannot be checked, the chain's word stands.
 	o, _ = k.checkOwner(ctx, o)
-	return k.report(ctx, o), nil
+	return k.report(ctx, o, k.proofDigests(proofFor(o.record.Tool))), nil
 }
 
 func (o *Operation) belongsTo(caller tool.Caller) bool {
 	return o.record.Caller.Issuer == caller.Issuer && o.record.Caller.Subject == caller.Subject
 }
 
-func (k *Keeper) report(ctx context.Context, o *Operation) Report {
+func (k *Keeper) report(ctx context.Context, o *Operation, proofs []string) Report {
 	r := Report{OperationID: o.ID(), Tool: o.record.Tool, Status: o.Status()}
 	if !o.state.Began.IsZero() {
 		r.StartedAt = o.state.Began.UTC().Format(time.RFC3339)
 	}
 	switch o.Status() {
 	case Succeeded:
-		r.Result = k.resultOf(ctx, o)
+		r.Result = k.resultOf(ctx, o, proofs)
 	case Running:
 		r.Hint = "It is still running. Ask again in a few seconds."
 	case Unknown:
 		r.Hint = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later."
 	case Failed, NotExecuted:
 		r.Hint = "It had no effect, so the call may be sent again."
-		if o.record.Code != "" {
+		if o.record.Code != "" && o.isShownUnder(proofs) {
 			r.Hint += " Its answer was: " + o.record.Reason
 		}
 	}

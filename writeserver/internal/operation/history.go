@@ -116,7 +116,7 @@ func (a *Attempt) earlierRepeat(ctx context.Context, view audit.View) (*Operatio
 // anyHeld needs only each lock's newest record: the intent that took it, or the one that freed it.
 func anyHeld(ctx context.Context, view audit.View, locks []string) (bool, error) {
 	for _, lock := range locks {
-		record, err := newest(ctx, view, lock)
+		record, err := Newest(ctx, view, lock)
 		if err != nil {
 			return false, err
 		}

@@ -26,6 +26,8 @@ type Request struct {
 	// Window is how long a success makes a call like it a suspected duplicate.
 	Window  time.Duration
 	Timeout time.Duration
+	// Proof is what the call's proof vouches for. Its result is shown only under the same.
+	Proof value.Object
 	// Locks name what no other write may touch meanwhile.
 	Locks []string
 	// Receipt and Resumption are what recovery needs to settle an unknown
@@ -40,6 +42,7 @@ type identity struct {
 	keys         []string // K
 	fingerprints []string // F
 	likenesses   []string
+	proofs       []string
 	after        []string // the K that the call depends on
 	// locks has such a list for each lock.
 	locks [][]string
@@ -52,13 +55,14 @@ func (k *Keeper) Identify(request Request) *Attempt {
 	id := identity{
 		keys:         k.keyDigests(principal, call.IdempotencyKey),
 		after:        k.keyDigests(principal, call.After),
-		fingerprints: k.secrets.digests("fingerprint", principal, call.Tool, string(value.Canonical(request.Meaning))),
+		fingerprints: k.secrets.Digests("fingerprint", principal, call.Tool, string(value.Canonical(request.Meaning))),
 	}
+	id.proofs = k.proofDigests(request.Proof)
 	if request.Likeness != nil {
-		id.likenesses = k.secrets.digests("likeness", call.Tool, string(value.Canonical(request.Likeness)))
+		id.likenesses = k.secrets.Digests("likeness", call.Tool, string(value.Canonical(request.Likeness)))
 	}
 	for _, lock := range slices.Compact(slices.Sorted(slices.Values(request.Locks))) {
-		id.locks = append(id.locks, k.secrets.digests("lock", lock))
+		id.locks = append(id.locks, k.secrets.Digests("lock", lock))
 	}
 	return &Attempt{Keeper: k, identity: id, request: request, arrived: time.Now()}
 }
@@ -67,7 +71,14 @@ func (k *Keeper) keyDigests(principal, key string) []string {
 	if key == "" {
 		return nil
 	}
-	return k.secrets.digests("key", principal, key)
+	return k.secrets.Digests("key", principal, key)
+}
+
+func (k *Keeper) proofDigests(proof value.Object) []string {
+	if proof == nil {
+		return nil
+	}
+	return k.secrets.Digests("proof", string(value.Canonical(proof)))
 }
 
 // calls is every digest under which a duplicate of the call may be recorded.

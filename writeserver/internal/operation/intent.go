@@ -15,20 +15,23 @@ const resumptionLabel = "resumption "
 // RecordIntent makes the operation durable. The chain decides again, under
 // its lock, whether the call may run, since Redis may have lost a claim.
 // After nil, the effect may be dispatched, once.
-func (a *Attempt) RecordIntent(ctx context.Context) error {
+func (a *Attempt) RecordIntent(ctx context.Context, terms Terms) error {
 	fault.At("claimed")
 	if fault.On(fault.EffectBeforeIntent) && a.operation == nil {
-		a.operation, a.deadline = a.intent(), time.Now().Add(a.request.Timeout)
+		a.operation, a.deadline = a.intent(terms), time.Now().Add(a.request.Timeout)
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	intent := a.intent()
+	intent := a.intent(terms)
 	recorded, err := a.chain.Append(ctx, audit.Entry{
 		Record: intent.record,
-		Reads:  append(a.reads(), operationMark+intent.ID(), secretsMark),
+		Reads:  append(slices.Concat(a.reads(), terms.marks()), operationMark+intent.ID(), secretsMark),
 		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
 			if err := a.admit(ctx, view, record.Time); err != nil && !fault.On(fault.NoChainCheck) {
+				return err
+			}
+			if err := a.honour(ctx, view, terms, record.Time); err != nil {
 				return err
 			}
 			return a.stamp(ctx, view, record, &intent.state)
@@ -53,27 +56,31 @@ func (a *Attempt) RecordIntent(ctx context.Context) error {
 
 // newState names the call under the current secret.
 func (a *Attempt) newState() state {
-	s := state{Version: stateVersion, Secret: a.secrets.current().id, Fingerprint: a.fingerprints[0]}
+	s := state{Version: stateVersion, Secret: a.secrets.ID(), Fingerprint: a.fingerprints[0]}
 	if a.likenesses != nil {
 		s.Likeness = a.likenesses[0]
 	}
 	return s
 }
 
-func (a *Attempt) intent() *Operation {
+func (a *Attempt) intent(terms Terms) *Operation {
 	id, request, s := a.claim.ID, a.request, a.newState()
 	s.RepeatOf, s.Scope, s.Receipt = request.Call.RepeatOf, request.Scope, request.Receipt
+	s.Charges = terms.amounts()
 	s.KeepSeconds = int64(max(a.keyTTL, request.Window)/time.Second) + 1
+	if a.proofs != nil {
+		s.Proof = a.proofs[0]
+	}
 	for _, lock := range a.locks {
 		s.Locks = append(s.Locks, lock[0])
 	}
 	if request.Resumption != nil {
-		s.Sealed = a.secrets.seal(resumptionLabel+id, request.Resumption)
+		s.Sealed = a.secrets.Seal(resumptionLabel+id, request.Resumption)
 	}
 	record := a.record(audit.Intent, string(Running))
 	record.OperationID = id
 	record.Marks = slices.Concat([]string{operationMark + id, secretsMark, callMark + s.Fingerprint},
-		marked(callMark, current(a.likenesses)), marked(keyMark, current(a.keys)), marked(lockMark, s.Locks))
+		marked(callMark, current(a.likenesses)), marked(keyMark, current(a.keys)), marked(lockMark, s.Locks), terms.marks())
 	if s.RepeatOf != "" {
 		record.Marks = append(record.Marks, repeatMark+s.RepeatOf)
 	}

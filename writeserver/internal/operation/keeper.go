@@ -6,7 +6,10 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/keyring"
 )
 
 // storeTimeout bounds each request to Redis or the chain.
@@ -23,10 +26,9 @@ type Chain interface {
 
 // Options configures a Keeper. Every field but Notify is required.
 type Options struct {
-	Chain  Chain
-	Claims Claims
-	// Secrets is the current secret, followed by any older ones.
-	Secrets []Secret
+	Chain   Chain
+	Claims  Claims
+	Secrets keyring.Ring
 	// Lease is how long a silent owner's operation stays running.
 	Lease time.Duration
 	// Wait is how long a call waits for another.
@@ -42,7 +44,7 @@ type Options struct {
 type Keeper struct {
 	chain   Chain
 	claims  Claims
-	secrets secrets
+	secrets keyring.Ring
 	lease   time.Duration
 	wait    time.Duration
 	keyTTL  time.Duration
@@ -51,6 +53,7 @@ type Keeper struct {
 
 	refusals refusalCounts
 	watch    watch
+	ledgers  *lru.Cache[ledgerKey, ledger]
 
 	// serving ends when Close is called, and stops recovery.
 	serving     context.Context
@@ -67,6 +70,7 @@ func NewKeeper(o Options) *Keeper {
 		chain: o.Chain, claims: o.Claims, secrets: o.Secrets,
 		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notify: o.Notify, log: o.Logger,
 	}
+	k.ledgers, _ = lru.New[ledgerKey, ledger](ledgersKept) // The only error is a size below one.
 	k.life, k.stop = context.WithCancel(context.Background())
 	k.serving, k.stopServing = context.WithCancel(k.life)
 	return k

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,18 +52,22 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 	record.OperationID = earlier.ID()
 	_, err := a.chain.Append(ctx, audit.Entry{
 		Record: record,
-		Reads:  append(marked(keyMark, a.keys), secretsMark),
+		Reads:  append(marked(keyMark, a.keys), secretsMark, operationMark+earlier.ID()),
 		Guard:  a.bindKey,
 	})
 	if err != nil {
 		return tool.Result{}, unlessWaiting(err)
 	}
-	return success(earlier.ID(), true, a.resultOf(ctx, earlier)), nil
+	return success(earlier.ID(), true, a.resultOf(ctx, earlier, a.proofs)), nil
 }
 
 func (a *Attempt) bindKey(ctx context.Context, view audit.View, replay *audit.Record) error {
 	if a.keys == nil {
 		return nil
+	}
+	// If it was pruned since the look-up, the key would point at nothing.
+	if o, err := load(ctx, view, replay.OperationID); o == nil {
+		return cmp.Or(err, error(notYet{inProgress(nil)}))
 	}
 	holder, err := a.keyHolder(ctx, view, a.keys, replay.Time)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Status is where an operation stands.
@@ -66,6 +67,10 @@ type state struct {
 	// Receipt and Sealed are for settling it.
 	Receipt string `json:"receipt,omitzero"`
 	Sealed  []byte `json:"sealed,omitempty"`
+	// Proof is the digest of the values that it was made under.
+	Proof string `json:"proof,omitzero"`
+	// Charges is what it takes from each budget's account, unless it has no effect.
+	Charges map[string]value.Number `json:"charges,omitempty"`
 	// Operator decided the status.
 	Operator *audit.Caller `json:"operator,omitzero"`
 	// Secrets is on the records that have secretsMark; see liveSecrets.
@@ -81,6 +86,7 @@ const (
 	repeatMark    = "repeat:"  // the intent, by the operation that it repeats
 	lockMark      = "lock:"    // the intent, and the record that closes it
 	refusedMark   = "refused:" // a refusal, by its call's key
+	budgetMark    = "budget:"  // the intent, and each record that gives its charge back or takes it again
 	secretsMark   = "secrets"  // each record that makes a digest count for longer
 )
 
@@ -125,8 +131,8 @@ func (s state) encode() json.RawMessage {
 	return encoded
 }
 
-// newest returns the newest record that carries any of the marks, or nil.
-func newest(ctx context.Context, view audit.View, marks ...string) (*audit.Record, error) {
+// Newest returns the newest record that carries any of the marks, or nil.
+func Newest(ctx context.Context, view audit.View, marks ...string) (*audit.Record, error) {
 	var found *audit.Record
 	for _, mark := range marks {
 		for record, err := range view.Marked(ctx, mark) {
@@ -144,7 +150,7 @@ func newest(ctx context.Context, view audit.View, marks ...string) (*audit.Recor
 
 // load returns the operation as it now stands, or nil if the chain does not know it.
 func load(ctx context.Context, view audit.View, id string) (*Operation, error) {
-	record, err := newest(ctx, view, operationMark+id)
+	record, err := Newest(ctx, view, operationMark+id)
 	if record == nil {
 		return nil, err
 	}
@@ -153,7 +159,7 @@ func load(ctx context.Context, view audit.View, id string) (*Operation, error) {
 
 // loadMarked returns the operation that was last given any of the marks, and the record that gave it.
 func loadMarked(ctx context.Context, view audit.View, marks ...string) (*Operation, *audit.Record, error) {
-	record, err := newest(ctx, view, marks...)
+	record, err := Newest(ctx, view, marks...)
 	if record == nil {
 		return nil, nil, err
 	}

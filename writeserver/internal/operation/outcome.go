@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/fault"
@@ -16,6 +17,8 @@ type Outcome struct {
 	Status Status
 	// Result is the shaped result of a success.
 	Result value.Object
+	// Secrets are the parts of Result that the chain must not hold.
+	Secrets []value.Value
 	// Err says why it did not succeed. Beside a success, it is for the log.
 	Err error
 	// ByHand is set on an unknown outcome that no receipt can speak for.
@@ -59,12 +62,12 @@ func panicked(cause any) error {
 // answer. No store's failure changes that answer: what happened, happened.
 func (a *Attempt) RecordOutcome(outcome Outcome) (tool.Result, error) {
 	if fault.On(fault.EffectBeforeIntent) {
-		_ = a.RecordIntent(a.life)
+		_ = a.RecordIntent(a.life, Terms{})
 	}
 	id, sensitive := a.operation.ID(), a.request.Sensitive
 	c := change{to: outcome.Status, byOwner: true, byHand: outcome.ByHand}
 	if outcome.Status == Succeeded {
-		c.result = a.keepResult(id, outcome.Result, sensitive)
+		c.result = a.keepResult(id, outcome.Result, slices.Concat(sensitive, outcome.Secrets))
 	} else {
 		failure := failureOf(a.operation, outcome)
 		c.code, c.reason = failure.Code, a.maskText(reasonOf(outcome), sensitive)
@@ -94,7 +97,7 @@ func (a *Attempt) answer(outcome Outcome, standing *Operation) (tool.Result, err
 	case standing != nil && standing.Status() == Succeeded:
 		ctx, cancel := a.storeContext()
 		defer cancel()
-		return success(id, false, a.resultOf(ctx, standing)), nil
+		return success(id, false, a.resultOf(ctx, standing, a.proofs)), nil
 	case standing != nil && standing.Status() == Unknown:
 		outcome.Status = Unknown
 	case standing == nil && outcome.Status != Unknown && a.mayBeResent():

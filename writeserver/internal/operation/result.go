@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/postern-mcp/postern/internal/shape"
 	"github.com/postern-mcp/postern/internal/value"
@@ -20,7 +21,7 @@ func (k *Keeper) keepResult(id string, result value.Object, sensitive []value.Va
 	if whole := value.ForModel(result); !bytes.Equal(whole, recorded) {
 		ctx, cancel := k.storeContext()
 		defer cancel()
-		if err := k.claims.KeepReply(ctx, id, k.secrets.seal("reply "+id, whole), k.keyTTL); err != nil {
+		if err := k.claims.KeepReply(ctx, id, k.secrets.Seal("reply "+id, whole), k.keyTTL); err != nil {
 			k.log.Warn("a reply could not be cached, so a retry will get it masked", "operation_id", id, "error", err)
 		}
 	}
@@ -28,9 +29,12 @@ func (k *Keeper) keepResult(id string, result value.Object, sensitive []value.Va
 }
 
 // resultOf returns a success's cached reply or, failing that, the chain's copy.
-func (k *Keeper) resultOf(ctx context.Context, o *Operation) json.RawMessage {
+func (k *Keeper) resultOf(ctx context.Context, o *Operation, proofs []string) json.RawMessage {
+	if !o.isShownUnder(proofs) {
+		return json.RawMessage(`{"hint":"The result is shown only with a proof like the one that the write was made under."}`)
+	}
 	if sealed, err := k.claims.Reply(ctx, o.ID()); err == nil && sealed != nil {
-		if whole, err := k.secrets.open("reply "+o.ID(), sealed); err == nil {
+		if whole, err := k.secrets.Open("reply "+o.ID(), sealed); err == nil {
 			return whole
 		}
 	}
@@ -40,10 +44,15 @@ func (k *Keeper) resultOf(ctx context.Context, o *Operation) json.RawMessage {
 	return o.record.Result
 }
 
+// isShownUnder keeps apart the customers whom one service account carries.
+func (o *Operation) isShownUnder(proofs []string) bool {
+	return o.state.Proof == "" || slices.Contains(proofs, o.state.Proof)
+}
+
 // Mask stands in for a sensitive value. Equal values have equal masks, so an
 // auditor can still tell that two calls named one card.
 func (k *Keeper) Mask(v value.Value) string {
-	return "masked:" + k.secrets.current().digest("mask", string(value.Canonical(v)))[:16]
+	return "masked:" + k.secrets.Digest("mask", string(value.Canonical(v)))[:16]
 }
 
 func (k *Keeper) maskText(text string, sensitive []value.Value) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
@@ -17,7 +16,7 @@ import (
 // Each record that makes a digest count carries this table forward, so the
 // newest has all of it.
 func (k *Keeper) liveSecrets(ctx context.Context, view audit.View, now time.Time, used string, keep time.Duration) (map[string]int64, error) {
-	record, err := newest(ctx, view, secretsMark)
+	record, err := Newest(ctx, view, secretsMark)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +38,7 @@ func (k *Keeper) liveSecrets(ctx context.Context, view audit.View, now time.Time
 // checkSecrets refuses a write whose duplicate this replica could not recognise.
 func (k *Keeper) checkSecrets(live map[string]int64) error {
 	for id, until := range live {
-		if !slices.ContainsFunc(k.secrets, func(s Secret) bool { return s.id == id }) {
+		if !k.secrets.Holds(id) {
 			return fmt.Errorf("the chain holds operations under the secret %s, which this replica lacks; "+
 				"list it in write.previous_secrets until %s, and until none of its operations is unknown",
 				id, time.Unix(until, 0).UTC().Format(time.RFC3339))

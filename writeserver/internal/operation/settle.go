@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/value"
@@ -65,7 +66,7 @@ func (r *recovery) trySettling(ctx context.Context, o *Operation) {
 
 func (r *recovery) settleOnce(ctx context.Context, o *Operation) (err error) {
 	defer func() { err = errors.Join(err, panicked(recover())) }()
-	resumption, _ := r.secrets.open(resumptionLabel+o.ID(), o.state.Sealed)
+	resumption, _ := r.secrets.Open(resumptionLabel+o.ID(), o.state.Sealed)
 	found := r.settle(ctx, Unsettled{
 		ID: o.ID(), Tool: o.record.Tool, ToolDigest: o.record.ToolDigest, Began: o.state.Began,
 		Receipt: o.state.Receipt, Resumption: resumption,
@@ -81,7 +82,7 @@ func (r *recovery) settleOnce(ctx context.Context, o *Operation) (err error) {
 	}
 	c := change{to: found.Status, reason: found.How, settles: o, inferred: found.Inferred}
 	if found.Result != nil {
-		c.result = r.keepResult(o.ID(), found.Result, found.Sensitive)
+		c.result = r.keepResult(o.ID(), found.Result, slices.Concat(found.Sensitive, found.Secrets))
 	}
 	recording, cancel := r.storeContext()
 	defer cancel()

@@ -1,0 +1,191 @@
+package catalog
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/yamldoc"
+)
+
+// Gates say whether one call of a tool may run. A nil field is a gate that the tool does not have.
+type Gates struct {
+	Requires  *Prerequisite
+	Allow     []Rule
+	RateLimit *RateLimit
+
+	// These are for write tools.
+
+	// Preview is a tool of one step that shows what the write would act on.
+	Preview  *Tool
+	Confirm  bool
+	Budgets  []Budget
+	Approval *Approval
+}
+
+// ConfirmationLife is how long the answer to a call that needs `confirm` is good.
+const ConfirmationLife = 15 * time.Minute
+
+// Rule is one entry of `allow`.
+type Rule struct {
+	If *expr.Expr
+	// Else may be nil.
+	Else *expr.Template
+}
+
+// UsesPreview reports whether the rule has to wait for the preview.
+func (r Rule) UsesPreview() bool { return Uses(r.If.Uses()).Touch("preview") }
+
+// UsesOnlyCaller reports whether the rule can be decided before any call.
+func (r Rule) UsesOnlyCaller() bool {
+	return !slices.ContainsFunc(r.If.Uses(), func(p expr.Path) bool { return p[0] != "caller" })
+}
+
+// RateLimit is a tool's own.
+type RateLimit struct {
+	Calls int
+	Per   time.Duration
+	// By gives the value that calls are counted under, across callers. Nil means the caller.
+	By *expr.Expr
+}
+
+// Budget bounds the calls of a tool, or a sum over them, within a window.
+type Budget struct {
+	// Sum is nil for a count of calls.
+	Sum   *expr.Expr
+	Max   value.Number
+	Per   time.Duration
+	ByAll bool
+}
+
+// Approval asks a person before a write runs.
+type Approval struct {
+	// When is nil for always.
+	When *expr.Expr
+	// By may be nil only if Self is set.
+	By *expr.Expr
+	// Self asks the caller, and nobody else.
+	Self    bool
+	Summary *expr.Template
+	Expires time.Duration
+}
+
+// loadGates takes what is known of a call before anything runs, and returns that with the preview.
+func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {
+	t.RateLimit = loadRateLimit(n.Get("rate_limit"), scope)
+	if preview := n.Get("preview"); preview != nil {
+		scope = l.loadPreview(t, n, declared, scope)
+	}
+	for _, rule := range n.Get("allow").Items() {
+		rule = rule.Only("if", "else")
+		t.Allow = append(t.Allow, Rule{
+			If:   compiled(rule.Need("if", "say when the call may run"), scope.Condition),
+			Else: compiled(rule.Get("else"), scope.Template),
+		})
+	}
+	if allow := n.Get("allow"); allow != nil && allow.IsEmpty() {
+		allow.Errorf("there is no rule here, so this would allow every call; add one, or remove `allow`")
+	}
+	t.Confirm = n.Get("confirm").Bool(false)
+	for _, budget := range n.Get("budget").Items() {
+		t.Budgets = append(t.Budgets, loadBudget(budget, scope))
+	}
+	t.Approval = loadApproval(n.Get("approval"), scope)
+	return scope
+}
+
+func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {
+	shaping := []string{"kind", "at", "fields"}
+	n := toolKeys.Get("preview").Only(slices.Concat(actionKeys, shaping, []string{"service", "credential", "bind", "safe", "if_none"})...)
+	step := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(shaping, e.Name) })
+	// The tool's binds may use these two, as long as the preview names no such bind.
+	withBinds := scope.With("preview", expr.Any).With("operation", operationType)
+	preview, withReply := l.loadLookUp(t, toolKeys, step, declared, withBinds)
+	preview.Returns = Returns{
+		Kind:   yamldoc.OneOf(n.Get("kind"), One, One, List),
+		At:     compiled(n.Get("at"), withReply.Expr),
+		Fields: loadFields(n.Get("fields"), withReply),
+	}
+	preview.traceUses()
+	if preview.Uses.Touch("preview") || preview.Uses.Touch("operation") {
+		n.Errorf("the preview comes before `preview` and `operation` exist; use only args, caller and proof")
+	}
+	t.Preview = preview
+	return scope.With("preview", previewType(preview.Returns))
+}
+
+func previewType(r Returns) expr.Type {
+	switch {
+	case r.Kind == List:
+		return expr.Record(expr.Fields{"total": expr.Int, "items": expr.Any})
+	case r.Fields == nil:
+		return expr.Any
+	}
+	fields := expr.Fields{}
+	for _, field := range r.Fields {
+		fields[field.Name] = expr.Any
+	}
+	return expr.Record(fields)
+}
+
+func loadRateLimit(n *yamldoc.Node, scope *expr.Scope) *RateLimit {
+	if n == nil {
+		return nil
+	}
+	n = n.Only("calls", "per", "by")
+	limit := &RateLimit{
+		Calls: n.Need("calls", "say how many calls may come").Int(1, 1, math.MaxInt32),
+		Per:   n.Need("per", "give the period, such as 1h").Duration(time.Hour, time.Millisecond, year),
+	}
+	switch by := n.Get("by"); by.Text() {
+	case "", "caller":
+	case "all":
+		limit.By, _ = scope.Expr(`""`) // A constant always compiles.
+	default:
+		limit.By = compiled(by, scope.Expr)
+	}
+	return limit
+}
+
+func loadBudget(n *yamldoc.Node, scope *expr.Scope) Budget {
+	n = n.Only("calls", "sum", "max", "per", "by")
+	b := Budget{
+		Sum:   compiled(n.Get("sum"), scope.Expr),
+		Per:   n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, year),
+		ByAll: yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
+	}
+	switch calls, sum := n.Get("calls"), n.Get("sum"); {
+	case calls != nil && sum == nil && n.Get("max") == nil:
+		b.Max = value.Int(calls.Int(1, 0, math.MaxInt32))
+	case calls == nil && sum != nil:
+		most := n.Need("max", "say how much the calls may add up to")
+		b.Max, _ = most.Value().(value.Number)
+		if exact, ok := b.Max.Decimal(); most != nil && (!ok || exact.Negative) {
+			most.Errorf("this is not a number of zero or more; write one, without quotes")
+		}
+	default:
+		n.Errorf("a budget counts one thing; write either `calls`, or `sum` and `max`")
+	}
+	return b
+}
+
+func loadApproval(n *yamldoc.Node, scope *expr.Scope) *Approval {
+	if n == nil {
+		return nil
+	}
+	n = n.Only("when", "by", "self", "summary", "expires")
+	a := &Approval{
+		When:    compiled(n.Get("when"), scope.Condition),
+		By:      compiled(n.Get("by"), scope.With("approver", callerType).Condition),
+		Self:    n.Get("self").Bool(false),
+		Summary: compiled(n.Get("summary"), scope.Template),
+		Expires: n.Get("expires").Duration(24*time.Hour, time.Second, 30*24*time.Hour),
+	}
+	if !a.Self {
+		n.Need("by", `say who may approve, such as '"finance" in approver.groups', or write `+"`self: true`")
+	}
+	return a
+}

@@ -1,0 +1,2 @@
+auth:
+  issuers: [{url: https://a.example.com}, {url: https://b.example.com}]

@@ -1,0 +1,141 @@
+// Package approval is the queue of writes that wait for a person.
+//
+// A request and its decision are records in the audit chain and nowhere else,
+// so every replica sees one queue, and the chain's lock gives each request one
+// decision and each approval one intent.
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// Status is where a request stands.
+type Status string
+
+// The chain holds the first three. The others follow from it.
+const (
+	Pending  Status = "pending"
+	Approved Status = "approved"
+	Denied   Status = "denied"
+	// Spent was approved, and its write has been started.
+	Spent   Status = "spent"
+	Expired Status = "expired"
+	// Outdated is for a preview or a tool that has since changed.
+	Outdated Status = "outdated"
+)
+
+// The marks by which records are found again.
+const (
+	requestMark = "approval:" // a request, its decision, and the intent that spent it
+	callMark    = "ask:"      // the same records, by the digest of the call
+	askerMark   = "asker:"    // a request and its decision, by requester
+	queueMark   = "approvals" // every request and decision
+)
+
+const stateVersion = 1
+
+// state is what a request's record and its decision's hold.
+type state struct {
+	Version int    `json:"v"`
+	ID      string `json:"approval_id"`
+	// Call and Preview are digests of what the approver is shown.
+	Call    string    `json:"call"`
+	Preview string    `json:"preview"`
+	Expires time.Time `json:"expires"`
+	// Sealed is the content. Only the request's record has it.
+	Sealed []byte `json:"sealed,omitempty"`
+	// Waiting is all of the requester's pending requests, and when each expires.
+	Waiting map[string]time.Time `json:"waiting,omitempty"`
+
+	Approver  audit.Caller `json:"approver,omitzero"`
+	Signature string       `json:"signature,omitzero"`
+}
+
+// Queue holds the requests of one catalog.
+type Queue struct {
+	Chain   operation.Chain
+	Secrets keyring.Ring
+	Tools   map[string]*catalog.Tool
+	// Link gives the URL of a request's page.
+	Link func(id string) string
+	// Notify is told of each new request, with its sensitive values masked. It must not block.
+	Notify func(Notice)
+}
+
+// Notice is a new request, as approvers are told of it.
+type Notice struct {
+	ID, Tool, Summary, Link string
+	Requester               audit.Caller
+	Expires                 time.Time
+}
+
+// entry is a request's record or a decision's.
+type entry struct {
+	record audit.Record
+	state  state
+}
+
+func (e *entry) status() Status { return Status(e.record.Status) }
+
+func readEntry(record audit.Record) (*entry, error) {
+	e := &entry{record: record}
+	if err := json.Unmarshal(record.State, &e.state); err != nil || e.state.Version != stateVersion {
+		return nil, fmt.Errorf("record %d is not an approval of version %d; upgrade this replica", record.Seq, stateVersion)
+	}
+	return e, nil
+}
+
+// newestEntry is nil if no record has any of the marks, or if the newest is the intent that spent an approval.
+func newestEntry(ctx context.Context, view audit.View, marks ...string) (*entry, error) {
+	record, err := operation.Newest(ctx, view, marks...)
+	if record == nil || record.Event != audit.Approval {
+		return nil, err
+	}
+	return readEntry(*record)
+}
+
+func askerOf(caller audit.Caller) string { return askerMark + caller.Issuer + " " + caller.Subject }
+
+// write fills in a record with the state, and with what its requester has waiting besides.
+func (s state) write(record *audit.Record, status Status, waiting map[string]time.Time) (err error) {
+	s.Waiting = waiting
+	record.Event, record.Status = audit.Approval, string(status)
+	record.Marks = []string{requestMark + s.ID, callMark + s.Call, askerOf(record.Caller), queueMark}
+	record.State, err = json.Marshal(s)
+	return err
+}
+
+// waitingOf returns a requester's pending requests. The newest of their records lists them all.
+func waitingOf(ctx context.Context, view audit.View, caller audit.Caller, now time.Time) (map[string]time.Time, error) {
+	waiting := map[string]time.Time{}
+	newest, err := newestEntry(ctx, view, askerOf(caller))
+	if newest != nil {
+		for id, expires := range newest.state.Waiting {
+			if now.Before(expires) {
+				waiting[id] = expires
+			}
+		}
+	}
+	return waiting, err
+}
+
+// signatures bind a decision to all that the approver saw, under each secret.
+// Being able to insert a row into the chain is thus not enough to approve.
+func (q *Queue) signatures(s state, status Status) []string {
+	return q.Secrets.Digests("approval", s.ID, s.Call, s.Preview, strconv.FormatInt(s.Expires.UnixMicro(), 10),
+		string(status), s.Approver.Issuer, s.Approver.Subject)
+}
+
+func (q *Queue) isApproval(e *entry) bool {
+	return e.status() == Approved && slices.Contains(q.signatures(e.state, Approved), e.state.Signature)
+}
