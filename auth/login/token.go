@@ -51,7 +51,7 @@ func (s *Server) Issue(grant Grant) (string, error) {
 		}
 	}
 	now := time.Now()
-	return jwt.Signed(s.signer).Claims(accessToken{
+	return jwt.Signed(s.keys.access).Claims(accessToken{
 		Claims: jwt.Claims{
 			ID:       rand.Text(),
 			Issuer:   s.issuer,
@@ -67,13 +67,20 @@ func (s *Server) Issue(grant Grant) (string, error) {
 	}).Serialize()
 }
 
-// newSigner names the key by its thumbprint, so that one key has one id in
+// signers has one key, and a signer for each type of token, so that neither
+// can pass for the other.
+type signers struct {
+	public           jose.JSONWebKey
+	access, identity jose.Signer
+}
+
+// newSigners names the key by its thumbprint, so that one key has one id in
 // every process.
-func newSigner(key crypto.Signer) (jose.Signer, jose.JSONWebKey, error) {
+func newSigners(key crypto.Signer) (signers, error) {
 	if key == nil {
 		fresh, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		if err != nil {
-			return nil, jose.JSONWebKey{}, err
+			return signers{}, err
 		}
 		key = fresh
 	}
@@ -81,11 +88,15 @@ func newSigner(key crypto.Signer) (jose.Signer, jose.JSONWebKey, error) {
 	public := jose.JSONWebKey{Key: key.Public(), Use: "sig"}
 	thumbprint, err := public.Thumbprint(crypto.SHA256)
 	if err != nil || len(private.Algs()) == 0 {
-		return nil, jose.JSONWebKey{}, fmt.Errorf("a %T cannot sign tokens; use RSA, Ed25519, or ECDSA on P-256, P-384 or P-521", key)
+		return signers{}, fmt.Errorf("a %T cannot sign tokens; use RSA, Ed25519, or ECDSA on P-256, P-384 or P-521", key)
 	}
 	algorithm := private.Algs()[0]
 	public.Algorithm, public.KeyID = string(algorithm), base64.RawURLEncoding.EncodeToString(thumbprint)
-	header := new(jose.SignerOptions).WithType("at+jwt").WithHeader("kid", public.KeyID)
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: private}, header)
-	return signer, public, err
+	signerOf := func(typ jose.ContentType) (jose.Signer, error) {
+		header := new(jose.SignerOptions).WithType(typ).WithHeader("kid", public.KeyID)
+		return jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: private}, header)
+	}
+	access, accessErr := signerOf("at+jwt")
+	identity, identityErr := signerOf("JWT")
+	return signers{public, access, identity}, errors.Join(accessErr, identityErr)
 }
