@@ -39,6 +39,9 @@ type VerifyError struct {
 	// Seq is the number that the record at this place should have.
 	Seq    int64  `json:"seq"`
 	Reason string `json:"reason"`
+	// UnknownKey is set if the record names a key that was not given, as it
+	// does after a rotation. Nothing from its batch on was checked.
+	UnknownKey bool `json:"unknown_key,omitzero"`
 }
 
 func (e *VerifyError) Error() string { return fmt.Sprintf("record %d: %s", e.Seq, e.Reason) }
@@ -136,7 +139,8 @@ func (v *verifier) checkSignature(l link) error {
 	first, last := v.signed+1, v.head.seq
 	key, known := v.keys[l.keyID]
 	if !known {
-		return v.bad(last, "it is signed by key %.16q, which is not among the keys given", l.keyID)
+		reason := fmt.Sprintf("it is signed by key %.16q, which is not among the keys given", l.keyID)
+		return cmp.Or[error](v.start.unproven, &VerifyError{Seq: last, Reason: reason, UnknownKey: true})
 	}
 	if !l.signedBy(key, first, last) {
 		err := v.bad(last, "its signature does not hold for records %d to %d", first, last)

@@ -1,9 +1,16 @@
 package writeserver
 
 import (
+	"crypto/ed25519"
+	"errors"
 	"fmt"
+	"net/http"
 
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/setting"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/pages"
 )
 
 // newQueue returns nil for a catalog without pages, which may then ask for no approval.
@@ -28,4 +35,69 @@ func (s *Server) newQueue() (*approval.Queue, error) {
 		Link:    func(id string) string { return url.JoinPath("requests", id).String() },
 		Notify:  s.tellApprovers,
 	}, nil
+}
+
+// Pages serves the path of `write.approvals.url`. It is nil for a catalog without that section.
+func (s *Server) Pages() http.Handler {
+	if s.pages == nil {
+		return nil
+	}
+	return s.pages
+}
+
+func (s *Server) pagesAddress() setting.Setting {
+	if s.pages == nil {
+		return setting.Setting{}
+	}
+	return s.catalog.Write.Approvals.Listen
+}
+
+func (s *Server) openPages(issuerClient *http.Client) error {
+	section := s.catalog.Write.Approvals
+	if section == nil {
+		return nil
+	}
+	keys, err := publicKeys(s.catalog.Write.Audit)
+	if err != nil {
+		return err
+	}
+	s.pages, err = pages.New(pages.Options{
+		Section:      section,
+		Issuer:       s.catalog.Auth.Issuers[0].URL,
+		IssuerClient: issuerClient,
+		Secrets:      s.secrets,
+		Queue:        s.approvals,
+		Keeper:       s.operations,
+		Chain:        s.stores.chain,
+		ChainKeys:    keys,
+		Logger:       s.log,
+	})
+	return err
+}
+
+// publicKeys returns every key that may have signed a part of the chain.
+func publicKeys(section catalog.Audit) ([]ed25519.PublicKey, error) {
+	signing, err := loadSigningKey(section.SigningKey)
+	if err != nil {
+		return nil, err
+	}
+	keys := []ed25519.PublicKey{signing.Public().(ed25519.PublicKey)}
+	var faults []error
+	for _, previous := range section.PreviousKeys {
+		key, err := loadPublicKey(previous)
+		keys, faults = append(keys, key), append(faults, err)
+	}
+	return keys, errors.Join(faults...)
+}
+
+func loadPublicKey(s setting.Setting) (ed25519.PublicKey, error) {
+	pem, err := s.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	key, err := audit.ParsePublicKey([]byte(pem))
+	if err != nil {
+		return nil, s.Errorf("%w", err)
+	}
+	return key, nil
 }

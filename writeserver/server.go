@@ -23,6 +23,7 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
+	"github.com/postern-mcp/postern/writeserver/internal/pages"
 )
 
 const (
@@ -42,7 +43,7 @@ type Options struct {
 	Catalog string
 	// Overrides is YAML laid over the file key by key. A null removes a key.
 	Overrides []byte
-	// IssuerClient fetches the issuers' keys. The default is http.DefaultClient.
+	// IssuerClient fetches the issuers' keys, and signs people in to the pages. The default is http.DefaultClient.
 	IssuerClient *http.Client
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
@@ -55,6 +56,7 @@ type Server struct {
 	secrets    keyring.Ring
 	gates      *gate.Gates
 	approvals  *approval.Queue
+	pages      *pages.Pages
 	stores     stores
 	operations *operation.Keeper
 	effects    effects
@@ -113,7 +115,7 @@ func (s *Server) assemble(ctx context.Context, issuerClient *http.Client) error 
 	}
 	s.operations = newKeeper(c.Write, s.stores, s.secrets, s.log)
 	s.operations.Recover(s.settle)
-	return nil
+	return s.openPages(issuerClient)
 }
 
 func (s *Server) endpoint(issuerClient *http.Client) (http.Handler, error) {
@@ -145,12 +147,18 @@ func (s *Server) Serve(ctx context.Context) error {
 		Ready:   s.stores.ping,
 		Drain:   gateway.LongestTimeout(s.catalog.WriteTools()) + waitsOfACall*s.catalog.Write.Wait + drainMargin,
 		Logger:  s.log,
+
+		Pages:       s.Pages(),
+		PagesListen: s.pagesAddress(),
 	})
 }
 
 // Close records what the chain has not yet taken, sends the notices that wait,
 // and closes every connection. Call it once the handler has no request in flight.
 func (s *Server) Close() error {
+	if s.pages != nil {
+		s.pages.Close()
+	}
 	if s.operations != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 		defer cancel()

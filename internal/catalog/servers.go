@@ -49,6 +49,8 @@ type Write struct {
 type Audit struct {
 	Store      setting.Setting
 	SigningKey setting.Setting
+	// PreviousKeys are the public keys of the signing keys that it has replaced.
+	PreviousKeys []setting.Setting
 }
 
 // ResolveStore returns the store's address, with a SQLite path made absolute.
@@ -78,10 +80,14 @@ func loadWrite(n *yamldoc.Node) *Write {
 	}
 	n = only(n, "url listen admin rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals", "tls")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
-	audit = only(audit, "store signing_key", "")
+	audit = only(audit, "store signing_key previous_keys", "")
 	secrets := []setting.Setting{loadSetting(n.Need("secret", "run `postern keygen keys` and write {file: keys/secret}"))}
 	for _, previous := range n.Get("previous_secrets").Items() {
 		secrets = append(secrets, loadSetting(previous))
+	}
+	var previousKeys []setting.Setting
+	for _, previous := range audit.Get("previous_keys").Items() {
+		previousKeys = append(previousKeys, loadSetting(previous))
 	}
 	return &Write{
 		Server:    loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
@@ -95,6 +101,8 @@ func loadWrite(n *yamldoc.Node) *Write {
 		Audit: Audit{
 			Store:      loadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
 			SigningKey: loadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),
+
+			PreviousKeys: previousKeys,
 		},
 	}
 }

@@ -42,6 +42,9 @@ type Options struct {
 	// Listen is Handler's address, and Admin that of the probes.
 	Listen, Admin setting.Setting
 	Handler       http.Handler
+	// Pages, if set, is served at PagesListen.
+	Pages       http.Handler
+	PagesListen setting.Setting
 	// Ready, if set, says why the server cannot do its job at the moment.
 	Ready func(context.Context) error
 	// Drain is how long the longest call can take.
@@ -60,6 +63,7 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	defer admin.Close()
 	var draining atomic.Bool
 	calls, probes := HTTP(o.Handler), HTTP(o.probes(&draining))
 	calls.ErrorLog = slog.NewLogLogger(o.Logger.Handler(), slog.LevelWarn)
@@ -67,7 +71,12 @@ func Run(ctx context.Context, o Options) error {
 	defer probes.Close()
 	defer calls.Close()
 
-	failed := make(chan error, 2)
+	failed := make(chan error, 3)
+	stopPages, err := o.servePages(failed)
+	if err != nil {
+		return err
+	}
+	defer stopPages()
 	go func() { failed <- calls.Serve(public) }()
 	go func() { failed <- probes.Serve(admin) }()
 	o.Logger.Info("serving", "listen", public.Addr().String(), "admin", admin.Addr().String())

@@ -44,8 +44,11 @@ func (k *Keeper) Resolve(ctx context.Context, id string, to Status, operator aud
 	}
 }
 
+// ErrNoSuchOperation is in the error of Trail and Resolve for an id that names nothing.
+var ErrNoSuchOperation = errors.New("the chain holds no operation")
+
 func noSuchOperation(id string) error {
-	return fmt.Errorf("the chain holds no operation %q; check the id", id)
+	return fmt.Errorf("%w %q; check the id", ErrNoSuchOperation, id)
 }
 
 // Summary is an operation as an operator sees it.

@@ -1,0 +1,43 @@
+package pages
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// words turns a status such as not_executed into a label.
+func words(status any) string { return strings.ReplaceAll(fmt.Sprint(status), "_", " ") }
+
+// moment is in UTC, since a page without script cannot know the reader's zone.
+func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") }
+
+// relative says roughly how far off a time is.
+func relative(t time.Time) string {
+	ahead := time.Until(t)
+	var span string
+	switch d := ahead.Abs(); {
+	case d < time.Minute:
+		span = "under a minute"
+	case d < 2*time.Hour:
+		span = count(int64(d/time.Minute), "minute")
+	case d < 2*day:
+		span = count(int64(d/time.Hour), "hour")
+	default:
+		span = count(int64(d/day), "day")
+	}
+	if ahead > 0 {
+		return "in " + span
+	}
+	return span + " ago"
+}
+
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return message.NewPrinter(language.English).Sprintf("%d %s", n, noun)
+}

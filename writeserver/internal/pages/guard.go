@@ -1,0 +1,158 @@
+package pages
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+const (
+	// maxFormBytes fits the longest reason in any script, percent-encoded.
+	maxFormBytes = 32 << 10
+	pageTimeout  = 30 * time.Second
+)
+
+// visit is one request, with whoever is signed in.
+type visit struct {
+	w http.ResponseWriter
+	r *http.Request
+
+	person tool.Caller
+	// formToken is empty if nobody is signed in.
+	formToken  string
+	isOperator bool
+}
+
+// page answers a visit, or returns why not.
+type page func(*visit) error
+
+func harden(h http.Header) {
+	h.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+	h.Set("X-Frame-Options", "DENY")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+}
+
+// screen refuses a request for where it was sent, or where from.
+func (p *Pages) screen(r *http.Request) error {
+	usualPort := ":443"
+	if p.url.Scheme == "http" {
+		usualPort = ":80"
+	}
+	switch {
+	case !strings.EqualFold(strings.TrimSuffix(r.Host, usualPort), strings.TrimSuffix(p.url.Host, usualPort)):
+		return refuse(http.StatusMisdirectedRequest, "Wrong address", "These pages answer only at the address in write.approvals.url. A proxy must pass the Host header on.")
+	case new(http.CrossOriginProtection).Check(r) != nil:
+		return refuse(http.StatusForbidden, "Sent from another site", "Nothing was changed. Open the page here, and use its own form.")
+	default:
+		return nil
+	}
+}
+
+func (p *Pages) public(serve page) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), pageTimeout)
+		defer cancel()
+		v := &visit{w: w, r: r.WithContext(ctx)}
+		if err := serve(v); err != nil {
+			p.fail(v, err)
+		}
+	}
+}
+
+// signedIn serves only someone with a session, and only forms of that session.
+func (p *Pages) signedIn(serve page) http.HandlerFunc {
+	return p.public(func(v *visit) error {
+		s, ok := p.jar.session(v.r, time.Now())
+		if !ok {
+			return p.turnAway(v)
+		}
+		person, err := personOf(s.Claims)
+		if err != nil || person.Issuer != p.provider.issuer {
+			return p.turnAway(v)
+		}
+		person.Client = p.provider.clientID
+		v.person, v.formToken, v.isOperator = person, s.FormToken, p.admitsOperator(v.r.Context(), person)
+		if v.r.Method == http.MethodPost {
+			if err := v.readForm(); err != nil {
+				return err
+			}
+		}
+		return serve(v)
+	})
+}
+
+// turnAway answers someone who has no session.
+func (p *Pages) turnAway(v *visit) error {
+	scheme, _, _ := strings.Cut(v.r.Header.Get("Authorization"), " ")
+	switch route := cmp.Or(v.r.URL.EscapedPath(), "/"); {
+	case strings.EqualFold(scheme, "Bearer"):
+		return refuse(http.StatusForbidden, "Tokens do not open these pages", "A person must open this link in a browser, and sign in there.")
+	case v.r.Method == http.MethodGet:
+		return p.beginSignIn(v)
+	case route == "/sign-out":
+		return p.redirect(v, "/signed-out")
+	default:
+		return refuse(http.StatusForbidden, "Your session has ended", "Nothing was changed. Sign in, and send the form again.").then("Sign in", p.link(route))
+	}
+}
+
+// admitsOperator admits nobody without a rule, or by one that cannot be evaluated.
+func (p *Pages) admitsOperator(ctx context.Context, person tool.Caller) bool {
+	if p.operators == nil {
+		return false
+	}
+	holds, err := p.operators.Holds(ctx, value.Object{{Name: "approver", Value: catalog.CallerValue(person)}})
+	return holds && err == nil
+}
+
+func forOperators(serve page) page {
+	return func(v *visit) error {
+		if !v.isOperator {
+			return refuse(http.StatusForbidden, "For operators only", "The rule in write.approvals.operators does not admit you.")
+		}
+		return serve(v)
+	}
+}
+
+func (v *visit) readForm() error {
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
+	err := v.r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return refuse(http.StatusRequestEntityTooLarge, "The form is too large", "Nothing was changed. Go back, and shorten the reason.")
+	}
+	switch {
+	case err != nil || repeatsField(v.r.PostForm):
+		return badForm()
+	case subtle.ConstantTimeCompare([]byte(v.field("csrf")), []byte(v.formToken)) != 1:
+		return refuse(http.StatusForbidden, "The form is not of this session", "Nothing was changed. Open the page again, and use its own form.")
+	default:
+		return nil
+	}
+}
+
+func repeatsField(form url.Values) bool {
+	for _, values := range form {
+		if len(values) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// field undoes the CRLF that a browser makes of each line break.
+func (v *visit) field(name string) string {
+	return strings.ReplaceAll(v.r.PostForm.Get(name), "\r\n", "\n")
+}

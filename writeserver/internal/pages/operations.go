@@ -1,0 +1,85 @@
+package pages
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+type openView struct{ Unknown, Running []operation.Summary }
+
+func (p *Pages) showUnknown(v *visit) error {
+	open, err := summarize(operation.Open(v.r.Context(), p.chain))
+	if err != nil {
+		return err
+	}
+	var view openView
+	for _, s := range open {
+		if operation.Status(s.Record.Status) == operation.Unknown {
+			view.Unknown = append(view.Unknown, s)
+		} else {
+			view.Running = append(view.Running, s)
+		}
+	}
+	return p.render(v, http.StatusOK, "unknown", frame{Title: "Unknown outcomes", Tab: "unknown", Content: view})
+}
+
+func summarize(records []audit.Record, err error) ([]operation.Summary, error) {
+	summaries := make([]operation.Summary, len(records))
+	for i := 0; i < len(records) && err == nil; i++ {
+		summaries[i], err = operation.Summarize(records[i])
+	}
+	return summaries, err
+}
+
+type operationView struct {
+	// Summary is the last of History.
+	operation.Summary
+	History []operation.Summary
+	Form    form
+}
+
+// MayStillBeSent is true until a look at the backend can be final.
+func (o operationView) MayStillBeSent() bool { return time.Now().Before(o.Deadline) }
+
+func (p *Pages) showOperation(v *visit) error { return p.renderOperation(v, http.StatusOK, form{}) }
+
+func (p *Pages) renderOperation(v *visit, status int, sent form) error {
+	history, err := summarize(operation.Trail(v.r.Context(), p.chain, chi.URLParam(v.r, "id")))
+	switch {
+	case errors.Is(err, operation.ErrNoSuchOperation):
+		return refuse(http.StatusNotFound, "No such operation", "The chain holds no write with this id.").then("See the trail", p.link("/audit"))
+	case err != nil:
+		return err
+	}
+	view := operationView{Summary: history[len(history)-1], History: history, Form: sent}
+	return p.render(v, status, "operation", frame{Title: "Operation " + view.Record.OperationID, Tab: "unknown", Content: view})
+}
+
+func (p *Pages) settle(v *visit) error {
+	id, sent := chi.URLParam(v.r, "id"), form{Choice: v.field("outcome"), Reason: strings.TrimSpace(v.field("reason"))}
+	switch to := operation.Status(sent.Choice); {
+	case to != operation.Succeeded && to != operation.Failed:
+		sent.Problem = "Choose whether the write took effect."
+	case sent.Reason == "":
+		sent.Problem = "Say what you found at the backend."
+	case utf8.RuneCountInString(sent.Reason) > sent.LongestReason():
+		sent.Problem = fmt.Sprintf("The reason is over %d characters. Shorten it.", sent.LongestReason())
+	default:
+		err := p.keeper.Resolve(v.r.Context(), id, to, recorded(v.person), sent.Reason)
+		if err == nil {
+			return p.redirect(v, "/operations/"+url.PathEscape(id))
+		}
+		sent.Problem = err.Error()
+	}
+	return p.renderOperation(v, http.StatusConflict, sent)
+}

@@ -1,0 +1,120 @@
+// Package pages serves the pages on which people approve writes, settle
+// unknown outcomes and read the audit trail.
+//
+// They have a login of their own, so nothing that a model holds opens them, and
+// keep their state in sealed cookies, so any replica serves any request.
+package pages
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// Options is what the pages stand on. Only IssuerClient may be left out.
+type Options struct {
+	Section *catalog.Approvals
+	// Issuer is where people sign in.
+	Issuer       setting.Setting
+	IssuerClient *http.Client
+	Secrets      keyring.Ring
+	Queue        *approval.Queue
+	Keeper       *operation.Keeper
+	Chain        *audit.Chain
+	// ChainKeys are those that may have signed a part of the chain.
+	ChainKeys []ed25519.PublicKey
+	Logger    *slog.Logger
+}
+
+// Pages is an http.Handler that expects whole paths. It must be closed.
+type Pages struct {
+	// url has no slash at its end.
+	url       *url.URL
+	operators *expr.Expr
+	provider  *provider
+	jar       jar
+	queue     *approval.Queue
+	keeper    *operation.Keeper
+	chain     *audit.Chain
+	verifier  *verifier
+	templates *template.Template
+	routes    http.Handler
+	log       *slog.Logger
+}
+
+// New does not touch the network, so a server starts while its issuer is down.
+func New(o Options) (*Pages, error) {
+	base, err := o.Section.URL.ResolveSecureURL()
+	if err != nil {
+		return nil, err
+	}
+	base.Path, base.RawPath = strings.TrimRight(base.Path, "/"), ""
+	p := &Pages{
+		url: base, operators: o.Section.Operators, jar: jar{url: base, secrets: o.Secrets},
+		queue: o.Queue, keeper: o.Keeper, chain: o.Chain, log: o.Logger,
+	}
+	var providerErr, templatesErr error
+	p.provider, providerErr = newProvider(o, base.String()+callbackPath)
+	p.templates, templatesErr = p.parseTemplates()
+	if err := errors.Join(providerErr, templatesErr); err != nil {
+		return nil, err
+	}
+	p.verifier = newVerifier(o.Chain.Verify, o.ChainKeys, o.Logger)
+	p.routes = http.StripPrefix(base.Path, p.router())
+	return p, nil
+}
+
+func (p *Pages) router() http.Handler {
+	r := chi.NewRouter()
+	r.Get("/", p.signedIn(p.showQueue))
+	r.Get("/requests/{id}", p.signedIn(p.showRequest))
+	r.Post("/requests/{id}", p.signedIn(p.decide))
+	r.Get("/unknown", p.signedIn(forOperators(p.showUnknown)))
+	r.Get("/operations/{id}", p.signedIn(forOperators(p.showOperation)))
+	r.Post("/operations/{id}", p.signedIn(forOperators(p.settle)))
+	r.Get("/audit", p.signedIn(forOperators(p.showTrail)))
+
+	r.Get("/sign-in", p.public(p.signInAfresh))
+	r.Get(callbackPath, p.public(p.finishSignIn))
+	r.Post("/sign-out", p.signedIn(p.signOut))
+	r.Get("/signed-out", p.public(p.showSignedOut))
+	r.Get("/static/{name}", p.public(serveStatic))
+	r.NotFound(p.public(func(*visit) error { return noSuchPage() }))
+	return r
+}
+
+// ServeHTTP implements http.Handler.
+func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	harden(w.Header())
+	if err := p.screen(r); err != nil {
+		p.fail(&visit{w: w, r: r}, err)
+		return
+	}
+	p.routes.ServeHTTP(w, r)
+}
+
+// Close stops a verification of the chain that is under way.
+func (p *Pages) Close() { p.verifier.close() }
+
+// link returns where a browser finds a route.
+func (p *Pages) link(route string) string { return p.url.EscapedPath() + route }
+
+// redirect names the pages' own origin, so no route can lead off it.
+func (p *Pages) redirect(v *visit, route string) error {
+	http.Redirect(v.w, v.r, p.url.String()+route, http.StatusSeeOther)
+	return nil
+}

@@ -1,0 +1,96 @@
+package pages
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+const (
+	callbackPath = "/callback"
+	// longestRoute is the most of an address that an attempt's cookie carries.
+	longestRoute = 2000
+)
+
+func (p *Pages) beginSignIn(v *visit) error {
+	route := v.r.URL.RequestURI()
+	if len(route) > longestRoute {
+		return refuse(http.StatusRequestURITooLong, "The address is too long", "Sign in first, and then open it again.").then("Sign in", p.link("/"))
+	}
+	address, err := p.startAttempt(v, route)
+	if err != nil {
+		return err
+	}
+	// The content security policy stops a form, such as the trail's filter, from being redirected to the provider.
+	if v.r.URL.RawQuery != "" && v.r.Header.Get("Sec-Fetch-Site") == "same-origin" {
+		return refuse(http.StatusForbidden, "Your session has ended", "Sign in to go on.").then("Sign in", address)
+	}
+	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+	return nil
+}
+
+// signInAfresh has the provider ask who is there, though it may remember someone.
+func (p *Pages) signInAfresh(v *visit) error {
+	address, err := p.startAttempt(v, "/", oauth2.SetAuthURLParam("prompt", "login"))
+	if err == nil {
+		http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+	}
+	return err
+}
+
+// startAttempt returns the address at which the person signs in.
+func (p *Pages) startAttempt(v *visit, route string, extra ...oauth2.AuthCodeOption) (string, error) {
+	state := rand.Text()
+	a := attempt{Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Route: route, Expires: time.Now().Add(attemptLifetime)}
+	address, err := p.provider.signInURL(v.r.Context(), state, a, extra)
+	if err != nil {
+		p.log.Warn("the pages cannot reach the issuer", "error", err)
+		return "", refuse(http.StatusServiceUnavailable, "Sign-in is unavailable", "The login provider cannot be reached. Try again shortly; the server's log says more.")
+	}
+	return address, p.jar.keepAttempt(v.w, state, a)
+}
+
+func (p *Pages) finishSignIn(v *visit) error {
+	answer := v.r.URL.Query()
+	a, ok := p.jar.takeAttempt(v.w, v.r, answer.Get("state"), time.Now())
+	if !ok {
+		return refuse(http.StatusBadRequest, "This sign-in has lapsed", "It took too long, was already used, or began in another browser. Cookies must be allowed.").then("Sign in", p.link("/"))
+	}
+	again := p.url.String() + a.Route
+	if code := answer.Get("error"); code != "" {
+		return refuse(http.StatusForbidden, "You are not signed in", "The login provider answered: "+value.Shorten(code, 64)).then("Try again", again)
+	}
+	claims, err := p.provider.redeem(v.r.Context(), answer, a)
+	if err != nil {
+		p.log.Warn("a sign-in to the pages failed", "error", err)
+		return refuse(http.StatusBadGateway, "You are not signed in", "The login provider's answer could not be accepted. The server's log says why.").then("Try again", again)
+	}
+	switch err := p.jar.keepSession(v.w, session{Claims: claims, FormToken: rand.Text(), Expires: time.Now().Add(sessionLifetime)}); {
+	case errors.Is(err, errSessionTooLarge):
+		return refuse(http.StatusForbidden, "Your login is too large", "It has more groups or claims than a session can hold. Have the provider send these pages only the groups that the catalog names.")
+	case err != nil:
+		return err
+	default:
+		return p.redirect(v, a.Route)
+	}
+}
+
+func (p *Pages) signOut(v *visit) error {
+	p.jar.dropSession(v.w)
+	return p.redirect(v, "/signed-out")
+}
+
+func (p *Pages) showSignedOut(v *visit) error {
+	if _, ok := p.jar.session(v.r, time.Now()); ok {
+		return p.redirect(v, "/")
+	}
+	return p.tell(v, &notice{
+		Status: http.StatusOK, Title: "You are signed out", Text: "You may still be signed in at your login provider.",
+		Action: "Sign in", Link: p.link("/sign-in"),
+	})
+}

@@ -1,0 +1,136 @@
+package pages
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+const recordsPerPage = 50
+
+type trailView struct {
+	Query                   url.Values
+	Tools, Events, Statuses []string
+	Records                 []entry
+	// Newest and Older are links, or empty.
+	Newest, Older string
+	Verification  verification
+	// Chart is nil if it could not be counted in time.
+	Chart *chart
+}
+
+func (p *Pages) showTrail(v *visit) error {
+	ctx, query := v.r.Context(), v.r.URL.Query()
+	filter, err := filterOf(query)
+	if err != nil {
+		return err
+	}
+	view := trailView{
+		Query:    query,
+		Tools:    slices.Sorted(maps.Keys(p.queue.Tools)),
+		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "approval", "refused", "replayed", "heartbeat", "checkpoint"),
+		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "pending", "approved", "denied"),
+	}
+	if view.Records, err = p.search(ctx, filter); err != nil {
+		return err
+	}
+	if filter.BeforeSeq > 0 {
+		view.Newest = p.trailLink(query, 0)
+	}
+	if len(view.Records) > recordsPerPage {
+		view.Records = view.Records[:recordsPerPage]
+		view.Older = p.trailLink(query, view.Records[recordsPerPage-1].Seq)
+	}
+	view.Verification, view.Chart = p.verifier.status(ctx), p.chart(ctx, filter)
+	return p.render(v, http.StatusOK, "audit", frame{Title: "Audit trail", Tab: "audit", Content: view})
+}
+
+// including lets a list of choices show the filter in force, whatever it is.
+func including(chosen string, choices ...string) []string {
+	if chosen == "" || slices.Contains(choices, chosen) {
+		return choices
+	}
+	return append(choices, chosen)
+}
+
+func (p *Pages) search(ctx context.Context, filter audit.Filter) (entries []entry, err error) {
+	for record, err := range p.chain.Search(ctx, filter) {
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry{record, deciderOf(record)})
+	}
+	return entries, nil
+}
+
+// entry is a record, with the person who decided it, if one did.
+type entry struct {
+	audit.Record
+	Decider *audit.Caller
+}
+
+func deciderOf(record audit.Record) *audit.Caller {
+	switch record.Event {
+	case audit.Approval:
+		return approval.ApproverOf(record)
+	case audit.Resolved:
+		summary, _ := operation.Summarize(record) // A state that cannot be read names nobody.
+		return summary.Operator
+	default:
+		return nil
+	}
+}
+
+func (p *Pages) trailLink(query url.Values, before int64) string {
+	query = maps.Clone(query)
+	if query.Del("before"); before > 0 {
+		query.Set("before", strconv.FormatInt(before, 10))
+	}
+	return strings.TrimSuffix(p.link("/audit?")+query.Encode(), "?")
+}
+
+// filterOf asks for one record more than a page, to learn whether another follows.
+func filterOf(query url.Values) (f audit.Filter, err error) {
+	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
+	f = audit.Filter{
+		Caller: get("caller"), Tool: get("tool"), Status: get("status"), Event: audit.Event(get("event")),
+		OperationID: get("operation"), Limit: recordsPerPage + 1,
+	}
+	if f.Since, err = dayOf(get("from"), 0); err != nil {
+		return f, err
+	}
+	if f.Until, err = dayOf(get("to"), 1); err != nil {
+		return f, err
+	}
+	if before := get("before"); before != "" {
+		if f.BeforeSeq, err = strconv.ParseInt(before, 10, 64); err != nil || f.BeforeSeq < 1 {
+			return f, badFilter("“before” must be a record's number.")
+		}
+	}
+	return f, nil
+}
+
+// dayOf returns the start of a day in UTC, or of one some days after it.
+func dayOf(text string, daysAfter int) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	day, err := time.Parse(time.DateOnly, text)
+	if err != nil {
+		return time.Time{}, badFilter("Write each date as year, month and day: 2026-01-31.")
+	}
+	return day.AddDate(0, 0, daysAfter), nil
+}
+
+func badFilter(text string) error {
+	return refuse(http.StatusBadRequest, "The filter cannot be read", text)
+}
