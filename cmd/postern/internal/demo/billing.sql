@@ -4,7 +4,8 @@
 CREATE TABLE customers (
   id    TEXT PRIMARY KEY,
   name  TEXT NOT NULL,
-  email TEXT NOT NULL
+  email TEXT NOT NULL,
+  pin   TEXT NOT NULL -- What a customer quotes to support. No tool shows it.
 ) STRICT;
 
 CREATE TABLE invoices (
@@ -27,6 +28,20 @@ CREATE TABLE payments (
   recorded_by  TEXT NOT NULL
 ) STRICT;
 
+-- A refund is a credit, and does not reopen its invoice.
+CREATE TABLE refunds (
+  id           INTEGER PRIMARY KEY,
+  payment_id   INTEGER NOT NULL REFERENCES payments,
+  amount_cents INTEGER NOT NULL CHECK (amount_cents > 0),
+  reason       TEXT NOT NULL,
+  refunded_by  TEXT NOT NULL
+) STRICT;
+
+CREATE VIEW payment_balances AS
+SELECT payments.*, customer_id, customers.name AS customer,
+       (SELECT coalesce(sum(amount_cents), 0) FROM refunds WHERE payment_id = payments.id) AS refunded_cents
+FROM payments JOIN invoices ON invoices.id = invoice_id JOIN customers ON customers.id = customer_id;
+
 CREATE VIEW invoice_balances AS
 SELECT *,
        amount_cents - paid_cents AS due_cents,
@@ -45,15 +60,15 @@ SELECT *,
         WHERE customer_id = customers.id AND status = 'open') AS due_cents
 FROM customers;
 
-INSERT INTO customers (id, name, email) VALUES
-  ('cus_1', 'Amber Kiln Pottery',   'accounts@amberkiln.example'),
-  ('cus_2', 'Blue Heron Freight',   'payables@blueheron.example'),
-  ('cus_3', 'Copper Kettle Cafés',  'office@copperkettle.example'),
-  ('cus_4', 'Driftwood Print Shop', 'billing@driftwood.example'),
-  ('cus_5', 'Eastgate Cycles',      'accounts@eastgate.example'),
-  ('cus_6', 'Foxglove Gardens',     'hello@foxglove.example'),
-  ('cus_7', 'Granite Peak Tools',   'finance@granitepeak.example'),
-  ('cus_8', 'Harbour Light Books',  'orders@harbourlight.example');
+INSERT INTO customers (id, name, pin, email) VALUES
+  ('cus_1', 'Amber Kiln Pottery',   '730418', 'accounts@amberkiln.example'),
+  ('cus_2', 'Blue Heron Freight',   '482916', 'payables@blueheron.example'),
+  ('cus_3', 'Copper Kettle Cafés',  '905273', 'office@copperkettle.example'),
+  ('cus_4', 'Driftwood Print Shop', '361847', 'billing@driftwood.example'),
+  ('cus_5', 'Eastgate Cycles',      '158602', 'accounts@eastgate.example'),
+  ('cus_6', 'Foxglove Gardens',     '627390', 'hello@foxglove.example'),
+  ('cus_7', 'Granite Peak Tools',   '814056', 'finance@granitepeak.example'),
+  ('cus_8', 'Harbour Light Books',  '293765', 'orders@harbourlight.example');
 
 -- An invoice falls due every three days, from five months ago to next month.
 WITH RECURSIVE series (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < 60)

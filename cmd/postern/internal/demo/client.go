@@ -35,6 +35,9 @@ type answer struct {
 	Sections []struct{ ID, Title string } `json:"sections"`
 	Text     string                       `json:"text"`
 
+	Name  string `json:"name"`
+	Proof string `json:"proof"`
+
 	Status       string          `json:"status"`
 	OperationID  string          `json:"operation_id"`
 	Deduplicated bool            `json:"deduplicated"`

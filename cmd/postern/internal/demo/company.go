@@ -132,6 +132,28 @@ func (c *company) payments(ctx context.Context, reference string) (rows int64, e
 	return rows, err
 }
 
+// account is a customer who can be refunded, with what they would quote to support.
+type account struct {
+	name, email, pin string
+	// untouched has no refund yet, and largest has the most left to refund.
+	untouched, largest int64
+}
+
+func (c *company) refundable(ctx context.Context) (a account, err error) {
+	const query = `
+		SELECT name, email, pin, p.id,
+		       (SELECT id FROM payment_balances WHERE customer_id = customers.id ORDER BY amount_cents - refunded_cents DESC)
+		FROM payment_balances AS p JOIN customers ON customers.id = customer_id
+		WHERE refunded_cents = 0 AND amount_cents >= ? ORDER BY customers.id, p.id`
+	err = c.db.QueryRowContext(ctx, query, smallRefund).Scan(&a.name, &a.email, &a.pin, &a.untouched, &a.largest)
+	return a, err
+}
+
+func (c *company) refunded(ctx context.Context, reason string) (cents int64, err error) {
+	err = c.db.QueryRowContext(ctx, "SELECT coalesce(sum(amount_cents), 0) FROM refunds WHERE reason = ?", reason).Scan(&cents)
+	return cents, err
+}
+
 func (c *company) close() {
 	if c.helpdesk != nil {
 		c.helpdesk.close()

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
@@ -40,14 +41,25 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	var level slog.LevelVar
 	level.Set(slog.LevelError) // The tour provokes refusals, and tells of them itself.
-	stack, err := dev.Start(ctx, dev.Options{Catalog: company.catalog, Listen: opts.Listen, Logger: terminal.Logger(opts.Log, &level)})
+	stack, err := dev.Start(ctx, dev.Options{
+		Catalog:        company.catalog,
+		Listen:         opts.Listen,
+		ApproverGroups: []string{"finance"},
+		Logger:         terminal.Logger(opts.Log, &level),
+	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, stack.Close()) }()
 
 	p := terminal.NewPrinter(opts.Out)
-	if err := giveTour(ctx, p, stack, company); err != nil {
+	t, err := newTour(ctx, p, stack, company)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, t.close()) }()
+	t.unattended = opts.Once
+	if err := t.give(ctx); err != nil {
 		return err
 	}
 	if opts.Dir == "" {
@@ -60,6 +72,23 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return nil
 	}
 	level.Set(slog.LevelInfo)
-	stack.Guide(p)
-	return stack.Wait(ctx)
+	return t.keepServing(ctx)
+}
+
+// keepServing finishes the large refund meanwhile, if a person decides it.
+func (t *tour) keepServing(ctx context.Context) error {
+	t.stack.Guide(t.Printer)
+	t.Heading("A refund is waiting for you. Open this, sign in, and approve or deny it")
+	t.Line("  %s", t.link)
+
+	var following sync.WaitGroup
+	defer following.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	following.Go(func() {
+		if err := t.followDecision(ctx); err != nil && ctx.Err() == nil {
+			t.Line("%s %v", t.Yellow("The refund was not finished:"), err)
+		}
+	})
+	return t.stack.Wait(ctx)
 }

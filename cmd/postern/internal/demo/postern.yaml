@@ -1,9 +1,9 @@
 # The billing desk of a small business: a database, an HTTP API and a folder of
-# documents, as seven tools.
+# documents, as ten tools.
 #
 # Each tool is one task that a person would ask for, not one table. The read
 # server serves those under `read`, and the write server those under `write`.
-# `postern dev` supplies the rest: login, Redis and the audit chain.
+# `postern dev` supplies the rest: login, Redis, the audit chain and the approval pages.
 version: 1
 
 services:
@@ -87,6 +87,38 @@ services:
           kind: list
           more: Give more of the name.
 
+      verify_customer:
+        does: Check who a customer is, and get the proof that their payments and refunds need.
+        use_when: A customer asks about their own payments, and has given their email and PIN.
+        not_for: Looking a company up; use billing_find_customer.
+        args:
+          email: {type: string, maxLength: 200, description: The email on the account.}
+          pin:
+            type: string
+            pattern: ^[0-9]{6}$
+            sensitive: true # Masked in logs.
+            description: The six-digit support PIN, as the customer gave it. Never guess.
+        sql: SELECT id, name FROM customers WHERE email = lower(:email) AND pin = :pin
+        if_none: That email and PIN match no account. Ask the customer for them again.
+        returns: {kind: one, fields: [name]}
+        # The result gains a `proof`, which carries the id where the model cannot change it.
+        proves: {name: identity, values: {customer_id: steps.last.row.id}}
+        rate_limit: {calls: 10, per: 1h, by: args.email}
+
+      list_payments:
+        does: List the verified customer's payments, newest first, with what has been refunded.
+        use_when: A customer asks what they have paid, or you are about to refund them.
+        not_for: What is still owed; use billing_find_overdue_invoices.
+        # No argument names the customer. The proof chooses the rows.
+        requires: identity
+        bind: {customer: proof.customer_id}
+        sql: |
+          SELECT id AS payment_id, invoice_id, paid_on, amount_cents, refunded_cents
+          FROM payment_balances
+          WHERE customer_id = :customer
+          ORDER BY paid_on DESC, id DESC
+        returns: {kind: list, sums: [amount_cents]}
+
     # Nothing here deals with retries. Postern runs each write at most once,
     # and records it in the audit chain before it starts.
     write:
@@ -149,6 +181,41 @@ services:
               INSERT INTO invoices (customer_id, description, amount_cents, due_on, draft)
               VALUES (:customer_id, :description, :amount_cents, date('now', :due_in_days || ' days'), 1)
               RETURNING id AS invoice_id, due_on
+
+      refund_payment:
+        does: Refund all or part of one of the verified customer's payments.
+        use_when: A customer is owed money back.
+        not_for: Money that has arrived; use billing_record_payment.
+        destructive: true
+        args:
+          payment_id: {type: integer, description: The id from billing_list_payments.}
+          amount_cents: *amount_cents
+          reason: {type: string, minLength: 3, maxLength: 200, description: "Why, for whoever approves it."}
+        requires: identity
+        bind: {customer: proof.customer_id, clerk: caller.subject}
+        locks: ["payment:${args.payment_id}"]
+        # What the rules judge and the approver sees. If it changes, they judge again.
+        preview:
+          sql: |
+            SELECT customer, invoice_id, paid_on, amount_cents AS paid_cents, refunded_cents
+            FROM payment_balances
+            WHERE id = :payment_id AND customer_id = :customer
+          if_none: This customer has no payment ${args.payment_id}. Get an id from billing_list_payments.
+        allow:
+          - if: preview.refunded_cents + args.amount_cents <= preview.paid_cents
+            else: That is more than is left of the payment. Check it with billing_list_payments.
+        budget:
+          - {sum: args.amount_cents, max: 2000000, per: 24h, by: all}
+        approval:
+          # Earlier refunds count, so a large one cannot pass as several small ones.
+          when: preview.refunded_cents + args.amount_cents > 10000
+          by: '"finance" in approver.groups'
+          summary: Refund ${args.amount_cents} cents to ${preview.customer}
+          expires: 1h
+        sql: |
+          INSERT INTO refunds (payment_id, amount_cents, reason, refunded_by)
+          VALUES (:payment_id, :amount_cents, :reason, :clerk)
+          RETURNING id AS refund_id
 
     # A person picks a prompt. It needs the scopes of the read tools that it names.
     prompts:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -25,6 +26,14 @@ type tour struct {
 	started   time.Time
 	// invoice is the one to pay, which the first stop finds.
 	invoice item
+
+	// account is the customer to refund, and proof shows that they were verified.
+	account account
+	proof   string
+	// unattended means that nobody is there to approve, so the tour does.
+	unattended bool
+	// link is the page of the large refund.
+	link string
 }
 
 // stop shows one thing, and returns an error if it is not so.
@@ -42,21 +51,26 @@ func (t *tour) stops() []stop {
 		{"An error says how to fix the call", t.teachingError},
 		{"The read server cannot write", t.noWriteOnRead},
 		{"A retried payment is taken once", t.retriedPayment},
+		{"A refund needs the customer verified", t.verifiedRefund},
+		{"A large refund needs a person", t.approvedRefund},
 		{"Every write is in a signed chain", t.verifiedChain},
 	}
 }
 
-func giveTour(ctx context.Context, p terminal.Printer, stack *dev.Stack, company *company) (err error) {
-	t := &tour{Printer: p, stack: stack, company: company, reference: "TR-" + rand.Text()[:6], started: time.Now()}
+func newTour(ctx context.Context, p terminal.Printer, stack *dev.Stack, company *company) (t *tour, err error) {
+	t = &tour{Printer: p, stack: stack, company: company, reference: "TR-" + rand.Text()[:6], started: time.Now()}
 	if t.read, err = connect(ctx, "read", stack.Read.URL, stack.Read.Token); err != nil {
-		return err
+		return nil, err
 	}
-	defer t.read.Close()
 	if t.write, err = connect(ctx, "write", stack.Write.URL, stack.Write.Token); err != nil {
-		return err
+		return nil, errors.Join(err, t.read.Close())
 	}
-	defer t.write.Close()
+	return t, nil
+}
 
+func (t *tour) close() error { return errors.Join(t.read.Close(), t.write.Close()) }
+
+func (t *tour) give(ctx context.Context) error {
 	t.Line("%s  A small billing business behind two MCP servers, as a client sees it.", t.Bold("Postern"))
 	for i, stop := range t.stops() {
 		t.Heading(fmt.Sprintf("%d. %s", i+1, stop.title))

@@ -21,6 +21,8 @@ import (
 const (
 	readPath     = "/read/mcp"
 	writePath    = "/write/mcp"
+	loginPath    = "/login"
+	pagesPath    = "/approvals"
 	metadataPath = "/.well-known/oauth-protected-resource"
 )
 
@@ -29,6 +31,11 @@ type Options struct {
 	Catalog string
 	Listen  Address
 	Logger  *slog.Logger
+	// Subject and Groups are the caller's, in both tokens.
+	Subject string
+	Groups  []string
+	// ApproverGroups are filled in on the sign-in page.
+	ApproverGroups []string
 }
 
 // Stack is a running catalog.
@@ -38,6 +45,8 @@ type Stack struct {
 	// Read or Write is nil if the catalog has no tool for it.
 	Read  *Endpoint `json:"read,omitzero"`
 	Write *Endpoint `json:"write,omitzero"`
+	// Pages is the URL of the pages for approvers and operators, which come with Write.
+	Pages string `json:"pages,omitzero"`
 	// AuditKey is the file of the chain's public key, if the chain is in State.
 	AuditKey string `json:"audit_key,omitzero"`
 	// Notes say what runs otherwise than the user may expect.
@@ -88,20 +97,24 @@ func (s *Stack) start(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	login, err := s.openState()
-	if err != nil {
+	if err := s.openState(); err != nil {
 		return err
 	}
 	listener, err := s.listen(opts.Listen)
 	if err != nil {
 		return err
 	}
-	patch, err := s.plan(declared, login, "http://"+listener.Addr().String())
+	host := listener.Addr().String()
+	login, err := newIssuer(s.State, "http://"+host, opts)
+	if err != nil {
+		return err
+	}
+	patch, err := s.plan(declared, login, "http://"+host)
 	if err != nil {
 		return err
 	}
 	// An interrupt must drain the servers through Close, not cut them off.
-	handler, err := s.assemble(context.WithoutCancel(ctx), patch, login, opts.Logger)
+	handler, err := s.assemble(context.WithoutCancel(ctx), patch, login, host, opts.Logger)
 	if err != nil {
 		return err
 	}
@@ -111,14 +124,11 @@ func (s *Stack) start(ctx context.Context, opts Options) error {
 	return nil
 }
 
-func (s *Stack) openState() (_ issuer, err error) {
+func (s *Stack) openState() (err error) {
 	if s.State, err = StateOf(s.Catalog); err != nil {
-		return issuer{}, err
+		return err
 	}
-	if err := s.State.create(); err != nil {
-		return issuer{}, err
-	}
-	return newIssuer(s.State)
+	return s.State.create()
 }
 
 func (s *Stack) listen(address Address) (net.Listener, error) {
@@ -136,7 +146,7 @@ func (s *Stack) listen(address Address) (net.Listener, error) {
 
 // plan decides which servers run, and returns what to lay over their catalog.
 func (s *Stack) plan(declared *catalog.Catalog, login issuer, origin string) (_ []byte, err error) {
-	patch := overrides{Auth: admitAll(declared), Read: serverSection{URL: origin + readPath}}
+	patch := overrides{Auth: admitAll(declared, s.State), Read: serverSection{URL: origin + readPath}}
 	if declared.Auth != nil {
 		s.Notes = append(s.Notes, "The catalog's issuers and grants are not used: these tokens reach every tool.")
 	}
@@ -149,6 +159,7 @@ func (s *Stack) plan(declared *catalog.Catalog, login issuer, origin string) (_ 
 		if s.Write, err = login.admit("write", origin+writePath, tools); err != nil {
 			return nil, err
 		}
+		s.Pages = origin + pagesPath
 		if patch.Write, err = s.planWrites(declared); err != nil {
 			return nil, err
 		}
@@ -157,7 +168,7 @@ func (s *Stack) plan(declared *catalog.Catalog, login issuer, origin string) (_ 
 }
 
 func (s *Stack) planWrites(declared *catalog.Catalog) (*serverSection, error) {
-	section := &serverSection{URL: s.Write.URL}
+	section := &serverSection{URL: s.Write.URL, Approvals: pagesAt(s.Pages, declared)}
 	if declared.Write != nil {
 		s.Notes = append(s.Notes, "Writes use the Redis, the secret and the audit store of the catalog's write section.")
 		return section, nil
@@ -172,9 +183,9 @@ func (s *Stack) planWrites(declared *catalog.Catalog) (*serverSection, error) {
 }
 
 // assemble builds the same servers that postern-read and postern-write run.
-func (s *Stack) assemble(ctx context.Context, patch []byte, login issuer, logger *slog.Logger) (http.Handler, error) {
+func (s *Stack) assemble(ctx context.Context, patch []byte, login issuer, host string, logger *slog.Logger) (http.Handler, error) {
 	router, client := http.NewServeMux(), &http.Client{Transport: login}
-	router.Handle("/login/", login)
+	router.Handle(loginPath+"/", ownPagesOnly(host, login))
 	mount := func(path string, handler http.Handler, closer func() error) {
 		router.Handle(path, handler)
 		router.Handle(metadataPath+path, handler)
@@ -193,6 +204,9 @@ func (s *Stack) assemble(ctx context.Context, patch []byte, login issuer, logger
 			return nil, err
 		}
 		mount(writePath, server.Handler(), server.Close)
+		pages := ownPagesOnly(host, server.Pages())
+		router.Handle(pagesPath, pages)
+		router.Handle(pagesPath+"/", pages)
 	}
 	return router, nil
 }

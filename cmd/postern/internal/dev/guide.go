@@ -33,6 +33,8 @@ func (s *Stack) Guide(p terminal.Printer) {
 	section("VS Code", (*Endpoint).vsCode)
 	section("MCP Inspector", (*Endpoint).inspector)
 	if s.Write != nil {
+		p.Heading("Approvals and the audit trail, in a browser")
+		p.Line("  %s", s.Pages)
 		p.Heading("The audit chain")
 		p.Line("  postern audit export -c %s", ShellWord(s.Catalog))
 		p.Line("  postern audit verify -c %s --key %s", ShellWord(s.Catalog), ShellWord(cmp.Or(s.AuditKey, "audit.pub")))

@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -15,20 +16,32 @@ const (
 	// is reserved (RFC 6761), and the servers reach it without the network.
 	issuerURL = "https://postern.invalid/login"
 
-	subject   = "developer"
+	// DefaultSubject is who calls, unless Options names another.
+	DefaultSubject = "developer"
+
 	tokenDays = 30
 )
 
 // issuer is the embedded login.
-type issuer struct{ *login.Server }
+type issuer struct {
+	*login.Server
+	caller login.Person
+}
 
-func newIssuer(state State) (issuer, error) {
+func newIssuer(state State, origin string, opts Options) (issuer, error) {
 	key, err := state.loginKey()
 	if err != nil {
 		return issuer{}, err
 	}
-	server, err := login.New(login.Options{URL: issuerURL, Key: key})
-	return issuer{server}, err
+	caller := login.Person{Subject: cmp.Or(opts.Subject, DefaultSubject), Groups: tidy(opts.Groups)}
+	server, err := login.New(login.Options{
+		URL:              issuerURL,
+		Key:              key,
+		Clients:          []login.Client{{ID: pagesClient, RedirectURIs: []string{origin + pagesPath + "/callback"}}},
+		Identify:         signIn{caller: caller, approverGroups: opts.ApproverGroups}.identify,
+		AuthorizationURL: origin + loginPath + "/authorize",
+	})
+	return issuer{server, caller}, err
 }
 
 // RoundTrip answers in process.
@@ -40,7 +53,7 @@ func (i issuer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // admit returns an endpoint with a token for it.
 func (i issuer) admit(name, url string, tools []*catalog.Tool) (*Endpoint, error) {
-	token, err := i.Issue(login.Grant{Subject: subject, Client: "postern-dev", Audience: url, Lifetime: tokenDays * 24 * time.Hour})
+	token, err := i.Issue(login.Grant{Subject: i.caller.Subject, Groups: i.caller.Groups, Client: "postern-dev", Audience: url, Lifetime: tokenDays * 24 * time.Hour})
 	if err != nil {
 		return nil, err
 	}

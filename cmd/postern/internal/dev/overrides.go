@@ -21,8 +21,9 @@ type overrides struct {
 }
 
 type authSection struct {
-	Issuers []issuerEntry `json:"issuers"`
-	Grants  []grantEntry  `json:"grants"`
+	Issuers  []issuerEntry `json:"issuers"`
+	Grants   []grantEntry  `json:"grants"`
+	ProofKey fileSetting   `json:"proof_key"`
 }
 
 type grantEntry struct {
@@ -35,10 +36,23 @@ type issuerEntry struct {
 }
 
 type serverSection struct {
-	URL    string       `json:"url"`
-	Redis  string       `json:"redis,omitzero"`
-	Secret fileSetting  `json:"secret,omitzero"`
-	Audit  auditSection `json:"audit,omitzero"`
+	URL       string       `json:"url"`
+	Redis     string       `json:"redis,omitzero"`
+	Secret    fileSetting  `json:"secret,omitzero"`
+	Audit     auditSection `json:"audit,omitzero"`
+	Approvals pagesSection `json:"approvals,omitzero"`
+}
+
+type pagesSection struct {
+	URL       string        `json:"url"`
+	Client    clientSection `json:"client"`
+	Operators string        `json:"operators,omitzero"`
+}
+
+type clientSection struct {
+	ID string `json:"id"`
+	// Secret is always null, which removes the catalog's.
+	Secret *string `json:"secret"`
 }
 
 type auditSection struct {
@@ -52,7 +66,7 @@ type fileSetting struct {
 
 // admitAll replaces the catalog's login. The scopes come from a grant and not
 // from the tokens, so that a token also reaches a tool that is added after it.
-func admitAll(c *catalog.Catalog) authSection {
+func admitAll(c *catalog.Catalog, state State) authSection {
 	everyone := grantEntry{If: "true", Scopes: []string{}}
 	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
 		everyone.Scopes = append(everyone.Scopes, t.Scope)
@@ -62,7 +76,16 @@ func admitAll(c *catalog.Catalog) authSection {
 	}
 	slices.Sort(everyone.Scopes)
 	everyone.Scopes = slices.Compact(everyone.Scopes)
-	return authSection{Issuers: []issuerEntry{{issuerURL}}, Grants: []grantEntry{everyone}}
+	return authSection{Issuers: []issuerEntry{{issuerURL}}, Grants: []grantEntry{everyone}, ProofKey: fileSetting{state.Key(keys.ProofKey)}}
+}
+
+// pagesAt makes everyone an operator, unless the catalog has a rule to try.
+func pagesAt(url string, c *catalog.Catalog) pagesSection {
+	section := pagesSection{URL: url, Client: clientSection{ID: pagesClient}}
+	if c.Write == nil || c.Write.Approvals == nil || c.Write.Approvals.Operators == nil {
+		section.Operators = "true"
+	}
+	return section
 }
 
 // WriteSection returns overrides that give a catalog with no `write` section
