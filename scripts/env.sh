@@ -2,7 +2,7 @@
 # Shared by the scripts beside it. Source it to run `go test` with the tools
 # that `make test` installed.
 
-modules=(. e2e)
+modules=(. e2e examples/host)
 node_version=24
 linter_version=2.12.2
 
