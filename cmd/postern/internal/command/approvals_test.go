@@ -35,7 +35,10 @@ func visit(link string) *visitor {
 }
 
 func (v *visitor) send(r *http.Request) *visitor {
-	reply := must(v.client.Do(r))
+	reply, err := v.client.Do(r)
+	if err != nil {
+		panic(err)
+	}
 	defer reply.Body.Close()
 	return &visitor{v.client, reply.Request.URL.String(), reply.StatusCode, reply.Header, string(must(io.ReadAll(reply.Body)))}
 }
