@@ -38,7 +38,7 @@ func (p *Pages) showTrail(v *visit) error {
 		Query:    query,
 		Tools:    slices.Sorted(maps.Keys(p.queue.Tools)),
 		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "approval", "refused", "replayed", "heartbeat", "checkpoint"),
-		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "pending", "approved", "denied"),
+		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "refused", "pending", "approved", "denied"),
 	}
 	if view.Records, err = p.search(ctx, filter); err != nil {
 		return err
