@@ -3,6 +3,7 @@ package writeserver
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/postern-mcp/postern/internal/gate"
 	"github.com/postern-mcp/postern/internal/value"
@@ -37,12 +38,19 @@ func (c *call) throttle(ctx context.Context) error {
 	if c.counted {
 		return nil
 	}
-	c.counted = true
-	return c.gates.Throttle(ctx, c.tool, c.in)
+	err := c.gates.Throttle(ctx, c.tool, c.in)
+	c.counted = err == nil
+	return err
 }
 
 // previewAgain runs under the locks, so that what the gates saw is what the write acts on.
-func (c *call) previewAgain(ctx context.Context) error {
+func (c *call) previewAgain(ctx context.Context, terms *operation.Terms) error {
+	if c.tool.Preview == nil {
+		return nil
+	}
+	if err := c.attempt.Fence(ctx, terms); err != nil {
+		return err
+	}
 	now, err := c.effects.Preview(ctx, c.tool, c.in)
 	if err != nil && tool.AsError(err).Retry == tool.SameCall {
 		return err
@@ -99,10 +107,15 @@ func (c *call) approve(ctx context.Context, terms *operation.Terms) error {
 }
 
 // binding is what a confirmation or an approval is for: the caller, the tool
-// as it is defined, the arguments, and all that the proof vouches for.
+// as it is defined, the arguments, all that the proof vouches for, and those
+// of the caller's claims that choose the approver or are shown to them.
 func (c *call) binding() string {
+	var claims value.Object
+	if rule := c.tool.Approval; rule != nil {
+		claims = callerFacts(slices.Concat(rule.By.Uses(), rule.Summary.Uses()), c.Caller)
+	}
 	return string(value.Canonical(value.List{
-		value.String(c.Caller.Principal()), value.String(c.tool.Name), value.String(c.tool.Digest), c.meaning, c.in.Proof,
+		value.String(c.Caller.Principal()), value.String(c.tool.Name), value.String(c.tool.Digest), c.meaning, c.in.Proof, claims,
 	}))
 }
 

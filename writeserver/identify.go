@@ -24,7 +24,7 @@ type call struct {
 	in      steps.Input
 	meaning value.Object
 	attempt *operation.Attempt
-	// counted is set once the tool's own rate limit has counted the call.
+	// counted is set once the tool's own rate limit has let the call through.
 	counted bool
 }
 
@@ -91,23 +91,26 @@ func meaningOf(t *catalog.Tool, in steps.Input) value.Object {
 	if t.Preview != nil {
 		uses = slices.Concat(uses, t.Preview.Uses)
 	}
-	vars := value.Object{{Name: "proof", Value: in.Proof}}
-	if uses.Touch("caller") {
-		caller := catalog.CallerValue(in.Caller)
-		claims, _ := caller.Get("claims").(value.Object)
-		// The subject is in every fingerprint already.
-		vars = vars.With("caller", caller.Without("subject").With("claims", claims.Without(tokenClaims...)))
-	}
-	meaning := value.Object{{Name: "args", Value: t.Args.WithoutDefaults(in.Arguments)}, {Name: "caller", Value: factsRead(uses, "caller", vars)}}
-	if proved := factsRead(uses, "proof", vars); len(proved) > 0 {
+	meaning := value.Object{{Name: "args", Value: t.Args.WithoutDefaults(in.Arguments)}, {Name: "caller", Value: callerFacts(uses, in.Caller)}}
+	if proved := factsRead(uses, "proof", in.Proof); len(proved) > 0 {
 		meaning = meaning.With("proof", proved)
 	}
 	return meaning
 }
 
+// callerFacts leaves out the subject, which is in every fingerprint already.
+func callerFacts(uses catalog.Uses, who tool.Caller) value.Object {
+	if !uses.Touch("caller") {
+		return value.Object{}
+	}
+	caller := catalog.CallerValue(who)
+	claims, _ := caller.Get("claims").(value.Object)
+	return factsRead(uses, "caller", caller.Without("subject").With("claims", claims.Without(tokenClaims...)))
+}
+
 // factsRead gathers the values that are read of one variable.
-func factsRead(uses catalog.Uses, variable string, vars value.Object) value.Object {
-	facts := value.Object{}
+func factsRead(uses catalog.Uses, variable string, of value.Object) value.Object {
+	facts, vars := value.Object{}, value.Object{{Name: variable, Value: of}}
 	for _, path := range uses {
 		if fact, _ := path.Optional(context.Background(), vars); fact != nil && path[0] == variable {
 			facts = facts.With(path.String(), fact)

@@ -37,7 +37,7 @@ func (s *Server) write(ctx context.Context, t *catalog.Tool, sent tool.Call, arg
 		if err := attempt.Claim(ctx); err != nil {
 			return none, err
 		}
-		if err := c.previewAgain(ctx); err != nil {
+		if err := c.previewAgain(ctx, &terms); err != nil {
 			return none, attempt.UnlessAnswered(ctx, err)
 		}
 		if err := attempt.RecordIntent(ctx, terms); err != nil {

@@ -44,6 +44,9 @@ type own struct {
 	set    func(*tool.Call, value.Value)
 }
 
+// isSecret holds for what lets a call through a gate, which no error may quote.
+func (o own) isSecret() bool { return o.name == "proof" || o.name == "confirmation" }
+
 func (a Added) arguments() []own {
 	var all []own
 	if a.Paging != nil {

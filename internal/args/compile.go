@@ -34,7 +34,7 @@ func Compile(declared []Declared, added Added, within limits.Limits) (*Schema, [
 		problems = append(problems, s.add(&argument{Declared: d})...)
 	}
 	for _, o := range gateways {
-		d := Declared{Name: o.name, Schema: o.schema, Optional: true}
+		d := Declared{Name: o.name, Schema: o.schema, Optional: true, Sensitive: o.isSecret()}
 		problems = append(problems, s.add(&argument{Declared: d, set: o.set})...)
 	}
 	if len(problems) > 0 {

@@ -90,8 +90,11 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 		allow.Errorf("there is no rule here, so this would allow every call; add one, or remove `allow`")
 	}
 	t.Confirm = n.Get("confirm").Bool(false)
+	if budget := n.Get("budget"); budget != nil && budget.IsEmpty() && !budget.IsList() {
+		budget.Errorf("there is no budget here; add one, or write [] to lift the service's")
+	}
 	for _, budget := range n.Get("budget").Items() {
-		t.Budgets = append(t.Budgets, loadBudget(budget, scope))
+		t.Budgets = append(t.Budgets, loadBudget(budget, declared, scope))
 	}
 	t.Approval = loadApproval(n.Get("approval"), scope)
 	return scope
@@ -150,12 +153,17 @@ func loadRateLimit(n *yamldoc.Node, scope *expr.Scope) *RateLimit {
 	return limit
 }
 
-func loadBudget(n *yamldoc.Node, scope *expr.Scope) Budget {
+func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Budget {
 	n = n.Only("calls", "sum", "max", "per", "by")
 	b := Budget{
 		Sum:   compiled(n.Get("sum"), scope.Expr),
 		Per:   n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, year),
 		ByAll: yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
+	}
+	for _, argument := range declared {
+		if argument.Sensitive && Uses(b.Sum.Uses()).Touch("args", argument.Name) {
+			n.Get("sum").Errorf("`%s` is sensitive, and the audit chain shows what a budget counts; count `calls`, or drop `sensitive`", argument.Name)
+		}
 	}
 	switch calls, sum := n.Get("calls"), n.Get("sum"); {
 	case calls != nil && sum == nil && n.Get("max") == nil:

@@ -56,6 +56,9 @@ func (l *loader) loadResources(nodes map[*Service]*yamldoc.Node) {
 		if r.URI == nil || r.Tool == nil || r.Tool.Args == nil {
 			return
 		}
+		if r.Tool.Requires != nil {
+			n.Get("tool").Errorf("%s needs a proof, which the reading of a resource cannot carry; offer it through the tool alone", r.Tool.Name)
+		}
 		at := cmp.Or(n.Get("uri"), entry.Key)
 		if earlier := uris[r.URI.Outline()]; earlier != nil {
 			at.Errorf("%s cannot be told from the URI at %s; give one of them another `uri`", r.URI, earlier.Place())

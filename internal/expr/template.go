@@ -9,9 +9,6 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// maxQuotedBytes bounds each value in a message, so no argument or reply can flood it.
-const maxQuotedBytes = 500
-
 // Template is a text with expressions in ${…}. $${ stands for a plain ${.
 type Template struct{ parts []Part }
 
@@ -118,7 +115,7 @@ func (t *Template) Message(ctx context.Context, vars value.Object) string {
 			continue
 		}
 		if v, _ := part.Expr.Optional(ctx, vars); v != nil {
-			text.WriteString(value.Shorten(value.Text(v), maxQuotedBytes))
+			text.WriteString(value.Quote(v))
 		} else {
 			text.WriteString("(none)")
 		}

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"context"
+	"errors"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/steps"
@@ -18,6 +19,10 @@ func Preview(ctx context.Context, run *steps.Run, room int) (value.Object, error
 		return nil, err
 	}
 	found, isList := source.(value.List)
+	if !isList && s.returns.Kind == catalog.List {
+		// Counted as none or as one, it would pass a rule on `total`.
+		return nil, errors.New("preview: the reply is not a list; say where the list is with `at`")
+	}
 	if !isList && source != nil {
 		found = value.List{source}
 	}

@@ -10,6 +10,12 @@ import (
 // text. A shorter one would match by chance, and is hidden only where it stands alone.
 const shortestSought = 3
 
+// longestQuote bounds each value in a message, so no argument or reply can flood it.
+const longestQuote = 500
+
+// Quote is v as a message shows it. Redact knows a secret in this form too.
+func Quote(v Value) string { return Shorten(Text(v), longestQuote) }
+
 // Redact returns v with each secret, and each text and number inside one,
 // replaced by its mask wherever it shows.
 func Redact(v Value, secrets []Value, mask func(Value) string) Value {
@@ -23,6 +29,10 @@ func Redact(v Value, secrets []Value, mask func(Value) string) Value {
 		if masks[text] = mask(leaf); len(text) >= shortestSought {
 			sought = append(sought, text)
 		}
+	}
+	for _, secret := range cutOrEscaped(nil, secrets) {
+		quoted := Quote(secret)
+		r.masks[quoted], sought = mask(secret), append(sought, quoted)
 	}
 	// The longest first, so that no part of it is left beside a shorter one's mask.
 	slices.SortFunc(sought, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
@@ -76,6 +86,24 @@ func leaves(found []Value, v Value) []Value {
 	case Object:
 		for _, field := range v {
 			found = leaves(found, field.Value)
+		}
+	}
+	return found
+}
+
+// cutOrEscaped finds the values, at any depth, whose quote does not show each text whole.
+func cutOrEscaped(found, values []Value) []Value {
+	for _, v := range values {
+		if text := Text(v); len(text) > longestQuote || strings.Contains(text, `\`) {
+			found = append(found, v)
+		}
+		switch v := v.(type) {
+		case List:
+			found = cutOrEscaped(found, v)
+		case Object:
+			for _, field := range v {
+				found = cutOrEscaped(found, []Value{field.Value})
+			}
 		}
 	}
 	return found

@@ -28,3 +28,13 @@ services:
       budgets: {budget: [{per: 1h}, {calls: 1, sum: args.n, per: 1h}, {sum: args.n, per: 1h}, {sum: args.n, max: -1, per: 1h}, {calls: 1}]}
       anyone: {approval: {summary: Do it.}}
       clash: {confirm: true, args: {confirmation: {type: string}}}
+      secret_sum: {args: {pay: {type: integer, sensitive: true}}, budget: [{sum: args.pay, max: 5, per: 1h}]}
+      forgotten: {budget: null}
+      lifted: {budget: []}
+  b:
+    type: sqlite
+    credentials: {c: {dsn: b.db}}
+    read:
+      mine: {credential: c, does: D., sql: SELECT 1, requires: identity}
+    resources:
+      mine: {description: D., tool: mine}

@@ -40,7 +40,7 @@ func (q *Queue) Decide(ctx context.Context, id string, person tool.Caller, appro
 		status = Approved
 	}
 	s.Sealed, s.Approver = nil, audit.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email}
-	s.Signature, decision.Reason = q.signatures(s, status)[0], reason
+	s.Signature, decision.Reason = q.signatures(s, status)[0], masked(q.Tools[r.Tool], r.Input, reason)
 	_, err = q.Chain.Append(ctx, audit.Entry{
 		Record: decision,
 		Reads:  []string{callMark + s.Call, askerOf(decision.Caller)},

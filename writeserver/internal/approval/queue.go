@@ -132,10 +132,22 @@ func waitingOf(ctx context.Context, view audit.View, caller audit.Caller, now ti
 // signatures bind a decision to all that the approver saw, under each secret.
 // Being able to insert a row into the chain is thus not enough to approve.
 func (q *Queue) signatures(s state, status Status) []string {
-	return q.Secrets.Digests("approval", s.ID, s.Call, s.Preview, strconv.FormatInt(s.Expires.UnixMicro(), 10),
-		string(status), s.Approver.Issuer, s.Approver.Subject)
+	return q.Secrets.Digests("approval", s.ID, s.Call, s.Preview, s.expiry(), string(status), s.Approver.Issuer, s.Approver.Subject)
 }
 
-func (q *Queue) isApproval(e *entry) bool {
-	return e.status() == Approved && slices.Contains(q.signatures(e.state, Approved), e.state.Signature)
+func (s state) expiry() string { return strconv.FormatInt(s.Expires.UnixMicro(), 10) }
+
+// approves reports whether the entry is a signed approval of the call, which
+// no intent has spent. Where it stands in the chain proves neither, since a
+// true approval can be copied to the chain's end, under any call's mark.
+func (q *Queue) approves(ctx context.Context, view audit.View, e *entry, callMarks []string) (bool, error) {
+	if !slices.Contains(callMarks, callMark+e.state.Call) || !slices.Contains(q.signatures(e.state, Approved), e.state.Signature) {
+		return false, nil
+	}
+	for record, err := range view.Marked(ctx, requestMark+e.state.ID) {
+		if err != nil || record.Event == audit.Intent {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -61,7 +61,7 @@ func (q *Queue) load(ctx context.Context, view audit.View, id string, person too
 	if r.asked == nil {
 		return Request{}, ErrNotFound
 	}
-	shown, err := q.open(r.asked.state)
+	shown, err := q.open(r.asked)
 	if err != nil {
 		return Request{}, err
 	}

@@ -68,10 +68,11 @@ func (q *Queue) require(ctx context.Context, call Call) (operation.Permit, error
 		err = q.ask(ctx, call, last, tool.ApprovalRequired, "What this call acts on has changed, so it has a new request for approval.")
 	case last.status() == Pending:
 		err = q.waitFor(last.state, tool.ApprovalRequired, "This call is still waiting for a person's approval.")
-	case !q.isApproval(last):
-		err = q.ask(ctx, call, last, tool.ApprovalRequired, "The approval of this call is not valid, so a person is asked again.")
 	default:
-		return permitOf(last, marks), nil
+		if valid, err := q.approves(ctx, view, last, marks); valid || err != nil {
+			return permitOf(last, marks), err
+		}
+		err = q.ask(ctx, call, last, tool.ApprovalRequired, "The approval of this call is not valid, so a person is asked again.")
 	}
 	return operation.Permit{}, err
 }
@@ -106,13 +107,9 @@ func (q *Queue) ask(ctx context.Context, call Call, last *entry, code tool.Code,
 		Version: stateVersion, ID: "ap_" + strings.ToLower(rand.Text()),
 		Call: strings.TrimPrefix(marks[0], callMark), Preview: call.Previews[0],
 	}
-	var err error
-	if s.Sealed, err = q.seal(s.ID, shown); err != nil {
-		return err
-	}
 	record := call.Record
-	record.Event, record.Reason = audit.Approval, q.masked(call, shown.Summary)
-	_, err = q.Chain.Append(ctx, audit.Entry{
+	record.Event, record.Reason = audit.Approval, publicSummary(ctx, call)
+	_, err := q.Chain.Append(ctx, audit.Entry{
 		Record: record,
 		Reads:  append(marks, askerOf(record.Caller)),
 		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
@@ -121,8 +118,14 @@ func (q *Queue) ask(ctx context.Context, call Call, last *entry, code tool.Code,
 			if err != nil {
 				return err
 			}
+			if s.Sealed, err = q.seal(s, record.Tool, shown); err != nil {
+				return err
+			}
 			waiting[s.ID] = s.Expires
-			return s.write(record, Pending, waiting)
+			err = s.write(record, Pending, waiting)
+			// A request from under an older secret is replaced too.
+			record.Marks = append(record.Marks, marks[1:]...)
+			return err
 		},
 	})
 	if err != nil {
@@ -153,10 +156,6 @@ func (q *Queue) admit(ctx context.Context, view audit.View, call Call, last *ent
 			"You already have %d calls waiting for approval, so this one was not queued. Tell the user, and send it again once some are decided.", mostWaiting)
 	}
 	return waiting, err
-}
-
-func (q *Queue) masked(call Call, text string) string {
-	return value.Text(value.Redact(value.String(text), call.Tool.Args.Sensitive(call.Input.Arguments), func(value.Value) string { return "[masked]" }))
 }
 
 func (q *Queue) waitFor(s state, code tool.Code, why string) *tool.Error {

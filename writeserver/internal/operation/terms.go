@@ -52,7 +52,7 @@ func (a *Attempt) honour(ctx context.Context, view audit.View, terms Terms, now 
 			return err
 		}
 		if !valid {
-			return notYet{tool.Errorf(tool.Stale, "The approval or confirmation ran out just now, so this call did nothing. Send it again.")}
+			return notYet{tool.Errorf(tool.Stale, "What let this call through its checks changed just now, so it did nothing. Send it again.")}
 		}
 	}
 	for _, charge := range terms.Charges {

@@ -1,0 +1,159 @@
+package writeserver_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/writeserver/internal/approval"
+)
+
+// recordOf finds a request's record, or its decision's.
+func (d *depot) recordOf(t *testing.T, id string, status approval.Status) audit.Record {
+	t.Helper()
+	records, _ := d.chain(t)
+	at := slices.IndexFunc(records, func(r audit.Record) bool {
+		return r.Status == string(status) && slices.Contains(r.Marks, "approval:"+id)
+	})
+	if at < 0 {
+		t.Fatalf("the chain has no record that %s is %s", id, status)
+	}
+	return records[at]
+}
+
+// insert appends a record as someone could who lacks only write.secret.
+func (d *depot) insert(t *testing.T, record audit.Record) {
+	t.Helper()
+	pem, err := os.ReadFile(filepath.Join(d.Dir, "audit.pem"))
+	must(t, err)
+	key, err := audit.ParsePrivateKey(pem)
+	must(t, err)
+	chain, err := audit.Open(t.Context(), audit.Options{Store: "sqlite:" + filepath.Join(d.Dir, "audit.db"), SigningKey: key, Logger: d.Logger})
+	must(t, err)
+	defer chain.Close()
+	_, err = chain.Append(t.Context(), audit.Entry{Record: record})
+	must(t, err)
+}
+
+func TestAForgedApprovalLetsNothingThrough(t *testing.T) {
+	wantInvalid := func(t *testing.T, d *depot, arguments string, changes int32) {
+		t.Helper()
+		got := d.agent.Call(t.Context(), "depot_ask", arguments).Want(t, "error.code", "approval_required")
+		if !strings.Contains(got.Text, "not valid") {
+			t.Errorf("got %s, want the forgery found", got.Text)
+		}
+		d.wantChanges(t, changes)
+	}
+	t.Run("a request or a denial relabelled", func(t *testing.T) {
+		d := newDepot(t)
+		for _, status := range []approval.Status{approval.Pending, approval.Denied} {
+			id := d.ask(t, "depot_ask", `{}`)
+			must(t, d.server.Queue().Decide(t.Context(), id, d.boss, false, "No."))
+			forged := d.recordOf(t, id, status)
+			forged.Status = string(approval.Approved)
+			d.insert(t, forged)
+			wantInvalid(t, d, `{}`, 0)
+		}
+	})
+	t.Run("another call's approval", func(t *testing.T) {
+		d := newDepot(t)
+		small, large := d.ask(t, "depot_ask", `{"n":1}`), d.ask(t, "depot_ask", `{"n":1000}`)
+		d.approve(t, small)
+		forged := d.recordOf(t, small, approval.Approved)
+		forged.Marks = d.recordOf(t, large, approval.Pending).Marks
+		d.insert(t, forged)
+		wantInvalid(t, d, `{"n":1000}`, 0)
+	})
+	t.Run("a spent approval copied", func(t *testing.T) {
+		d := newDepot(t)
+		id := d.ask(t, "depot_ask", `{}`)
+		d.approve(t, id)
+		d.agent.Call(t.Context(), "depot_ask", `{}`).Want(t, "status", "succeeded")
+		d.insert(t, d.recordOf(t, id, approval.Approved))
+		wantInvalid(t, d, `{}`, 1)
+	})
+	t.Run("a request made up", func(t *testing.T) {
+		d := newDepot(t)
+		id := d.ask(t, "depot_ask", `{}`)
+		forged := d.recordOf(t, id, approval.Pending)
+		forged.State, forged.Marks = bytes.ReplaceAll(forged.State, []byte(id), []byte("ap_forged")), append(forged.Marks[1:], "approval:ap_forged")
+		d.insert(t, forged)
+		if err := d.server.Queue().Decide(t.Context(), "ap_forged", d.boss, true, ""); !errors.Is(err, approval.ErrNotFound) {
+			t.Errorf("approving it gave %v", err)
+		}
+	})
+}
+
+func TestAnApprovalIsForTheClaimsThatChoseItsApprover(t *testing.T) {
+	d := newDepot(t)
+	as := func(team string) rig.Answer {
+		return d.client(t, d.server, login.Grant{Subject: "agent", Groups: []string{team}}).Call(t.Context(), "depot_ask_own_team", `{}`)
+	}
+	d.approve(t, as("finance").Get("error.details.approval_id"))
+	as("sales").Want(t, "error.code", "approval_required")
+	as("finance").Want(t, "status", "succeeded")
+	d.wantChanges(t, 1)
+}
+
+func TestRotatingTheSecretWithRequestsWaiting(t *testing.T) {
+	d := newDepot(t)
+	pending, approved, replaced := d.ask(t, "depot_ask", `{"n":1}`), d.ask(t, "depot_ask", `{"n":2}`), d.ask(t, "depot_ask_for_stock", `{}`)
+	d.approve(t, approved)
+	d.restart(t, "n", "s")
+
+	if again := d.ask(t, "depot_ask", `{"n":1}`); again != pending {
+		t.Errorf("a retry made the second request %s", again)
+	}
+	d.approve(t, pending)
+	for _, arguments := range []string{`{"n":1}`, `{"n":2}`} {
+		d.agent.Call(t.Context(), "depot_ask", arguments).Want(t, "status", "succeeded")
+		d.ask(t, "depot_ask", arguments)
+	}
+	d.setStock(`{"left":2}`)
+	must(t, d.server.Queue().Decide(t.Context(), d.ask(t, "depot_ask_for_stock", `{}`), d.boss, false, "No."))
+	wantRefusal(t, d.server.Queue().Decide(t.Context(), replaced, d.boss, true, ""), "already outdated")
+	d.wantChanges(t, 2)
+}
+
+func TestARequestUnderADroppedSecretLeavesTheQueueWorking(t *testing.T) {
+	d := newDepot(t)
+	d.ask(t, "depot_ask", `{}`)
+	d.restart(t, "n", "p")
+	id := d.ask(t, "depot_ask", `{}`)
+	if waiting, err := d.server.Queue().Waiting(t.Context(), d.boss); err != nil || len(waiting) != 1 || waiting[0].ID != id {
+		t.Errorf("the queue is %+v, %v; want only %s", waiting, err, id)
+	}
+}
+
+func TestANewRequestIsAnnouncedOnceAndMasked(t *testing.T) {
+	d := newDepot(t)
+	note := strings.Repeat("hush", 200)
+	arguments := `{"n":7,"note":"` + note + `"}`
+	id := d.ask(t, "depot_ask", arguments)
+	d.ask(t, "depot_ask", arguments)
+	must(t, d.server.Queue().Decide(t.Context(), id, d.boss, false, "Not "+note+"."))
+	must(t, d.server.Close())
+	if len(d.notices) != 1 {
+		t.Fatalf("got %d notices, want 1", len(d.notices))
+	}
+	var notice struct {
+		Type, Text string
+		Data       map[string]string
+	}
+	body := <-d.notices
+	must(t, json.Unmarshal([]byte(body), &notice))
+	got := [...]string{notice.Type, notice.Data["approval_id"], notice.Data["tool"], notice.Data["caller"], notice.Data["summary"]}
+	want := [...]string{"approval.requested", id, "depot_ask", "agent", "Send 7 with [masked]."}
+	if got != want || !strings.Contains(notice.Text, "http://localhost/approvals/requests/"+id) || strings.Contains(body, "hush") {
+		t.Errorf("got %s, want %q with its link", body, want)
+	}
+	d.wantUnrecorded(t, "hush")
+}

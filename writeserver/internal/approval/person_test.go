@@ -1,0 +1,42 @@
+package approval
+
+import (
+	"testing"
+
+	"github.com/postern-mcp/postern/tool"
+)
+
+func TestCompare(t *testing.T) {
+	const here, there = "https://here.example", "https://there.example"
+	login := func(issuer, subject, email, verified string) tool.Caller {
+		c := tool.Caller{Issuer: issuer, Subject: subject, Email: email}
+		if verified != "" {
+			c.Claims = []byte(`{"email_verified":` + verified + `}`)
+		}
+		return c
+	}
+	one := login(here, "1", "one@example.com", "true")
+	for name, c := range map[string]struct {
+		a, b tool.Caller
+		want likeness
+	}{
+		"one subject":                        {one, login(here, "1", "", ""), same},
+		"one subject with a new email":       {one, login(here, "1", "two@example.com", "true"), same},
+		"one email under two subjects":       {one, login(here, "2", "one@example.com", "true"), same},
+		"one email at two providers":         {one, login(there, "2", "ONE@Example.com", `"true"`), same},
+		"one email, not verified":            {one, login(here, "2", "one@example.com", "false"), maybeSame},
+		"one email, not said to be verified": {one, login(there, "2", "one@example.com", ""), maybeSame},
+		"two subjects":                       {one, login(here, "2", "", ""), different},
+		"two subjects and no email":          {login(here, "1", "", "true"), login(here, "2", "", "true"), different},
+		"subjects that differ in case":       {login(here, "a", "", ""), login(here, "A", "", ""), different},
+		"two emails at two providers":        {one, login(there, "1", "two@example.com", "true"), different},
+		"one subject at two providers":       {one, login(there, "1", "", ""), incomparable},
+		"another email, not verified":        {one, login(there, "2", "two@example.com", `"false"`), incomparable},
+		"no email, said to be verified":      {one, login(there, "2", "", "true"), incomparable},
+		"claims that cannot be read":         {one, login(there, "2", "two@example.com", "true,"), incomparable},
+	} {
+		if got, back := compare(c.a, c.b), compare(c.b, c.a); got != c.want || back != c.want {
+			t.Errorf("%s: got %d, and %d the other way round, want %d", name, got, back, c.want)
+		}
+	}
+}
