@@ -2,7 +2,8 @@
 //
 // Any client may register, for the scopes given, and any name may sign in. The
 // client "tests" gets tokens at once, with the claims of its X-Claims header.
-// The client "backend" is for a catalog's `client_credentials`.
+// The client "backend" is for a catalog's `client_credentials`. Whoever signs in
+// as "finance-1" is in the group "finance".
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import Provider, { type Configuration, type JWK } from "oidc-provider";
 
@@ -32,6 +33,11 @@ const configuration: Configuration = {
     },
   ],
   scopes: ["openid", "offline_access", ...scopes],
+  claims: { email: ["email", "email_verified"], profile: ["groups"] },
+  findAccount: (_context, sub: string) => ({
+    accountId: sub,
+    claims: () => ({ sub, email: `${sub}@example.com`, email_verified: true, groups: [sub.split("-")[0]] }),
+  }),
   jwks: { keys: [signingKey()] },
   cookies: { keys: [randomUUID()] },
   ttl: { AccessToken: hour, ClientCredentials: hour, Grant: hour, Interaction: hour, Session: hour },

@@ -1,0 +1,125 @@
+package gates
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/postern-mcp/postern/e2e/harness"
+)
+
+const races = 100
+
+// race starts the runners together, and returns what each gave.
+func race[T any](runners int, run func(runner int) T) []T {
+	results, start := make([]T, runners), make(chan struct{})
+	var running sync.WaitGroup
+	for i := range runners {
+		running.Go(func() {
+			<-start
+			results[i] = run(i)
+		})
+	}
+	close(start)
+	running.Wait()
+	return results
+}
+
+func TestApproveRacesDeny(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	clerk := s.agent(t, "clerk")
+	people := []session{s.signIn(t, "finance-1", s.pages+"/").session(), s.signIn(t, "finance-2", s.pages+"/").session()}
+	var approved []string
+	for round := range races {
+		memo := fmt.Sprintf("%03d", round)
+		refund := fmt.Sprintf(`"payment":1,"memo":%q`, memo)
+		link := clerk.ask(t, "shop_refund", refund)
+		approver := round % 2
+		decisions := []string{"deny", "deny"}
+		decisions[approver] = "approve"
+		got := race(2, func(i int) int { return people[i].decide(s.pageAddrs[i], link, decisions[i]) })
+		if !slices.Contains(got, taken) || !slices.Contains(got, refused) {
+			t.Fatalf("in round %d, %q gave %d; want one taken and one refused", round, decisions, got)
+		}
+		if reply := clerk.call(1, "shop_refund", refund); got[approver] == taken {
+			reply.Result(t)
+			approved = append(approved, memo)
+		} else {
+			reply.Error(t, "approval_denied")
+		}
+	}
+	t.Logf("approving won %d of %d races", len(approved), races)
+	s.Database.Want(t, "SELECT memo FROM effects ORDER BY memo", strings.Join(approved, "\n"))
+
+	decided := map[harness.JSON]int{}
+	for _, record := range s.records(t, "approval") {
+		if record.Get("status") != `"pending"` {
+			decided[record.Get("state.approval_id")]++
+		}
+	}
+	for id, decisions := range decided {
+		if decisions != 1 {
+			t.Errorf("the chain has %d decisions on %s", decisions, id)
+		}
+	}
+	if len(decided) != races {
+		t.Errorf("the chain has decisions on %d requests, want %d", len(decided), races)
+	}
+}
+
+func TestTwoCallsRaceForOneApproval(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	clerk, approver := s.agent(t, "clerk"), s.signIn(t, "finance-1", s.pages+"/").session()
+	decide := func(link, decision string) {
+		if got := approver.decide(s.pageAddrs[0], link, decision); got != taken {
+			t.Fatalf("a decision to %s gave %d", decision, got)
+		}
+	}
+	for round := range races {
+		refund := fmt.Sprintf(`"payment":1,"memo":"%d"`, round)
+		decide(clerk.ask(t, "shop_refund", refund), "approve")
+		ran := 0
+		for _, reply := range race(2, func(i int) harness.Reply {
+			return clerk.call(i, "shop_refund", fmt.Sprintf(`%s,"idempotency_key":"%d-%d"`, refund, round, i))
+		}) {
+			// A loser that comes after the winner has ended is a new call, and asks anew.
+			if reply.Code() != "" {
+				decide(reply.Error(t, "approval_required").Get("details.url").Text(), "deny")
+			} else if reply.Result(t).Get("deduplicated") == "false" {
+				ran++
+			}
+		}
+		if ran != 1 {
+			t.Fatalf("in round %d, %d calls ran", round, ran)
+		}
+	}
+	s.Database.Want(t, "SELECT count(*), count(DISTINCT memo) FROM effects", fmt.Sprintf("%d|%[1]d", races))
+	if got := len(s.records(t, "intent")); got != races {
+		t.Errorf("the chain has %d intents, want %d", got, races)
+	}
+}
+
+func TestRacingCallsSpendABudgetExactly(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	// Each caller has a budget, and so a race, of their own.
+	for _, subject := range []string{"first", "second", "third"} {
+		caller, ran := s.agent(t, subject), 0
+		for _, reply := range race(20, func(i int) harness.Reply {
+			return caller.call(i%2, "shop_voucher", fmt.Sprintf(`"memo":"%s %d"`, subject, i))
+		}) {
+			if reply.Code() != "over_budget" {
+				reply.Result(t)
+				ran++
+			}
+		}
+		if ran != 5 {
+			t.Errorf("%d of the %s caller's calls ran, want 5", ran, subject)
+		}
+		s.Database.Want(t, "SELECT count(*) FROM effects WHERE memo LIKE '"+subject+" %'", "5")
+	}
+}

@@ -1,0 +1,70 @@
+services:
+  shop:
+    type: postgres
+    credentials:
+      reader: {dsn: {env: READER_DSN}}
+      writer: {dsn: {env: WRITER_DSN}}
+    defaults:
+      write:
+        credential: writer
+        scope: shop:write
+        timeout: 1m
+        # Only the gates stand between a call and its repetition.
+        duplicates: false
+        requires: identity
+        bind: {customer: proof.customer}
+    read:
+      verify:
+        does: Check who the customer is.
+        credential: reader
+        timeout: 1m
+        args: {email: {type: string}, postcode: {type: string, sensitive: true}}
+        sql: SELECT id FROM customers WHERE email = :email AND postcode = :postcode
+        returns: {kind: one}
+        proves: {name: identity, values: {customer: steps.last.row.id}}
+    write:
+      refund:
+        does: Refund a payment.
+        args: {payment: {type: integer}, memo: {type: string, default: none}}
+        locks: ["payment:${args.payment}"]
+        preview:
+          sql: SELECT cents FROM payments WHERE id = :payment AND customer = :customer AND pause(id)
+        allow: [{if: preview.cents <= 500000, else: Only a manager can refund this much.}]
+        approval:
+          when: preview.cents > 10000
+          by: '"finance" in approver.groups'
+          summary: Refund ${preview.cents} cents of payment ${args.payment}.
+        sql: INSERT INTO effects SELECT 'refund', customer, cents, :memo FROM payments WHERE id = :payment AND customer = :customer
+      correct:
+        does: Correct a payment's amount.
+        args: {payment: {type: integer}, cents: {type: integer}}
+        locks: ["payment:${args.payment}"]
+        sql: UPDATE payments SET cents = :cents WHERE id = :payment AND customer = :customer
+      credit:
+        does: Give the customer credit.
+        args: {cents: {type: integer}}
+        budget: [{sum: args.cents, max: 25000, per: 24h}]
+        approval: {when: args.cents > 10000, by: '"finance" in approver.groups'}
+        sql: INSERT INTO effects VALUES ('credit', :customer, :cents)
+      voucher:
+        does: Send the customer a voucher.
+        args: {memo: {type: string}}
+        budget: [{calls: 5, per: 1h}]
+        sql: INSERT INTO effects VALUES ('voucher', :customer, 500, :memo)
+      rush:
+        does: Pay out at once.
+        args: {memo: {type: string}}
+        approval: {by: '"finance" in approver.groups', expires: 5s}
+        sql: INSERT INTO effects VALUES ('rush', :customer, 500, :memo)
+  courier:
+    type: http
+    url: {env: COURIER_URL}
+    credentials: {open: {none: true}}
+    write:
+      send:
+        does: Send a parcel.
+        credential: open
+        scope: shop:write
+        timeout: 5s
+        args: {address: {type: string}}
+        http: {method: POST, path: /parcels, json: {address: "${args.address}"}}
