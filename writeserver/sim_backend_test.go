@@ -95,11 +95,14 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in steps.Input, o
 func (w *world) serve(d *rand.Rand, c *simCall, op string) operation.Outcome {
 	transit, work := upTo(d, 2*time.Millisecond), upTo(d, pick(d, 5*time.Millisecond, 50*time.Millisecond))
 	if w.strikes(d, backendIsSlow, op) {
-		// No request is in transit for the tenth of kept_for that a resend leaves.
-		transit, work = upTo(d, 240*time.Millisecond), upTo(d, 2*c.tool.Timeout)
+		transit, work = upTo(d, 2*c.tool.Timeout), upTo(d, 2*c.tool.Timeout)
+	}
+	b, service := &w.backend, c.tool.Service
+	if service.Idempotency != nil {
+		// A resend counts on arriving within the tenth of kept_for that it leaves.
+		transit %= service.Idempotency.KeptFor / 10
 	}
 	w.sleep(transit)
-	b, service := &w.backend, c.tool.Service
 	switch {
 	case w.strikes(d, backendLosesRequest, op):
 		return unanswered

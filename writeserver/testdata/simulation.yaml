@@ -37,6 +37,13 @@ services:
       send: {}
       locked: {locks: ["thing:${args.thing}"], duplicates: false}
       looked_up: {locks: ["thing:${args.thing}"], settle: *settle}
+  forgetful:
+    type: http
+    url: http://127.0.0.1:1
+    idempotency: {header: Idempotency-Key, kept_for: 1s}
+    credentials: {open: {none: true}}
+    write:
+      send: {<<: *defaults, http: *post}
   ledger:
     type: sqlite
     receipts: receipts

@@ -30,11 +30,15 @@ func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (ba
 	case !admitted:
 		return "You are not among those who may decide this request.", likeness == same
 	case likeness == incomparable:
-		return "Your login cannot be told apart from the requester's: they come from different providers, and one has no verified email.", true
+		return "Your login cannot be told apart from the requester's: your subjects cannot be compared, and one of you has no verified email.", true
 	default:
 		return "", true
 	}
 }
+
+// Pairwise is a claim that the pages add where the provider gives one person
+// another subject at each client, so that two subjects need not be two people.
+const Pairwise = "postern_pairwise"
 
 // likeness is whether two logins are one person.
 type likeness int
@@ -55,16 +59,17 @@ func compare(a, b tool.Caller) likeness {
 		return same
 	case oneEmail:
 		return maybeSame
-	case a.Issuer == b.Issuer || bothVerified:
+	case bothVerified, a.Issuer == b.Issuer && !claimHolds(a, Pairwise) && !claimHolds(b, Pairwise):
 		return different
 	default:
 		return incomparable
 	}
 }
 
-func hasVerifiedEmail(c tool.Caller) bool {
+func hasVerifiedEmail(c tool.Caller) bool { return c.Email != "" && claimHolds(c, "email_verified") }
+
+func claimHolds(c tool.Caller, name string) bool {
 	var claims map[string]json.RawMessage
-	_ = json.Unmarshal(c.Claims, &claims) // Claims that cannot be read verify nothing.
-	verified := string(claims["email_verified"])
-	return c.Email != "" && (verified == "true" || verified == `"true"`)
+	_ = json.Unmarshal(c.Claims, &claims) // Claims that cannot be read hold nothing.
+	return string(claims[name]) == "true" || string(claims[name]) == `"true"`
 }

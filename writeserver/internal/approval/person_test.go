@@ -16,6 +16,9 @@ func TestCompare(t *testing.T) {
 		return c
 	}
 	one := login(here, "1", "one@example.com", "true")
+	pairwise := func(email string) tool.Caller {
+		return tool.Caller{Issuer: here, Subject: "2", Email: email, Claims: []byte(`{"email_verified":true,"` + Pairwise + `":true}`)}
+	}
 	for name, c := range map[string]struct {
 		a, b tool.Caller
 		want likeness
@@ -33,6 +36,9 @@ func TestCompare(t *testing.T) {
 		"one subject at two providers":       {one, login(there, "1", "", ""), incomparable},
 		"another email, not verified":        {one, login(there, "2", "two@example.com", `"false"`), incomparable},
 		"no email, said to be verified":      {one, login(there, "2", "", "true"), incomparable},
+		"pairwise, and no email to go by":    {login(here, "1", "", ""), pairwise("one@example.com"), incomparable},
+		"pairwise, with two emails":          {one, pairwise("two@example.com"), different},
+		"pairwise, with one email":           {one, pairwise("one@example.com"), same},
 		"claims that cannot be read":         {one, login(there, "2", "two@example.com", "true,"), incomparable},
 	} {
 		if got, back := compare(c.a, c.b), compare(c.b, c.a); got != c.want || back != c.want {

@@ -38,11 +38,13 @@ type issuer struct {
 	*httptest.Server
 	key ed25519.PrivateKey
 
-	mu      sync.Mutex
-	next    account
-	down    bool
-	secret  string
-	pending map[string]url.Values
+	mu   sync.Mutex
+	next account
+	down bool
+	// subjects is the kinds of subject that it offers.
+	subjects []string
+	secret   string
+	pending  map[string]url.Values
 }
 
 func newKey() ed25519.PrivateKey {
@@ -78,6 +80,7 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply(http.StatusOK, claims{
 			"issuer": i.URL, "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token",
 			"userinfo_endpoint": i.URL + "/userinfo", "jwks_uri": i.URL + "/keys", "id_token_signing_alg_values_supported": []string{"EdDSA"},
+			"subject_types_supported": i.subjects,
 		})
 	case path == "/keys":
 		reply(http.StatusOK, jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: i.key.Public(), KeyID: "k"}}})

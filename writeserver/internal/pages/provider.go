@@ -16,6 +16,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/writeserver/internal/approval"
 )
 
 const (
@@ -102,7 +103,17 @@ func (p *provider) redeem(ctx context.Context, answer url.Values, a attempt) (js
 			return nil, err
 		}
 	}
+	if givesOnlyPairwiseSubjects(found) {
+		c[approval.Pairwise] = json.RawMessage("true")
+	}
 	return c.kept()
+}
+
+func givesOnlyPairwiseSubjects(found *oidc.Provider) bool {
+	var offered struct {
+		Types []string `json:"subject_types_supported"`
+	}
+	return found.Claims(&offered) != nil || (len(offered.Types) > 0 && !slices.Contains(offered.Types, "public"))
 }
 
 func (p *provider) exchange(ctx context.Context, found *oidc.Provider, code, verifier string) (tokens *oauth2.Token, err error) {

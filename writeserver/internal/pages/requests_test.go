@@ -49,6 +49,15 @@ func TestWhoMayNotDecideIsToldWhyOrShownNothing(t *testing.T) {
 	s.wantRefunds(0)
 }
 
+func TestAnotherPairwiseSubjectNeedNotBeAnotherPerson(t *testing.T) {
+	s := newSite(t, pagesURL)
+	s.issuer.change(func() { s.issuer.subjects = []string{"pairwise"} })
+	route := s.ask(`"payment_id":7731`) // The requester's email is not verified.
+	s.signIn(staff("lead", "finance")).submit(route, decision("approve", "")).want(http.StatusConflict, "cannot be told apart")
+	s.refund(`"payment_id":7731`).Want(t, "error.code", "approval_required")
+	s.wantRefunds(0)
+}
+
 func TestValuesShowAsTextWholeAndExact(t *testing.T) {
 	s := newSite(t, pagesURL)
 	route := s.ask(`"payment_id":2,"note":"<script>x</script>\u202e001\u200b\u001b","lines":[[0.10000000000000000001],[]]`)
