@@ -30,7 +30,7 @@ func loadAuth(n *yamldoc.Node) *Auth {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "issuers grants proof_key", "")
+	n = only(n, "issuers grants proof_key")
 	auth := &Auth{Issuers: loadIssuers(n.Need("issuers", "list the provider, as [{url: https://login.example.com}]"))}
 	auth.ProofKey = loadSetting(n.Get("proof_key"))
 	if grants := n.Get("grants"); grants != nil {
@@ -49,7 +49,7 @@ func loadIssuers(n *yamldoc.Node) []Issuer {
 		if i > 0 {
 			notSupported(issuer, "a second issuer")
 		}
-		issuer = only(issuer, "url", "audience claims request_scopes introspection")
+		issuer = only(issuer, "url", "audience", "claims", "request_scopes", "introspection")
 		url := issuer.Need("url", "give the provider's issuer URL")
 		issuers = append(issuers, Issuer{URL: checkedSetting(url, setting.Setting.ResolveSecureURL)})
 	}

@@ -92,7 +92,7 @@ type loader struct {
 }
 
 func (l *loader) load(root *yamldoc.Node) {
-	root = only(withoutExtensions(root), "version include auth read write limits services", "tests login")
+	root = only(withoutExtensions(root), "version include auth read write limits services", "tests", "login")
 	checkVersion(root)
 	l.catalog.Limits = loadLimits(root.Get("limits"))
 	l.catalog.Auth = loadAuth(root.Get("auth"))

@@ -10,14 +10,13 @@ import (
 	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
-// only checks a mapping's keys against two space-separated lists. The second
-// holds keys of the catalog format that this version does not implement: they
+// only checks a mapping's keys against a space-separated list. The unsupported
+// are keys of the catalog format that this version does not implement: they
 // are refused by name, since an ignored gate is an open one. It returns the
 // mapping as it was likely meant, with those keys still in it.
-func only(n *yamldoc.Node, known, unsupported string) *yamldoc.Node {
-	refused := strings.Fields(unsupported)
-	meant := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(refused, e.Name) }).Only(strings.Fields(known)...)
-	for _, name := range refused {
+func only(n *yamldoc.Node, known string, unsupported ...string) *yamldoc.Node {
+	meant := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(unsupported, e.Name) }).Only(strings.Fields(known)...)
+	for _, name := range unsupported {
 		if entry := n.Entry(name); entry.Key != nil {
 			notSupported(entry.Key, "`"+name+"`")
 			meant = meant.With(entry)

@@ -80,7 +80,7 @@ func loadWrite(n *yamldoc.Node) *Write {
 	}
 	n = only(n, "url listen admin rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals", "tls")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
-	audit = only(audit, "store signing_key previous_keys", "")
+	audit = only(audit, "store signing_key previous_keys")
 	secrets := []setting.Setting{loadSetting(n.Need("secret", "run `postern keygen keys` and write {file: keys/secret}"))}
 	for _, previous := range n.Get("previous_secrets").Items() {
 		secrets = append(secrets, loadSetting(previous))

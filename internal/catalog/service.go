@@ -135,7 +135,7 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	n := entry.Value
 	if n.Get("type") == nil {
 		// A misspelled `type` is found here.
-		n = only(n, serviceKeys+" url headers idempotency command receipts", "")
+		n = only(n, serviceKeys+" url headers idempotency command receipts")
 	}
 	service := &Service{
 		Name:        entry.Name,
@@ -167,20 +167,20 @@ const serviceKeys = "description type credentials defaults read write resources 
 func (s *Service) loadAddress(n *yamldoc.Node) *yamldoc.Node {
 	switch {
 	case s.Type == Upstream && n.Get("command") != nil:
-		n = only(n, serviceKeys+" command", "")
+		n = only(n, serviceKeys+" command")
 		s.Command = loadCommand(n.Get("command"))
 		return n
 	case s.Type == Upstream:
-		n = only(n, serviceKeys+" url headers command", "")
+		n = only(n, serviceKeys+" url headers command")
 	case s.Type == HTTPAPI:
-		n = only(n, serviceKeys+" url headers idempotency", "")
+		n = only(n, serviceKeys+" url headers idempotency")
 		s.Idempotency = loadIdempotency(n.Get("idempotency"))
 	case s.Type.IsSQL():
-		n = only(n, serviceKeys+" receipts", "")
+		n = only(n, serviceKeys+" receipts")
 		s.Receipts = loadTableName(n.Get("receipts"))
 		return n
 	default:
-		return only(n, serviceKeys, "")
+		return only(n, serviceKeys)
 	}
 	s.URL = checkedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
 	s.Headers = loadHeaders(n.Get("headers"))

@@ -55,7 +55,7 @@ const (
 
 func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
 	if !readOnly {
-		return only(n, toolKeys+writeKeys, "")
+		return only(n, toolKeys+writeKeys)
 	}
 	return only(n.Without(func(e yamldoc.Entry) bool {
 		misplaced := slices.Contains(strings.Fields(writeKeys), e.Name)
@@ -63,7 +63,7 @@ func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
 			e.Key.Errorf("`%s` is for write tools; remove it, or move the tool under `write`", e.Name)
 		}
 		return misplaced
-	}), toolKeys, "")
+	}), toolKeys)
 }
 
 func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, defaults *yamldoc.Node) *Tool {
