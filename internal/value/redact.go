@@ -32,7 +32,7 @@ func Redact(v Value, secrets []Value, mask func(Value) string) Value {
 	}
 	for _, secret := range cutOrEscaped(nil, secrets) {
 		quoted := Quote(secret)
-		r.masks[quoted], sought = mask(secret), append(sought, quoted)
+		masks[quoted], sought = mask(secret), append(sought, quoted)
 	}
 	// The longest first, so that no part of it is left beside a shorter one's mask.
 	slices.SortFunc(sought, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
