@@ -107,3 +107,14 @@ func TestDuplicates(t *testing.T) {
 	d.agent.Call(t.Context(), "office_unsuspecting", `{"id":"d"}`).Want(t, "error.code", "outcome_unknown")
 	d.wantRequests(t, "d", 4)
 }
+
+func TestAnEffectThatIsSkippedIsNoSuccess(t *testing.T) {
+	d := newOffice(t, "wait: 100ms")
+	for range 2 {
+		d.agent.Call(t.Context(), "office_only_if", `{"id":"other","idempotency_key":"k"}`).Want(t, "error.code", "rejected")
+	}
+	d.agent.Call(t.Context(), "office_plain", `{"id":"other","after":"k"}`).Want(t, "error.code", "dependency_failed")
+	d.agent.Call(t.Context(), "office_only_if", `{"id":"wanted","idempotency_key":"k"}`).Want(t, "status", "succeeded")
+	d.wantRequests(t, "other", 0)
+	d.wantRequests(t, "wanted", 1)
+}

@@ -47,7 +47,7 @@ func (a api) Do(ctx context.Context, request Request) (*Reply, error) {
 		return nil, err
 	}
 	reply := HTTPReply(answer)
-	if answer.Refusal == nil && isEmpty(answer) && !continuesList(request.Vars) {
+	if answer.Refusal == nil && isEmpty(answer) && !continuesList(request) {
 		reply.None = true
 	}
 	return reply, nil
@@ -82,8 +82,8 @@ func isEmpty(answer *httpapi.Reply) bool {
 }
 
 // continuesList reports whether earlier pages had items, so that an empty one only ends the list.
-func continuesList(vars value.Object) bool {
-	page, _ := vars.Get("page").(value.Object)
+func continuesList(request Request) bool {
+	page, _ := request.Vars.Get("page").(value.Object)
 	offset := page.Get("offset")
-	return offset != nil && offset != value.Int(0)
+	return request.Step.FetchesPage && offset != nil && offset != value.Int(0)
 }

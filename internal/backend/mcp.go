@@ -64,7 +64,7 @@ func (s mcpServer) Do(ctx context.Context, request Request) (*Reply, error) {
 		return UpstreamFailure(err)
 	}
 	reply := UpstreamReply(result)
-	reply.None = !result.IsError && result.IsEmpty() && !continuesList(request.Vars)
+	reply.None = !result.IsError && result.IsEmpty() && !continuesList(request)
 	return reply, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/ratelimit"
@@ -13,7 +14,7 @@ import (
 // Throttle holds a session to its credential's `rate_limit`, which all callers share.
 func (c *Clients) Throttle(session Session, credential *catalog.Credential) Session {
 	if limiter := c.limiters[credential]; limiter != nil {
-		return throttled{Session: session, limiter: limiter}
+		return &throttled{Session: session, limiter: limiter}
 	}
 	return session
 }
@@ -21,11 +22,22 @@ func (c *Clients) Throttle(session Session, credential *catalog.Credential) Sess
 type throttled struct {
 	Session
 	limiter *ratelimit.Limiter
+	begun   bool
 }
 
-func (t throttled) Do(ctx context.Context, request Request) (*Reply, error) {
+// Do refuses only a call's first request. Later ones wait their turn, or a tool
+// with more steps than the burst could never finish.
+func (t *throttled) Do(ctx context.Context, request Request) (*Reply, error) {
 	wait, ok := t.limiter.Allow("")
+	for ; !ok && t.begun; wait, ok = t.limiter.Allow("") {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	if ok {
+		t.begun = true
 		return t.Session.Do(ctx, request)
 	}
 	seconds := max(1, int(math.Ceil(wait.Seconds())))

@@ -26,6 +26,8 @@ func (t *Tool) findEffect() {
 		case !step.InEffect && step.changes():
 			step.declared.Errorf("this step changes %s and an earlier one changes %s, so they cannot succeed or fail as one; make them two tools",
 				step.Credential, t.Effect)
+		case i > at && effect.MCP != nil && step.SQL != nil && !step.Safe:
+			step.declared.Errorf("either this statement or the upstream's tool before it may be the change; give the one that only reads `safe: true`")
 		case i > at && effect.SQL == nil && (step.FailIf != nil || step.IfNone != nil):
 			step.declared.Errorf("this would refuse a call whose request has already taken effect; move it before that step, or use `errors`")
 		}

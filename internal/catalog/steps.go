@@ -33,6 +33,8 @@ type Step struct {
 	InEffect bool
 	// Needed is set if an expression reads the step's reply, which must then be fetched whole.
 	Needed bool
+	// FetchesPage is set on the request that asks for one page of the tool's list.
+	FetchesPage bool
 	// ReadsBody is set if an expression reads the reply as JSON.
 	ReadsBody bool
 
@@ -153,7 +155,7 @@ func (s *stepLoader) loadRequest(n *yamldoc.Node, scope *expr.Scope) *Step {
 // loadAction reads what the step sends, which must suit its service.
 func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, scope *expr.Scope) {
 	action := service.Type.action()
-	suited := map[string][]string{"sql": {"bind", "rows"}, "http": {"safe"}, "mcp": {"safe"}}[action]
+	suited := map[string][]string{"sql": {"bind", "rows", "safe"}, "http": {"safe"}, "mcp": {"safe"}}[action]
 	for _, key := range slices.Concat(actionKeys, []string{"bind", "rows", "safe"}) {
 		if at := n.Entry(key).Key; at != nil && key != action && !slices.Contains(suited, key) {
 			at.Errorf("`%s` does not suit %s, whose steps use `%s`; remove it, or name another `service`", key, service.Name, action)
@@ -162,7 +164,7 @@ func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, s
 	}
 	step.reply = replyFields[action]
 	if action == "sql" {
-		step.SQL = s.loadSQL(n, service, scope)
+		step.SQL, step.Safe = s.loadSQL(n, service, scope), n.Get("safe").Bool(false)
 		return
 	}
 	request := n.Need(action, "say what to ask of "+service.Name)

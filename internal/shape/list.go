@@ -7,7 +7,6 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 )
 
 // listing is the items from the page's start on, and what is known of the rest.
@@ -15,6 +14,8 @@ type listing struct {
 	items value.List
 	// more is set if the backend has items after these.
 	more bool
+	// outOfReach is set if the tool has no way to ask for them.
+	outOfReach bool
 	// token is the backend's own word for its next page.
 	token string
 	total *backend.Total
@@ -23,8 +24,7 @@ type listing struct {
 func (s shaper) list(ctx context.Context, source value.Value) (value.Object, error) {
 	fetched, isList := source.(value.List)
 	if !isList && source != nil {
-		return nil, tool.Errorf(tool.Unavailable, "The service's reply is not the list that this tool expects. Try again later, or tell the user.").
-			Because(fmt.Errorf("the value is a %T; check `returns.at`", source))
+		return nil, unexpectedReply(fmt.Errorf("the value is a %T, not a list; check `returns.at`", source))
 	}
 	l, err := s.listing(ctx, fetched)
 	if err != nil {
@@ -71,6 +71,8 @@ func (s shaper) envelope(l listing, items, cut value.List, advice string) value.
 	var hints []string
 	more := l.more || len(items) < len(l.items)
 	switch {
+	case more && l.outOfReach && len(items) == len(l.items):
+		hints = append(hints, "This tool gets only the start of the list. Raise limit, or narrow the arguments.")
 	case more && s.Tool.ReadOnly:
 		add("next_cursor", value.String(s.page.encode(s.after(l, len(items)))))
 		hints = append(hints, "For more, repeat the call with cursor set to next_cursor.")

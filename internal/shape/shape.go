@@ -4,9 +4,12 @@ package shape
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/expr"
 	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -44,7 +47,7 @@ type shaper struct {
 func (s shaper) source(ctx context.Context) (value.Value, error) {
 	switch {
 	case s.returns.At != nil:
-		return s.returns.At.Optional(ctx, s.Vars)
+		return s.picked(ctx)
 	case s.Last == nil:
 		return nil, nil
 	case s.returns.Kind == catalog.Text || s.returns.Kind == catalog.Document:
@@ -56,12 +59,37 @@ func (s shaper) source(ctx context.Context) (value.Value, error) {
 	}
 }
 
+// picked evaluates `at`. A body without the field is some other reply, such as
+// an error sent as a 200, and must not read as a list with nothing in it.
+func (s shaper) picked(ctx context.Context) (value.Value, error) {
+	v, err := s.returns.At.Eval(ctx, s.Vars)
+	if !errors.Is(err, expr.ErrAbsent) {
+		return v, err
+	}
+	if s.Last == nil || s.returns.Kind != catalog.List {
+		return nil, nil
+	}
+	body := s.Last.Fields.Get("body")
+	if fields, isObject := body.(value.Object); body == nil || (isObject && len(fields) == 0) {
+		return nil, nil
+	}
+	return nil, unexpectedReply(fmt.Errorf("`returns.at`: %w", err))
+}
+
+func unexpectedReply(cause error) error {
+	return tool.Errorf(tool.Unavailable, "The service's reply is not the list that this tool expects. Try again later, or tell the user.").Because(cause)
+}
+
 func (s shaper) one(ctx context.Context, source value.Value) (value.Object, error) {
 	several := false
 	if rows, _ := source.(value.List); s.returns.At == nil && s.Last != nil && s.Last.Rows {
 		if source, several = nil, len(rows) > 1; len(rows) > 0 {
 			source = rows[0]
 		}
+	}
+	// A reply without a body, as to HEAD, says what it has to say with its status.
+	if source == nil && s.returns.At == nil && s.Last != nil && !s.Last.None && s.Last.Fields.Get("status") != nil && s.Tool.ReadOnly {
+		source = value.Object{{Name: "status", Value: s.Last.Fields.Get("status")}}
 	}
 	// A tool whose fields come from several steps may need nothing of the last.
 	if source == nil && s.Tool.ReadOnly && (s.returns.Fields == nil || catalog.Uses(s.returns.Fields.Uses()).Touch("item")) {

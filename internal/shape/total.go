@@ -70,6 +70,7 @@ func (s shaper) backendPage(ctx context.Context, fetched value.List) (listing, e
 		l.more = len(fetched) >= s.page.size || (s.mayBeCapped(fetched) && s.anotherPageFollows(ctx, l, fetched))
 	}
 	l.total = &backend.Total{Count: count, AtLeast: l.more && !stated}
+	l.outOfReach = !s.Tool.CanTurnPage()
 	return l, nil
 }
 

@@ -27,7 +27,7 @@ const (
 
 // judge gives the author's words first: a rule of `errors`, then `if_none`,
 // and only then the backend's own refusal.
-func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Reply) error {
+func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Reply, before value.Object) error {
 	rule, err := r.matchingRule(ctx, reply.Refusal)
 	verdict := Unjudged
 	switch {
@@ -36,7 +36,7 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 	case rule != nil:
 		verdict, err = Refused, r.ruleError(ctx, rule, reply.Refusal)
 	case reply.None && step.IfNone != nil:
-		err = tool.Errorf(tool.NotFound, "%s", step.IfNone.Message(ctx, r.Vars))
+		err = tool.Errorf(tool.NotFound, "%s", step.IfNone.Message(ctx, before))
 	case reply.Refusal != nil:
 		err = reply.Refusal.Err
 	case reply.NotJSON != nil && step.ReadsBody:

@@ -79,7 +79,7 @@ func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Windo
 	}
 	before := r.Vars
 	r.remember(step, reply)
-	if err := r.judge(ctx, step, reply); err != nil {
+	if err := r.judge(ctx, step, reply, before); err != nil {
 		return err
 	}
 	return checkRowCount(ctx, step, before, reply)

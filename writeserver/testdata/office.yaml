@@ -22,6 +22,9 @@ services:
       by_anyone: {duplicates: {args: [id], by: all}}
       brief: {duplicates: {window: 300ms}}
       unsuspecting: {duplicates: false}
+      only_if:
+        steps:
+          - {when: args.id == "wanted", http: {method: POST, path: /changes, json: {id: "${args.id}"}}}
       looked_up:
         settle:
           http: {path: "/changes/${operation.id}", query: {note: "${args.note}"}}

@@ -40,6 +40,8 @@ services:
   upstream:
     type: mcp
     command: []
-    credentials: {child: {bearer: {env: TOKEN}}}
+    credentials: {child: {bearer: {env: TOKEN}}, other: {none: true}}
     read:
       pinned: {does: D., credential: child, mcp: {tool: a, pin: "sha256:9f2c"}}
+    write:
+      either: {does: D., steps: [{credential: other, mcp: {tool: a}}, {service: db, credential: c, sql: SELECT charge()}]}

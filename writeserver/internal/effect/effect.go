@@ -16,6 +16,7 @@ import (
 	"github.com/postern-mcp/postern/internal/shape"
 	"github.com/postern-mcp/postern/internal/steps"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -97,6 +98,8 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in steps.Input, opera
 		status, err = begun.finish(ctx, run, err)
 	case err != nil:
 		status = operation.Failed
+	default:
+		status, err = operation.Failed, tool.Errorf(tool.Rejected, "As things stand there is nothing for this call to do, so it changed nothing. Tell the user.")
 	}
 	switch {
 	case status != operation.Succeeded:
