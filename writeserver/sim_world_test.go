@@ -157,7 +157,7 @@ func (w *world) run() {
 	}
 	operator := w.newOperator()
 	var callers sync.WaitGroup
-	for i := range 4 {
+	for i := range pick(w.dice("callers"), 2, 3, 3, 4) {
 		callers.Go(func() { w.locked(func() { w.makeCalls(w.dice(fmt.Sprint("caller", i))) }) })
 	}
 	callers.Go(func() { w.locked(operator.visitNowAndThen) })
