@@ -48,8 +48,8 @@ func TestAListPreview(t *testing.T) {
 		{`{"lots":[{"id":1},{"id":2},{"id":3}]}`, "forbidden", ""},
 		{`{"lots":[{"id":"` + strings.Repeat("x", 600) + `"}]}`, "too_large", ""},
 		// What is not a list is not a short one.
-		{`{"renamed":[{"id":1},{"id":2},{"id":3}]}`, "internal", ""},
-		{`{"lots":{"page":[{"id":1},{"id":2},{"id":3}]}}`, "internal", ""},
+		{`{"renamed":[{"id":1},{"id":2},{"id":3}]}`, "unavailable", ""},
+		{`{"lots":{"page":[{"id":1},{"id":2},{"id":3}]}}`, "unavailable", ""},
 	} {
 		d.setStock(c.stock)
 		d.agent.Call(t.Context(), "depot_purge", `{}`).Want(t, "error.code", c.code, "error.details.preview", c.preview)

@@ -21,7 +21,7 @@ func Preview(ctx context.Context, run *steps.Run, room int) (value.Object, error
 	found, isList := source.(value.List)
 	if !isList && s.returns.Kind == catalog.List {
 		// Counted as none or as one, it would pass a rule on `total`.
-		return nil, errors.New("preview: the reply is not a list; say where the list is with `at`")
+		return nil, unexpectedReply(errors.New("preview: the reply is not a list; say where the list is with `at`"))
 	}
 	if !isList && source != nil {
 		found = value.List{source}
