@@ -91,15 +91,13 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in steps.Input, opera
 	defer run.Close()
 	run.Set("operation", operationVariable(operationID))
 
-	status, err := operation.Succeeded, run.All(ctx, backend.Window{})
+	status, err := operation.Failed, run.All(ctx, backend.Window{})
 	fault.At("steps-run")
 	switch {
 	case begun != nil:
 		status, err = begun.finish(ctx, run, err)
-	case err != nil:
-		status = operation.Failed
-	default:
-		status, err = operation.Failed, tool.Errorf(tool.Rejected, "As things stand there is nothing for this call to do, so it changed nothing. Tell the user.")
+	case err == nil:
+		err = tool.Errorf(tool.Rejected, "As things stand there is nothing for this call to do, so it changed nothing. Tell the user.")
 	}
 	switch {
 	case status != operation.Succeeded:
