@@ -1,6 +1,6 @@
 //go:build faults
 
-// Package fault, in this build, obeys two variables.
+// Package fault obeys two variables in this build.
 //
 // POSTERN_FAULT_DIR names a folder. When a file named kill-POINT or stop-POINT
 // appears there, the first process to reach that point removes the file, and
