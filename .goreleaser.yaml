@@ -9,7 +9,7 @@ builds:
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/postern-mcp/postern/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/postern-mcp/postern/internal/server/version.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - {<<: *command, id: postern-read, binary: postern-read, main: ./cmd/postern-read}
   - {<<: *command, id: postern-write, binary: postern-write, main: ./cmd/postern-write}

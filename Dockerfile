@@ -10,7 +10,7 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath \
-      -ldflags "-s -w -X github.com/postern-mcp/postern/internal/version.release=$VERSION" \
+      -ldflags "-s -w -X github.com/postern-mcp/postern/internal/server/version.release=$VERSION" \
       -o /out/$TARGETARCH/ ./cmd/...
 
 # A release replaces this stage: --build-context binaries=DIR, where DIR holds ARCH/COMMAND.

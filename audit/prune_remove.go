@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 // removalLength is the size of one removal, but for the rest of the batch that it ends in.
@@ -43,7 +43,7 @@ func (s *store) removeThrough(ctx context.Context, last int64) error {
 			return err
 		}
 		// SQLite's waiters poll, so they get the lock only if it is often free.
-		if r.seq < last && !pause.For(ctx, time.Since(began)) {
+		if r.seq < last && !wait.For(ctx, time.Since(began)) {
 			return ctx.Err()
 		}
 		next = removal{}

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/coalesce"
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/wait"
+	"github.com/postern-mcp/postern/internal/wait/coalesce"
 )
 
 const (
@@ -72,7 +72,7 @@ func retry[T any](ctx context.Context, s *store, p pool, step func(context.Conte
 		if err == nil {
 			return result, nil
 		}
-		if attempt == maxAttempts || !s.transient(err) || !pause.For(ctx, time.Duration(attempt)*retryPause) {
+		if attempt == maxAttempts || !s.transient(err) || !wait.For(ctx, time.Duration(attempt)*retryPause) {
 			return result, fmt.Errorf("%s: %w", s.name, err)
 		}
 		p.dropIdle()

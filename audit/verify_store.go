@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 // Verify checks the stored chain as [Verify] checks an export, and also that
@@ -18,7 +18,7 @@ func (c *Chain) Verify(ctx context.Context, options VerifyOptions) (Report, erro
 	const beforeAgain = 250 * time.Millisecond
 	for {
 		report, err := c.store.verify(ctx, options, func(Record, bool) {})
-		if !errors.Is(err, errPruning) || !pause.For(ctx, beforeAgain) {
+		if !errors.Is(err, errPruning) || !wait.For(ctx, beforeAgain) {
 			return report, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 const (
@@ -205,7 +205,7 @@ func (w *writer) settle(last head, lost error) error {
 			return nil
 		case err == nil:
 			return lost
-		case errors.Is(err, errDiverged) || !pause.For(ctx, settlePause):
+		case errors.Is(err, errDiverged) || !wait.For(ctx, settlePause):
 			w.log.Error("the outcome of an audit commit is unknown",
 				"seq", last.seq, "hash", last.hash, "commit_error", lost, "error", err)
 			return fmt.Errorf("%w: %w", ErrUncertain, lost)

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -17,7 +17,7 @@ import (
 // scopes that the caller already holds on this server, so that a client which
 // asks for exactly what it is told loses none of them.
 func (g *Guard) DemandScope(w http.ResponseWriter, caller tool.Caller, scopes ...string) {
-	refusal := oauth.Problem{Code: "insufficient_scope", Description: fmt.Sprintf("This needs the scope %s.", strings.Join(scopes, " and "))}
+	refusal := oidc.Problem{Code: "insufficient_scope", Description: fmt.Sprintf("This needs the scope %s.", strings.Join(scopes, " and "))}
 	var ask []string
 	if from := cmp.Or(g.issuers.named(caller.Issuer), g.issuers[0]); from.stepsUp {
 		held := slices.DeleteFunc(slices.Clone(g.scopes), func(s string) bool { return !caller.Holds(s) })
@@ -26,29 +26,29 @@ func (g *Guard) DemandScope(w http.ResponseWriter, caller tool.Caller, scopes ..
 		refusal.Description += " The server's operator grants it; signing in again will not."
 	}
 	g.challenge(w, refusal, ask)
-	web.WriteJSON(w, http.StatusForbidden, refusal)
+	safehttp.WriteJSON(w, http.StatusForbidden, refusal)
 }
 
 // demandToken names no error in its challenge, as RFC 6750, section 3.1 asks
 // when no token was sent.
 func (g *Guard) demandToken(w http.ResponseWriter) {
-	g.challenge(w, oauth.Problem{}, g.metadata.Scopes)
-	web.WriteJSON(w, http.StatusUnauthorized, oauth.Problem{Code: "unauthorized", Description: "Sign in, and send the access token in an Authorization: Bearer header."})
+	g.challenge(w, oidc.Problem{}, g.metadata.Scopes)
+	safehttp.WriteJSON(w, http.StatusUnauthorized, oidc.Problem{Code: "unauthorized", Description: "Sign in, and send the access token in an Authorization: Bearer header."})
 }
 
 func (g *Guard) refuseToken(w http.ResponseWriter) {
-	refusal := oauth.Problem{Code: "invalid_token", Description: "The token is expired, malformed or not meant for this server. The server's log says which."}
+	refusal := oidc.Problem{Code: "invalid_token", Description: "The token is expired, malformed or not meant for this server. The server's log says which."}
 	g.challenge(w, refusal, g.metadata.Scopes)
-	web.WriteJSON(w, http.StatusUnauthorized, refusal)
+	safehttp.WriteJSON(w, http.StatusUnauthorized, refusal)
 }
 
 // askToRetry sends no challenge, or the client would throw a good token away.
 func askToRetry(w http.ResponseWriter) {
 	w.Header().Set("Retry-After", strconv.Itoa(int(retryEvery.Seconds())))
-	web.WriteJSON(w, http.StatusServiceUnavailable, oauth.Problem{Code: "temporarily_unavailable", Description: "The token's issuer cannot be reached. Keep the token and try again."})
+	safehttp.WriteJSON(w, http.StatusServiceUnavailable, oidc.Problem{Code: "temporarily_unavailable", Description: "The token's issuer cannot be reached. Keep the token and try again."})
 }
 
-func (g *Guard) challenge(w http.ResponseWriter, refusal oauth.Problem, scopes []string) {
+func (g *Guard) challenge(w http.ResponseWriter, refusal oidc.Problem, scopes []string) {
 	var params []string
 	add := func(name, value string) {
 		if value != "" {

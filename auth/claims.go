@@ -7,7 +7,7 @@ import (
 	"github.com/go-jose/go-jose/v4/json"
 	"github.com/go-jose/go-jose/v4/jwt"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // claims is a token's payload, or what introspection says of it. go-jose's
@@ -17,12 +17,12 @@ type claims struct {
 	Expiry    *jwt.NumericDate `json:"exp"`
 	NotBefore *jwt.NumericDate `json:"nbf"`
 
-	all     oauth.Claims
+	all     oidc.Claims
 	payload []byte
 }
 
 func parseClaims(payload []byte) (*claims, error) {
-	all, err := oauth.ParseClaims(payload)
+	all, err := oidc.ParseClaims(payload)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (c *claims) checkTime(now time.Time, grace time.Duration) error {
 	if c.Expiry != nil && !now.Before(c.Expiry.Time().Add(grace)) {
 		return fmt.Errorf("the token expired at %s", c.Expiry.Time().UTC().Format(time.RFC3339))
 	}
-	if c.NotBefore != nil && now.Add(oauth.ClockSkew).Before(c.NotBefore.Time()) {
+	if c.NotBefore != nil && now.Add(oidc.ClockSkew).Before(c.NotBefore.Time()) {
 		return fmt.Errorf("the token is not valid before %s", c.NotBefore.Time().UTC().Format(time.RFC3339))
 	}
 	return nil

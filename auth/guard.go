@@ -15,8 +15,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -58,7 +58,7 @@ type Guard struct {
 // New returns a Guard. It does not touch the network: keys are fetched when a
 // token needs them, so a server can start while its issuer is down.
 func New(opts Options) (*Guard, error) {
-	resource, err := oauth.ParseIdentifier(opts.Resource)
+	resource, err := oidc.ParseIdentifier(opts.Resource)
 	if err != nil {
 		return nil, fmt.Errorf("the server's public URL: %w", err)
 	}
@@ -134,8 +134,8 @@ func (g *Guard) Identify(ctx context.Context, token string) (tool.Caller, error)
 	switch {
 	case token == "":
 		return tool.Caller{}, errNoToken
-	case len(token) > oauth.MaxTokenBytes:
-		return tool.Caller{}, fmt.Errorf("the token has %d bytes, and the limit is %d", len(token), oauth.MaxTokenBytes)
+	case len(token) > oidc.MaxTokenBytes:
+		return tool.Caller{}, fmt.Errorf("the token has %d bytes, and the limit is %d", len(token), oidc.MaxTokenBytes)
 	}
 	verified, err := g.tokens.verify(ctx, token)
 	if err != nil {

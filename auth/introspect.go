@@ -15,7 +15,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const (
@@ -54,7 +54,7 @@ type refusal struct {
 	until time.Time
 }
 
-func newIntrospector(opts Introspection, source *oauth.Source) (*introspector, error) {
+func newIntrospector(opts Introspection, source *oidc.Source) (*introspector, error) {
 	endpoint, err := newIntrospectionEndpoint(opts, source)
 	if err != nil {
 		return nil, err

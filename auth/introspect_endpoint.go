@@ -11,13 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // introspectionEndpoint is the wire side of RFC 7662.
 type introspectionEndpoint struct {
 	Introspection
-	source *oauth.Source
+	source *oidc.Source
 	found  atomic.Pointer[foundEndpoint]
 }
 
@@ -28,12 +28,12 @@ type foundEndpoint struct {
 	at     time.Time
 }
 
-func newIntrospectionEndpoint(opts Introspection, source *oauth.Source) (*introspectionEndpoint, error) {
+func newIntrospectionEndpoint(opts Introspection, source *oidc.Source) (*introspectionEndpoint, error) {
 	if opts.ID == "" || opts.Secret == nil {
 		return nil, errors.New("introspection needs a client's id and secret")
 	}
 	if opts.URL != "" {
-		if err := oauth.CheckEndpoint(opts.URL); err != nil {
+		if err := oidc.CheckEndpoint(opts.URL); err != nil {
 			return nil, fmt.Errorf("the introspection URL: %w", err)
 		}
 	}
@@ -48,11 +48,11 @@ func (e *introspectionEndpoint) locate(ctx context.Context) (*foundEndpoint, err
 	if known != nil && time.Since(known.at) < refreshAfter {
 		return known, nil
 	}
-	about, err := e.source.Discover(ctx, "introspection_endpoint", func(m oauth.Metadata) string { return m.IntrospectionURL })
+	about, err := e.source.Discover(ctx, "introspection_endpoint", func(m oidc.Metadata) string { return m.IntrospectionURL })
 	if err != nil {
 		return nil, err
 	}
-	found := &foundEndpoint{url: about.IntrospectionURL, at: time.Now(), inForm: oauth.WantsSecretInForm(about.IntrospectionMethods)}
+	found := &foundEndpoint{url: about.IntrospectionURL, at: time.Now(), inForm: oidc.WantsSecretInForm(about.IntrospectionMethods)}
 	e.found.Store(found)
 	return found, nil
 }

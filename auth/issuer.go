@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -69,7 +69,7 @@ type issuer struct {
 }
 
 func newIssuer(given Issuer, opts Options) (*issuer, error) {
-	source, err := oauth.NewSource(given.URL, opts.HTTPClient)
+	source, err := oidc.NewSource(given.URL, opts.HTTPClient)
 	if err != nil {
 		return nil, fmt.Errorf("an issuer's URL: %w", err)
 	}
@@ -78,7 +78,7 @@ func newIssuer(given Issuer, opts Options) (*issuer, error) {
 		i.Audience = opts.Resource
 	}
 	i.namesResource = i.Audience == opts.Resource && i.Claims.Audience == ""
-	asked := len(i.Claims.Scopes) == 0 || slices.ContainsFunc(i.Claims.Scopes, oauth.IsScopeClaim)
+	asked := len(i.Claims.Scopes) == 0 || slices.ContainsFunc(i.Claims.Scopes, oidc.IsScopeClaim)
 	i.stepsUp = asked && (opts.Grants == nil || i.Consented)
 	err = checkScopes(i.scopesToAsk(opts.Scopes))
 	if err == nil && given.Introspection != nil {
@@ -110,7 +110,7 @@ func (i *issuer) admit(c *claims, declared bool) (tool.Caller, error) {
 	if err := errors.Join(i.checkAudience(c.all), i.checkKind(c.all, declared), i.checkRequired(c.all)); err != nil {
 		return tool.Caller{}, err
 	}
-	caller, err := oauth.ClaimPaths(i.Claims).CallerOf(c.all, c.payload)
+	caller, err := oidc.ClaimPaths(i.Claims).CallerOf(c.all, c.payload)
 	if err != nil {
 		return tool.Caller{}, err
 	}
@@ -121,7 +121,7 @@ func (i *issuer) admit(c *claims, declared bool) (tool.Caller, error) {
 	return caller, nil
 }
 
-func (i *issuer) checkAudience(all oauth.Claims) error {
+func (i *issuer) checkAudience(all oidc.Claims) error {
 	path, where := "aud", ""
 	if i.Claims.Audience != "" {
 		path, where = i.Claims.Audience, " in "+i.Claims.Audience
@@ -133,7 +133,7 @@ func (i *issuer) checkAudience(all oauth.Claims) error {
 	return err
 }
 
-func (i *issuer) checkRequired(all oauth.Claims) error {
+func (i *issuer) checkRequired(all oidc.Claims) error {
 	for _, path := range slices.Sorted(maps.Keys(i.Require)) {
 		got, err := all.Values(path)
 		if err != nil {

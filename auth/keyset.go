@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const (
@@ -33,11 +33,11 @@ var (
 // keySet keeps one issuer's keys current. Calls drive its fetches, and at most
 // one fetch runs at a time.
 type keySet struct {
-	fetch  func(context.Context) ([]oauth.Key, error)
+	fetch  func(context.Context) ([]oidc.Key, error)
 	logger *slog.Logger
 
 	mu        sync.Mutex // never held during a fetch
-	keys      []oauth.Key
+	keys      []oidc.Key
 	fetchedAt time.Time
 	failure   error // of the latest fetch
 	failedAt  time.Time
@@ -47,7 +47,7 @@ type keySet struct {
 
 // lookup returns the keys with that id, or all keys for a token that names
 // none. It waits for a fetch only if it knows of no such key.
-func (s *keySet) lookup(ctx context.Context, id string) ([]oauth.Key, error) {
+func (s *keySet) lookup(ctx context.Context, id string) ([]oidc.Key, error) {
 	keys, fetching := s.knownOrFetching(id)
 	if len(keys) > 0 {
 		return keys, nil
@@ -73,14 +73,14 @@ func (s *keySet) lookup(ctx context.Context, id string) ([]oauth.Key, error) {
 }
 
 // trusts reports whether the issuer still stands by the key. It never waits.
-func (s *keySet) trusts(key oauth.Key) bool {
+func (s *keySet) trusts(key oidc.Key) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.refreshIfOld()
 	return slices.ContainsFunc(s.trusted(), key.Equal)
 }
 
-func (s *keySet) knownOrFetching(id string) ([]oauth.Key, <-chan struct{}) {
+func (s *keySet) knownOrFetching(id string) ([]oidc.Key, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.refreshIfOld()
@@ -92,7 +92,7 @@ func (s *keySet) knownOrFetching(id string) ([]oauth.Key, <-chan struct{}) {
 }
 
 // trusted needs s.mu.
-func (s *keySet) trusted() []oauth.Key {
+func (s *keySet) trusted() []oidc.Key {
 	if time.Since(s.fetchedAt) >= trustFor {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (s *keySet) startFetch() bool {
 // runFetch has a context of its own: it serves all waiters, so none of them
 // may cancel it.
 func (s *keySet) runFetch() {
-	ctx, cancel := context.WithTimeout(context.Background(), oauth.FetchTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), oidc.FetchTimeout)
 	defer cancel()
 	keys, err := s.fetch(ctx)
 	if err != nil {
@@ -137,6 +137,6 @@ func (s *keySet) runFetch() {
 	s.fetching = nil
 }
 
-func withID(keys []oauth.Key, id string) []oauth.Key {
-	return slices.DeleteFunc(slices.Clone(keys), func(key oauth.Key) bool { return id != "" && key.KeyID != id })
+func withID(keys []oidc.Key, id string) []oidc.Key {
+	return slices.DeleteFunc(slices.Clone(keys), func(key oidc.Key) bool { return id != "" && key.KeyID != id })
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // checkType refuses what an issuer signs for other ends, such as logout tokens.
@@ -42,7 +42,7 @@ var (
 // checkKind refuses all but bearer access tokens. Most providers sign ID tokens
 // with the same key and header, and the audience tells them apart only if it
 // cannot be a client's id.
-func (i *issuer) checkKind(all oauth.Claims, declared bool) error {
+func (i *issuer) checkKind(all oidc.Claims, declared bool) error {
 	if all.Has("cnf") {
 		return errors.New("the token is bound to a key (cnf), so it is not a bearer token")
 	}

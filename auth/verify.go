@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -21,9 +21,9 @@ type issuers []*issuer
 type verifiedToken struct {
 	caller  tool.Caller
 	issuer  *issuer
-	expiry  time.Time  // as the token states it
-	expires time.Time  // when it must be checked anew
-	signer  *oauth.Key // nil if the token was introspected
+	expiry  time.Time // as the token states it
+	expires time.Time // when it must be checked anew
+	signer  *oidc.Key // nil if the token was introspected
 }
 
 func newIssuers(opts Options) (issuers, error) {
@@ -40,7 +40,7 @@ func newIssuers(opts Options) (issuers, error) {
 			return nil, fmt.Errorf("the issuer %s is named twice; remove one", given.URL)
 		}
 		for _, earlier := range all {
-			if a, b := given.Introspection, earlier.Introspection; a != nil && b != nil && oauth.PrefixesOverlap(a.Prefix, b.Prefix) {
+			if a, b := given.Introspection, earlier.Introspection; a != nil && b != nil && oidc.PrefixesOverlap(a.Prefix, b.Prefix) {
 				return nil, fmt.Errorf("the opaque tokens of %s and %s cannot be told apart, so one would be sent the other's; give each introspection the prefix of its tokens", earlier.URL, given.URL)
 			}
 		}
@@ -71,7 +71,7 @@ func (all issuers) ofOpaque(raw string) (found *issuer) {
 
 // verify checks a token in full. known is whether it has passed before.
 func (all issuers) verify(ctx context.Context, raw string, known bool) (*verifiedToken, error) {
-	signed, err := jose.ParseSignedCompact(raw, oauth.Algorithms)
+	signed, err := jose.ParseSignedCompact(raw, oidc.Algorithms)
 	if err != nil {
 		if i := all.ofOpaque(raw); i != nil {
 			return i.introspect(ctx, raw, known)
@@ -90,7 +90,7 @@ func (all issuers) verify(ctx context.Context, raw string, known bool) (*verifie
 	if c.Expiry == nil {
 		return nil, errors.New("the token has no exp")
 	}
-	if err := c.checkTime(time.Now(), oauth.ClockSkew); err != nil {
+	if err := c.checkTime(time.Now(), oidc.ClockSkew); err != nil {
 		return nil, err
 	}
 	i := all.named(c.Issuer)
@@ -132,7 +132,7 @@ func (i *issuer) verifySigned(ctx context.Context, signed *jose.JSONWebSignature
 		}
 		if _, err := signed.Verify(key.Key); err == nil {
 			expiry := c.Expiry.Time()
-			return &verifiedToken{caller: caller, issuer: i, expiry: expiry, expires: expiry.Add(oauth.ClockSkew), signer: &key}, nil
+			return &verifiedToken{caller: caller, issuer: i, expiry: expiry, expires: expiry.Add(oidc.ClockSkew), signer: &key}, nil
 		}
 	}
 	return nil, errors.New("the token's signature is wrong: no key of the issuer made it")

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // everythingService takes the service's name, and its `url` or `command`.

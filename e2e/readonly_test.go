@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const notes = "CREATE TABLE notes (id integer); INSERT INTO notes VALUES (1);"

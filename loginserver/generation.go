@@ -8,7 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/redisconn"
+	"github.com/postern-mcp/postern/internal/server/redisconn"
 )
 
 // generation is the issuer of one catalog. Sign-ins lie in Redis and in sealed

@@ -12,7 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/signin"
+	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/tool"
 )
 

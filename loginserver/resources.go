@@ -5,7 +5,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
 )
 
 func resourcesOf(c *catalog.Catalog) ([]login.Resource, error) {

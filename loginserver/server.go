@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/redisconn"
-	"github.com/postern-mcp/postern/internal/reload"
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/server"
+	"github.com/postern-mcp/postern/internal/server/redisconn"
+	"github.com/postern-mcp/postern/internal/server/reload"
 )
 
 // redisGrace is how long starting waits for Redis.
@@ -85,7 +85,7 @@ func (s *Server) Reload(ctx context.Context) error { return s.live.Reload(ctx) }
 // Serve listens where the catalog says, and reloads it when its files change,
 // until ctx ends. It then lets the requests in flight finish.
 func (s *Server) Serve(ctx context.Context) error {
-	return serve.Run(ctx, serve.Options{
+	return server.Run(ctx, server.Options{
 		Listen: s.section.Listen, Admin: s.section.Admin, Handler: s.Handler(), Ready: s.ping,
 		Watch: s.live.Watch, Drain: s.live.Drain, Logger: s.log,
 	})

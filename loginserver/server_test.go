@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/signin/signintest"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/oidc/signin/signintest"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/readserver"
 	"github.com/postern-mcp/postern/writeserver"
 )

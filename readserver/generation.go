@@ -8,9 +8,9 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/endpoint"
-	"github.com/postern-mcp/postern/internal/gate"
-	"github.com/postern-mcp/postern/internal/gateway"
+	"github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/mcp"
+	"github.com/postern-mcp/postern/internal/server/gateway"
 )
 
 // drainMargin covers what a call does besides running its steps.
@@ -48,7 +48,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		Run:          g.read,
 		Resources:    c.Resources(),
 		Prompts:      c.Prompts(),
-		Endpoint:     endpoint.Options{AccessLog: c.Read.AccessLog},
+		Endpoint:     mcp.Options{AccessLog: c.Read.AccessLog},
 		Memory:       g.memory,
 		IssuerClient: s.options.IssuerClient,
 		Logger:       s.log,

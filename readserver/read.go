@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/gate"
-	"github.com/postern-mcp/postern/internal/shape"
-	"github.com/postern-mcp/postern/internal/steps"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/engine/shape"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -30,7 +30,7 @@ func (g *generation) read(ctx context.Context, t *catalog.Tool, call tool.Call, 
 	if err != nil {
 		return tool.Result{}, err
 	}
-	run := steps.Start(t, in, g.backends.Open)
+	run := engine.Start(t, in, g.backends.Open)
 	defer run.Close()
 	run.Set("page", page.Variable())
 	if err := run.All(ctx, page.Window()); err != nil {
@@ -40,7 +40,7 @@ func (g *generation) read(ctx context.Context, t *catalog.Tool, call tool.Call, 
 }
 
 // reply shapes what the steps found, and adds the proof of a tool that gives one.
-func (g *generation) reply(ctx context.Context, run *steps.Run, call tool.Call, page shape.Page) (tool.Result, error) {
+func (g *generation) reply(ctx context.Context, run *engine.Run, call tool.Call, page shape.Page) (tool.Result, error) {
 	t := run.Tool
 	if call.Resource != "" && t.Returns.Kind.IsText() {
 		text, err := shape.Whole(ctx, run, t.MaxBytes)

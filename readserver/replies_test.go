@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
 // cannedReplies serves replies.yaml, and returns a way to sign in to it.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
 const shortPage = "# Short\n\nFirst.\n\n## More\n\nSecond & <last>.\n"

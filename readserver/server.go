@@ -10,8 +10,8 @@ import (
 	"net/http"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/reload"
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/server"
+	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -69,7 +69,7 @@ func (s *Server) Reload(ctx context.Context) error { return s.live.Reload(ctx) }
 // Serve listens where the catalog says, and reloads it when its files change,
 // until ctx ends. It then lets the calls in flight finish.
 func (s *Server) Serve(ctx context.Context) error {
-	return serve.Run(ctx, serve.Options{
+	return server.Run(ctx, server.Options{
 		Listen:  s.section.Listen,
 		Admin:   s.section.Admin,
 		Handler: s.Handler(),

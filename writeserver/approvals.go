@@ -8,7 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/pages"
 )

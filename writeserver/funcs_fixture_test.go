@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/readserver"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/gate"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"

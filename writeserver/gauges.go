@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 )
 
 // gaugeTimeout is the longest that a store can hold up a scrape.

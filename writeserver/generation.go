@@ -10,11 +10,11 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/endpoint"
-	"github.com/postern-mcp/postern/internal/gate"
-	"github.com/postern-mcp/postern/internal/gateway"
-	"github.com/postern-mcp/postern/internal/keyring"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/mcp"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
@@ -55,10 +55,10 @@ type generation struct {
 
 // effects is the backends, as the write path sees them. See effect.Runner.
 type effects interface {
-	Run(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome
-	Preview(ctx context.Context, t *catalog.Tool, in steps.Input) (value.Object, error)
+	Run(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
+	Preview(ctx context.Context, t *catalog.Tool, in engine.Input) (value.Object, error)
 	ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome
-	ByLookUp(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome
+	ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
 	Close()
 }
 
@@ -116,7 +116,7 @@ func (g *generation) endpoint(issuerClient *http.Client) (http.Handler, error) {
 		Server:       g.catalog.Write.Server,
 		Tools:        g.catalog.WriteTools(),
 		Run:          g.write,
-		Endpoint:     endpoint.Options{Tools: []endpoint.Tool{getOperation}, Instructions: instructions, Refused: g.refused},
+		Endpoint:     mcp.Options{Tools: []mcp.Tool{getOperation}, Instructions: instructions, Refused: g.refused},
 		Memory:       g.memory,
 		IssuerClient: issuerClient,
 		Logger:       g.log,

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/args"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/endpoint"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/mcp"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // getOperationTool is the write server's own tool, which every caller has.
-func (g *generation) getOperationTool() (endpoint.Tool, error) {
+func (g *generation) getOperationTool() (mcp.Tool, error) {
 	text := func(name, description string) args.Declared {
 		return args.Declared{Name: name, Optional: true, Schema: value.Object{
 			{Name: "type", Value: value.String("string")},
@@ -33,9 +33,9 @@ func (g *generation) getOperationTool() (endpoint.Tool, error) {
 		text("idempotency_key", "The key that the write was sent with, if you have no operation_id."),
 	}, args.Added{Provers: slices.Compact(slices.Sorted(slices.Values(provers))), ProofOptional: true}, g.catalog.Limits)
 	if len(problems) > 0 {
-		return endpoint.Tool{}, fmt.Errorf("declaring %s: %s", catalog.GetOperation, problems[0].Message)
+		return mcp.Tool{}, fmt.Errorf("declaring %s: %s", catalog.GetOperation, problems[0].Message)
 	}
-	return endpoint.Tool{
+	return mcp.Tool{
 		Tool: tool.Tool{
 			Name: catalog.GetOperation,
 			Description: "Show whether one of your own writes took effect, and its result.\n" +

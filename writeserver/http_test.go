@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
 // desk is a write server in front of an API that never deduplicates.

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
@@ -23,7 +23,7 @@ type call struct {
 	*generation
 	tool.Call
 	tool    *catalog.Tool
-	in      steps.Input
+	in      engine.Input
 	meaning value.Object
 	attempt *operation.Attempt
 	// counted is set once the tool's own rate limit has let the call through.
@@ -89,7 +89,7 @@ func likeness(d catalog.Duplicates, meaning value.Object, caller tool.Caller) va
 // meaningOf is the arguments, and what the tool reads of its caller and its
 // proof. One service account may act for two tenants or two customers, and its
 // calls for them are not the same call.
-func meaningOf(t *catalog.Tool, in steps.Input) value.Object {
+func meaningOf(t *catalog.Tool, in engine.Input) value.Object {
 	uses := t.Uses
 	if t.Preview != nil {
 		uses = slices.Concat(uses, t.Preview.Uses)

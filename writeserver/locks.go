@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -15,7 +15,7 @@ import (
 const mostLocks = 100
 
 // locksOf names a call's locks. They span every caller and tool of the service that the call changes.
-func locksOf(ctx context.Context, t *catalog.Tool, in steps.Input) ([]string, error) {
+func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]string, error) {
 	if len(t.Locks) == 0 {
 		return nil, nil
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
-	"github.com/postern-mcp/postern/internal/testbed"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
 // upstreamWriter serves up_change, whose step takes the extra keys.

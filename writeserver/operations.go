@@ -10,7 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/gateway"
+	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/testbed"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
 func TestALockSpansCallersToolsAndReplicas(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/keyring"
-	"github.com/postern-mcp/postern/internal/reload"
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/server"
+	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -108,7 +108,7 @@ func (s *Server) Reload(ctx context.Context) error { return s.live.Reload(ctx) }
 // Serve listens where the catalog says, and reloads it when its files change,
 // until ctx ends. It then lets the calls in flight finish.
 func (s *Server) Serve(ctx context.Context) error {
-	options := serve.Options{
+	options := server.Options{
 		Listen:  s.section.Listen,
 		Admin:   s.section.Admin,
 		Handler: s.Handler(),
@@ -120,7 +120,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.section.Approvals != nil {
 		options.Pages, options.PagesListen = s.Pages(), s.section.Approvals.Listen
 	}
-	return serve.Run(ctx, options)
+	return server.Run(ctx, options)
 }
 
 // Close records what the chain has not yet taken, sends the notices that wait,

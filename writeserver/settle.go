@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -31,7 +31,7 @@ func (g *generation) settle(ctx context.Context, u operation.Unsettled) operatio
 	if t == nil || u.Resumption == nil {
 		return found
 	}
-	var in steps.Input
+	var in engine.Input
 	if found.Err = json.Unmarshal(u.Resumption, &in); found.Err != nil {
 		return found
 	}
@@ -49,7 +49,7 @@ func (g *generation) settle(ctx context.Context, u operation.Unsettled) operatio
 
 // resend sends the same bytes only while the API still remembers their key. A
 // tenth of that time is left for clocks that disagree.
-func (g *generation) resend(ctx context.Context, t *catalog.Tool, u operation.Unsettled, in steps.Input) operation.Outcome {
+func (g *generation) resend(ctx context.Context, t *catalog.Tool, u operation.Unsettled, in engine.Input) operation.Outcome {
 	keptFor := t.Effect.Service.Idempotency.KeptFor
 	ctx, cancel := context.WithDeadline(ctx, u.Began.Add(keptFor-keptFor/10))
 	defer cancel()
@@ -59,7 +59,7 @@ func (g *generation) resend(ctx context.Context, t *catalog.Tool, u operation.Un
 }
 
 // resumptionOf is what recovery needs to run a call's steps again. The intent holds it sealed.
-func resumptionOf(t *catalog.Tool, in steps.Input) ([]byte, error) {
+func resumptionOf(t *catalog.Tool, in engine.Input) ([]byte, error) {
 	if t.Settle == nil && !t.Resendable() {
 		return nil, nil
 	}

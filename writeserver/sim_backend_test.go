@@ -8,7 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -55,11 +55,11 @@ type backendLink struct{ *replica }
 func (backendLink) Close() {}
 
 // Preview is empty, as no simulated tool has one.
-func (backendLink) Preview(context.Context, *catalog.Tool, steps.Input) (value.Object, error) {
+func (backendLink) Preview(context.Context, *catalog.Tool, engine.Input) (value.Object, error) {
 	return nil, nil
 }
 
-func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in steps.Input, op string) (outcome operation.Outcome) {
+func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, op string) (outcome operation.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	d := l.dice(l.name, "dispatch", op)
@@ -140,7 +140,7 @@ func (l backendLink) ByReceipt(_ context.Context, _, op string) operation.Outcom
 	})
 }
 
-func (l backendLink) ByLookUp(_ context.Context, _ *catalog.Tool, _ steps.Input, op string) operation.Outcome {
+func (l backendLink) ByLookUp(_ context.Context, _ *catalog.Tool, _ engine.Input, op string) operation.Outcome {
 	return l.ask(op, func() operation.Status {
 		if l.backend.hadEffect(op) {
 			return operation.Succeeded

@@ -13,8 +13,8 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/gate"
-	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )

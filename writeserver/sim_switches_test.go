@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/fault"
+	"github.com/postern-mcp/postern/internal/testing/fault"
 )
 
 func TestANormalBuildHasNoSwitches(t *testing.T) {
@@ -16,7 +16,7 @@ func TestANormalBuildHasNoSwitches(t *testing.T) {
 		t.Error("the chain's check refused nothing")
 	}
 	// With no imports, the package can read no variable and send no signal.
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Imports}}", "../internal/fault").Output()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Imports}}", "../internal/testing/fault").Output()
 	if got := strings.TrimSpace(string(out)); got != "[]" || err != nil {
 		t.Errorf("the package fault imports %s, %v; want nothing", got, err)
 	}

@@ -26,7 +26,7 @@ import (
 	"testing/synctest"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/fault"
+	"github.com/postern-mcp/postern/internal/testing/fault"
 )
 
 var (

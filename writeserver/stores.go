@@ -9,9 +9,9 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/keyring"
-	"github.com/postern-mcp/postern/internal/redisconn"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/server/redisconn"
 	"github.com/postern-mcp/postern/writeserver/internal/notify"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )

@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/postern-mcp/postern/internal/redact"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -120,7 +120,7 @@ func (c *Credential) Present(ctx context.Context, caller tool.Caller, header htt
 		}
 	}
 	secrets := append([]string{p.value, caller.Token.Reveal()}, p.secrets...)
-	return Presented{redact: func(reply []byte) []byte { return redact.Secrets(reply, secrets) }, drop: p.drop, addTo: p.addTo}, nil
+	return Presented{redact: func(reply []byte) []byte { return secret.Secrets(reply, secrets) }, drop: p.drop, addTo: p.addTo}, nil
 }
 
 // PerCaller reports whether what is presented depends on the caller, whose

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -70,7 +70,7 @@ func newTokenEndpoint(files *tlsFiles) *tokenEndpoint {
 	transport.MaxConnsPerHost = issuerConnections
 	return &tokenEndpoint{client: &http.Client{
 		Transport:     transport,
-		CheckRedirect: web.NoRedirects,
+		CheckRedirect: safehttp.NoRedirects,
 	}}
 }
 
@@ -124,7 +124,7 @@ func (r tokenRequest) accept(token *oauth2.Token) error {
 		return errors.New("the token endpoint handed back the caller's own token; have it issue one for the backend's audience")
 	case token.Type() != "Bearer":
 		return errors.New("the token endpoint's token_type is not Bearer; have it issue bearer tokens to this client")
-	case len(token.AccessToken) > oauth.MaxTokenBytes:
+	case len(token.AccessToken) > oidc.MaxTokenBytes:
 		return errors.New("the token endpoint's access_token is over 32 KiB; have it leave out some claims")
 	case strings.ContainsFunc(token.AccessToken, notHeaderText):
 		return errors.New("the token endpoint's access_token has a character that a header cannot carry")

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/redact"
+	redact "github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/tool"
 )
 

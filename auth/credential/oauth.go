@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -95,7 +95,7 @@ func checkTokenURL(key, address string) error {
 		return fmt.Errorf("%s is not a whole URL; write one such as https://login.example.com/token", key)
 	case u.User != nil:
 		return fmt.Errorf("%s holds a user or a password; give them as id and secret", key)
-	case !web.IsSecure(u):
+	case !safehttp.IsSecure(u):
 		return fmt.Errorf("%s would carry the secret in the clear; use https, unless it is on loopback", key)
 	default:
 		return nil

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"github.com/postern-mcp/postern/internal/redact"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -73,7 +73,7 @@ func (r tokenRequest) explain(err error) *tool.Error {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err
 		}
-		reason := redact.Secrets([]byte(err.Error()), []string{r.secret, r.subject.Reveal()})
+		reason := secret.Secrets([]byte(err.Error()), []string{r.secret, r.subject.Reveal()})
 		return down.Because(fmt.Errorf("asking the token endpoint: %.300s", reason))
 	case refused.passing():
 		return down.Because(refused)

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/postern-mcp/postern/internal/keypair"
+	"github.com/postern-mcp/postern/internal/secret/keypair"
 )
 
 // TLS holds PEM text. Each source is asked again for each new connection.

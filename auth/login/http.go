@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 )
 
 // maxRequestBytes bounds a query or a form. It has room for a thousand scopes.
@@ -57,7 +57,7 @@ func (s *Server) forClients(handler func(ctx context.Context, client clients.Cli
 			s.answerClient(w, r, err, "client", client.ID)
 			return
 		}
-		web.WriteJSON(w, http.StatusOK, answer)
+		safehttp.WriteJSON(w, http.StatusOK, answer)
 	}, http.MethodPost)
 }
 
@@ -67,7 +67,7 @@ func (s *Server) answerClient(w http.ResponseWriter, r *http.Request, err error,
 		w.Header().Set("WWW-Authenticate", `Basic realm="login"`)
 	}
 	adviseRetry(w, refused)
-	web.WriteJSON(w, refused.status, refused)
+	safehttp.WriteJSON(w, refused.status, refused)
 }
 
 func adviseRetry(w http.ResponseWriter, refused *refusal) {

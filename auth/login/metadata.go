@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 )
 
 // metadata is the document of RFC 8414, section 2, and of OpenID Connect Discovery.
@@ -52,7 +52,7 @@ func (s *Server) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	if s.opts.Provider != nil {
 		s.describeSignIn(&m)
 	}
-	web.WriteJSON(w, http.StatusOK, m)
+	safehttp.WriteJSON(w, http.StatusOK, m)
 }
 
 func (s *Server) describeSignIn(m *metadata) {
@@ -74,5 +74,5 @@ func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {
 		s.answerClient(w, r, err)
 		return
 	}
-	web.WriteJSON(w, http.StatusOK, set)
+	safehttp.WriteJSON(w, http.StatusOK, set)
 }

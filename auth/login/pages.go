@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
-	"github.com/postern-mcp/postern/internal/legible"
-	"github.com/postern-mcp/postern/internal/loopback"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/text/legible"
 )
 
 var (
@@ -111,7 +111,7 @@ func destinationOf(uri string) destination {
 	if u.Scheme != "http" && u.Scheme != "https" {
 		return destination{URI: uri, Scheme: u.Scheme}
 	}
-	return destination{URI: uri, Host: u.Host, Loopback: loopback.Is(u.Hostname())}
+	return destination{URI: uri, Host: u.Host, Loopback: safehttp.IsLoopback(u.Hostname())}
 }
 
 func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, in signIn, o offer, formToken string) error {

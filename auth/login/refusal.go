@@ -11,13 +11,13 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 )
 
 // refusal is an error of RFC 6749, sections 4.1.2.1 and 5.2.
 type refusal struct {
-	oauth.Problem
+	oidc.Problem
 
 	status int
 	// cause is for the log alone.
@@ -38,7 +38,7 @@ func refuse(code, description string) *refusal {
 			return r
 		}
 	}, description)
-	return &refusal{Problem: oauth.Problem{Code: code, Description: description}, status: http.StatusBadRequest}
+	return &refusal{Problem: oidc.Problem{Code: code, Description: description}, status: http.StatusBadRequest}
 }
 
 func (r *refusal) with(status int, cause error) *refusal {

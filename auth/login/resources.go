@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // Resource is a server that tokens may be for.
@@ -45,7 +45,7 @@ type resources []Resource
 
 func newResources(given []Resource) (all resources, _ error) {
 	for _, r := range given {
-		if _, err := oauth.ParseIdentifier(r.URL); err != nil {
+		if _, err := oidc.ParseIdentifier(r.URL); err != nil {
 			return nil, fmt.Errorf("a resource's URL: %w", err)
 		}
 		if _, taken := all.find(r.URL); taken {
@@ -105,7 +105,7 @@ func (all resources) list() string {
 // empty for what is no URL.
 func canonical(address string) string {
 	base, _, _ := strings.Cut(address, "?")
-	u, err := oauth.ParseIdentifier(base)
+	u, err := oidc.ParseIdentifier(base)
 	if err != nil || strings.Contains(address, "#") {
 		return ""
 	}

@@ -1,6 +1,6 @@
 package login
 
-import "github.com/postern-mcp/postern/internal/keyring"
+import "github.com/postern-mcp/postern/internal/secret/keyring"
 
 // sealer encrypts all that outlives a request: cookies, tokens and what is in
 // Redis. A value opens only for the purpose that it was sealed for.

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
-	"github.com/postern-mcp/postern/internal/keyring"
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
 
 // Server issues tokens. As an http.Handler it expects whole paths, so mount it
@@ -50,10 +50,10 @@ func New(opts Options) (_ *Server, err error) {
 	if p, ok := opts.Provider.(stableProvider); ok {
 		s.issuer = p.StableIssuer()
 	}
-	if s.url, err = oauth.ParseIdentifier(opts.URL); err != nil {
+	if s.url, err = oidc.ParseIdentifier(opts.URL); err != nil {
 		return nil, fmt.Errorf("the issuer's URL: %w", err)
 	}
-	if s.stable, err = oauth.ParseIdentifier(s.issuer); err != nil {
+	if s.stable, err = oidc.ParseIdentifier(s.issuer); err != nil {
 		return nil, fmt.Errorf("the issuer's stable URL: %w", err)
 	}
 	ring := make(keyring.Ring, len(opts.Secrets))

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const (
@@ -16,10 +16,10 @@ const (
 // accessToken makes no token that the servers would refuse for its size.
 func (s *Server) accessToken(in signIn, scopes []string) (string, error) {
 	token, err := s.Issue(s.grantOf(in, scopes))
-	if len(token) > oauth.MaxTokenBytes {
+	if len(token) > oidc.MaxTokenBytes {
 		return "", refuse("invalid_scope", fmt.Sprintf("a token with %d scopes and %d groups has %d bytes, and the server takes %d; "+
 			"ask for fewer scopes, or have its operator %s, or have the provider send fewer groups",
-			len(scopes), len(in.Person.Groups), len(token), oauth.MaxTokenBytes, fewerScopes))
+			len(scopes), len(in.Person.Groups), len(token), oidc.MaxTokenBytes, fewerScopes))
 	}
 	return token, err
 }
@@ -29,7 +29,7 @@ func (s *Server) warnOfLargeTokens() {
 		// A token is in base64.
 		if size := len(strings.Join(r.names(), " ")) * 4 / 3; size > usualHeaderBytes {
 			s.log.Warn("a token with all of this server's scopes is too large for many proxies, and past the limit none is issued; "+fewerScopes,
-				"resource", r.URL, "scopes", len(r.Scopes), "bytes", size, "limit", oauth.MaxTokenBytes)
+				"resource", r.URL, "scopes", len(r.Scopes), "bytes", size, "limit", oidc.MaxTokenBytes)
 		}
 	}
 }

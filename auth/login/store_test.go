@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 func TestRedisHoldsLittleAndMayFail(t *testing.T) {

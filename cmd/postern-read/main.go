@@ -6,12 +6,12 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/readserver"
 )
 
 func main() {
-	os.Exit(serve.Main("postern-read", func(ctx context.Context, flags serve.Flags, log *slog.Logger) (serve.Server, error) {
+	os.Exit(server.Main("postern-read", func(ctx context.Context, flags server.Flags, log *slog.Logger) (server.Server, error) {
 		return readserver.New(ctx, readserver.Options{Catalog: flags.Catalog, Services: flags.Services, Logger: log})
 	}))
 }

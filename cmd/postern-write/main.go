@@ -6,12 +6,12 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/writeserver"
 )
 
 func main() {
-	os.Exit(serve.Main("postern-write", func(ctx context.Context, flags serve.Flags, log *slog.Logger) (serve.Server, error) {
+	os.Exit(server.Main("postern-write", func(ctx context.Context, flags server.Flags, log *slog.Logger) (server.Server, error) {
 		return writeserver.New(ctx, writeserver.Options{Catalog: flags.Catalog, Services: flags.Services, Logger: log})
 	}))
 }

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // revision is the one that most clients speak, and every server here.

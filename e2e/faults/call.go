@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // Callers are the subjects that have a token, which lasts an hour.

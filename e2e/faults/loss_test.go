@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/faults"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // ending is a call's answer, and the trail that its operation comes to with no operator.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/faults"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // stores is a cluster under load, with servers that are its own to stop.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // OpenOperation is a row of `postern ops list`.

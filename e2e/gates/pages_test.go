@@ -10,7 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/e2e/harness"
 	"github.com/postern-mcp/postern/e2e/harness/browser"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 func TestThePages(t *testing.T) {

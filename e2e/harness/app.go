@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // AppOptions are all that an application knows when it starts.

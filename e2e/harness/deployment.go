@@ -11,7 +11,7 @@ import (
 	"testing"
 	"text/template"
 
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // Options describe a deployment. Only Services is required.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // Suite owns what tests share. TestMain must close it.
@@ -29,7 +29,7 @@ var repository = testbed.Shared(&Suite, func(t testing.TB) string {
 	return strings.TrimSpace(Run(t, list).Succeeded(t))
 })
 
-// faultyWrite is postern-write with the crash points and bugs of internal/fault.
+// faultyWrite is postern-write with the crash points and bugs of internal/testing/fault.
 const faultyWrite = "postern-write-faults"
 
 var binaries = testbed.Shared(&Suite, func(t testing.TB) string {

@@ -3,7 +3,7 @@ package harness
 import (
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // addLogin gives postern-login a Redis, and a client at the provider.

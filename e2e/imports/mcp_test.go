@@ -15,7 +15,7 @@ import (
 
 	"github.com/postern-mcp/postern/e2e/harness"
 	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // importedUpstream is an import, served by both servers.

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const gatewayAPI = "sigs.k8s.io/gateway-api@v1.4.1"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/e2e/harness"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
 )
 
 func (p *pod) addr(t testing.TB, port string) string {

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // node stands in for a kubelet and a Service proxy. Each pod gets a folder for

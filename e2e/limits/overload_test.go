@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/reload"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/server/reload"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const heldService = `

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // work makes a call of each kind, and returns the operation whose outcome is unknown.

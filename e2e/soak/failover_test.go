@@ -11,7 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/e2e/faults"
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 type object = map[string]any

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/faults"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const lease = time.Second

@@ -17,8 +17,8 @@ import (
 
 	"github.com/postern-mcp/postern/e2e/harness"
 	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
-	"github.com/postern-mcp/postern/internal/reload"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/server/reload"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const (

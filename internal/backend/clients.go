@@ -11,8 +11,8 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // checkTimeout is how long start-up waits for a backend before it goes on without it.
@@ -22,7 +22,7 @@ const checkTimeout = 5 * time.Second
 type Options struct {
 	// ProveReadOnly refuses a database login that could write.
 	ProveReadOnly bool
-	Limits        limits.Limits
+	Limits        value.Limits
 	// Counts, if set, carries the credentials' rate limits through a reload.
 	Counts *ratelimit.Counts
 	Logger *slog.Logger

@@ -8,8 +8,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/files"
 	"github.com/postern-mcp/postern/internal/backend/segments"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -17,7 +16,7 @@ import (
 // folder holds nothing open between steps, so it is its own session.
 type folder struct {
 	files  files.Folder
-	limits limits.Limits
+	limits value.Limits
 }
 
 func newFiles(c *catalog.Credential, o Options) (client, error) {
@@ -49,7 +48,7 @@ func (f folder) Do(ctx context.Context, request Request) (*Reply, error) {
 		return nil, err
 	}
 	content := []byte(text)
-	if err := inflight.Hold(ctx, inflight.Parsed(content)); err != nil {
+	if err := admission.Hold(ctx, admission.Parsed(content)); err != nil {
 		return nil, err
 	}
 	reply := &Reply{Text: text, Fields: value.Object{{Name: "text", Value: value.String(text)}}}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/tool"
 )
 

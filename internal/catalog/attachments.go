@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // Attached returns the URIs of the resources that the prompt attaches.

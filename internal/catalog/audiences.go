@@ -3,8 +3,8 @@ package catalog
 import (
 	"cmp"
 
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 const sharedAudience = "both servers have this audience, so they would accept each other's tokens; give each its own, or have `require` name a claim with another value for each, as {scope: {read: A, write: B}}"

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const maxFileBytes = 32 << 20
@@ -42,7 +42,7 @@ type Catalog struct {
 	Login    *Login
 	Read     *Read
 	Write    *Write
-	Limits   limits.Limits
+	Limits   value.Limits
 	Services []*Service
 	Tests    []*Test
 	// Warnings are things to look at that do not stop the catalog from serving.

@@ -3,7 +3,6 @@ package catalog
 import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -16,7 +15,7 @@ func parseClaims(text []byte) value.Value {
 	claims, known := recentClaims.Get(key)
 	if !known {
 		// Claims past the limits read as absent, and so satisfy no rule.
-		claims, _ = value.Parse(text, limits.Default())
+		claims, _ = value.Parse(text, value.DefaultLimits())
 		recentClaims.Add(key, claims)
 	}
 	return claims

@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // keepServices drops every service that is not named. A step keeps its own

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/gofunc"
-	"github.com/postern-mcp/postern/internal/suggest"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/catalog/gofunc"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/text/suggest"
 	"github.com/postern-mcp/postern/tool"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // Gates say whether one call of a tool may run. A nil field is a gate that the tool does not have.

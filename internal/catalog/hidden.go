@@ -3,9 +3,9 @@ package catalog
 import (
 	"unicode/utf8"
 
-	"github.com/postern-mcp/postern/internal/legible"
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/text/legible"
 )
 
 // refuseHiddenInTool checks all of a tool or a step but the requests, which only a

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // HTTP is a step's request. Each tree may be nil.

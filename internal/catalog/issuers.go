@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/auth"
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // Side is one of the two servers.
@@ -54,7 +54,7 @@ func loadIssuers(n *yamldoc.Node) []Issuer {
 			if issuer.URL.SameSource(earlier.URL) {
 				item.Get("url").Errorf("this issuer is listed twice; remove one")
 			}
-			if a, b := issuer.Introspection, earlier.Introspection; a != nil && b != nil && oauth.PrefixesOverlap(a.Prefix, b.Prefix) {
+			if a, b := issuer.Introspection, earlier.Introspection; a != nil && b != nil && oidc.PrefixesOverlap(a.Prefix, b.Prefix) {
 				item.Get("introspection").Errorf("this issuer's opaque tokens cannot be told from an earlier one's, so one would be sent the other's; give each a `prefix` that its tokens alone begin with")
 			}
 		}

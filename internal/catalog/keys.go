@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // only checks a mapping's keys against a space-separated list, and returns the

@@ -1,16 +1,16 @@
 package catalog
 
 import (
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/value"
 	"math"
 )
 
-func loadLimits(n *yamldoc.Node) limits.Limits {
+func loadLimits(n *yamldoc.Node) value.Limits {
 	const gibibyte, mostCalls = 1 << 30, 1_000_000
 	n = only(n, "request_bytes reply_bytes nesting number_length exponent tools calls calls_per_caller calls_per_service held_bytes")
-	usual := limits.Default()
-	return limits.Limits{
+	usual := value.DefaultLimits()
+	return value.Limits{
 		RequestBytes: n.Get("request_bytes").Bytes(usual.RequestBytes, 1<<10, gibibyte),
 		ReplyBytes:   n.Get("reply_bytes").Bytes(usual.ReplyBytes, 1<<10, gibibyte),
 		Nesting:      n.Get("nesting").Int(usual.Nesting, 4, 1000),

@@ -3,8 +3,8 @@ package catalog
 import (
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // Listener is the `listen` and `tls` keys of a section.

@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/ratelimit"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
 
 // LoginClient is an entry of `login.clients`.

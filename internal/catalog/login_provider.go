@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/auth"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // LoginProvider is the `login.provider` section: where people sign in.

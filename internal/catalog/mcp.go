@@ -3,8 +3,8 @@ package catalog
 import (
 	"regexp"
 
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // MCP is a step's call of an upstream's tool.

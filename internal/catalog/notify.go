@@ -3,9 +3,9 @@ package catalog
 import (
 	"net/url"
 
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/web"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // Notify is the `write.notify` key.
@@ -27,7 +27,7 @@ func resolveWebhook(s setting.Setting) (*url.URL, error) {
 	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Hostname() == "" {
 		return nil, s.Errorf("this is not a webhook's URL; write it in full, as https://host/path")
 	}
-	if !web.IsSecure(u) {
+	if !safehttp.IsSecure(u) {
 		return nil, s.Errorf("plain http is for loopback alone; use an https URL")
 	}
 	return u, nil

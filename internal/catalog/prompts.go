@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // longestPromptArgument bounds, in characters, what a caller can add to a prompt.

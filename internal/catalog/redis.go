@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // Redis says how to reach Redis. One of URL, Sentinel and Cluster is set.

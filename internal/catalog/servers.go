@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/ratelimit"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
 
 const year = 366 * 24 * time.Hour

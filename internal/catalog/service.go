@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // Type is a kind of backend.

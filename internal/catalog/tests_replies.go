@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // Reply stands in for one answer of an HTTP API or an upstream MCP server.

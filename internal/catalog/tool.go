@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 	"github.com/postern-mcp/postern/tool"
 )
 

@@ -3,8 +3,8 @@ package catalog
 import (
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // expressions reads a mapping whose values are bare expressions, or more such mappings.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/suggest"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/text/suggest"
 )
 
 // Waiver is the author's reason to leave a warning as it is.

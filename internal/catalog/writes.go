@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // Duplicates says when a write is taken for a repeat of an earlier one.

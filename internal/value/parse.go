@@ -10,8 +10,6 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/postern-mcp/postern/internal/limits"
 )
 
 // ParseError says where and why a JSON text was refused. Its Reason quotes
@@ -33,7 +31,7 @@ func (e *ParseError) Error() string {
 
 // Parse reads exactly one JSON value. It refuses duplicate names, invalid
 // UTF-8, and nesting and numbers past the limits. Its error is a *ParseError.
-func Parse(text []byte, within limits.Limits) (Value, error) {
+func Parse(text []byte, within Limits) (Value, error) {
 	p, _ := parsers.Get().(*parser)
 	defer p.release()
 	p.begin(text, within)
@@ -56,20 +54,20 @@ func Parse(text []byte, within limits.Limits) (Value, error) {
 type parser struct {
 	source  bytes.Buffer
 	decoder jsontext.Decoder
-	within  limits.Limits
+	within  Limits
 }
 
 // parsers saves growing a decoder's stacks for each text.
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
-func (p *parser) begin(text []byte, within limits.Limits) {
+func (p *parser) begin(text []byte, within Limits) {
 	p.source, p.within = *bytes.NewBuffer(text), within
 	p.decoder.Reset(&p.source)
 }
 
 // release keeps the parser, but not the text that it read.
 func (p *parser) release() {
-	p.begin(nil, limits.Limits{})
+	p.begin(nil, Limits{})
 	parsers.Put(p)
 }
 

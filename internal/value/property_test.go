@@ -14,7 +14,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -88,7 +87,7 @@ func respell(v value.Value) value.Value {
 func TestJSONReadsBackUnchanged(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := drawValue(t, 3)
-		if got, err := value.Parse(value.JSON(want), limits.Default()); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := value.Parse(value.JSON(want), value.DefaultLimits()); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %#v, %v, want %#v", got, err, want)
 		}
 	})
@@ -152,14 +151,14 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		want, err := value.Parse(text, limits.Default())
+		want, err := value.Parse(text, value.DefaultLimits())
 		if err != nil {
 			return
 		}
 		if !json.Valid(text) || !json.Valid(value.ForModel(want)) || !json.Valid(value.Canonical(want)) {
 			t.Fatalf("%q, or an encoding of it, is not JSON", text)
 		}
-		if got, err := value.Parse(value.JSON(want), limits.Default()); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := value.Parse(value.JSON(want), value.DefaultLimits()); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %#v, %v, want %#v", got, err, want)
 		}
 	})

@@ -8,14 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 func parse(t *testing.T, text string) value.Value {
 	t.Helper()
-	v, err := value.Parse([]byte(text), limits.Default())
+	v, err := value.Parse([]byte(text), value.DefaultLimits())
 	if err != nil {
 		t.Fatalf("Parse(%s): %v", text, err)
 	}
@@ -43,7 +42,7 @@ func TestParseRefuses(t *testing.T) {
 		{nested(65), "0.0.0.0 is nested more than 64 deep", true},
 		{nested(500_000), "0.0.0.0 is nested more than 64 deep", true},
 	} {
-		_, err := value.Parse([]byte(c.text), limits.Default())
+		_, err := value.Parse([]byte(c.text), value.DefaultLimits())
 		got, ok := errors.AsType[*value.ParseError](err)
 		if !ok || got.Error() != c.want || got.OverLimit != c.overLimit {
 			t.Errorf("Parse(%.30s) = %#v, want %q with OverLimit %t", c.text, err, c.want, c.overLimit)

@@ -22,7 +22,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/gateway"
+	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/loginserver"
 	"github.com/postern-mcp/postern/readserver"
 )

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/textfile"
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -53,7 +53,7 @@ func (f Folder) Read(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(inflight.Reader(ctx, io.LimitReader(file, int64(f.MaxBytes)+1)))
+	content, err := io.ReadAll(admission.Reader(ctx, io.LimitReader(file, int64(f.MaxBytes)+1)))
 	if refusal, ok := errors.AsType[*tool.Error](err); ok {
 		return "", refusal
 	}

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/postern-mcp/postern/internal/inflight"
+	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -26,7 +26,7 @@ func (r *Request) text(response *http.Response) ([]byte, error) {
 	if response.ContentLength > int64(most) && r.Method != http.MethodHead {
 		return nil, r.tooLarge()
 	}
-	raw, err := io.ReadAll(inflight.Reader(r.Context(), io.LimitReader(response.Body, int64(most)+1)))
+	raw, err := io.ReadAll(admission.Reader(r.Context(), io.LimitReader(response.Body, int64(most)+1)))
 	if refusal, ok := errors.AsType[*tool.Error](err); ok {
 		return nil, refusal
 	}
@@ -45,7 +45,7 @@ func (r *Request) text(response *http.Response) ([]byte, error) {
 	case len(text) > most:
 		return nil, r.tooLarge()
 	}
-	if err := inflight.Hold(r.Context(), inflight.Parsed(text)); err != nil {
+	if err := admission.Hold(r.Context(), admission.Parsed(text)); err != nil {
 		return nil, err
 	}
 	return r.presented.Redact(text), nil

@@ -9,8 +9,8 @@ import (
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const mostRedirects = 5
@@ -21,11 +21,11 @@ type Client struct {
 	headers    []catalog.Named
 	credential *credential.Credential
 	pool       *http.Transport
-	limits     limits.Limits
+	limits     value.Limits
 }
 
 // New fails on a setting that is missing, and does not touch the network.
-func New(c *catalog.Credential, within limits.Limits) (*Client, error) {
+func New(c *catalog.Credential, within value.Limits) (*Client, error) {
 	base, err := c.Service.URL.ResolveURL()
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (c *Client) Read(request *Request) (*Reply, error) {
 // redirectWithin keeps the credential, and the arguments, at the service's origin.
 func (r *Request) redirectWithin(base *url.URL) func(*http.Request, []*http.Request) error {
 	return func(next *http.Request, via []*http.Request) error {
-		if len(via) > mostRedirects || next.URL.User != nil || !web.SameOrigin(next.URL, base) {
+		if len(via) > mostRedirects || next.URL.User != nil || !safehttp.SameOrigin(next.URL, base) {
 			return http.ErrUseLastResponse
 		}
 		// net/http would name the last URL there, with any key in its query.

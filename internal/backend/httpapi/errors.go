@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/tool"
 )
 

@@ -9,9 +9,8 @@ import (
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -20,7 +19,7 @@ import (
 type Request struct {
 	*http.Request
 	presented credential.Presented
-	limits    limits.Limits
+	limits    value.Limits
 }
 
 // Prepare builds a step's request. The catalog and vars alone decide its

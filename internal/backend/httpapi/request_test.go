@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
 func TestAValueStaysInItsPlace(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/internal/backend/segments"
-	"github.com/postern-mcp/postern/internal/expr"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )

@@ -3,7 +3,7 @@ package sqldb
 import (
 	"database/sql/driver"
 
-	"github.com/postern-mcp/postern/internal/inflight"
+	"github.com/postern-mcp/postern/internal/server/admission"
 )
 
 // declaredTypes names the type of each column, where the driver knows it.
@@ -38,9 +38,9 @@ func nestedIn(cells []driver.Value) (weight int) {
 	for _, cell := range cells {
 		switch cell := cell.(type) {
 		case string:
-			weight += inflight.Parsed([]byte(cell))
+			weight += admission.Parsed([]byte(cell))
 		case []byte:
-			weight += inflight.Parsed(cell)
+			weight += admission.Parsed(cell)
 		}
 	}
 	return weight

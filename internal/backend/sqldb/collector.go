@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -50,7 +49,7 @@ func (c *collector) add(size, nested int, cell func(column int) value.Value) (bo
 	if c.room -= size + c.overhead; c.room < 0 {
 		return false, c.overflow()
 	}
-	if err := inflight.Hold(c.ctx, inflight.Text(size)+inflight.Fields(len(c.names))+nested); err != nil {
+	if err := admission.Hold(c.ctx, admission.Text(size)+admission.Fields(len(c.names))+nested); err != nil {
 		return false, err
 	}
 	row := make(value.Object, len(c.names))
@@ -92,7 +91,7 @@ func distinct(names []string) []string {
 }
 
 // jsonOrText reads a JSON column, which stays text if it is past the limits.
-func jsonOrText(text []byte, within limits.Limits) value.Value {
+func jsonOrText(text []byte, within value.Limits) value.Value {
 	v, err := value.Parse(text, within)
 	if err != nil {
 		return value.String(text)

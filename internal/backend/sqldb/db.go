@@ -17,7 +17,7 @@ import (
 	"github.com/jackc/puddle/v2"
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
@@ -49,8 +49,8 @@ type Options struct {
 	// it is the absolute path of a file, which is never created.
 	DSN    func() (string, error)
 	Access Access
-	// Limits defaults to limits.Default.
-	Limits limits.Limits
+	// Limits defaults to value.DefaultLimits.
+	Limits value.Limits
 	// Logger defaults to one that discards.
 	Logger *slog.Logger
 }
@@ -73,7 +73,7 @@ type pooled struct {
 
 // Open returns a DB that connects when it is first used.
 func Open(options Options) *DB {
-	options.Limits = cmp.Or(options.Limits, limits.Default())
+	options.Limits = cmp.Or(options.Limits, value.DefaultLimits())
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	db := &DB{options: options, now: time.Now}
 	// NewPool fails only for a size below one.

@@ -9,8 +9,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -118,7 +117,7 @@ func (f *fixture) exec(script string) {
 }
 
 func (f *fixture) open(access Access, adjust ...func(*Options)) *DB {
-	options := Options{Dialect: f.dialect, DSN: fixed(f.dsn), Access: access, Limits: limits.Default()}
+	options := Options{Dialect: f.dialect, DSN: fixed(f.dsn), Access: access, Limits: value.DefaultLimits()}
 	for _, change := range adjust {
 		change(&options)
 	}
@@ -156,7 +155,7 @@ func (f *fixture) query(text, values string) Query {
 	if err != nil {
 		f.Fatalf("%s: %v", text, err)
 	}
-	parsed, err := value.Parse([]byte(values), limits.Default())
+	parsed, err := value.Parse([]byte(values), value.DefaultLimits())
 	if err != nil && values != "" {
 		f.Fatalf("%s: %v", values, err)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // maxMySQLPrepared is low since a server has one quota for all of its clients.
@@ -22,7 +22,7 @@ const maxMySQLPrepared = 32
 type mysqlConn struct {
 	wire     mysqlWire
 	config   *mysql.Config
-	limits   limits.Limits
+	limits   value.Limits
 	meter    *mysqlMeter
 	prepared *simplelru.LRU[string, driver.Stmt]
 	// id is the connection's number at the server, and server tells that server

@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-func decodeMySQL(cell driver.Value, declared string, within limits.Limits) value.Value {
+func decodeMySQL(cell driver.Value, declared string, within value.Limits) value.Value {
 	switch cell := cell.(type) {
 	case int64:
 		if declared == "BOOLEAN" && (cell == 0 || cell == 1) {
@@ -32,7 +31,7 @@ func decodeMySQL(cell driver.Value, declared string, within limits.Limits) value
 }
 
 // decodeMySQLBytes copies what it keeps, since the driver reuses its buffer.
-func decodeMySQLBytes(cell []byte, declared string, within limits.Limits) value.Value {
+func decodeMySQLBytes(cell []byte, declared string, within value.Limits) value.Value {
 	switch declared {
 	case "DECIMAL", "UNSIGNED BIGINT":
 		return withoutZeroFill(string(cell))

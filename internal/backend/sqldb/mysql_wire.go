@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -76,7 +75,7 @@ func (w mysqlWire) texts(ctx context.Context, statement string) ([][]string, err
 		}
 		row := make([]string, len(cells))
 		for i, cell := range cells {
-			row[i] = value.Text(decodeMySQL(cell, "TEXT", limits.Limits{}))
+			row[i] = value.Text(decodeMySQL(cell, "TEXT", value.Limits{}))
 		}
 		all = append(all, row)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // a text that holds several statements.
 type postgresConn struct {
 	wire   *pgconn.PgConn
-	limits limits.Limits
+	limits value.Limits
 	// beginsRead is set while a read's BEGIN waits to go with its first statement.
 	beginsRead bool
 	// opening is what began a write, until its first statement has run.
@@ -63,7 +63,7 @@ func dialPostgres(ctx context.Context, dsn string, options Options) (conn, error
 	return c, nil
 }
 
-func postgresConfig(dsn string, within limits.Limits) (*pgconn.Config, error) {
+func postgresConfig(dsn string, within value.Limits) (*pgconn.Config, error) {
 	const form = "write it as postgres://user:password@host:5432/database, with any special character in the password percent-encoded"
 	if strings.TrimSpace(dsn) == "" {
 		return nil, &ConfigError{Message: "the DSN is empty; " + form}

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/postern-mcp/postern/internal/inflight"
+	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -153,7 +153,7 @@ func (p *prepared) addRow(cells [][]byte, into *collector) (bool, error) {
 	}
 	size, nested := 0, 0
 	for _, cell := range cells {
-		size, nested = size+len(cell), nested+inflight.Parsed(cell)
+		size, nested = size+len(cell), nested+admission.Parsed(cell)
 	}
 	return into.add(size, nested, func(i int) value.Value {
 		if cells[i] == nil {

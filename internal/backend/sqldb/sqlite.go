@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"modernc.org/sqlite"
 
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // sqliteWire is what this package uses of the driver's connection.
@@ -30,7 +30,7 @@ type sqliteWire interface {
 
 type sqliteConn struct {
 	wire     sqliteWire
-	limits   limits.Limits
+	limits   value.Limits
 	mayWrite bool
 	prepared *simplelru.LRU[string, driver.Stmt]
 	// trusted is set while the statement is Postern's own and not a catalog's.

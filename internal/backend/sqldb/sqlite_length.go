@@ -10,7 +10,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // SQLite runs in this process, and loads a value whole before any of it can be
@@ -20,9 +20,9 @@ const shortValue = 1 << 20
 var longValuesTurn = make(chan struct{}, 1)
 
 // longestValue lets a statement take a part of a value that no reply could hold.
-func longestValue(within limits.Limits) int {
+func longestValue(within value.Limits) int {
 	const sqlitesOwn = 1_000_000_000
-	return min(4*max(within.ReplyBytes, limits.Default().ReplyBytes), sqlitesOwn)
+	return min(4*max(within.ReplyBytes, value.DefaultLimits().ReplyBytes), sqlitesOwn)
 }
 
 // usualLength is the longest for a connection that writes, since its statements must not start again.

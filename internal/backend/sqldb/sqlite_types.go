@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -57,7 +56,7 @@ func exactItems(list value.List) value.List {
 	exact := make(value.List, len(list))
 	for i, item := range list {
 		if n, ok := item.(value.Number); ok {
-			item = decodeSQLite(sqliteNumber(n), "", limits.Limits{})
+			item = decodeSQLite(sqliteNumber(n), "", value.Limits{})
 		}
 		exact[i] = item
 	}
@@ -66,7 +65,7 @@ func exactItems(list value.List) value.List {
 
 // decodeSQLite goes by a cell's storage class, and then by the type that its
 // column was declared with, which SQLite does not enforce.
-func decodeSQLite(cell driver.Value, declared string, within limits.Limits) value.Value {
+func decodeSQLite(cell driver.Value, declared string, within value.Limits) value.Value {
 	switch cell := cell.(type) {
 	case int64:
 		if (declared == "BOOLEAN" || declared == "BOOL") && (cell == 0 || cell == 1) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/testbed"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/tool"
 )
 

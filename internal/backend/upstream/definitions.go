@@ -9,7 +9,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -73,7 +72,7 @@ func (l toolList) admit(call Call, reading bool) (*definition, error) {
 }
 
 // add lets a definition that cannot be read spoil no other. It returns what it could read.
-func (l toolList) add(entry json.RawMessage, within limits.Limits) (name string, fields value.Object) {
+func (l toolList) add(entry json.RawMessage, within value.Limits) (name string, fields value.Object) {
 	var named map[string]json.RawMessage
 	if json.Unmarshal(entry, &named) != nil || json.Unmarshal(named["name"], &name) != nil {
 		return "", nil
@@ -125,14 +124,14 @@ func (c *Client) tools(ctx context.Context, held *slot, caller tool.Caller) (too
 	}
 }
 
-func (c *connection) list(ctx context.Context, caller tool.Caller, within limits.Limits) (toolList, error) {
+func (c *connection) list(ctx context.Context, caller tool.Caller, within value.Limits) (toolList, error) {
 	tools := toolList{}
 	err := c.eachTool(ctx, caller, within, func(entry json.RawMessage, _ redactor) { tools.add(entry, within) })
 	return tools, err
 }
 
 // eachTool reads every page. Together they count as one reply.
-func (c *connection) eachTool(ctx context.Context, caller tool.Caller, within limits.Limits, visit func(json.RawMessage, redactor)) error {
+func (c *connection) eachTool(ctx context.Context, caller tool.Caller, within value.Limits, visit func(json.RawMessage, redactor)) error {
 	room := within.ReplyBytes
 	r := request{caller: caller, method: methodList}
 	for range mostPages {

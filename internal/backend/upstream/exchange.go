@@ -18,8 +18,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -173,7 +173,7 @@ func (b *boundedBody) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	if b.isCall {
-		if refusal := inflight.Hold(b.ctx, inflight.Text(n)); refusal != nil {
+		if refusal := admission.Hold(b.ctx, admission.Text(n)); refusal != nil {
 			b.unheld.Store(tool.AsError(refusal))
 			return 0, refusal
 		}

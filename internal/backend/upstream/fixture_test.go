@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -24,7 +23,7 @@ type subject struct {
 
 func newSubject(t *testing.T, options Options) *subject {
 	t.Helper()
-	options.Limits = limits.Default()
+	options.Limits = value.DefaultLimits()
 	options.Limits.ReplyBytes = replyBytes
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
@@ -75,7 +74,7 @@ func (s *subject) refused(t *testing.T, call Call, code tool.Code, texts ...stri
 
 func object(t *testing.T, text string) value.Object {
 	t.Helper()
-	parsed, err := value.Parse([]byte(text), limits.Default())
+	parsed, err := value.Parse([]byte(text), value.DefaultLimits())
 	must(t, err)
 	return parsed.(value.Object)
 }

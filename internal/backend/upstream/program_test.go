@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -105,7 +104,7 @@ func obey(r message, held []message) []message {
 
 // playServer prints the ids of a child and its child, and waits to be killed.
 func playServer() {
-	client, err := New(Options{Child: &Child{Command: playing("as-stubborn-child")}, Limits: limits.Default(), Logger: slog.Default()})
+	client, err := New(Options{Child: &Child{Command: playing("as-stubborn-child")}, Limits: value.DefaultLimits(), Logger: slog.Default()})
 	if err != nil {
 		panic(err)
 	}

@@ -3,7 +3,7 @@ package upstream
 import (
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/redact"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -18,13 +18,13 @@ func hiding(secrets []string) redactor {
 			sought = append(sought, strings.TrimSpace(part))
 		}
 	}
-	return func(text string) string { return string(redact.Secrets([]byte(text), sought)) }
+	return func(text string) string { return string(secret.Secrets([]byte(text), sought)) }
 }
 
 // within works on decoded text, so that no way of escaping a secret slips past.
 func (hide redactor) within(v value.Value) value.Value {
 	return value.Rewrite(v, func(text string) string {
-		if len(text) < redact.ShortestSought {
+		if len(text) < secret.ShortestSought {
 			return text // A reply may have millions of these.
 		}
 		return hide(text)

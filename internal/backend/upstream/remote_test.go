@@ -12,7 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )

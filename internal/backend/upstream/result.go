@@ -7,7 +7,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -39,7 +38,7 @@ func (r *Result) Refusal() error {
 	return refused.Because(fmt.Errorf("the upstream answered isError: %s", value.Shorten(r.Text, loggedBytes)))
 }
 
-func parseResult(a answer, within limits.Limits) (*Result, error) {
+func parseResult(a answer, within value.Limits) (*Result, error) {
 	fields, err := resultFields(a.result, within)
 	if err != nil {
 		return nil, err
@@ -71,7 +70,7 @@ func parseResult(a answer, within limits.Limits) (*Result, error) {
 	return r, nil
 }
 
-func resultFields(result []byte, within limits.Limits) (value.Object, error) {
+func resultFields(result []byte, within value.Limits) (value.Object, error) {
 	parsed, err := value.Parse(result, within)
 	if err != nil {
 		return nil, unreadable(err)

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/redact"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -21,7 +20,7 @@ func TestBodyAndText(t *testing.T) {
 			{"type":"resource","resource":{"blob":"AA=="}}]}`, text: "See:\nit", notJSON: true},
 		{result: `{"content":null,"resultType":"complete"}`},
 	} {
-		result, err := parseResult(answer{result: []byte(c.result), hide: hiding(nil)}, limits.Default())
+		result, err := parseResult(answer{result: []byte(c.result), hide: hiding(nil)}, value.DefaultLimits())
 		must(t, err)
 		want(t, "body", value.Text(result.Body), c.body)
 		want(t, "text", result.Text, c.text)
@@ -32,14 +31,14 @@ func TestBodyAndText(t *testing.T) {
 func TestHidingFindsEscapedAndPartialSecretsAndSparesShortValues(t *testing.T) {
 	hide := hiding([]string{`p"a<ss word`, "first-line\nsecond-line", "1"})
 	want(t, "hidden", hide(`p"a<ss word, p\"a<ss word, p\"a\u003css word, p%22a%3Css+word, second-line, 1`),
-		strings.Repeat(redact.Mask+", ", 5)+"1")
+		strings.Repeat(secret.Mask+", ", 5)+"1")
 }
 
 func FuzzParseResult(f *testing.F) {
 	f.Add(`{"content":[{"type":"text","text":"{\"a\":\"the-s\\u0065cret\"}"}]}`)
 	f.Add(`{"content":[{"type":"resource","resource":{"text":"the-secret"}}],"structuredContent":{"the-secret":1},"isError":true}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		result, err := parseResult(answer{result: []byte(text), hide: hiding([]string{"the-secret"})}, limits.Default())
+		result, err := parseResult(answer{result: []byte(text), hide: hiding([]string{"the-secret"})}, value.DefaultLimits())
 		if err == nil && strings.Contains(result.Text+value.Text(result.Body)+value.Text(result.Content), "the-secret") {
 			t.Errorf("the secret shows in %+v", result)
 		}

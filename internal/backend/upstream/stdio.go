@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/postern-mcp/postern/internal/inflight"
+	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -63,7 +63,7 @@ func (s *stdio) ask(ctx context.Context, r request) (answer, error) {
 		return answer{}, errTooLarge
 	}
 	if r.method == methodCall {
-		if err := inflight.Hold(ctx, inflight.Text(len(response.Result))); err != nil {
+		if err := admission.Hold(ctx, admission.Text(len(response.Result))); err != nil {
 			return answer{}, err
 		}
 	}

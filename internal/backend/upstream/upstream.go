@@ -11,8 +11,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -21,7 +20,7 @@ import (
 type Options struct {
 	Remote *Remote
 	Child  *Child
-	Limits limits.Limits
+	Limits value.Limits
 	Logger *slog.Logger
 }
 
@@ -58,7 +57,7 @@ type Once struct {
 type Client struct {
 	pool   *pool
 	dialer dialer
-	limits limits.Limits
+	limits value.Limits
 	now    func() time.Time
 }
 
@@ -114,7 +113,7 @@ func (c *Client) call(ctx context.Context, call Call, once *Once) (*Result, erro
 		}
 		return nil, err
 	}
-	if err := inflight.Hold(ctx, inflight.Parsed(answer.result)); err != nil {
+	if err := admission.Hold(ctx, admission.Parsed(answer.result)); err != nil {
 		return nil, err
 	}
 	return parseResult(answer, c.limits)

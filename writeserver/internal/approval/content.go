@@ -7,14 +7,14 @@ import (
 	"fmt"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 // content is what an approver is shown. The chain holds it sealed, since its arguments are not masked.
 type content struct {
-	Summary string      `json:"summary"`
-	Input   steps.Input `json:"input"`
+	Summary string       `json:"summary"`
+	Input   engine.Input `json:"input"`
 }
 
 // contentLabel ties what is shown to all that a decision on it is good for.
@@ -59,6 +59,6 @@ func publicSummary(ctx context.Context, call Call) string {
 }
 
 // masked hides each sensitive argument that a text quotes.
-func masked(t *catalog.Tool, in steps.Input, text string) string {
+func masked(t *catalog.Tool, in engine.Input, text string) string {
 	return value.Text(value.Redact(value.String(text), t.Args.Sensitive(in.Arguments), mask))
 }

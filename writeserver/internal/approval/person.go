@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/signin"
+	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/tool"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -15,7 +15,7 @@ import (
 type Request struct {
 	ID, Tool, Summary string
 	// Input has the requester, the arguments, the proof's values and the preview. Nothing in it is masked.
-	Input          steps.Input
+	Input          engine.Input
 	Asked, Expires time.Time
 	Status         Status
 	// Decision is nil until there is one.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -22,7 +22,7 @@ const mostWaiting = 20
 // Call is a write that needs an approval.
 type Call struct {
 	Tool  *catalog.Tool
-	Input steps.Input
+	Input engine.Input
 	// Binding is everything but the preview that makes this call what it is.
 	Binding string
 	// Previews is the preview's digest under each secret.

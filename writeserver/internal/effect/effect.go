@@ -11,11 +11,11 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/fault"
-	"github.com/postern-mcp/postern/internal/gate"
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/shape"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/engine/shape"
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/testing/fault"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -41,7 +41,7 @@ type writer interface {
 type change interface {
 	backend.Session
 	// finish ends the effect, given how its steps ended, and says what came of it.
-	finish(ctx context.Context, run *steps.Run, stepsErr error) (operation.Status, error)
+	finish(ctx context.Context, run *engine.Run, stepsErr error) (operation.Status, error)
 }
 
 // Connect prepares a client for each credential that the tools name. It fails
@@ -79,14 +79,14 @@ func (r *Runner) newWriter(credential *catalog.Credential, options backend.Optio
 }
 
 // Run runs the tool's steps, with its one effect among them.
-func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome {
+func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome {
 	var begun change
-	run := steps.Start(t, in, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
+	run := engine.Start(t, in, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
 		if !step.InEffect {
 			return r.reads.Open(ctx, step)
 		}
 		fault.At("effect-begins")
-		inflight.Insist(ctx)
+		admission.Insist(ctx)
 		begun, err = r.writers[step.Credential].begin(ctx, operationID)
 		return r.reads.Throttle(begun, step.Credential), err
 	})
@@ -112,7 +112,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in steps.Input, opera
 }
 
 // withResult cannot undo the effect, so its failure leaves the answer a success.
-func (r *Runner) withResult(ctx context.Context, run *steps.Run) operation.Outcome {
+func (r *Runner) withResult(ctx context.Context, run *engine.Run) operation.Outcome {
 	proof, room, err := r.gates.Prove(ctx, run, run.Tool.MaxBytes-operation.EnvelopeBytes)
 	if err != nil {
 		return withoutResult(err)
@@ -134,13 +134,13 @@ func withoutResult(err error) operation.Outcome {
 }
 
 // Preview runs the tool's preview, as a read. It is nil for a tool that has none.
-func (r *Runner) Preview(ctx context.Context, t *catalog.Tool, in steps.Input) (value.Object, error) {
+func (r *Runner) Preview(ctx context.Context, t *catalog.Tool, in engine.Input) (value.Object, error) {
 	if t.Preview == nil {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
-	run := steps.Start(t.Preview, in, r.reads.Open)
+	run := engine.Start(t.Preview, in, r.reads.Open)
 	defer run.Close()
 	if err := run.All(ctx, backend.Window{}); err != nil {
 		return nil, fmt.Errorf("preview: %w", err)

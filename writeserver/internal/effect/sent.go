@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -17,12 +17,12 @@ type sent struct {
 
 // finish lets the tool's `errors` overrule a reply that looked like a success.
 // A later step's error overrules nothing.
-func (s *sent) finish(_ context.Context, run *steps.Run, stepsErr error) (operation.Status, error) {
+func (s *sent) finish(_ context.Context, run *engine.Run, stepsErr error) (operation.Status, error) {
 	readsReplies := slices.ContainsFunc(run.Tool.Errors, func(rule catalog.ErrorRule) bool { return rule.MayMatchSuccess() })
 	switch {
-	case s.status == "" || s.status == operation.Failed || run.Verdict == steps.NoEffect:
+	case s.status == "" || s.status == operation.Failed || run.Verdict == engine.NoEffect:
 		return operation.Failed, stepsErr
-	case run.Verdict == steps.Refused || (run.Verdict == steps.Unjudged && readsReplies):
+	case run.Verdict == engine.Refused || (run.Verdict == engine.Unjudged && readsReplies):
 		return operation.Unknown, stepsErr
 	default:
 		return s.status, stepsErr

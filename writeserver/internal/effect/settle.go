@@ -7,8 +7,8 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -25,10 +25,10 @@ func (r *Runner) ByReceipt(ctx context.Context, receipt, operationID string) ope
 }
 
 // ByLookUp runs the tool's `settle`. Not finding the effect proves nothing, as it may yet come.
-func (r *Runner) ByLookUp(ctx context.Context, t *catalog.Tool, in steps.Input, operationID string) operation.Outcome {
+func (r *Runner) ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
-	run := steps.Start(t.Settle.LookUp, in, r.reads.Open)
+	run := engine.Start(t.Settle.LookUp, in, r.reads.Open)
 	defer run.Close()
 	run.Set("operation", operationVariable(operationID))
 	// A refusal is a reply like any other here: a 404 may be the very sign that a DELETE worked.

@@ -8,7 +8,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/steps"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -61,7 +61,7 @@ type sqlChange struct {
 
 // finish leaves to the receipt a COMMIT without an answer, and a rollback that
 // the database does not vouch for.
-func (c sqlChange) finish(ctx context.Context, run *steps.Run, stepsErr error) (operation.Status, error) {
+func (c sqlChange) finish(ctx context.Context, run *engine.Run, stepsErr error) (operation.Status, error) {
 	if stepsErr != nil {
 		return c.undo(ctx, stepsErr)
 	}

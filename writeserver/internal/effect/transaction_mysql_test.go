@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )

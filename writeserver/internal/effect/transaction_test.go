@@ -15,7 +15,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )

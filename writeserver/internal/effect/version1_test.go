@@ -9,7 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 )
 
 const queueLength = 1024
@@ -54,7 +54,7 @@ func New(options Options) *Sender {
 		client: &http.Client{
 			Transport:     options.Transport,
 			Timeout:       attemptTimeout,
-			CheckRedirect: web.NoRedirects,
+			CheckRedirect: safehttp.NoRedirects,
 		},
 		giveUp:  giveUp,
 		drained: make(chan struct{}),

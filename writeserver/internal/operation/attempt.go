@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/pause"
-	"github.com/postern-mcp/postern/internal/telemetry"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -53,15 +53,15 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 		if err == nil || a.operation != nil {
 			return result, err
 		}
-		if wait, ok := errors.AsType[notYet](err); ok {
-			if _, waiting := waitingSince[wait.refusal.Code]; !waiting {
-				waitingSince[wait.refusal.Code] = time.Now()
+		if blocked, ok := errors.AsType[notYet](err); ok {
+			if _, waiting := waitingSince[blocked.refusal.Code]; !waiting {
+				waitingSince[blocked.refusal.Code] = time.Now()
 			}
-			left := a.wait - time.Since(waitingSince[wait.refusal.Code])
-			if left > 0 && pause.For(ctx, min(left, a.spread(delay))) {
+			left := a.wait - time.Since(waitingSince[blocked.refusal.Code])
+			if left > 0 && wait.For(ctx, min(left, a.spread(delay))) {
 				continue
 			}
-			err = wait.refusal
+			err = blocked.refusal
 		}
 		refusal := tool.AsError(err)
 		telemetry.Refused(ctx, string(refusal.Code))

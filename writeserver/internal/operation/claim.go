@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/fault"
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/testing/fault"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 // Claims is the coordination between replicas. Nothing in it is durable: it
@@ -83,7 +83,7 @@ func (k *Keeper) keepAlive(id string) (stop func()) {
 	interval, stopped := k.lease/3, make(chan struct{})
 	renewing := time.AfterFunc(interval, func() {
 		defer close(stopped)
-		for ok := ctx.Err() == nil; ok; ok = pause.For(ctx, interval) {
+		for ok := ctx.Err() == nil; ok; ok = wait.For(ctx, interval) {
 			renewal, done := context.WithTimeout(ctx, interval)
 			if err := k.claims.Renew(renewal, id, k.lease); err != nil && ctx.Err() == nil {
 				k.log.Warn("a lease could not be renewed", "operation_id", id, "error", err)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/fault"
+	"github.com/postern-mcp/postern/internal/testing/fault"
 )
 
 const resumptionLabel = "resumption "

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 // storeTimeout bounds each request to Redis or the chain.

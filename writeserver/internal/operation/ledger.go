@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/tool"
 )
 

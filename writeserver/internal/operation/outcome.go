@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/fault"
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/testing/fault"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -126,7 +126,7 @@ func (a *Attempt) recordInBackground(c change) {
 	release := a.handOver()
 	a.pending.Go(func() {
 		defer release()
-		for delay := longestPause; pause.For(a.life, delay); delay = min(2*delay, longestRetry) {
+		for delay := longestPause; wait.For(a.life, delay); delay = min(2*delay, longestRetry) {
 			if _, err := a.recordChange(c); err == nil {
 				return
 			}

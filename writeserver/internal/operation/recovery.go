@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/pause"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 const (
@@ -25,7 +25,7 @@ func (k *Keeper) Recover(settle Settler) {
 	r := &recovery{Keeper: k, settle: settle, settling: make(chan struct{}, settlesAtOnce)}
 	k.pending.Go(func() {
 		failing := false
-		for ok := true; ok; ok = pause.For(k.serving, r.period()) {
+		for ok := true; ok; ok = wait.For(k.serving, r.period()) {
 			err := errors.Join(r.closeExpiredClaims(k.serving), r.sweep(k.serving))
 			if err != nil && !failing && k.serving.Err() == nil {
 				k.log.Warn("recovery cannot finish, and keeps trying", "error", err)
@@ -34,7 +34,7 @@ func (k *Keeper) Recover(settle Settler) {
 		}
 	})
 	k.pending.Go(func() {
-		for pause.For(k.serving, heartbeatPeriod) {
+		for wait.For(k.serving, heartbeatPeriod) {
 			if _, err := k.chain.Append(k.serving, audit.Entry{Record: audit.Record{Event: audit.Heartbeat}}); err != nil {
 				k.log.Warn("a heartbeat could not be recorded", "error", err)
 			}

@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/postern-mcp/postern/internal/shape"
+	"github.com/postern-mcp/postern/internal/engine/shape"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

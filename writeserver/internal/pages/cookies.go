@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/keyring"
-	"github.com/postern-mcp/postern/internal/signin"
+	"github.com/postern-mcp/postern/internal/oidc/signin"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/testbed/rig"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/writeserver"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/web"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -54,7 +54,7 @@ func harden(h http.Header) {
 // screen refuses a request for where it was sent, or where from.
 func (p *Pages) screen(r *http.Request) error {
 	switch {
-	case !web.SameOrigin(&url.URL{Scheme: p.url.Scheme, Host: r.Host}, p.url):
+	case !safehttp.SameOrigin(&url.URL{Scheme: p.url.Scheme, Host: r.Host}, p.url):
 		return refuse(http.StatusMisdirectedRequest, "Wrong address", "These pages answer only at the address in write.approvals.url. A proxy must pass the Host header on.")
 	case new(http.CrossOriginProtection).Check(r) != nil:
 		return refuse(http.StatusForbidden, "Sent from another site", "Nothing was changed. Open the page here, and use its own form.")

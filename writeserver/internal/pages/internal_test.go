@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 func TestCookiesExpireAndOpenOnlyWhereTheyWereMade(t *testing.T) {

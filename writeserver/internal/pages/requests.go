@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/postern-mcp/postern/internal/legible"
+	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 )
 

@@ -5,8 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/legible"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -58,7 +57,7 @@ func branch(kind string, children []node, ifEmpty string) node {
 
 // nodeOfJSON reads a part of a record, which passed the limits of its day. What cannot be read shows as its text.
 func nodeOfJSON(text json.RawMessage) node {
-	v, err := value.Parse(text, limits.Limits{Nesting: 256, NumberLength: math.MaxInt32, Exponent: math.MaxInt16})
+	v, err := value.Parse(text, value.Limits{Nesting: 256, NumberLength: math.MaxInt32, Exponent: math.MaxInt16})
 	if err != nil {
 		v = value.String(text)
 	}

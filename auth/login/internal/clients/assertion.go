@@ -12,7 +12,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/go-json-experiment/json"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const (
@@ -27,7 +27,7 @@ func (r *Registry) Algorithms() (names []string) {
 	if r.keySets == nil {
 		return nil
 	}
-	for _, algorithm := range oauth.Algorithms {
+	for _, algorithm := range oidc.Algorithms {
 		names = append(names, string(algorithm))
 	}
 	return names
@@ -36,7 +36,7 @@ func (r *Registry) Algorithms() (names []string) {
 // byAssertion follows RFC 7523, section 3. It checks what it can before it fetches anything.
 func (r *Registry) byAssertion(ctx context.Context, id, assertion string) (Client, error) {
 	var claims jwt.Claims
-	token, err := jose.ParseSignedCompact(assertion, oauth.Algorithms)
+	token, err := jose.ParseSignedCompact(assertion, oidc.Algorithms)
 	if err != nil || json.Unmarshal(token.UnsafePayloadWithoutVerification(), &claims) != nil {
 		return Client{}, errors.New("client_assertion must be a JWT that is signed with a private key")
 	}
@@ -50,7 +50,7 @@ func (r *Registry) byAssertion(ctx context.Context, id, assertion string) (Clien
 	if err := r.checkSignature(ctx, client, token); err != nil {
 		return Client{}, err
 	}
-	first, err := r.store.spend(ctx, client.ID, claims.ID, time.Until(claims.Expiry.Time()).Abs()+2*oauth.ClockSkew)
+	first, err := r.store.spend(ctx, client.ID, claims.ID, time.Until(claims.Expiry.Time()).Abs()+2*oidc.ClockSkew)
 	if err != nil {
 		return Client{}, r.unavailable(ctx, err)
 	}
@@ -71,9 +71,9 @@ func (r *Registry) checkClaims(claims jwt.Claims, id string) error {
 		return fmt.Errorf("aud must be %s alone", r.issuer)
 	case claims.ID == "":
 		return errors.New("it needs a jti")
-	case claims.Expiry == nil || claims.Expiry.Time().After(now.Add(longestAssertion+oauth.ClockSkew)):
+	case claims.Expiry == nil || claims.Expiry.Time().After(now.Add(longestAssertion+oidc.ClockSkew)):
 		return errors.New("exp must be within an hour")
-	case claims.ValidateWithLeeway(jwt.Expected{Time: now}, oauth.ClockSkew) != nil:
+	case claims.ValidateWithLeeway(jwt.Expected{Time: now}, oidc.ClockSkew) != nil:
 		return errors.New("it has expired, or is not valid yet")
 	default:
 		return nil

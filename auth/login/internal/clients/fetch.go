@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 )
 
 const (
@@ -49,7 +49,7 @@ func newFetcher(opts Documents) *fetcher {
 	}, Timeout: fetchTimeout}
 	return &fetcher{slots: make(chan struct{}, maxFetches), client: &http.Client{
 		Timeout:       fetchTimeout,
-		CheckRedirect: web.NoRedirects,
+		CheckRedirect: safehttp.NoRedirects,
 		Transport: &http.Transport{
 			Proxy:                  nil, // A proxy would dial for us, unchecked.
 			DialContext:            dialer.DialContext,
@@ -84,12 +84,12 @@ func (f *fetcher) get(ctx context.Context, address string) (body []byte, fresh t
 		return nil, 0, err
 	}
 	req.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"postern-login"}}
-	switch reply, err := web.Send(f.client, req, maxMetadataBytes); {
+	switch reply, err := safehttp.Send(f.client, req, maxMetadataBytes); {
 	case reply.Status >= 500 || reply.Status == http.StatusTooManyRequests:
 		return nil, 0, fmt.Errorf("%w: the status is %d", errOutage, reply.Status)
 	case reply.Status != 0 && reply.Status != http.StatusOK:
 		return nil, 0, fmt.Errorf("the status is %d, not 200", reply.Status)
-	case errors.Is(err, web.ErrTooLarge):
+	case errors.Is(err, safehttp.ErrTooLarge):
 		return nil, 0, err
 	case err != nil:
 		return nil, 0, fmt.Errorf("%w: %w", errOutage, err)

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // These bound the work of checking one assertion.
@@ -71,7 +71,7 @@ func parseKeySet(body []byte) (keySet, error) {
 
 func verifiesSignatures(key jose.JSONWebKey) bool {
 	k, isRSA := key.Key.(*rsa.PublicKey)
-	return oauth.VerifiesSignatures(key) && (!isRSA || k.N.BitLen() <= maxRSABits)
+	return oidc.VerifiesSignatures(key) && (!isRSA || k.N.BitLen() <= maxRSABits)
 }
 
 func (s keySet) signed(token *jose.JSONWebSignature) bool {

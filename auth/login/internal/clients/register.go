@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 var registeredID = regexp.MustCompile(`^client_[A-Z2-7]{26,64}$`)
@@ -102,7 +102,7 @@ func (r *Registry) admit(w http.ResponseWriter, req *http.Request, m metadata) {
 		refuse(w, http.StatusTooManyRequests, "too_many_requests", "too many registrations: try again later")
 	default:
 		r.log.InfoContext(req.Context(), "a client registered", "client", id, "name", m.Name)
-		web.WriteJSON(w, http.StatusCreated, answer)
+		safehttp.WriteJSON(w, http.StatusCreated, answer)
 	}
 }
 
@@ -122,5 +122,5 @@ func (r *Registry) findRegistered(ctx context.Context, id string) (Client, error
 }
 
 func refuse(w http.ResponseWriter, status int, code, description string) {
-	web.WriteJSON(w, status, oauth.Problem{Code: code, Description: description})
+	safehttp.WriteJSON(w, status, oidc.Problem{Code: code, Description: description})
 }

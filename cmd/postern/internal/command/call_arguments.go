@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -28,7 +27,7 @@ func parseArguments(words []string) (value.Object, error) {
 		var v value.Value = value.String(text)
 		if isJSON {
 			var err error
-			if v, err = value.Parse([]byte(text), limits.Default()); err != nil {
+			if v, err = value.Parse([]byte(text), value.DefaultLimits()); err != nil {
 				return nil, fmt.Errorf("%q has := and no usable JSON after it; for text, write = alone", name)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -18,7 +17,7 @@ func FuzzParseArguments(f *testing.F) {
 		if err != nil {
 			return
 		}
-		within := limits.Default()
+		within := value.DefaultLimits()
 		within.Nesting++
 		sent, err := value.Parse(value.JSON(arguments), within)
 		if err != nil || !value.Equal(sent, arguments) || len(arguments) != len(words) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/live"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
-	"github.com/postern-mcp/postern/internal/textfile"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 const (

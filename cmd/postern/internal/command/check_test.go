@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 func TestCheckStrictFailsOnAWarningUntilItIsWaived(t *testing.T) {

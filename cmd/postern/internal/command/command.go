@@ -12,7 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/version"
+	"github.com/postern-mcp/postern/internal/server/version"
 )
 
 // The exit statuses.

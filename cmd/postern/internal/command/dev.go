@@ -14,8 +14,8 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/demo"
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
-	"github.com/postern-mcp/postern/internal/serve"
-	"github.com/postern-mcp/postern/internal/telemetry/export"
+	"github.com/postern-mcp/postern/internal/server"
+	"github.com/postern-mcp/postern/internal/server/telemetry/export"
 )
 
 func newDev() *cobra.Command {
@@ -29,9 +29,9 @@ func newDev() *cobra.Command {
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
 			// In a terminal, SIGHUP says that its window has closed.
-			var hangups serve.Hangups
+			var hangups server.Hangups
 			if !terminal.Is(cmd.ErrOrStderr()) && !terminal.Is(cmd.OutOrStdout()) {
-				hangups = serve.CatchHangups()
+				hangups = server.CatchHangups()
 			}
 			opts.Logger = terminal.Logger(cmd.ErrOrStderr(), slog.LevelInfo)
 			flush, err := export.Start(ctx, "postern-dev", opts.Logger)

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // signInAt takes an MCP client from a bare URL to a token, and refreshes that once.

@@ -16,7 +16,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const addNote = `{"text": "once", "idempotency_key": "first"}`

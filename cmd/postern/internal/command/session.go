@@ -13,7 +13,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/suggest"
+	"github.com/postern-mcp/postern/internal/text/suggest"
 	"github.com/postern-mcp/postern/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/server"
 )
 
 // helpdesk stands in for a vendor's HTTP API, with a token of its own.
@@ -60,7 +60,7 @@ func openHelpdesk(folder string) (*helpdesk, error) {
 	}
 	router := http.NewServeMux()
 	router.HandleFunc("GET /api/organizations", h.search)
-	h.server = serve.HTTP(router)
+	h.server = server.HTTP(router)
 	go func() { _ = h.server.Serve(listener) }() // If it fails, its tool says unavailable.
 	return h, nil
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/reload"
-	"github.com/postern-mcp/postern/internal/serve"
+	"github.com/postern-mcp/postern/internal/server"
+	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/readserver"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver"
@@ -124,7 +124,7 @@ func (s *Stack) start(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	server := serve.HTTP(s.live.Handler(func(f *front) http.Handler { return f }))
+	server := server.HTTP(s.live.Handler(func(f *front) http.Handler { return f }))
 	s.closers = append(s.closers, func() error { defer s.live.Close(); return server.Shutdown(context.Background()) })
 	go func() { s.stopped <- server.Serve(listener) }()
 	return nil

@@ -5,10 +5,10 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
-const maxScopeBytes = oauth.MaxTokenBytes / 2
+const maxScopeBytes = oidc.MaxTokenBytes / 2
 
 func servesReads(c *catalog.Catalog) bool { return len(c.ReadTools()) > 0 || len(c.Prompts()) > 0 }
 

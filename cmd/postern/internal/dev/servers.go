@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/reload"
+	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/readserver"
 	"github.com/postern-mcp/postern/writeserver"
 )

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/ratelimit"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/tool"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/keyring"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 // pagesClient is the pages' id at the embedded login.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
-	"github.com/postern-mcp/postern/internal/keyring"
-	"github.com/postern-mcp/postern/internal/textfile"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 // StateSuffix after a catalog's name makes that of a folder beside it. If that

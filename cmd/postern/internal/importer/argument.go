@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -115,6 +114,6 @@ func withoutNull(schema value.Object) value.Object {
 }
 
 func accepted(schema value.Object) bool {
-	_, problems := args.Compile([]args.Declared{{Name: "a", Schema: schema}}, args.Added{}, limits.Default())
+	_, problems := args.Compile([]args.Declared{{Name: "a", Schema: schema}}, args.Added{}, value.DefaultLimits())
 	return len(problems) == 0
 }

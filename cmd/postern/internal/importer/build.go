@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -39,7 +38,7 @@ type Tool struct {
 
 // Build makes a catalog of the entries. Any that would keep it from loading is left out, with the reason.
 func (o *Offer) Build(entries []Entry) (*Result, error) {
-	if most := limits.Default().Tools; len(entries) > most {
+	if most := value.DefaultLimits().Tools; len(entries) > most {
 		return nil, fmt.Errorf("a catalog holds up to %d tools, and this would have %d; pick some with --only or --filter", most, len(entries))
 	}
 	r := &Result{}

@@ -3,7 +3,7 @@ package importer
 import (
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/args"
+	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

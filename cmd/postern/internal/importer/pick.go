@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/suggest"
+	"github.com/postern-mcp/postern/internal/text/suggest"
 )
 
 // Offer is a source's candidates, each with the name that it would have.

@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/args"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -68,7 +67,7 @@ func (c *converter) scalars(from value.Object, to *value.Object, _ place) bool {
 func (c *converter) number(from value.Object, keyword string) (value.Number, bool) {
 	v := from.Get(keyword)
 	if text, quoted := v.(value.String); quoted && len(text) <= longestSummary {
-		if parsed, err := value.Parse([]byte(text), limits.Default()); err == nil {
+		if parsed, err := value.Parse([]byte(text), value.DefaultLimits()); err == nil {
 			v = parsed
 		}
 	}

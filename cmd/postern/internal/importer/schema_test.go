@@ -10,7 +10,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
 
-	"github.com/postern-mcp/postern/internal/limits"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -21,7 +20,7 @@ func TestMain(m *testing.M) {
 
 func param(t testing.TB, schema string) Param {
 	t.Helper()
-	parsed, err := value.Parse([]byte(schema), limits.Default())
+	parsed, err := value.Parse([]byte(schema), value.DefaultLimits())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +101,7 @@ func FuzzConvert(f *testing.F) {
 		f.Add(c.from)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		parsed, err := value.Parse([]byte(text), limits.Default())
+		parsed, err := value.Parse([]byte(text), value.DefaultLimits())
 		if err != nil {
 			return
 		}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/postern-mcp/postern/internal/legible"
+	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

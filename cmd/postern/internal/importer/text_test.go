@@ -10,8 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/legible"
-	"github.com/postern-mcp/postern/internal/limits"
+	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -65,7 +64,7 @@ func TestAnyTextComesBackAsText(t *testing.T) {
 			t.Fatal(err)
 		}
 		tool := loaded.ReadTools()[0]
-		published, _ := value.Parse(tool.Args.InputSchema(), limits.Default())
+		published, _ := value.Parse(tool.Args.InputSchema(), value.DefaultLimits())
 		argument := published.(value.Object).Get("properties").(value.Object)[0].Value.(value.Object)
 		sent, _ := tool.Steps[0].MCP.Args.Optional(t.Context(), nil)
 		got := value.List{

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 const (

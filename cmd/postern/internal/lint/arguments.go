@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 func (r *Report) checkArguments(t *catalog.Tool) {

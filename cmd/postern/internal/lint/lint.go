@@ -12,8 +12,8 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // Report is what is wrong with one catalog.

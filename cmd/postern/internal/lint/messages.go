@@ -7,8 +7,8 @@ import (
 	"unicode"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // messagesOf returns the texts with which a tool refuses a call.

@@ -12,7 +12,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
 	"github.com/postern-mcp/postern/cmd/postern/internal/lint"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 const (
@@ -34,7 +34,7 @@ func TestEachRuleHasABadAndAGoodVersionOnThePage(t *testing.T) {
 		sections[name] = text
 	}
 	rules := slices.Concat(rule.Errors, rule.Warnings, []string{rule.UnusedWaiver})
-	declared := regexp.MustCompile(`(?m)^\t\w+ += "(.*)"`).FindAllStringSubmatch(readText(t, root+"internal/rule/rule.go"), -1)
+	declared := regexp.MustCompile(`(?m)^\t\w+ += "(.*)"`).FindAllStringSubmatch(readText(t, root+"internal/catalog/rule/rule.go"), -1)
 	// Those that need a backend are tripped in the tests of `live`.
 	declared = slices.DeleteFunc(declared, func(match []string) bool { return slices.Contains(rule.LiveWarnings, match[1]) })
 	if len(declared) != len(rules) || len(sections) != len(rules) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/expr"
-	"github.com/postern-mcp/postern/internal/rule"
-	"github.com/postern-mcp/postern/internal/yamldoc"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // checkResult looks at the steps whose replies reach the model.

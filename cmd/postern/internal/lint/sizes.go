@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // What models choose well among, and what clients pass on whole.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // checkTableShaped looks for a bare update of one thing, beside two more of get, insert and delete.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // Findings returns all that was found, in reading order.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // leastSharing is how many writes stand behind one credential before it is worth splitting.

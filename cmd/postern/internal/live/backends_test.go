@@ -14,8 +14,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/upstream"
 	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -45,7 +44,7 @@ func checkServices(t *testing.T, services string) *live.Report {
 
 func TestUpstreams(t *testing.T) {
 	t.Parallel()
-	look := must(value.Parse([]byte(`{"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`), limits.Default()))
+	look := must(value.Parse([]byte(`{"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`), value.DefaultLimits()))
 	pin, stale := upstream.Pin(look.(value.Object)), "sha256:"+strings.Repeat("0", 64)
 	for name, test := range map[string]struct {
 		side, step, credential string

@@ -11,7 +11,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sqldb"
 	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // database is a credential's connection, and what its statements have shown so far.

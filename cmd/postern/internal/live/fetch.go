@@ -12,9 +12,9 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/web"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const (
@@ -23,9 +23,9 @@ const (
 	maxToolListBytes = 32 << 20
 )
 
-var client = &http.Client{Timeout: patience, CheckRedirect: web.NoRedirects}
+var client = &http.Client{Timeout: patience, CheckRedirect: safehttp.NoRedirects}
 
-type reply web.Reply
+type reply safehttp.Reply
 
 // send follows no redirect, so a token or a secret goes only where it was sent.
 func send(ctx context.Context, method, address string, header http.Header, body io.Reader, limit int) (reply, error) {
@@ -37,11 +37,11 @@ func send(ctx context.Context, method, address string, header http.Header, body 
 		return reply{}, err
 	}
 	request.Header = header
-	r, err := web.Send(client, request, limit)
+	r, err := safehttp.Send(client, request, limit)
 	switch failure, unanswered := errors.AsType[*url.Error](err); {
 	case unanswered:
 		return reply{}, fmt.Errorf("%s does not answer (%w)", withoutQuery(address), failure.Err)
-	case errors.Is(err, web.ErrTooLarge):
+	case errors.Is(err, safehttp.ErrTooLarge):
 		return reply{}, fmt.Errorf("the reply of %s is too large (over %d bytes)", withoutQuery(address), limit)
 	case err != nil:
 		return reply{}, fmt.Errorf("the reply of %s cannot be read (%w)", withoutQuery(address), err)
@@ -53,7 +53,7 @@ func send(ctx context.Context, method, address string, header http.Header, body 
 // fetch reads a public document, and follows redirects as clients do.
 func fetch(ctx context.Context, address string) (reply, error) {
 	for range maxRedirects + 1 {
-		r, err := send(ctx, http.MethodGet, address, http.Header{"Accept": {"application/json"}}, nil, oauth.MaxDocumentBytes)
+		r, err := send(ctx, http.MethodGet, address, http.Header{"Accept": {"application/json"}}, nil, oidc.MaxDocumentBytes)
 		next := r.redirect(address)
 		if err != nil || next == nil {
 			return r, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/oauth"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // issuer is one whose tokens the servers take. It is postern-login if Consented is set.
@@ -63,7 +63,7 @@ func routeLogin(url string) string {
 }
 
 func (i issuer) checkKeys(ctx context.Context) {
-	switch err := oauth.CheckKeys(ctx, i.url); {
+	switch err := oidc.CheckKeys(ctx, i.url); {
 	case err == nil:
 		i.pass("%s publishes its metadata and its keys", i.url)
 	case i.Introspection != nil:

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 func issuerWith(keys string) string { return "auth: {issuers: [{url: ORIGIN/idp, " + keys + "}]}\n" }

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/oauth"
-	"github.com/postern-mcp/postern/internal/setting"
-	"github.com/postern-mcp/postern/internal/signin"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/oidc/signin"
 )
 
 // provider is where postern-login sends people.
@@ -35,7 +35,7 @@ func (r *Report) checkProvider(ctx context.Context, login *catalog.Login, loginU
 	if !p.checkName(m, address, p.url) || !p.checkCodeFlow(m, "turn on the authorization code flow at the provider, over https") {
 		return
 	}
-	if err := oauth.CheckKeys(ctx, p.url); err != nil {
+	if err := oidc.CheckKeys(ctx, p.url); err != nil {
 		p.add(Error, "provider-keys", fmt.Sprintf("no ID token of %s can be verified: %v", p.url, err), publishKeys)
 	}
 
@@ -68,7 +68,7 @@ func (p provider) checkRedirect(ctx context.Context) {
 		address, err = c.Begin(ctx, "postern-check", signin.NewAttempt(), signin.Wishes{Silent: true, Offline: true})
 	}
 	if err == nil {
-		r, err = send(ctx, http.MethodGet, address, http.Header{"Accept": {"text/html"}}, nil, oauth.MaxDocumentBytes)
+		r, err = send(ctx, http.MethodGet, address, http.Header{"Accept": {"text/html"}}, nil, oidc.MaxDocumentBytes)
 	}
 	const rule = "provider-redirect"
 	register := fmt.Sprintf("see that the provider has this client, with the redirect URI %s", p.callback)

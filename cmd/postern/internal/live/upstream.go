@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/upstream"
-	"github.com/postern-mcp/postern/internal/rule"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // checkUpstream holds each step against the upstream's list of tools.

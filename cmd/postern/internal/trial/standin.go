@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/serve"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/server"
 )
 
 const (
@@ -41,7 +41,7 @@ func startStandIn(tools []string) (*standIn, error) {
 		return nil, err
 	}
 	s := &standIn{tools: tools, origin: "http://" + listener.Addr().String(), upstreamTools: map[string]bool{}}
-	s.server = serve.HTTP(s)
+	s.server = server.HTTP(s)
 	go func() { _ = s.server.Serve(listener) }() // If it stops, calls fail.
 	return s, nil
 }

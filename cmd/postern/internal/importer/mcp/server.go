@@ -17,8 +17,7 @@ import (
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
 	"github.com/postern-mcp/postern/internal/backend/upstream"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -40,7 +39,7 @@ var ambient = []string{"PATH", "HOME", "TMPDIR", "LANG"}
 // Read lists the server's tools. It calls none.
 func Read(ctx context.Context, s Server) (*importer.Source, error) {
 	var log lastWords
-	options := upstream.Options{Limits: limits.Default(), Logger: slog.New(slog.NewJSONHandler(&log, nil))}
+	options := upstream.Options{Limits: value.DefaultLimits(), Logger: slog.New(slog.NewJSONHandler(&log, nil))}
 	source := &importer.Source{Noun: "tool"}
 	var err error
 	if s.Command != nil {

@@ -6,22 +6,21 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/inflight"
-	"github.com/postern-mcp/postern/internal/limits"
-	"github.com/postern-mcp/postern/internal/textfile"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/internal/yamldoc"
 )
 
 // documentLimits let pass the largest double written out, which generators give as a maximum.
-var documentLimits = limits.Limits{Nesting: 200, NumberLength: 400, Exponent: 400}
+var documentLimits = value.Limits{Nesting: 200, NumberLength: 400, Exponent: 400}
 
 // mostValues bounds the memory of a document, which its size alone does not.
 const mostValues = 4_000_000
 
 // parse reads JSON or YAML, and keeps the order of keys and the digits of numbers.
 func parse(name string, content []byte) (value.Value, error) {
-	if inflight.Values(content) > mostValues {
+	if admission.Values(content) > mostValues {
 		return nil, fmt.Errorf("%s has over %d million values; import a part of it, such as one tag's paths", name, mostValues/1_000_000)
 	}
 	text := textfile.Decode(content)

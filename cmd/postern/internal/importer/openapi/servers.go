@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
-	"github.com/postern-mcp/postern/internal/setting"
+	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

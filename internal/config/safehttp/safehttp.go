@@ -1,0 +1,71 @@
+// Package safehttp holds the small rules of HTTP that several of Postern's clients and servers share.
+package safehttp
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// IsSecure reports whether secrets may travel to a URL: it is https, or http on loopback.
+func IsSecure(u *url.URL) bool {
+	return u.Scheme == "https" || (u.Scheme == "http" && IsLoopback(u.Hostname()))
+}
+
+// SameOrigin compares scheme, host and port, whether or not a usual port is written.
+func SameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+func port(u *url.URL) string {
+	if u.Scheme == "https" {
+		return cmp.Or(u.Port(), "443")
+	}
+	return cmp.Or(u.Port(), "80")
+}
+
+// NoRedirects is the CheckRedirect of a client whose requests must go only where they are sent.
+func NoRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+// ErrTooLarge is wrapped by the error for a reply that passes its limit.
+var ErrTooLarge = errors.New("the reply is larger than its limit")
+
+// Reply is a response, read whole.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Send reads at most limit bytes of the reply. If only reading fails, the error comes with the status.
+func Send(client *http.Client, request *http.Request, limit int) (Reply, error) {
+	response, err := client.Do(request)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer response.Body.Close()
+	reply := Reply{Status: response.StatusCode, Header: response.Header}
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+	switch {
+	case err != nil:
+		return reply, err
+	case len(body) > limit:
+		return reply, fmt.Errorf("%w of %d bytes", ErrTooLarge, limit)
+	}
+	reply.Body = body
+	return reply, nil
+}
+
+// WriteJSON answers with a body that nobody may cache, since it may hold a token.
+func WriteJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+}

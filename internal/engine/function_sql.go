@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/catalog/gofunc"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+type functionDB struct{ *functionCall }
+
+// Query implements tool.DB.
+func (db functionDB) Query(into any, statement string, params map[string]any) error {
+	reply, err := db.execute(statement, params)
+	if err != nil {
+		return err
+	}
+	rows, _ := reply.Get("rows").(value.List)
+	switch target := reflect.TypeOf(into); {
+	case target == nil || target.Kind() != reflect.Pointer:
+		return fmt.Errorf("rows cannot be stored in a %T; pass a pointer", into)
+	case target.Elem().Kind() == reflect.Slice:
+		err = gofunc.Decode(rows, into)
+	case len(rows) == 0:
+		return tool.Errorf(tool.NotFound, "Nothing matches. Check the arguments, or look the item up with another tool.")
+	case len(rows) > 1:
+		err = fmt.Errorf("there are %d, and it holds one", len(rows))
+	default:
+		err = gofunc.Decode(rows[0], into)
+	}
+	if err != nil {
+		return fmt.Errorf("storing rows in a %T: %w", into, err)
+	}
+	return nil
+}
+
+// Exec implements tool.DB.
+func (db functionDB) Exec(statement string, params map[string]any) (int64, error) {
+	reply, err := db.execute(statement, params)
+	count, _ := reply.Get("changed").(value.Number)
+	changed, _ := count.Int64()
+	return changed, err
+}
+
+func (db functionDB) execute(text string, params map[string]any) (value.Object, error) {
+	sql, fault := db.prepare(text, params)
+	reply, err := db.send(&catalog.Step{Credential: db.step.Credential, InEffect: db.step.InEffect, SQL: sql}, fault)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Fields, nil
+}
+
+func (db functionDB) prepare(text string, params map[string]any) (*catalog.SQL, error) {
+	statement, err := sqltext.Parse(sqltext.Dialect(db.step.Credential.Service.Type), text)
+	if err != nil {
+		return nil, err
+	}
+	if statement.Changes() && !db.mayChange() {
+		return nil, errors.New("this statement changes the database, which only a write tool's effect may do")
+	}
+	binds, err := bindsOf(statement, params)
+	return &catalog.SQL{Statement: statement, Binds: binds}, err
+}
+
+func bindsOf(statement *sqltext.Statement, params map[string]any) (expr.Map, error) {
+	var binds expr.Map
+	for _, parameter := range statement.Parameters() {
+		given, found := params[parameter.Name]
+		if !found {
+			return nil, fmt.Errorf("params has no value for :%s; for NULL, give nil", parameter.Name)
+		}
+		v, err := gofunc.Encode(given)
+		if err != nil {
+			return nil, fmt.Errorf("the parameter :%s: %w", parameter.Name, err)
+		}
+		if binary, isBinary := given.([]byte); isBinary && binary != nil {
+			v = value.Bytes(binary)
+		}
+		binds = append(binds, expr.Branch{Name: parameter.Name, Tree: expr.Constant{Value: v}})
+	}
+	return binds, nil
+}

@@ -1,0 +1,154 @@
+package gate
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// A proof is its expiry and its values, sealed under a label that has its
+// format, its name and its principal. It is a handle and not server state,
+// since one service account may carry many conversations.
+const (
+	proofPrefix = "pf1_"
+	expiryBytes = 8
+	// roomBesideProof is the least of max_bytes that a proof leaves to the result.
+	roomBesideProof = 400
+	longestProof    = 4096
+)
+
+func proofLabel(name string, caller tool.Caller) string {
+	return string(value.JSON(value.Strings([]string{proofPrefix, name, caller.Principal()})))
+}
+
+// Prove returns the proof of a finished run, or "" if the tool proves nothing.
+// It leaves room bytes for the rest of the result.
+func (g *Gates) Prove(ctx context.Context, run *engine.Run, room int) (proof string, left int, err error) {
+	proves := run.Tool.Proves
+	if proves == nil {
+		return "", room, nil
+	}
+	values, err := proves.Values.Object(ctx, run.Vars)
+	if err != nil {
+		return "", 0, fmt.Errorf("proves.values: %w", err)
+	}
+	switch matches := matchesOf(ctx, run); {
+	case matches > 1:
+		return "", 0, tool.Errorf(tool.Rejected, "More than one record matches, so nothing is verified. Ask the user for details that tell them apart.")
+	case matches == 0 || len(values) < len(proves.Values):
+		return "", 0, tool.Errorf(tool.NotFound, "Nothing matches, so nothing is verified. Ask the user to check the details.")
+	case hasBytes(values):
+		return "", 0, errors.New("proves.values: binary data cannot be carried; select it as text")
+	}
+	keys := g.writeKeys
+	if run.Tool.ReadOnly {
+		keys = g.readKeys
+	}
+	expiry := binary.BigEndian.AppendUint64(nil, uint64(time.Now().Add(proves.For).UnixMilli()))
+	proof = proofPrefix + keys.SealText(proofLabel(proves.Name, run.Input.Caller), append(expiry, value.JSON(values)...))
+	if left = room - len(proof) - len(`,"proof":""`); left < roomBesideProof || len(proof) > longestProof {
+		return "", 0, fmt.Errorf("the proof has %d bytes; prove fewer values, or raise max_bytes", len(proof))
+	}
+	return proof, left, nil
+}
+
+// WithProof adds a proof, if there is one, to a result.
+func WithProof(result value.Object, proof string) value.Object {
+	if proof == "" {
+		return result
+	}
+	return result.With("proof", value.String(proof))
+}
+
+// matchesOf is how many things the check found: the most among the replies
+// that it returns or takes values from, or none if any of them is empty.
+func matchesOf(ctx context.Context, run *engine.Run) int {
+	if run.Last == nil || run.Last.None {
+		return 0
+	}
+	found := []value.Value{run.Last.Value}
+	if at := run.Tool.Returns.At; at != nil {
+		picked, _ := at.Optional(ctx, run.Vars)
+		found = append(found, picked)
+	}
+	replies, _ := run.Vars.Get("steps").(value.Object)
+	for _, reply := range replies {
+		fields, _ := reply.Value.(value.Object)
+		if rows := fields.Get("rows"); rows != nil && catalog.Uses(run.Tool.Proves.Values.Uses()).Touch("steps", reply.Name, "row") {
+			found = append(found, rows)
+		}
+	}
+	counts := make([]int, len(found))
+	for i, v := range found {
+		if list, isList := v.(value.List); isList {
+			counts[i] = len(list)
+		} else if v != nil || i == 0 {
+			counts[i] = 1
+		}
+	}
+	if slices.Contains(counts, 0) {
+		return 0
+	}
+	return slices.Max(counts)
+}
+
+func hasBytes(values value.Object) bool {
+	return slices.ContainsFunc(values, func(f value.Field) bool { _, is := f.Value.(value.Bytes); return is })
+}
+
+// requires returns the values that the call's proof vouches for.
+func (g *Gates) requires(t *catalog.Tool, call tool.Call) (value.Object, error) {
+	if t.Requires == nil {
+		return nil, nil
+	}
+	values, fault := g.Open(t.Requires, call.Caller, call.Proof)
+	if fault == "" {
+		return values, nil
+	}
+	message := fmt.Sprintf("%s Call %s, then send this call again with the proof from its result.", fault, strings.Join(t.Requires.Provers, " or "))
+	if !t.ReadOnly {
+		message += " This call did nothing, but an earlier attempt may have succeeded: keep the same idempotency_key and arguments."
+	}
+	err := tool.Errorf(tool.PrerequisiteRequired, "%s", message)
+	err.Details = value.JSON(value.Object{{Name: "requires", Value: value.String(t.Requires.Name)}, {Name: "tools", Value: value.Strings(t.Requires.Provers)}})
+	return nil, err
+}
+
+// Open returns a proof's values, or a sentence on what is wrong with it.
+func (g *Gates) Open(p *catalog.Prerequisite, caller tool.Caller, proof string) (values value.Object, fault string) {
+	if proof == "" {
+		return nil, fmt.Sprintf("This tool needs a proof of %s first.", p.Name)
+	}
+	// A name that only write tools prove must not be forgeable with the read server's key.
+	var keys keyring.Ring
+	if p.ByRead {
+		keys = g.readKeys
+	}
+	if p.ByWrite {
+		keys = slices.Concat(keys, g.writeKeys)
+	}
+	sealed, ours := strings.CutPrefix(proof, proofPrefix)
+	plain, err := keys.OpenText(proofLabel(p.Name, caller), sealed)
+	if !ours || err != nil || len(plain) < expiryBytes {
+		return nil, fmt.Sprintf("The proof is not your proof of %s.", p.Name)
+	}
+	if time.Now().UnixMilli() >= int64(binary.BigEndian.Uint64(plain)) {
+		return nil, "The proof has expired."
+	}
+	parsed, _ := value.Parse(plain[expiryBytes:], value.DefaultLimits())
+	values, _ = parsed.(value.Object)
+	if values == nil || !p.CarriedBy(values) {
+		return nil, "The proof is out of date."
+	}
+	return values, ""
+}

@@ -1,0 +1,124 @@
+// Package engine runs a tool's steps in order, on whichever backends they name.
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Opener starts the session that a step runs in. Later steps under the same
+// credential share it.
+type Opener func(ctx context.Context, step *catalog.Step) (backend.Session, error)
+
+// Run is one call's progress through a tool's steps. It must be closed.
+type Run struct {
+	Tool  *catalog.Tool
+	Input Input
+	// Vars holds the variables of expressions, with the steps that have run so far.
+	Vars value.Object
+	// Last is the reply of the last step that reached a backend, if any did.
+	Last *backend.Reply
+	// Verdict is what the tool's `errors` made of the reply to its effect.
+	Verdict Verdict
+
+	open     Opener
+	sessions map[sessionKey]backend.Session
+}
+
+type sessionKey struct {
+	credential *catalog.Credential
+	inEffect   bool
+}
+
+// Start prepares a run.
+func Start(t *catalog.Tool, in Input, open Opener) *Run {
+	r := &Run{Tool: t, Input: in, Vars: in.varsBesideCaller(), open: open, sessions: map[sessionKey]backend.Session{}}
+	if t.Uses.Touch("caller") {
+		r.Set("caller", catalog.CallerValue(in.Caller))
+	}
+	return r
+}
+
+// Set gives a variable its value.
+func (r *Run) Set(name string, v value.Value) { r.Vars = r.Vars.With(name, v) }
+
+// All runs the steps, and stops at the first that refuses or fails. A step
+// whose reply no expression needs is asked only for the window.
+func (r *Run) All(ctx context.Context, window backend.Window) error {
+	for i, step := range r.Tool.Steps {
+		if err := r.step(ctx, step, window); err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Window) error {
+	if step.When != nil {
+		if wanted, err := step.When.Holds(ctx, r.Vars); !wanted {
+			return err
+		}
+	}
+	if step.FailIf != nil {
+		if fails, err := step.FailIf.Holds(ctx, r.Vars); !fails {
+			return err
+		}
+		return tool.Errorf(tool.Rejected, "%s", step.Message.Message(ctx, r.Vars))
+	}
+	if step.Needed {
+		window = backend.Window{}
+	}
+	ask := r.sendObserved
+	if step.Go != nil {
+		ask = r.callFunction
+	}
+	request := backend.Request{Step: step, Caller: r.Input.Caller, Vars: r.Vars, Window: window, Final: step == r.Tool.Steps[len(r.Tool.Steps)-1]}
+	reply, err := r.exchange(ctx, request, ask)
+	if err != nil {
+		return err
+	}
+	return checkRowCount(ctx, step, request.Vars, reply)
+}
+
+// exchange gets a step's reply, and judges it. A reply that is refused comes with its error.
+func (r *Run) exchange(ctx context.Context, request backend.Request, ask func(context.Context, backend.Request) (*backend.Reply, error)) (*backend.Reply, error) {
+	reply, err := ask(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	r.remember(request.Step, reply)
+	return reply, r.judge(ctx, request.Step, reply, request.Vars)
+}
+
+func (r *Run) send(ctx context.Context, request backend.Request) (*backend.Reply, error) {
+	key := sessionKey{request.Step.Credential, request.Step.InEffect}
+	if r.sessions[key] == nil {
+		session, err := r.open(ctx, request.Step)
+		if err != nil {
+			return nil, err
+		}
+		r.sessions[key] = session
+	}
+	return r.sessions[key].Do(ctx, request)
+}
+
+func (r *Run) remember(step *catalog.Step, reply *backend.Reply) {
+	replies, _ := r.Vars.Get("steps").(value.Object)
+	if step.ID != "" {
+		replies = replies.With(step.ID, reply.Fields)
+	}
+	r.Set("steps", replies.With("last", reply.Fields))
+	r.Last = reply
+}
+
+// Close ends the run's sessions. A transaction that was not committed rolls back.
+func (r *Run) Close() {
+	for _, session := range r.sessions {
+		session.Close()
+	}
+}

@@ -1,0 +1,129 @@
+// Package keyring makes digests and sealed values under a secret that can be rotated.
+package keyring
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/postern-mcp/postern/internal/config/setting"
+)
+
+const (
+	minSecretBytes = 32
+	digestBytes    = 20
+)
+
+// Key is one secret. It prints as its id.
+type Key struct {
+	id     string
+	secret []byte
+	aead   cipher.AEAD
+}
+
+// NewKey accepts any text of 32 bytes or more.
+func NewKey(text string) (Key, error) {
+	if len(text) < minSecretBytes {
+		return Key{}, fmt.Errorf("the secret has %d bytes and needs %d; make one with `postern keygen`", len(text), minSecretBytes)
+	}
+	k := Key{secret: []byte(text)}
+	k.id = k.digest("id")[:12]
+	block, err := aes.NewCipher(k.mac("seal"))
+	if err != nil {
+		return Key{}, err
+	}
+	k.aead, err = cipher.NewGCMWithRandomNonce(block)
+	return k, err
+}
+
+func (k Key) String() string { return "secret " + k.id }
+
+// mac puts each part's length before it, so that no two lists of parts collide.
+func (k Key) mac(purpose string, parts ...string) []byte {
+	h := hmac.New(sha256.New, k.secret)
+	for _, part := range append([]string{purpose}, parts...) {
+		h.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
+		h.Write([]byte(part))
+	}
+	return h.Sum(nil)
+}
+
+func (k Key) digest(purpose string, parts ...string) string {
+	return hex.EncodeToString(k.mac(purpose, parts...)[:digestBytes])
+}
+
+// Ring is the current key, followed by older ones that are still recognised.
+type Ring []Key
+
+// Load resolves one key from each setting.
+func Load(settings ...setting.Setting) (Ring, error) {
+	var ring Ring
+	for _, s := range settings {
+		text, err := s.Resolve()
+		if err != nil {
+			return nil, err
+		}
+		key, err := NewKey(text)
+		if err != nil {
+			return nil, s.Errorf("%w", err)
+		}
+		ring = append(ring, key)
+	}
+	return ring, nil
+}
+
+// ID names the current key, and tells nothing of it.
+func (r Ring) ID() string { return r[0].id }
+
+// Holds reports whether any of the keys has the id.
+func (r Ring) Holds(id string) bool {
+	return slices.ContainsFunc(r, func(k Key) bool { return k.id == id })
+}
+
+// Digest is an HMAC of the parts under the current key.
+func (r Ring) Digest(purpose string, parts ...string) string { return r[0].digest(purpose, parts...) }
+
+// Digests returns the digest under each key, the current one first.
+func (r Ring) Digests(purpose string, parts ...string) []string {
+	digests := make([]string, len(r))
+	for i, key := range r {
+		digests[i] = key.digest(purpose, parts...)
+	}
+	return digests
+}
+
+// Seal encrypts and signs plain, so that it opens only under the same label.
+func (r Ring) Seal(label string, plain []byte) []byte {
+	return r[0].aead.Seal(nil, nil, plain, []byte(label))
+}
+
+// Open undoes Seal.
+func (r Ring) Open(label string, sealed []byte) ([]byte, error) {
+	for _, key := range r {
+		if plain, err := key.aead.Open(nil, nil, sealed, []byte(label)); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, errors.New("no secret of this server opens the sealed value")
+}
+
+// SealText is Seal for a value that a client carries and gives back.
+func (r Ring) SealText(label string, plain []byte) string {
+	return base64.RawURLEncoding.EncodeToString(r.Seal(label, plain))
+}
+
+// OpenText undoes SealText.
+func (r Ring) OpenText(label, text string) ([]byte, error) {
+	sealed, err := base64.RawURLEncoding.Strict().DecodeString(text)
+	if err != nil {
+		return nil, errors.New("the text is not a sealed value")
+	}
+	return r.Open(label, sealed)
+}

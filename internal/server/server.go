@@ -1,0 +1,109 @@
+// Package server runs a server as a process: its listeners, its probes, its
+// logs, and the drain when it is told to stop.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/server/telemetry/export"
+)
+
+const probeTimeout = 2 * time.Second
+
+// Options describes what to serve.
+type Options struct {
+	// Listen is Handler's address, and Admin that of the probes.
+	Listen  catalog.Listener
+	Admin   setting.Setting
+	Handler http.Handler
+	// Pages, if set, is served at PagesListen.
+	Pages       http.Handler
+	PagesListen catalog.Listener
+	// Ready, if set, says why the server cannot do its job at the moment.
+	Ready func(context.Context) error
+	// Watch follows the catalog's files until its context ends.
+	Watch func(context.Context)
+	// Drain says how long the longest call can take.
+	Drain  func() time.Duration
+	Logger *slog.Logger
+}
+
+// Run serves until ctx ends, and then lets the calls in flight finish.
+func Run(ctx context.Context, o Options) error {
+	public, err := listen(o.Listen, o.Logger)
+	if err != nil {
+		return err
+	}
+	defer public.Close()
+	admin, err := listen(catalog.Listener{Address: o.Admin}, o.Logger)
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	var draining atomic.Bool
+	calls, probes := HTTP(o.Handler), HTTP(o.probes(&draining))
+	calls.ErrorLog = slog.NewLogLogger(o.Logger.Handler(), slog.LevelWarn)
+	probes.ErrorLog = calls.ErrorLog
+	defer probes.Close()
+	defer calls.Close()
+
+	failed := make(chan error, 3)
+	stopPages, err := o.servePages(failed)
+	if err != nil {
+		return err
+	}
+	defer stopPages()
+	go func() { failed <- calls.Serve(public) }()
+	go func() { failed <- probes.Serve(admin) }()
+	o.Logger.Info("serving", "listen", public.Addr().String(), "admin", admin.Addr().String())
+	watching, stopWatching := context.WithCancel(ctx)
+	go o.Watch(watching)
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+
+	stopWatching()
+	draining.Store(true)
+	longest := o.Drain()
+	o.Logger.Info("draining", "at_most", longest.String())
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), longest)
+	defer cancel()
+	if calls.Shutdown(drain) != nil {
+		err = errors.Join(err, fmt.Errorf("calls were still running after %s", longest))
+	}
+	return err
+}
+
+func (o Options) probes(draining *atomic.Bool) http.Handler {
+	router := chi.NewRouter()
+	router.Method(http.MethodGet, "/metrics", export.Metrics())
+	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	router.Get("/readyz", func(w http.ResponseWriter, r *http.Request) {
+		if draining.Load() {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+			return
+		}
+		if o.Ready != nil {
+			ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+			defer cancel()
+			if err := o.Ready(ctx); err != nil {
+				o.Logger.Warn("not ready", "error", err)
+				http.Error(w, "not ready; the log says why", http.StatusServiceUnavailable)
+				return
+			}
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return router
+}
