@@ -10,10 +10,10 @@ const module = "github.com/postern-mcp/postern/"
 
 func TestImportsPointOneWay(t *testing.T) {
 	for pkg, forbidden := range map[string][]string{
-		"cmd/postern-read":  {module + "writeserver", module + "audit", module + "internal/server/redisconn", "github.com/redis/", "github.com/alicebob/", module + "auth/login", module + "loginserver"},
+		"cmd/postern-read":  {module + "writeserver", module + "internal/chain", module + "internal/server/redisconn", "github.com/redis/", "github.com/alicebob/", module + "auth/login", module + "loginserver"},
 		"cmd/postern-write": {module + "auth/login", module + "loginserver"},
 		"cmd/postern-login": {
-			module + "writeserver", module + "readserver", module + "audit", module + "internal/engine",
+			module + "writeserver", module + "readserver", module + "internal/chain", module + "internal/engine",
 			"github.com/jackc/", "github.com/go-sql-driver/", "modernc.org/", "github.com/alicebob/",
 		},
 		"tool":       {module},

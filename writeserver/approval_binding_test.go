@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/auth/login"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 )

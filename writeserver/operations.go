@@ -10,6 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -39,13 +40,13 @@ type Operation struct {
 }
 
 // OpenOperations returns the operations that are running or unknown, oldest first.
-func OpenOperations(ctx context.Context, chain *audit.Chain) ([]Operation, error) {
-	return summarize(operation.Open(ctx, chain))
+func OpenOperations(ctx context.Context, c *audit.Chain) ([]Operation, error) {
+	return summarize(operation.Open(ctx, (*chain.Chain)(c)))
 }
 
 // OperationHistory returns an operation as it stood after each of its records. The last is how it stands.
-func OperationHistory(ctx context.Context, chain *audit.Chain, id string) ([]Operation, error) {
-	return summarize(operation.Trail(ctx, chain, id))
+func OperationHistory(ctx context.Context, c *audit.Chain, id string) ([]Operation, error) {
+	return summarize(operation.Trail(ctx, (*chain.Chain)(c), id))
 }
 
 func summarize(records []audit.Record, err error) ([]Operation, error) {

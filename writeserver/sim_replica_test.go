@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // fillChain appends an even number of records to a deployment's chain, under its
@@ -27,9 +27,9 @@ func fillChain(t *testing.T, d *harness.Deployment, records int) {
 	const appenders = 512
 	pem, err := os.ReadFile(filepath.Join(d.Dir, "keys", "audit.pem"))
 	harness.Must(t, err)
-	key, err := audit.ParsePrivateKey(pem)
+	key, err := chain.ParsePrivateKey(pem)
 	harness.Must(t, err)
-	chain, err := audit.Open(t.Context(), audit.Options{Store: d.Audit.AuditStore(), SigningKey: key})
+	c, err := chain.Open(t.Context(), chain.Options{Store: d.Audit.AuditStore(), SigningKey: key})
 	harness.Must(t, err)
 
 	began, failures := time.Now(), make([]error, appenders)
@@ -38,34 +38,34 @@ func fillChain(t *testing.T, d *harness.Deployment, records int) {
 	for i := range appenders {
 		running.Go(func() {
 			for n := payments.Add(1); n <= int64(records/2) && failures[i] == nil; n = payments.Add(1) {
-				failures[i] = appendOperation(t.Context(), chain, n)
+				failures[i] = appendOperation(t.Context(), c, n)
 			}
 		})
 	}
 	running.Wait()
-	harness.Must(t, errors.Join(append(failures, chain.Close())...))
+	harness.Must(t, errors.Join(append(failures, c.Close())...))
 	t.Logf("appended %d records in %s", records, time.Since(began).Round(time.Second))
 }
 
-func appendOperation(ctx context.Context, chain *audit.Chain, n int64) error {
+func appendOperation(ctx context.Context, c *chain.Chain, n int64) error {
 	id, fingerprint, lock := "op_"+strings.ToLower(rand.Text()), randomHex(20), randomHex(20)
 	clerk, now := fmt.Sprint("clerk-", n%callers), time.Now().UTC()
-	record := audit.Record{
-		Event: audit.Intent, Status: "running", OperationID: id,
+	record := chain.Record{
+		Event: chain.Intent, Status: "running", OperationID: id,
 		Tool: "billing_record_payment", ToolDigest: "sha256:" + strings.Repeat("5e", 32), Credential: "cashier",
-		Caller:    audit.Caller{Issuer: "https://login.example.com", Subject: clerk, Email: clerk + "@example.com", Client: "agent"},
+		Caller:    chain.Caller{Issuer: "https://login.example.com", Subject: clerk, Email: clerk + "@example.com", Client: "agent"},
 		Arguments: fmt.Appendf(nil, `{"invoice_id":%d,"cents":%d,"note":"an earlier payment"}`, n, 100+n%9000),
 		TraceID:   randomHex(16), Reference: randomHex(8),
 		State: fmt.Appendf(nil, `{"v":1,"secret":"000000000000","fingerprint":%q,"locks":[%q],"scope":"billing:record_payment","began":%q,"deadline":%q,"keep_seconds":86401}`,
 			fingerprint, lock, now.Format(time.RFC3339Nano), now.Add(time.Minute).Format(time.RFC3339Nano)),
 		Marks: []string{"op:" + id, "secrets", "call:" + fingerprint, "key:" + randomHex(20), "lock:" + lock},
 	}
-	if _, err := chain.Append(ctx, audit.Entry{Record: record}); err != nil {
+	if _, err := c.Append(ctx, chain.Entry{Record: record}); err != nil {
 		return err
 	}
-	record.Event, record.Status, record.Result = audit.Outcome, "succeeded", fmt.Appendf(nil, `{"id":%d,"invoice_id":%[1]d}`, n)
+	record.Event, record.Status, record.Result = chain.Outcome, "succeeded", fmt.Appendf(nil, `{"id":%d,"invoice_id":%[1]d}`, n)
 	record.Marks = []string{"op:" + id, "lock:" + lock, "done:" + fingerprint}
-	_, err := chain.Append(ctx, audit.Entry{Record: record})
+	_, err := c.Append(ctx, chain.Entry{Record: record})
 	return err
 }
 

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/tool"
 )

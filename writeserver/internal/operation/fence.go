@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 )
 
 // Fence adds the term that no other write takes or frees one of the call's

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 )
 
 // history is what the chain knows that bears on one call. An operation that

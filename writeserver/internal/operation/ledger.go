@@ -9,7 +9,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/tool"
 )

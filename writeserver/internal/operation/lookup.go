@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 )
 

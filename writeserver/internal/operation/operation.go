@@ -18,7 +18,7 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

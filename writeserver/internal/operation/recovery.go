@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/wait"
 )
 

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 )
 
 // liveSecrets returns the ids of the secrets under which the chain may still

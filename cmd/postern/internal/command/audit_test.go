@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // Only the store may be resolved: the other settings have no value.
@@ -23,9 +24,9 @@ func newChain(t *testing.T) {
 	for _, name := range []string{"old", "new"} {
 		run(t, 0, "keygen", name)
 		key := must(audit.ParsePrivateKey(must(os.ReadFile(name + "/audit.pem"))))
-		chain := must(audit.Open(t.Context(), audit.Options{Store: "sqlite:site/audit.db", SigningKey: key}))
-		must(chain.Append(t.Context(), audit.Entry{Record: audit.Record{Event: audit.Refused, Tool: name + "_tool"}}))
-		if err := chain.Close(); err != nil {
+		writer := must(chain.Open(t.Context(), chain.Options{Store: "sqlite:site/audit.db", SigningKey: key}))
+		must(writer.Append(t.Context(), chain.Entry{Record: audit.Record{Event: audit.Refused, Tool: name + "_tool"}}))
+		if err := writer.Close(); err != nil {
 			t.Fatal(err)
 		}
 	}

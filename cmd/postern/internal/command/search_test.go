@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // newTrail makes postern.yaml, with these records in its chain.
@@ -18,10 +19,10 @@ func newTrail(t *testing.T, records ...audit.Record) {
 	write(t, "postern.yaml", bothTools+auditorsSection)
 	run(t, 0, "keygen", "keys")
 	key := must(audit.ParsePrivateKey(must(os.ReadFile("keys/audit.pem"))))
-	chain := must(audit.Open(t.Context(), audit.Options{Store: "sqlite:audit.db", SigningKey: key}))
-	defer chain.Close()
+	writer := must(chain.Open(t.Context(), chain.Options{Store: "sqlite:audit.db", SigningKey: key}))
+	defer writer.Close()
 	for _, record := range records {
-		must(chain.Append(t.Context(), audit.Entry{Record: record}))
+		must(writer.Append(t.Context(), chain.Entry{Record: record}))
 	}
 }
 

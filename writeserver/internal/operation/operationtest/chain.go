@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	audit "github.com/postern-mcp/postern/internal/chain"
 )
 
 // Chain is an operation.Chain without hashes or signatures. The zero value is empty.

@@ -1,0 +1,78 @@
+package chain
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// maxBuckets bounds the memory of a count, far above what a chart can show.
+const maxBuckets = 10_000
+
+// Bucket counts the outcomes in a stretch of time.
+type Bucket struct {
+	Start time.Time `json:"start"`
+	// Counts is by status.
+	Counts map[string]int64 `json:"counts"`
+}
+
+// CountOutcomes counts the outcome and decision records that the filter
+// selects, whatever its order and limit. So an operation that was unknown and
+// then settled counts twice. Buckets begin at multiples of width since the Unix
+// epoch, come oldest first, and are left out where they would be empty.
+func (c *Chain) CountOutcomes(ctx context.Context, filter Filter, width time.Duration) ([]Bucket, error) {
+	if width < time.Second {
+		return nil, fmt.Errorf("a bucket must be at least a second wide, and %s is not", width)
+	}
+	s := c.store
+	e, err := s.narrow(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	buckets := map[int64]Bucket{}
+	for span := range e.spans(true) {
+		tallies, err := read(ctx, s, func(ctx context.Context) ([]tally, error) {
+			return tallyOutcomes(ctx, s.readers, filter.within(span), width)
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range tallies {
+			if _, known := buckets[t.bucket]; !known {
+				buckets[t.bucket] = Bucket{Start: time.UnixMicro(t.bucket * width.Microseconds()).UTC(), Counts: map[string]int64{}}
+			}
+			buckets[t.bucket].Counts[t.status] += t.count
+		}
+		if len(buckets) > maxBuckets {
+			return nil, fmt.Errorf("the count has more than %d buckets: widen them, or shorten the time", maxBuckets)
+		}
+	}
+	return slices.SortedFunc(maps.Values(buckets), func(a, b Bucket) int { return a.Start.Compare(b.Start) }), nil
+}
+
+type tally struct {
+	bucket int64
+	status string
+	count  int64
+}
+
+func tallyOutcomes(ctx context.Context, q querier, where *condition, width time.Duration) ([]tally, error) {
+	query := `SELECT unix_micros / ` + where.bind(width.Microseconds()) + `, status, count(*) FROM postern_audit
+		WHERE ` + where.String() + ` AND event IN ('outcome', 'resolved') GROUP BY 1, 2`
+	rows, err := q.QueryContext(ctx, query, where.args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var tallies []tally
+	for rows.Next() {
+		var t tally
+		if err := rows.Scan(&t.bucket, &t.status, &t.count); err != nil {
+			return nil, err
+		}
+		tallies = append(tallies, t)
+	}
+	return tallies, rows.Err()
+}

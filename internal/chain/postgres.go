@@ -1,0 +1,156 @@
+package chain
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const postgresDDL = `CREATE TABLE IF NOT EXISTS postern_audit (
+  seq          bigint PRIMARY KEY,
+  unix_micros  bigint NOT NULL,
+  event        text NOT NULL,
+  operation_id text NOT NULL,
+  tool         text NOT NULL,
+  subject      text NOT NULL,
+  email        text NOT NULL,
+  status       text NOT NULL,
+  record       text NOT NULL,
+  hash         text NOT NULL,
+  key_id       text NOT NULL,
+  signature    text NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS postern_audit_marks (
+  mark text COLLATE "C" NOT NULL,
+  seq  bigint NOT NULL,
+  PRIMARY KEY (mark, seq)
+);
+`
+
+// postgresLock is "postern" in ASCII. Replicas of every release must agree on it.
+const postgresLock = 0x706f737465726e
+
+// postgresSession keeps every query on an index, since a plan that was made
+// while the chain was short outlives its growth. One plan then fits all values.
+const postgresSession = `SET enable_seqscan = off;
+SET enable_sort = off;
+SET jit = off;
+SET plan_cache_mode = force_generic_plan`
+
+// postgresScanAll undoes that for one transaction.
+const postgresScanAll = `SET LOCAL enable_seqscan = on; SET LOCAL enable_sort = on; SET LOCAL plan_cache_mode = force_custom_plan`
+
+// postgresBegin is one round trip. READ COMMITTED gives the statement after the
+// lock a snapshot of its own, whatever the database's default.
+const postgresBegin = `BEGIN ISOLATION LEVEL READ COMMITTED;
+SET LOCAL idle_in_transaction_session_timeout = %d;
+SET LOCAL lock_timeout = %d;
+SET LOCAL statement_timeout = %d;
+SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+SELECT pg_advisory_xact_lock(%d)`
+
+const postgresInsert = `WITH marks AS (
+  INSERT INTO postern_audit_marks (mark, seq) SELECT * FROM unnest($13::text[], $14::bigint[])
+)
+INSERT INTO postern_audit (` + rowColumns + `)
+SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[],
+  $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[])`
+
+func postgresDialect(address string, within timeouts) (dialect, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil || hasStrayAt(address) {
+		// The driver's message may quote the password.
+		return dialect{}, errors.New("the audit store's URL cannot be used: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
+			"percent-encode any @ / ? # or % in its parts, and check its options and the files that they name")
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout(config, within))
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, postgresSession).Close() }
+	return dialect{
+		connector: stdlib.GetConnector(*config),
+		name:      "the audit store",
+		ddl:       postgresDDL,
+		countTables: `SELECT count(*) FROM pg_class
+			WHERE relname IN ('postern_audit', 'postern_audit_marks') AND pg_table_is_visible(oid)`,
+		begin: fmt.Sprintf(postgresBegin,
+			within.frozen.Milliseconds(), within.lock.Milliseconds(), within.step.Milliseconds(), int64(postgresLock)),
+		scanAll:   postgresScanAll,
+		elements:  "json_array_elements_text($1::json) AS wanted(value)",
+		insert:    insertArrays,
+		transient: connectionBroke,
+	}, nil
+}
+
+// connectTimeout is for each host. Among several it is short, or a host that is
+// gone would use up a caller's time before the next was tried.
+func connectTimeout(config *pgx.ConnConfig, within timeouts) time.Duration {
+	for _, next := range config.Fallbacks {
+		if next.Host != config.Host || next.Port != config.Port {
+			return within.step / 5
+		}
+	}
+	return within.step / 2
+}
+
+// hasStrayAt spots a password that was not percent-encoded. Part of it would be
+// taken for the host or the database, which connection errors quote.
+func hasStrayAt(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	at := strings.LastIndex(rest, "@")
+	return at >= 0 && strings.ContainsAny(rest[:at], "@/?#")
+}
+
+// insertArrays sends a batch in one round trip, as an array for each column.
+func insertArrays(ctx context.Context, conn *sql.Conn, rows []row) error {
+	var keys []string
+	var seqs []int64
+	for _, r := range rows {
+		for _, key := range r.keys {
+			keys, seqs = append(keys, key), append(seqs, r.seq)
+		}
+	}
+	_, err := conn.ExecContext(ctx, postgresInsert,
+		array(rows, func(r *row) int64 { return r.seq }),
+		array(rows, func(r *row) int64 { return r.unixMicros }),
+		array(rows, func(r *row) string { return r.event }),
+		array(rows, func(r *row) string { return r.operationID }),
+		array(rows, func(r *row) string { return r.tool }),
+		array(rows, func(r *row) string { return r.subject }),
+		array(rows, func(r *row) string { return r.email }),
+		array(rows, func(r *row) string { return r.status }),
+		array(rows, func(r *row) []byte { return r.record }),
+		array(rows, func(r *row) string { return r.hash }),
+		array(rows, func(r *row) string { return r.keyID }),
+		array(rows, func(r *row) string { return r.signature }),
+		keys, seqs)
+	return err
+}
+
+func array[T any](rows []row, column func(*row) T) pgtype.FlatArray[T] {
+	values := make([]T, len(rows))
+	for i := range rows {
+		values[i] = column(&rows[i])
+	}
+	return values
+}
+
+// connectionBroke tells a connection that has gone stale from one that could
+// not be made, and from a statement that the server refused.
+func connectionBroke(err error) bool {
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return false
+	}
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.SeverityUnlocalized == "FATAL"
+	}
+	return true
+}

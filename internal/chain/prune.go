@@ -1,0 +1,119 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// checkpointMark finds the newest checkpoint.
+const checkpointMark = "audit:checkpoint"
+
+var errNoCheckpoint = errors.New("no checkpoint is needed")
+
+// PruneOptions says what may be removed.
+type PruneOptions struct {
+	// Verify is for the verification that comes first.
+	Verify VerifyOptions
+	// Before is required. The first record from this time on stays, with all after it.
+	Before time.Time
+	// KeepNewest lists marks whose newest record must stay.
+	KeepNewest []string
+	// By is recorded in the checkpoint.
+	By Caller
+	// DryRun changes nothing, and works on a read-only chain.
+	DryRun bool
+}
+
+// PruneReport says what a prune removed, or in a dry run would remove.
+type PruneReport struct {
+	Records int64 `json:"records"`
+	// Through is the last of them.
+	Through Anchor `json:"through,omitzero"`
+	// KeptBecause says why no more can go.
+	KeptBecause string `json:"kept_because,omitzero"`
+}
+
+// Prune verifies the chain and removes its oldest records, as far as the end of
+// a batch. It keeps each open intent with all that follows, and never parts an
+// operation's records. The chain's login must be able to DELETE.
+//
+// It first appends a checkpoint that names the cut. From then on no [View] shows
+// the records before the cut, and the chain verifies with any number of their
+// batches gone. So Prune may be interrupted and run again while replicas write.
+func (c *Chain) Prune(ctx context.Context, options PruneOptions) (PruneReport, error) {
+	if err := c.checkMayPrune(ctx, options); err != nil {
+		return PruneReport{}, err
+	}
+	p := newPlan(options)
+	verified, err := c.store.verify(ctx, options.Verify, p.see)
+	if err != nil {
+		return PruneReport{}, fmt.Errorf("nothing was pruned, since the chain did not verify: %w", err)
+	}
+	cut, err := p.update(ctx, c.store)
+	if err == nil && !options.DryRun && cut.Seq > p.checkpointed {
+		cut, err = c.appendCheckpoint(ctx, p, options.By)
+	}
+	if err != nil {
+		return PruneReport{}, fmt.Errorf("nothing was pruned: %w", err)
+	}
+	if !options.DryRun {
+		if err := c.store.removeThrough(ctx, cut.Seq); err != nil {
+			return PruneReport{}, fmt.Errorf("the prune did not finish, and may be run again: %w", err)
+		}
+	}
+	return PruneReport{Records: max(cut.Seq-verified.PrunedSeq, 0), Through: cut, KeptBecause: p.keptBecause}, nil
+}
+
+// checkMayPrune keeps a login that cannot delete from leaving a checkpoint.
+func (c *Chain) checkMayPrune(ctx context.Context, options PruneOptions) error {
+	switch {
+	case options.Before.IsZero():
+		return errors.New("pruning needs the time before which records may go")
+	case options.DryRun:
+		return nil
+	case c.writer == nil:
+		return errReadOnly
+	}
+	if err := c.Ping(ctx); err != nil {
+		return err
+	}
+	if err := c.store.remove(ctx, removal{extent: extent{first: 1}}); err != nil {
+		return fmt.Errorf("pruning needs a login that may DELETE from both tables: %w", err)
+	}
+	return nil
+}
+
+// appendCheckpoint decides on the cut once more under the lock, since an old
+// operation may have gained a record.
+func (c *Chain) appendCheckpoint(ctx context.Context, p *plan, by Caller) (cut Anchor, err error) {
+	_, err = c.Append(ctx, Entry{
+		Record: Record{Event: Checkpoint, Caller: by, Marks: []string{checkpointMark}},
+		Guard: func(ctx context.Context, _ View, record *Record) (err error) {
+			cut, err = p.update(ctx, c.store)
+			switch {
+			case err != nil:
+				return err
+			case p.seen != record.Seq-1:
+				return errors.New("other records were appended in the checkpoint's batch: prune on a Chain of its own")
+			case cut.Seq <= p.checkpointed:
+				return errNoCheckpoint
+			}
+			record.Pruned = cut
+			return nil
+		},
+	})
+	if errors.Is(err, errNoCheckpoint) {
+		return cut, nil
+	}
+	return cut, err
+}
+
+// cut returns the last record that a checkpoint lets go, and zero for any other record.
+func (r Record) cut() Anchor {
+	if r.Event != Checkpoint || r.Pruned.Seq >= r.Seq {
+		return Anchor{}
+	}
+	return r.Pruned
+}

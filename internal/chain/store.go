@@ -1,0 +1,129 @@
+package chain
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/wait"
+	"github.com/postern-mcp/postern/internal/wait/coalesce"
+)
+
+const (
+	maxReaders  = 8
+	maxAttempts = 8
+	retryPause  = 10 * time.Millisecond
+)
+
+// store is the connections to the database that holds the chain.
+type store struct {
+	dialect
+	within   timeouts
+	writable bool
+	// The writer has a pool of its own, so that readers cannot starve it.
+	readers, writer pool
+	// lookUps gathers the marks that views begin with.
+	lookUps coalesce.Group[[]string, lookup]
+	// ready is set once the tables have been seen.
+	ready atomic.Bool
+}
+
+type pool struct {
+	*sql.DB
+	size int
+}
+
+func newPool(d dialect, size int) pool {
+	db := sql.OpenDB(d.connector)
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return pool{db, size}
+}
+
+func (p pool) dropIdle() {
+	p.SetMaxIdleConns(0)
+	p.SetMaxIdleConns(p.size)
+}
+
+func openStore(address string, writable bool, within timeouts) (*store, error) {
+	d, err := dialectOf(address, writable, within)
+	if err != nil {
+		return nil, err
+	}
+	s := &store{dialect: d, within: within, writable: writable, readers: newPool(d, maxReaders), writer: newPool(d, 1)}
+	s.lookUps.Send = s.lookUpTogether
+	return s, nil
+}
+
+func (s *store) close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
+
+// retry runs a step that changes nothing. A restart of the store leaves every
+// pooled connection stale, so it drops them all before it tries again.
+func retry[T any](ctx context.Context, s *store, p pool, step func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*s.within.step)
+	defer cancel()
+	for attempt := 1; ; attempt++ {
+		bounded, cancel := context.WithTimeout(ctx, s.within.step)
+		result, err := step(bounded)
+		cancel()
+		if err == nil {
+			return result, nil
+		}
+		if attempt == maxAttempts || !s.transient(err) || !wait.For(ctx, time.Duration(attempt)*retryPause) {
+			return result, fmt.Errorf("%s: %w", s.name, err)
+		}
+		p.dropIdle()
+	}
+}
+
+// read runs a query of the chain's tables, outside the lock.
+func read[T any](ctx context.Context, s *store, query func(context.Context) (T, error)) (T, error) {
+	if err := s.prepare(ctx); err != nil {
+		var none T
+		return none, err
+	}
+	return retry(ctx, s, s.readers, query)
+}
+
+// prepare makes sure of the tables. Where they exist it runs no DDL, so a role
+// with SELECT and INSERT is enough.
+func (s *store) prepare(ctx context.Context) error {
+	if s.ready.Load() {
+		return nil
+	}
+	tables, err := retry(ctx, s, s.readers, func(ctx context.Context) (int64, error) {
+		return queryNumber(ctx, s.readers, s.countTables)
+	})
+	switch {
+	case err != nil:
+		return err
+	case tables == 1:
+		// An empty index would tell every guard that nothing has happened yet.
+		return fmt.Errorf("%s has only one of the tables postern_audit and postern_audit_marks: restore the other", s.name)
+	case tables == 0 && !s.writable:
+		return fmt.Errorf("%s has no table postern_audit: check that it is the write server's store, and that the server has run", s.name)
+	case tables == 0:
+		if err := s.createTables(ctx); err != nil {
+			return err
+		}
+	}
+	s.ready.Store(true)
+	return nil
+}
+
+// createTables holds the lock, since IF NOT EXISTS alone fails when replicas start together.
+func (s *store) createTables(ctx context.Context) error {
+	tx, err := s.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.abandon()
+	if err := tx.exec(ctx, s.ddl); err != nil {
+		return fmt.Errorf("the tables are missing, and this login cannot create them; "+
+			"have the database's owner run the output of `postern ddl audit`: %w", err)
+	}
+	return tx.commit(ctx)
+}

@@ -1,0 +1,45 @@
+package chain
+
+import "context"
+
+// Unsettled searches a span of the records after afterSeq. It returns the
+// operations that have an intent there but no outcome or decision, other than
+// an unknown one, and the number of the span's last record. That is afterSeq
+// once the head is reached. An operation may be settled in a later span.
+func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error) {
+	s := c.store
+	e, err := s.extent(ctx)
+	if err != nil || e.last <= afterSeq {
+		return nil, afterSeq, err
+	}
+	// Pruning may have left a long gap at the start.
+	throughSeq = min(e.last, max(afterSeq, e.first-1)+spanLength)
+	operationIDs, err = read(ctx, s, func(ctx context.Context) ([]string, error) {
+		return unsettledBetween(ctx, s.readers, afterSeq, throughSeq)
+	})
+	if err != nil {
+		return nil, afterSeq, err
+	}
+	return operationIDs, throughSeq, nil
+}
+
+func unsettledBetween(ctx context.Context, q querier, afterSeq, throughSeq int64) ([]string, error) {
+	rows, err := q.QueryContext(ctx, `
+		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event = 'intent'
+		EXCEPT
+		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event IN ('outcome', 'resolved') AND status <> 'unknown'`,
+		afterSeq, throughSeq)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var ids []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, rows.Err()
+}

@@ -1,0 +1,144 @@
+package chain
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/wait"
+)
+
+// Verify checks the stored chain as [Verify] checks an export, and also that
+// the search columns and the index of marks agree with the signed records.
+// Replicas may go on appending meanwhile. If a prune overtakes it, it starts again.
+func (c *Chain) Verify(ctx context.Context, options VerifyOptions) (Report, error) {
+	const beforeAgain = 250 * time.Millisecond
+	for {
+		report, err := c.store.verify(ctx, options, func(Record, bool) {})
+		if !errors.Is(err, errPruning) || !wait.For(ctx, beforeAgain) {
+			return report, err
+		}
+	}
+}
+
+// verify shows each record to see, which must not act on them unless all verify.
+func (s *store) verify(ctx context.Context, options VerifyOptions, see func(r Record, signed bool)) (Report, error) {
+	v, err := newVerifier(options)
+	if err != nil {
+		return Report{}, err
+	}
+	e, err := s.extent(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	index, err := s.scanIndex(ctx, e.last)
+	if err != nil {
+		return Report{}, err
+	}
+	defer index.close()
+	for r, err := range s.allRows(ctx, e) {
+		if err != nil {
+			return Report{}, err
+		}
+		record, err := v.checkRow(r, index)
+		if err != nil {
+			return Report{}, err
+		}
+		see(record, r.signed())
+	}
+	switch {
+	case index.err != nil:
+		return Report{}, index.err
+	case index.more:
+		return Report{}, v.bad(v.next(), "it is missing, though the index of marks names record %d", index.seq)
+	default:
+		return v.finish()
+	}
+}
+
+func (v *verifier) checkRow(r row, index *indexScan) (Record, error) {
+	record, err := v.check(r.link)
+	if err != nil {
+		return Record{}, err
+	}
+	if r.columns != columnsOf(record) {
+		return Record{}, v.bad(record.Seq, "its search columns differ from the signed record")
+	}
+	if index.more && index.seq > 0 && index.seq <= v.start.after.seq {
+		return Record{}, v.bad(index.seq, "the start of the chain is missing, though the index of marks names this record")
+	}
+	agrees := index.agrees(record.Seq, indexKeys(record.Marks))
+	if index.err != nil {
+		return Record{}, index.err
+	}
+	if !agrees {
+		return Record{}, v.bad(record.Seq, "the index of marks differs from the signed record")
+	}
+	return record, nil
+}
+
+// indexScan walks the index of marks in step with the records. The database
+// sorts it once, which spares every write a second index.
+type indexScan struct {
+	tx   *sql.Tx
+	rows *sql.Rows
+	// seq and key are the row ahead, while more is set.
+	seq  int64
+	key  string
+	more bool
+	err  error
+}
+
+// scanIndex leaves out the records appended after last, but not rows that name no record.
+func (s *store) scanIndex(ctx context.Context, last int64) (*indexScan, error) {
+	tx, err := s.readers.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.name, err)
+	}
+	index := &indexScan{tx: tx}
+	if s.scanAll != "" {
+		_, err = tx.ExecContext(ctx, s.scanAll)
+	}
+	if err == nil {
+		index.rows, err = tx.QueryContext(ctx, //nolint:rowserrcheck // advance checks it.
+			`SELECT seq, mark FROM postern_audit_marks WHERE seq <= $1 OR seq > (`+selectLastSeq+`) ORDER BY seq`, last)
+	}
+	if err != nil {
+		index.close()
+		return nil, fmt.Errorf("%s: %w", s.name, err)
+	}
+	index.advance()
+	return index, nil
+}
+
+// close also closes the rows. The transaction changed nothing.
+func (x *indexScan) close() { _ = x.tx.Rollback() }
+
+func (x *indexScan) advance() {
+	var err error
+	if x.more = x.rows.Next(); x.more {
+		err = x.rows.Scan(&x.seq, &x.key)
+	} else {
+		err = x.rows.Err()
+	}
+	if err != nil {
+		x.more, x.err = false, fmt.Errorf("read the index of marks: %w", err)
+	}
+}
+
+// agrees consumes the rows up to seq, and reports whether they are that
+// record's keys and nothing else.
+func (x *indexScan) agrees(seq int64, want []string) bool {
+	var got []string
+	for ; x.more && x.seq <= seq; x.advance() {
+		if x.seq != seq || len(got) == len(want) {
+			return false
+		}
+		got = append(got, x.key)
+	}
+	slices.Sort(got)
+	return slices.Equal(got, want)
+}
