@@ -8,6 +8,7 @@ import (
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/value"
@@ -56,7 +57,7 @@ func admit(allow *expr.Expr, log *slog.Logger) func(tool.Caller) bool {
 		return nil
 	}
 	return func(caller tool.Caller) bool {
-		holds, err := allow.Holds(context.Background(), value.Object{{Name: "caller", Value: catalog.CallerValue(caller)}})
+		holds, err := allow.Holds(context.Background(), value.Object{{Name: "caller", Value: expr.CallerValue(caller)}})
 		if err != nil {
 			log.Warn("login.allow could not be evaluated", "subject", caller.Subject, "error", err)
 		}
@@ -80,12 +81,12 @@ func clientsOf(c *catalog.Catalog) ([]login.Client, error) {
 }
 
 // pagesClient gets ID tokens alone, so it needs no consent and opens no server.
-func pagesClient(section *catalog.Approvals) (login.Client, error) {
+func pagesClient(section *config.Approvals) (login.Client, error) {
 	base, urlErr := section.ResolveBase()
 	id, idErr := section.Client.ID.Resolve()
 	secret, secretErr := section.Client.Secret.Resolve()
 	if err := errors.Join(urlErr, idErr, secretErr); err != nil {
 		return login.Client{}, err
 	}
-	return login.Client{ID: id, Name: "The approval pages", RedirectURIs: []string{base.String() + catalog.PagesCallback}, Secret: secret, SignInOnly: true}, nil
+	return login.Client{ID: id, Name: "The approval pages", RedirectURIs: []string{base.String() + config.PagesCallback}, Secret: secret, SignInOnly: true}, nil
 }

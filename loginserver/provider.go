@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -32,7 +32,7 @@ type pending struct {
 	SignInOnly bool `json:"sign_in_only,omitzero"`
 }
 
-func newProvider(section catalog.LoginProvider, ownURL string, httpClient *http.Client, log *slog.Logger) (provider, error) {
+func newProvider(section config.LoginProvider, ownURL string, httpClient *http.Client, log *slog.Logger) (provider, error) {
 	client, err := signin.New(signin.Options{
 		Issuer: section.URL, Client: section.Client, RedirectURL: strings.TrimSuffix(ownURL, "/") + "/callback",
 		Parameters: section.Parameters, Claims: section.Claims, VerifiedEmailOnly: true, HTTPClient: httpClient,

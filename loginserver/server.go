@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/redisconn"
 	"github.com/postern-mcp/postern/internal/server/reload"
@@ -38,7 +39,7 @@ type Options struct {
 type Server struct {
 	options Options
 	// section is as it was at the start, since no reload may move a listener.
-	section *catalog.Login
+	section *config.Login
 	redis   *redisconn.Client
 	live    *reload.Live[generation]
 	log     *slog.Logger

@@ -8,6 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/mcp"
 	"github.com/postern-mcp/postern/internal/server/gateway"
@@ -42,7 +43,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	g.handler, handlerErr = gateway.Handler(gateway.Options{
 		Name:         "postern-read",
 		Catalog:      c,
-		Side:         catalog.ReadSide,
+		Side:         config.ReadSide,
 		Server:       c.Read.Server,
 		Tools:        c.ReadTools(),
 		Run:          g.read,

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/tool"
@@ -35,7 +36,7 @@ type Options struct {
 type Server struct {
 	options Options
 	// section is as it was at the start, since no reload may move a listener.
-	section catalog.Server
+	section config.Server
 	live    *reload.Live[*generation]
 	log     *slog.Logger
 }

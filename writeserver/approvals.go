@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/pages"
@@ -71,7 +71,7 @@ func (g *generation) closePages() {
 }
 
 // pagesIssuer prefers postern-login, where an approver has the subject that they would have as a requester.
-func (g *generation) pagesIssuer() catalog.Issuer {
+func (g *generation) pagesIssuer() config.Issuer {
 	for _, issuer := range g.catalog.Auth.Issuers {
 		if issuer.Consented {
 			return issuer
@@ -81,7 +81,7 @@ func (g *generation) pagesIssuer() catalog.Issuer {
 }
 
 // publicKeys returns every key that may have signed a part of the chain.
-func publicKeys(section catalog.Audit) ([]ed25519.PublicKey, error) {
+func publicKeys(section config.Audit) ([]ed25519.PublicKey, error) {
 	signing, err := loadSigningKey(section.SigningKey)
 	if err != nil {
 		return nil, err

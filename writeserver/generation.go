@@ -10,6 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/mcp"
@@ -112,7 +113,7 @@ func (g *generation) endpoint(issuerClient *http.Client) (http.Handler, error) {
 	return gateway.Handler(gateway.Options{
 		Name:         "postern-write",
 		Catalog:      g.catalog,
-		Side:         catalog.WriteSide,
+		Side:         config.WriteSide,
 		Server:       g.catalog.Write.Server,
 		Tools:        g.catalog.WriteTools(),
 		Run:          g.write,

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -106,7 +107,7 @@ func callerFacts(uses catalog.Uses, who tool.Caller) value.Object {
 	if !uses.Touch("caller") {
 		return value.Object{}
 	}
-	caller := catalog.CallerValue(who)
+	caller := expr.CallerValue(who)
 	claims, _ := caller.Get("claims").(value.Object)
 	return factsRead(uses, "caller", caller.Without("issuer", "subject").With("claims", claims.Without(tokenClaims...)))
 }

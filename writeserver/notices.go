@@ -6,14 +6,14 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/notify"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // openNotices returns nil if the catalog names no webhook.
-func openNotices(section *catalog.Notify, key ed25519.PrivateKey, log *slog.Logger) (*notify.Sender, error) {
+func openNotices(section *config.Notify, key ed25519.PrivateKey, log *slog.Logger) (*notify.Sender, error) {
 	if section == nil {
 		return nil, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/reload"
@@ -44,7 +45,7 @@ type Server struct {
 	lasting
 	options Options
 	// section is as it was at the start, since no reload may move a listener or a store.
-	section *catalog.Write
+	section *config.Write
 	live    *reload.Live[*generation]
 	metrics metric.Registration
 }
@@ -76,7 +77,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 }
 
 // open prepares what lasts. It does not connect.
-func (s *Server) open(ctx context.Context, section *catalog.Write) error {
+func (s *Server) open(ctx context.Context, section *config.Write) error {
 	var secretsErr, storesErr error
 	s.section = section
 	s.secrets, secretsErr = keyring.Load(section.Secrets...)

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/postern-mcp/postern/internal/catalog"
 	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/redisconn"
@@ -24,7 +24,7 @@ type stores struct {
 }
 
 // openStores reports every bad setting at once, and does not connect.
-func openStores(ctx context.Context, section *catalog.Write, log *slog.Logger) (stores, error) {
+func openStores(ctx context.Context, section *config.Write, log *slog.Logger) (stores, error) {
 	client, redisErr := redisconn.Open(section.Redis, log)
 	key, keyErr := loadSigningKey(section.Audit.SigningKey)
 	chain, chainErr := openChain(ctx, section.Audit, key, log)
@@ -44,7 +44,7 @@ func loadSigningKey(s setting.Setting) (ed25519.PrivateKey, error) {
 	return key, nil
 }
 
-func openChain(ctx context.Context, section catalog.Audit, key ed25519.PrivateKey, log *slog.Logger) (*audit.Chain, error) {
+func openChain(ctx context.Context, section config.Audit, key ed25519.PrivateKey, log *slog.Logger) (*audit.Chain, error) {
 	store, err := section.ResolveStore()
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func openChain(ctx context.Context, section catalog.Audit, key ed25519.PrivateKe
 	return chain, nil
 }
 
-func newKeeper(section *catalog.Write, s stores, secrets keyring.Ring, log *slog.Logger) *operation.Keeper {
+func newKeeper(section *config.Write, s stores, secrets keyring.Ring, log *slog.Logger) *operation.Keeper {
 	return operation.NewKeeper(operation.Options{
 		Chain:   s.chain,
 		Claims:  operation.Redis{Client: s.redis},

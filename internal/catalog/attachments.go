@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -51,7 +52,7 @@ func fillURI(ctx context.Context, template *expr.Template, vars value.Object) (s
 func (l *loader) loadAttachments(n *yamldoc.Node, scope *expr.Scope) []*expr.Template {
 	var templates []*expr.Template
 	for _, item := range n.Items() {
-		template := compiled(item, scope.Template)
+		template := config.Compiled(item, scope.Template)
 		templates = append(templates, template)
 		// A resource that is at fault is missing from the list.
 		if len(l.problems) > 0 || strings.Contains(item.Text(), "${") {

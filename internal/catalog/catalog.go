@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
-	"github.com/postern-mcp/postern/internal/value"
 )
 
 const maxFileBytes = 32 << 20
@@ -35,14 +35,8 @@ type Source struct {
 
 // Catalog is a whole, valid catalog. It does not change once it is loaded.
 type Catalog struct {
-	File string
-	// Auth, Login, Read and Write are nil where the section is absent. With a
-	// Login there is an Auth, which lists it among its issuers.
-	Auth     *Auth
-	Login    *Login
-	Read     *Read
-	Write    *Write
-	Limits   value.Limits
+	config.Settings
+	File     string
 	Services []*Service
 	Tests    []*Test
 	// Warnings are things to look at that do not stop the catalog from serving.
@@ -50,7 +44,6 @@ type Catalog struct {
 	Waived   []Waived
 	Written  *Written
 
-	root    *yamldoc.Node
 	leftOut []*Service
 }
 
@@ -116,19 +109,10 @@ type loader struct {
 }
 
 func (l *loader) load(root *yamldoc.Node) {
-	root = only(withoutExtensions(root), "version include auth login read write limits waive services tests")
-	l.catalog.root = root
+	root = config.Only(withoutExtensions(root), "version include auth login read write limits waive services tests")
 	checkVersion(root)
 	l.catalog.Written = loadWritten(root, root, nil)
-	l.catalog.Limits = loadLimits(root.Get("limits"))
-	l.catalog.Login = loadLogin(root.Get("login"))
-	l.catalog.Auth = loadAuth(authWithLogin(root, l.catalog.Login))
-	markLoginIssuer(l.catalog)
-	l.catalog.Read = loadRead(root.Get("read"))
-	l.catalog.Write = loadWrite(root.Get("write"), l.catalog.Login)
-	checkServersApart(root, l.catalog)
-	checkAudiencesApart(root, l.catalog)
-	checkLoginApart(root, l.catalog)
+	l.catalog.Settings = config.Load(root)
 
 	services := slices.Concat(root.Get("services").Entries(), l.included(root.Get("include")))
 	if len(services) == 0 && len(l.problems) == 0 {

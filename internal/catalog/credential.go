@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
@@ -46,15 +47,15 @@ func loadCredential(service *Service, entry yamldoc.Entry) *Credential {
 	switch {
 	case service.Type.IsSQL():
 		n = n.Only("dsn", "rate_limit")
-		c.DSN = loadSetting(n.Need("dsn", "give the database's URL, or the SQLite file's path"))
+		c.DSN = config.LoadSetting(n.Need("dsn", "give the database's URL, or the SQLite file's path"))
 		c.shareable = service.Type == SQLite
 	case service.Type == Files:
 		n = n.Only("root", "rate_limit")
-		c.Root = loadSetting(n.Need("root", "give the folder that holds the files"))
+		c.Root = config.LoadSetting(n.Need("root", "give the folder that holds the files"))
 	case service.Command != nil:
 		n = n.Only("env", "none", "rate_limit")
 		for _, variable := range n.Get("env").Entries() {
-			c.Env = append(c.Env, Named{Name: variableName(variable.Key), Value: loadSetting(variable.Value)})
+			c.Env = append(c.Env, Named{Name: config.LoadVariableName(variable.Key), Value: config.LoadSetting(variable.Value)})
 		}
 		c.shareable = chosenWay(n, "env", "none") == "none"
 	default:
@@ -67,7 +68,7 @@ func loadCredential(service *Service, entry yamldoc.Entry) *Credential {
 	}
 	if rate := n.Get("rate_limit"); rate != nil {
 		rate.Need("per_second", "say how many requests a second the backend takes")
-		c.Rate = loadRate(rate, ratelimit.Rate{PerSecond: 1})
+		c.Rate = config.LoadRate(rate, ratelimit.Rate{PerSecond: 1})
 	}
 	return c
 }
@@ -88,25 +89,25 @@ func chosenWay(n *yamldoc.Node, ways ...string) string {
 }
 
 func loadAuthentication(n *yamldoc.Node) credential.Options {
-	options := credential.Options{TLS: loadTLS(n.Get("tls"))}
+	options := credential.Options{TLS: config.LoadTLS(n.Get("tls"))}
 	switch way := chosenWay(n, waysToAuthenticate...); way {
 	case "bearer":
-		options.Bearer = source(n.Get(way))
+		options.Bearer = config.LoadSource(n.Get(way))
 	case "header":
 		keys := n.Get(way).Only("name", "value")
 		options.Header = &credential.Header{
 			Name:  headerName(keys.Need("name", "name the header, such as X-Api-Key")),
-			Value: source(keys.Need("value", "give the header's value, as {env: NAME}")),
+			Value: config.LoadSource(keys.Need("value", "give the header's value, as {env: NAME}")),
 		}
 	case "query":
 		keys := n.Get(way).Only("name", "value")
 		options.Query = &credential.Query{
 			Name:  keys.Need("name", "name the parameter, such as api_key").Text(),
-			Value: source(keys.Need("value", "give the parameter's value, as {env: NAME}")),
+			Value: config.LoadSource(keys.Need("value", "give the parameter's value, as {env: NAME}")),
 		}
 	case "basic":
 		keys := n.Get(way).Only("user", "password")
-		options.Basic = &credential.Basic{User: source(keys.Need("user", "give the user's name")), Password: source(keys.Get("password"))}
+		options.Basic = &credential.Basic{User: config.LoadSource(keys.Need("user", "give the user's name")), Password: config.LoadSource(keys.Get("password"))}
 		if options.Basic.Password == nil {
 			// Some APIs take a key as the user, and no password.
 			options.Basic.Password = func() (string, error) { return "", nil }
@@ -122,39 +123,16 @@ func loadAuthentication(n *yamldoc.Node) credential.Options {
 func loadOAuthClient(n *yamldoc.Node) *credential.OAuthClient {
 	n = n.Only("token_url", "id", "secret", "scopes", "audience", "resource")
 	client := &credential.OAuthClient{
-		TokenURL: checkedSetting(n.Need("token_url", "give the provider's token endpoint"), setting.Setting.ResolveSecureURL).Resolve,
-		ID:       source(n.Need("id", "give the OAuth client's id")),
-		Secret:   source(n.Need("secret", "give the OAuth client's secret, as {env: NAME}")),
+		TokenURL: config.CheckedSetting(n.Need("token_url", "give the provider's token endpoint"), setting.Setting.ResolveSecureURL).Resolve,
+		ID:       config.LoadSource(n.Need("id", "give the OAuth client's id")),
+		Secret:   config.LoadSource(n.Need("secret", "give the OAuth client's secret, as {env: NAME}")),
 		Audience: n.Get("audience").Text(),
 		Resource: n.Get("resource").Text(),
 	}
 	for _, scope := range n.Get("scopes").Items() {
-		client.Scopes = append(client.Scopes, loadScope(scope))
+		client.Scopes = append(client.Scopes, config.LoadScope(scope))
 	}
 	return client
-}
-
-func loadTLS(n *yamldoc.Node) credential.TLS {
-	n = n.Only("cert", "key", "ca")
-	if n.Get("cert") != nil || n.Get("key") != nil {
-		n.Need("cert", "give the client certificate that goes with the key")
-		n.Need("key", "give the private key of the certificate")
-	}
-	return credential.TLS{Cert: pemSource(n.Get("cert")), Key: pemSource(n.Get("key")), CA: pemSource(n.Get("ca"))}
-}
-
-func pemSource(n *yamldoc.Node) credential.Source {
-	if n == nil {
-		return nil
-	}
-	return loadPEM(n).Resolve
-}
-
-func source(n *yamldoc.Node) credential.Source {
-	if n == nil {
-		return nil
-	}
-	return loadSetting(n).Resolve
 }
 
 // user is a tool that names a credential.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -48,9 +49,9 @@ func loadErrorRules(n *yamldoc.Node, scope *expr.Scope) []ErrorRule {
 			NoEffect:   yamldoc.OneOf(item.Get("effect"), "", "none") == "none",
 			SQLState:   item.Get("sqlstate").Text(),
 			Constraint: item.Get("constraint").Text(),
-			If:         compiled(item.Get("if"), scope.Condition),
+			If:         config.Compiled(item.Get("if"), scope.Condition),
 			Code:       yamldoc.OneOf(item.Get("code"), tool.Rejected, authorCodes...),
-			Message:    compiled(item.Need("message", "tell the model what went wrong and what to do next"), scope.Template),
+			Message:    config.Compiled(item.Need("message", "tell the model what went wrong and what to do next"), scope.Template),
 		}
 		if rule.SQLState != "" && !sqlState.MatchString(rule.SQLState) {
 			item.Get("sqlstate").Errorf(`%q is not a SQLSTATE; write a code such as "23505", or a class such as "23"`, rule.SQLState)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -82,8 +83,8 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 	for _, rule := range n.Get("allow").Items() {
 		rule = rule.Only("if", "else")
 		t.Allow = append(t.Allow, Rule{
-			If:   compiled(rule.Need("if", "say when the call may run"), scope.Condition),
-			Else: compiled(rule.Get("else"), scope.Template),
+			If:   config.Compiled(rule.Need("if", "say when the call may run"), scope.Condition),
+			Else: config.Compiled(rule.Get("else"), scope.Template),
 		})
 	}
 	if allow := n.Get("allow"); allow != nil && allow.IsEmpty() {
@@ -109,7 +110,7 @@ func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.De
 	preview, withReply := l.loadLookUp(t, toolKeys, step, declared, withBinds)
 	preview.Returns = Returns{
 		Kind:   yamldoc.OneOf(n.Get("kind"), One, One, List),
-		At:     compiled(n.Get("at"), withReply.Expr),
+		At:     config.Compiled(n.Get("at"), withReply.Expr),
 		Fields: loadFields(n.Get("fields"), withReply),
 	}
 	preview.traceUses()
@@ -141,14 +142,14 @@ func loadRateLimit(n *yamldoc.Node, scope *expr.Scope) *RateLimit {
 	n = n.Only("calls", "per", "by")
 	limit := &RateLimit{
 		Calls: n.Need("calls", "say how many calls may come").Int(1, 1, math.MaxInt32),
-		Per:   n.Need("per", "give the period, such as 1h").Duration(time.Hour, time.Millisecond, year),
+		Per:   n.Need("per", "give the period, such as 1h").Duration(time.Hour, time.Millisecond, config.Year),
 	}
 	switch by := n.Get("by"); by.Text() {
 	case "", "caller":
 	case "all":
 		limit.By, _ = scope.Expr(`""`) // A constant always compiles.
 	default:
-		limit.By = compiled(by, scope.Expr)
+		limit.By = config.Compiled(by, scope.Expr)
 	}
 	return limit
 }
@@ -156,8 +157,8 @@ func loadRateLimit(n *yamldoc.Node, scope *expr.Scope) *RateLimit {
 func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Budget {
 	n = n.Only("calls", "sum", "max", "per", "by")
 	b := Budget{
-		Sum:   compiled(n.Get("sum"), scope.Expr),
-		Per:   n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, year),
+		Sum:   config.Compiled(n.Get("sum"), scope.Expr),
+		Per:   n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, config.Year),
 		ByAll: yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
 	}
 	for _, argument := range declared {
@@ -186,10 +187,10 @@ func loadApproval(n *yamldoc.Node, scope *expr.Scope) *Approval {
 	}
 	n = n.Only("when", "by", "self", "summary", "expires")
 	a := &Approval{
-		When:    compiled(n.Get("when"), scope.Condition),
-		By:      compiled(n.Get("by"), scope.With("approver", callerType).Condition),
+		When:    config.Compiled(n.Get("when"), scope.Condition),
+		By:      config.Compiled(n.Get("by"), scope.With("approver", expr.Caller).Condition),
 		Self:    n.Get("self").Bool(false),
-		Summary: compiled(n.Get("summary"), scope.Template),
+		Summary: config.Compiled(n.Get("summary"), scope.Template),
 		Expires: n.Get("expires").Duration(24*time.Hour, time.Second, 30*24*time.Hour),
 	}
 	if !a.Self {

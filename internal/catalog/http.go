@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
@@ -63,7 +64,7 @@ func loadHTTP(n *yamldoc.Node, scope *expr.Scope) *HTTP {
 }
 
 func loadPath(n *yamldoc.Node, scope *expr.Scope) *expr.Template {
-	path := compiled(n, scope.Template)
+	path := config.Compiled(n, scope.Template)
 	if path == nil {
 		return nil
 	}
@@ -108,7 +109,7 @@ func loadHeaders(n *yamldoc.Node) []Named {
 		if strings.EqualFold(entry.Name, "Authorization") {
 			entry.Key.Errorf("every tool of the service would share this login; move it under `credentials`")
 		}
-		headers = append(headers, Named{Name: headerName(entry.Key), Value: loadSetting(entry.Value)})
+		headers = append(headers, Named{Name: headerName(entry.Key), Value: config.LoadSetting(entry.Value)})
 	}
 	return headers
 }
@@ -120,6 +121,6 @@ func loadIdempotency(n *yamldoc.Node) *Idempotency {
 	n = n.Only("header", "kept_for")
 	return &Idempotency{
 		Header:  headerName(n.Need("header", "name the header that the API reads, such as Idempotency-Key")),
-		KeptFor: n.Need("kept_for", "say how long the API remembers a key, such as 24h").Duration(0, time.Second, year),
+		KeptFor: n.Need("kept_for", "say how long the API remembers a key, such as 24h").Duration(0, time.Second, config.Year),
 	}
 }

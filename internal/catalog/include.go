@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
@@ -21,7 +22,7 @@ func (l *loader) included(patterns *yamldoc.Node) []yamldoc.Entry {
 				pattern.Errorf("%v; include only files that can be read", err)
 				continue
 			}
-			root := only(withoutExtensions(yamldoc.Parse(file, content, &l.problems)), "version services tests")
+			root := config.Only(withoutExtensions(yamldoc.Parse(file, content, &l.problems)), "version services tests")
 			checkVersion(root)
 			services = append(services, root.Get("services").Entries()...)
 			l.includedTests = append(l.includedTests, root.Get("tests").Items()...)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 func issuerWith(keys string) string {
@@ -18,7 +19,7 @@ func TestEachServerResolvesItsOwnSideOfAnIssuer(t *testing.T) {
 	issuer := load(t, issuerWith(`audience: app, scope_prefix: {read: r/}, request_scopes: {read: [a], write: [b]},
 		claims: {subject: [tid, oid], scopes: roles, audience: client_id}, require: {org: 7, scp: {read: a, write: b}},
 		introspection: {id: me, secret: {read: {env: READ_SECRET}, write: {env: UNSET_WRITE_SECRET}}}`)).Auth.Issuers[0]
-	got, err := issuer.Resolve(catalog.ReadSide)
+	got, err := issuer.Resolve(config.ReadSide)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +34,7 @@ func TestEachServerResolvesItsOwnSideOfAnIssuer(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	if _, err := issuer.Resolve(catalog.WriteSide); err == nil || !strings.Contains(err.Error(), "UNSET_WRITE_SECRET") {
+	if _, err := issuer.Resolve(config.WriteSide); err == nil || !strings.Contains(err.Error(), "UNSET_WRITE_SECRET") {
 		t.Errorf("got %v, want the write server's variable named", err)
 	}
 }
@@ -68,7 +69,7 @@ func TestTwoVariablesThatHoldOneAudience(t *testing.T) {
 	t.Setenv("READ_APP", "one")
 	for write, refused := range map[string]bool{"one": true, "two": false, "": false} {
 		t.Setenv("WRITE_APP", write)
-		if err := c.Auth.Issuers[0].CheckAudiences(c); (err != nil) != refused {
+		if err := c.CheckAudiences(c.Auth.Issuers[0]); (err != nil) != refused {
 			t.Errorf("%q: got %v", write, err)
 		}
 	}

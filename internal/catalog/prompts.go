@@ -9,6 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -69,11 +70,11 @@ func (l *loader) loadPrompts(nodes map[*Service]*yamldoc.Node) {
 			Name:        name,
 			Description: strings.TrimSpace(n.Need("description", "say in one sentence what the prompt is for").Text()),
 			Args:        l.compilePromptArguments(n.Get("args"), declared),
-			text:        compiled(text, scope.Template),
+			text:        config.Compiled(text, scope.Template),
 			attach:      l.loadAttachments(n.Get("attach"), scope),
 		}
 		if own := n.Get("scope"); own != nil {
-			p.Scopes = []string{loadScope(own)}
+			p.Scopes = []string{config.LoadScope(own)}
 		} else if p.Scopes = scopesNamedIn(text.RawText(), scopeOf); p.Scopes == nil {
 			usual := nodes[service].Get("defaults").Get("read").Get("scope")
 			p.Scopes = []string{cmp.Or(usual.RawText(), service.Name+":read")}

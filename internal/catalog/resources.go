@@ -8,6 +8,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 	"github.com/postern-mcp/postern/internal/catalog/uripattern"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -128,7 +129,7 @@ func (s *Service) findReadTool(n *yamldoc.Node) *Tool {
 
 func loadURI(service *Service, entry yamldoc.Entry, own *yamldoc.Node) *uripattern.Pattern {
 	if own != nil {
-		return compiled(own, uripattern.Parse)
+		return config.Compiled(own, uripattern.Parse)
 	}
 	// A scheme cannot hold _, and clients put it in lower case.
 	scheme := strings.ToLower(strings.ReplaceAll(service.Name, "_", "-"))

@@ -1,13 +1,15 @@
 package catalog
 
-import "time"
+import (
+	"time"
 
-const usualKeyTTL = 24 * time.Hour
+	"github.com/postern-mcp/postern/internal/config"
+)
 
 // Retention is how long a record in the audit chain can bear on a new write.
 // Pruning anything younger could let an effect happen twice.
 func (c *Catalog) Retention() time.Duration {
-	longest := usualKeyTTL
+	longest := config.DefaultKeyTTL
 	if c.Write != nil {
 		longest = c.Write.KeyTTL
 	}

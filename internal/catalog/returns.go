@@ -6,6 +6,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
@@ -49,13 +50,13 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 	kind := loadKind(t, n.Get("kind"))
 	r := Returns{
 		Kind:   kind,
-		At:     compiled(n.Get("at"), scope.Expr),
+		At:     config.Compiled(n.Get("at"), scope.Expr),
 		Fields: loadFields(n.Get("fields"), scope),
-		More:   compiled(n.Get("more"), scope.Template),
+		More:   config.Compiled(n.Get("more"), scope.Template),
 		Limit:  loadLimit(n.Get("limit"), kind),
 		Sums:   loadNames(n.Get("sums")),
-		Total:  compiled(n.Get("total"), scope.Expr),
-		Next:   compiled(n.Get("next"), scope.Expr),
+		Total:  config.Compiled(n.Get("total"), scope.Expr),
+		Next:   config.Compiled(n.Get("next"), scope.Expr),
 	}
 	suited := map[Kind]string{One: "at fields", Document: "at", Text: "at limit", Raw: ""}
 	for _, key := range []string{"at", "fields", "limit", "sums", "total", "next"} {

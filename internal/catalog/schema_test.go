@@ -235,7 +235,7 @@ func TestValidCatalogsFitTheSchema(t *testing.T) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "node_modules" || entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
 			return fs.SkipDir
 		case strings.HasSuffix(path, ".yaml"):
 			// Some catalogs leave a server's section to whoever starts them.

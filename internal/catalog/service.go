@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
@@ -140,7 +141,7 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	n := entry.Value
 	if n.Get("type") == nil {
 		// A misspelled `type` is found here.
-		n = only(n, serviceKeys+" url headers idempotency command receipts")
+		n = config.Only(n, serviceKeys+" url headers idempotency command receipts")
 	}
 	service := &Service{
 		Name:        entry.Name,
@@ -172,22 +173,22 @@ const serviceKeys = "description type credentials defaults read write resources 
 func (s *Service) loadAddress(n *yamldoc.Node) *yamldoc.Node {
 	switch {
 	case s.Type == Upstream && n.Get("command") != nil:
-		n = only(n, serviceKeys+" command")
+		n = config.Only(n, serviceKeys+" command")
 		s.Command = loadCommand(n.Get("command"))
 		return n
 	case s.Type == Upstream:
-		n = only(n, serviceKeys+" url headers command")
+		n = config.Only(n, serviceKeys+" url headers command")
 	case s.Type == HTTPAPI:
-		n = only(n, serviceKeys+" url headers idempotency")
+		n = config.Only(n, serviceKeys+" url headers idempotency")
 		s.Idempotency = loadIdempotency(n.Get("idempotency"))
 	case s.Type.IsSQL():
-		n = only(n, serviceKeys+" receipts")
+		n = config.Only(n, serviceKeys+" receipts")
 		s.Receipts = loadTableName(n.Get("receipts"))
 		return n
 	default:
-		return only(n, serviceKeys)
+		return config.Only(n, serviceKeys)
 	}
-	s.URL = checkedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
+	s.URL = config.CheckedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
 	s.Headers = loadHeaders(n.Get("headers"))
 	return n
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -115,7 +116,7 @@ func loadRowCount(n *yamldoc.Node, statement *sqltext.Statement, scope *expr.Sco
 		if !n.IsText() {
 			return expr.Constant{Value: value.Int(n.Int(1, 0, 1<<31-1))}
 		}
-		return compiled(n, scope.Expr)
+		return config.Compiled(n, scope.Expr)
 	}
 	switch {
 	case !statement.CountsRows():

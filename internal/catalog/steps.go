@@ -8,6 +8,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
@@ -130,21 +131,21 @@ func isCheck(n *yamldoc.Node) bool {
 }
 
 func newStep(n *yamldoc.Node, scope *expr.Scope) *Step {
-	return &Step{ID: n.Get("id").Text(), When: compiled(n.Get("when"), scope.Condition), declared: n}
+	return &Step{ID: n.Get("id").Text(), When: config.Compiled(n.Get("when"), scope.Condition), declared: n}
 }
 
 func loadCheck(n *yamldoc.Node, scope *expr.Scope) *Step {
 	n = n.Only("id", "when", "fail_if", "message")
 	step := newStep(n, scope)
-	step.FailIf = compiled(n.Need("fail_if", "say when to refuse the call"), scope.Condition)
-	step.Message = compiled(n.Need("message", "tell the model what is wrong and what to do next"), scope.Template)
+	step.FailIf = config.Compiled(n.Need("fail_if", "say when to refuse the call"), scope.Condition)
+	step.Message = config.Compiled(n.Need("message", "tell the model what is wrong and what to do next"), scope.Template)
 	return step
 }
 
 func (s *stepLoader) loadRequest(n *yamldoc.Node, scope *expr.Scope) *Step {
 	n = n.Only("id", "when", "service", "credential", "bind", "sql", "http", "mcp", "file", "go", "safe", "rows", "if_none", "fail_if")
 	step := newStep(n, scope)
-	step.IfNone = compiled(n.Get("if_none"), scope.Template)
+	step.IfNone = config.Compiled(n.Get("if_none"), scope.Template)
 	service := s.tool.Service
 	if name := n.Get("service"); name != nil {
 		service = s.findService(name)
@@ -187,7 +188,7 @@ func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, s
 	case action == "mcp":
 		step.MCP = loadMCP(request, scope)
 	default:
-		step.File = compiled(request, scope.Template)
+		step.File = config.Compiled(request, scope.Template)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -119,7 +120,7 @@ func loadTestCall(n *yamldoc.Node, earlier expr.Fields) *TestCall {
 		conditions = expect.Items()
 	}
 	for _, condition := range conditions {
-		call.Expect = append(call.Expect, Expectation{compiled(condition, scope.Condition), condition.Place()})
+		call.Expect = append(call.Expect, Expectation{config.Compiled(condition, scope.Condition), condition.Place()})
 	}
 	switch _, taken := earlier[call.ID]; {
 	case call.ID == "":

@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -57,9 +58,9 @@ const (
 
 func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
 	if !readOnly {
-		return only(n, toolKeys+writeKeys)
+		return config.Only(n, toolKeys+writeKeys)
 	}
-	return only(n.Without(func(e yamldoc.Entry) bool {
+	return config.Only(n.Without(func(e yamldoc.Entry) bool {
 		misplaced := slices.Contains(strings.Fields(writeKeys), e.Name)
 		if misplaced {
 			e.Key.Errorf("`%s` is for write tools; remove it, or move the tool under `write`", e.Name)
@@ -88,7 +89,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	}
 	refuseHiddenInTool(n)
 	declared := l.loadArguments(n.Get("args"))
-	known := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": callerType})
+	known := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": expr.Caller})
 	known = l.loadRequires(t, n.Get("requires"), known)
 	scope := l.loadGates(t, n, declared, known)
 	if readOnly {
@@ -178,10 +179,10 @@ func toolScope(service *Service, readOnly bool, entry yamldoc.Entry, n *yamldoc.
 	// Without a `name`, a key that makes no scope is already refused as a name.
 	switch own, named := n.Get("scope"), n.Get("name") != nil; {
 	case own != nil:
-		return loadScope(own)
+		return config.LoadScope(own)
 	case readOnly:
 		return service.Name + ":read"
-	case entry.Name == "read" || (named && !scopeToken.MatchString(entry.Name)):
+	case entry.Name == "read" || (named && !config.ScopeToken.MatchString(entry.Name)):
 		entry.Key.Errorf("`%s` does not make a scope of its own for a write tool; rename the tool, or set `scope`", entry.Name)
 	}
 	return service.Name + ":" + entry.Name

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
@@ -14,7 +15,7 @@ func expressions(n *yamldoc.Node, scope *expr.Scope) expr.Map {
 		if entry.Value.IsMapping() {
 			tree = append(tree, expr.Branch{Name: entry.Name, Tree: expressions(entry.Value, scope)})
 		} else {
-			tree = append(tree, expr.Branch{Name: entry.Name, Tree: compiled(entry.Value, scope.Expr)})
+			tree = append(tree, expr.Branch{Name: entry.Name, Tree: config.Compiled(entry.Value, scope.Expr)})
 		}
 	}
 	return tree
@@ -41,7 +42,7 @@ func templated(n *yamldoc.Node, scope *expr.Scope) expr.Tree {
 		}
 		return tree
 	case n.IsText() && strings.Contains(n.RawText(), "${"):
-		return compiled(n, scope.Template)
+		return config.Compiled(n, scope.Template)
 	default:
 		return expr.Constant{Value: n.Value()}
 	}

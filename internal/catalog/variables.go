@@ -1,18 +1,13 @@
 package catalog
 
 import (
-	"github.com/postern-mcp/postern/internal/catalog/expr"
-	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 	"maps"
+
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 )
 
 // The types of the variables that expressions see.
 var (
-	callerType = expr.Record(expr.Fields{
-		"issuer": expr.String, "subject": expr.String, "email": expr.String, "client": expr.String,
-		"scopes": expr.Strings, "groups": expr.Strings, "claims": expr.Any,
-	})
 	operationType = expr.Record(expr.Fields{"id": expr.String})
 	pageType      = expr.Record(expr.Fields{"size": expr.Int, "number": expr.Int, "offset": expr.Int, "token": expr.Any})
 
@@ -56,26 +51,6 @@ func (t *Tool) anyReplies() expr.Type {
 	}
 	replies["last"] = expr.Record(last)
 	return expr.Record(replies)
-}
-
-// CallerValue is the variable `caller`. An email or a client that the token
-// does not name is absent, so that it cannot match an empty or a NULL column.
-func CallerValue(caller tool.Caller) value.Object {
-	unlessEmpty := func(text string) value.Value {
-		if text == "" {
-			return nil
-		}
-		return value.String(text)
-	}
-	return value.Object{
-		{Name: "issuer", Value: value.String(caller.Issuer)},
-		{Name: "subject", Value: value.String(caller.Subject)},
-		{Name: "email", Value: unlessEmpty(caller.Email)},
-		{Name: "client", Value: unlessEmpty(caller.Client)},
-		{Name: "scopes", Value: value.Strings(caller.Scopes)},
-		{Name: "groups", Value: value.Strings(caller.Groups)},
-		{Name: "claims", Value: parseClaims(caller.Claims)},
-	}
 }
 
 // Uses lists what a set of expressions reads.

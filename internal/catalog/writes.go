@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
@@ -37,7 +38,7 @@ func loadDuplicates(n *yamldoc.Node, declared []args.Declared) Duplicates {
 	}
 	n = n.Only("window", "args", "by")
 	d := Duplicates{
-		Window: n.Get("window").Duration(usualWindow, time.Millisecond, year),
+		Window: n.Get("window").Duration(usualWindow, time.Millisecond, config.Year),
 		ByAll:  yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
 	}
 	if listed := n.Get("args"); listed != nil {
@@ -59,7 +60,7 @@ func loadDuplicates(n *yamldoc.Node, declared []args.Declared) Duplicates {
 func loadLocks(n *yamldoc.Node, scope *expr.Scope) []*expr.Template {
 	var locks []*expr.Template
 	for _, item := range n.Items() {
-		locks = append(locks, compiled(item, scope.Template))
+		locks = append(locks, config.Compiled(item, scope.Template))
 	}
 	return locks
 }
@@ -84,7 +85,7 @@ func (l *loader) loadSettle(t *Tool, toolKeys *yamldoc.Node, declared []args.Dec
 	lookUp, scope := l.loadLookUp(t, toolKeys, step, declared, scope)
 	settle := &Settle{
 		LookUp:      lookUp,
-		SucceededIf: compiled(n.Need("succeeded_if", "say what reply shows that the write took effect"), scope.Condition),
+		SucceededIf: config.Compiled(n.Need("succeeded_if", "say what reply shows that the write took effect"), scope.Condition),
 	}
 	lookUp.Uses = append(lookUp.Uses, settle.SucceededIf.Uses()...)
 	lookUp.Steps[0].Needed = true

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -21,7 +21,7 @@ type Input struct {
 
 // Vars returns the input as the variables of expressions.
 func (in Input) Vars() value.Object {
-	return in.varsBesideCaller().With("caller", catalog.CallerValue(in.Caller))
+	return in.varsBesideCaller().With("caller", expr.CallerValue(in.Caller))
 }
 
 // varsBesideCaller spares the tools that do not read `caller` the parsing of its claims.

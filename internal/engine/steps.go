@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -39,7 +40,7 @@ type sessionKey struct {
 func Start(t *catalog.Tool, in Input, open Opener) *Run {
 	r := &Run{Tool: t, Input: in, Vars: in.varsBesideCaller(), open: open, sessions: map[sessionKey]backend.Session{}}
 	if t.Uses.Touch("caller") {
-		r.Set("caller", catalog.CallerValue(in.Caller))
+		r.Set("caller", expr.CallerValue(in.Caller))
 	}
 	return r
 }

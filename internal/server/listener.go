@@ -7,11 +7,11 @@ import (
 	"net"
 	"sync/atomic"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/secret/keypair"
 )
 
-func listen(l catalog.Listener, log *slog.Logger) (net.Listener, error) {
+func listen(l config.Listener, log *slog.Logger) (net.Listener, error) {
 	address, err := l.Address.ResolveAddress()
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func listen(l catalog.Listener, log *slog.Logger) (net.Listener, error) {
 
 // certificateFiles reads a listener's certificate again for each handshake.
 type certificateFiles struct {
-	settings catalog.Listener
+	settings config.Listener
 	log      *slog.Logger
 	latest   keypair.Latest
 	broken   atomic.Bool

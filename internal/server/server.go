@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/server/telemetry/export"
 )
@@ -23,12 +23,12 @@ const probeTimeout = 2 * time.Second
 // Options describes what to serve.
 type Options struct {
 	// Listen is Handler's address, and Admin that of the probes.
-	Listen  catalog.Listener
+	Listen  config.Listener
 	Admin   setting.Setting
 	Handler http.Handler
 	// Pages, if set, is served at PagesListen.
 	Pages       http.Handler
-	PagesListen catalog.Listener
+	PagesListen config.Listener
 	// Ready, if set, says why the server cannot do its job at the moment.
 	Ready func(context.Context) error
 	// Watch follows the catalog's files until its context ends.
@@ -45,7 +45,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer public.Close()
-	admin, err := listen(catalog.Listener{Address: o.Admin}, o.Logger)
+	admin, err := listen(config.Listener{Address: o.Admin}, o.Logger)
 	if err != nil {
 		return err
 	}

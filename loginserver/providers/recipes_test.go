@@ -11,12 +11,12 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 var (
-	resources = catalog.BySide[string]{readURL, writeURL}
-	needed    = catalog.BySide[string]{"billing:read", "billing:record_payment"}
+	resources = config.BySide[string]{readURL, writeURL}
+	needed    = config.BySide[string]{"billing:read", "billing:record_payment"}
 
 	recipeTitle = regexp.MustCompile(`^(.+) (directly|through postern-login)`)
 	yamlBlock   = regexp.MustCompile("(?s)```yaml\n(.*?)```")
@@ -67,7 +67,7 @@ func testDirectly(t *testing.T, s *site, sendsResource bool) {
 		s.groups = nil // The provider says who holds a scope.
 	}
 	for side, resource := range resources {
-		side := catalog.Side(side)
+		side := config.Side(side)
 		if !sendsResource {
 			resource = ""
 		}
@@ -89,7 +89,7 @@ func testDirectly(t *testing.T, s *site, sendsResource bool) {
 
 func testThroughLogin(t *testing.T, s *site) {
 	for side, resource := range resources {
-		s.wantOnlyAt(t, catalog.Side(side), s.signIn(t, resource, s.asks(catalog.Side(side))), "app")
+		s.wantOnlyAt(t, config.Side(side), s.signIn(t, resource, s.asks(config.Side(side))), "app")
 	}
 	client, _ := s.catalog.Login.Provider.Client.ID.Written()
 	access, id := s.tokens(client, "a-nonce", s.offered)
@@ -114,7 +114,7 @@ func TestGoogleRecipeKeepsOtherAccountsOut(t *testing.T) {
 	}
 }
 
-func (s *site) wantOnlyAt(t *testing.T, side catalog.Side, token, client string) {
+func (s *site) wantOnlyAt(t *testing.T, side config.Side, token, client string) {
 	t.Helper()
 	caller, err := s.guards[side].Identify(t.Context(), token)
 	if err != nil {
@@ -128,7 +128,7 @@ func (s *site) wantOnlyAt(t *testing.T, side catalog.Side, token, client string)
 		t.Errorf("a %s token at the other server: got %v, want a refusal", side, err)
 	}
 	status, body := s.call(token)
-	if worked := status == http.StatusOK && strings.Contains(body, `\"n\":1`); worked != (side == catalog.ReadSide) {
+	if worked := status == http.StatusOK && strings.Contains(body, `\"n\":1`); worked != (side == config.ReadSide) {
 		t.Errorf("a read with a %s token: got %d %s", side, status, body)
 	}
 }
@@ -137,7 +137,7 @@ func (s *site) wantRefused(t *testing.T, what, token string) {
 	t.Helper()
 	for side, guard := range s.guards {
 		if _, err := guard.Identify(t.Context(), token); err == nil || errors.Is(err, auth.ErrUnavailable) {
-			t.Errorf("%s at the %s server: got %v, want a refusal", what, catalog.Side(side), err)
+			t.Errorf("%s at the %s server: got %v, want a refusal", what, config.Side(side), err)
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/loginserver"
 	"github.com/postern-mcp/postern/readserver"
@@ -59,7 +60,7 @@ login:
 type site struct {
 	*mock
 	catalog *catalog.Catalog
-	guards  catalog.BySide[*auth.Guard]
+	guards  config.BySide[*auth.Guard]
 	read    http.Handler
 	login   http.Handler
 }
@@ -82,7 +83,7 @@ func newSite(t *testing.T, h habits, recipe string) *site {
 	client, log := &http.Client{Transport: s}, slog.New(slog.NewTextHandler(t.Output(), nil))
 	s.catalog = must(catalog.Load(catalog.Source{File: file, Overrides: overrides}))
 	for side := range s.guards {
-		s.guards[side] = must(gateway.Guard(s.catalog, catalog.Side(side), client, log))
+		s.guards[side] = must(gateway.Guard(s.catalog, config.Side(side), client, log))
 	}
 	read := must(readserver.New(t.Context(), readserver.Options{Catalog: file, Overrides: overrides, IssuerClient: client, Logger: log}))
 	t.Cleanup(func() { read.Close() })
@@ -115,7 +116,7 @@ func (s *site) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // asks returns the scopes that a server tells a client to ask for.
-func (s *site) asks(side catalog.Side) []string {
+func (s *site) asks(side config.Side) []string {
 	w := httptest.NewRecorder()
 	s.guards[side].ServeMetadata(w, httptest.NewRequest(http.MethodGet, "/", nil))
 	var metadata struct {

@@ -3,7 +3,7 @@ package signin_test
 import (
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/oidc/signin/signintest"
@@ -19,7 +19,7 @@ func literal(text string) setting.Setting {
 func newClient(t *testing.T, p *signintest.Provider, edit func(*signin.Options)) *signin.Client {
 	t.Helper()
 	options := signin.Options{
-		Issuer: literal(p.URL), Client: catalog.OIDCClient{ID: literal(signintest.ClientID), Secret: literal(signintest.ClientSecret)},
+		Issuer: literal(p.URL), Client: config.OIDCClient{ID: literal(signintest.ClientID), Secret: literal(signintest.ClientSecret)},
 		RedirectURL: "https://mcp.example.com/login/callback", VerifiedEmailOnly: true,
 	}
 	if edit != nil {

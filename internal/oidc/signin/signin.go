@@ -19,7 +19,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/auth"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -31,7 +31,7 @@ var ErrRefused = errors.New("the provider refuses")
 // Options needs Issuer, Client and RedirectURL.
 type Options struct {
 	Issuer      setting.Setting
-	Client      catalog.OIDCClient
+	Client      config.OIDCClient
 	RedirectURL string
 	// Parameters are added to the authorization request.
 	Parameters map[string]string
@@ -92,12 +92,12 @@ func (c *Client) Begin(ctx context.Context, state string, a Attempt, wishes Wish
 	if err != nil {
 		return "", err
 	}
-	config := c.config(provider)
-	config.Scopes = slices.Concat([]string{oidc.ScopeOpenID, "email", "profile"}, c.options.Client.Scopes)
+	oauth := c.config(provider)
+	oauth.Scopes = slices.Concat([]string{oidc.ScopeOpenID, "email", "profile"}, c.options.Client.Scopes)
 	if wishes.Offline && slices.Contains(provider.Scopes, oidc.ScopeOfflineAccess) {
-		config.Scopes = append(config.Scopes, oidc.ScopeOfflineAccess)
+		oauth.Scopes = append(oauth.Scopes, oidc.ScopeOfflineAccess)
 	}
-	config.Scopes = slices.Compact(slices.Sorted(slices.Values(config.Scopes)))
+	oauth.Scopes = slices.Compact(slices.Sorted(slices.Values(oauth.Scopes)))
 	parameters := []oauth2.AuthCodeOption{oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)}
 	for name, text := range c.options.Parameters {
 		parameters = append(parameters, oauth2.SetAuthURLParam(name, text))
@@ -108,7 +108,7 @@ func (c *Client) Begin(ctx context.Context, state string, a Attempt, wishes Wish
 	if wishes.Silent {
 		parameters = append(parameters, oauth2.SetAuthURLParam("prompt", "none"))
 	}
-	return config.AuthCodeURL(state, parameters...), nil
+	return oauth.AuthCodeURL(state, parameters...), nil
 }
 
 // withLogin keeps the catalog's own prompt, on which a refresh token may depend.
@@ -130,8 +130,8 @@ func (c *Client) Finish(ctx context.Context, answer url.Values, a Attempt) (pers
 	if err := c.checkAnswer(provider, answer); err != nil {
 		return tool.Caller{}, nil, err
 	}
-	tokens, err := c.grant(ctx, provider, func(ctx context.Context, config *oauth2.Config) (*oauth2.Token, error) {
-		return config.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(a.Verifier))
+	tokens, err := c.grant(ctx, provider, func(ctx context.Context, oauth *oauth2.Config) (*oauth2.Token, error) {
+		return oauth.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(a.Verifier))
 	})
 	if err != nil {
 		return tool.Caller{}, nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/mcp"
 	"github.com/postern-mcp/postern/internal/server/version"
@@ -25,8 +26,8 @@ import (
 type Options struct {
 	Name    string
 	Catalog *catalog.Catalog
-	Side    catalog.Side
-	Server  catalog.Server
+	Side    config.Side
+	Server  config.Server
 	// Tools are the catalog's, and Run is the path of a call of one.
 	Tools []*catalog.Tool
 	Run   func(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (tool.Result, error)

@@ -7,23 +7,24 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // Guard returns what checks the tokens of one server. The client, which reaches
 // the issuers, and the logger may be nil.
-func Guard(c *catalog.Catalog, side catalog.Side, client *http.Client, logger *slog.Logger) (*auth.Guard, error) {
+func Guard(c *catalog.Catalog, side config.Side, client *http.Client, logger *slog.Logger) (*auth.Guard, error) {
 	return guard(c, side, nil, auth.Options{HTTPClient: client, Logger: logger})
 }
 
 // guard adds what the catalog says to the options.
-func guard(c *catalog.Catalog, side catalog.Side, earlier *auth.Guard, options auth.Options) (*auth.Guard, error) {
-	var server catalog.Server
+func guard(c *catalog.Catalog, side config.Side, earlier *auth.Guard, options auth.Options) (*auth.Guard, error) {
+	var server config.Server
 	switch {
 	case c.Auth == nil:
 		return nil, MissingSection(c, "auth")
-	case side == catalog.ReadSide && c.Read != nil:
+	case side == config.ReadSide && c.Read != nil:
 		server = c.Read.Server
-	case side == catalog.WriteSide && c.Write != nil:
+	case side == config.WriteSide && c.Write != nil:
 		server = c.Write.Server
 	default:
 		return nil, MissingSection(c, side.String())
@@ -36,7 +37,7 @@ func guard(c *catalog.Catalog, side catalog.Side, earlier *auth.Guard, options a
 	var faults []error
 	for _, declared := range c.Auth.Issuers {
 		issuer, err := declared.Resolve(side)
-		options.Issuers, faults = append(options.Issuers, issuer), append(faults, err, declared.CheckAudiences(c))
+		options.Issuers, faults = append(options.Issuers, issuer), append(faults, err, c.CheckAudiences(declared))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err

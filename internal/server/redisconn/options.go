@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 	slotsReloadPeriod = 5 * time.Second
 )
 
-func optionsOf(section catalog.Redis) (*redis.UniversalOptions, error) {
+func optionsOf(section config.Redis) (*redis.UniversalOptions, error) {
 	options := &redis.UniversalOptions{
 		ContextTimeoutEnabled: true,
 		// One quick retry gets past a stale connection, and an outage is refused promptly.
@@ -32,7 +32,7 @@ func optionsOf(section catalog.Redis) (*redis.UniversalOptions, error) {
 		DisableIdentity:          true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	}
-	var url catalog.RedisURL
+	var url config.RedisURL
 	var err error
 	switch {
 	case section.Sentinel != nil:
@@ -53,22 +53,22 @@ func optionsOf(section catalog.Redis) (*redis.UniversalOptions, error) {
 	return options, errors.Join(err, useLogin(options, section.RedisLogin, url))
 }
 
-func useSentinel(options *redis.UniversalOptions, s *catalog.Sentinel) error {
+func useSentinel(options *redis.UniversalOptions, s *config.Sentinel) error {
 	var addressesErr, loginErr error
 	options.MasterName, options.DB = s.Master, s.Database
 	options.Addrs, addressesErr = s.Addresses.Resolve()
-	options.SentinelUsername, options.SentinelPassword, loginErr = resolveLogin(s.RedisLogin, catalog.RedisURL{})
+	options.SentinelUsername, options.SentinelPassword, loginErr = resolveLogin(s.RedisLogin, config.RedisURL{})
 	return errors.Join(addressesErr, loginErr)
 }
 
 // useLogin reads the login now, to report a fault, and again for each new connection.
-func useLogin(options *redis.UniversalOptions, login catalog.RedisLogin, url catalog.RedisURL) error {
+func useLogin(options *redis.UniversalOptions, login config.RedisLogin, url config.RedisURL) error {
 	options.CredentialsProviderContext = func(context.Context) (string, string, error) { return resolveLogin(login, url) }
 	_, _, err := resolveLogin(login, url)
 	return err
 }
 
-func resolveLogin(login catalog.RedisLogin, url catalog.RedisURL) (username, password string, err error) {
+func resolveLogin(login config.RedisLogin, url config.RedisURL) (username, password string, err error) {
 	username, usernameErr := login.Username.Resolve()
 	password, passwordErr := login.Password.Resolve()
 	if err := errors.Join(usernameErr, passwordErr); err != nil {
@@ -83,7 +83,7 @@ func resolveLogin(login catalog.RedisLogin, url catalog.RedisURL) (username, pas
 }
 
 // useTLS borrows a credential's TLS, whose files are read again at each handshake.
-func useTLS(options *redis.UniversalOptions, section catalog.Redis) error {
+func useTLS(options *redis.UniversalOptions, section config.Redis) error {
 	files, err := credential.New(credential.Options{TLS: *cmp.Or(section.TLS, &credential.TLS{})})
 	if err != nil {
 		return fmt.Errorf("%s: %w", section.Place, err)
@@ -104,13 +104,13 @@ func useTLS(options *redis.UniversalOptions, section catalog.Redis) error {
 // configFor checks a node's certificate against the host that was dialled,
 // which a handshake does not tell its hook if it is an IP address.
 func configFor(host string, shared *tls.Config) *tls.Config {
-	config := shared.Clone()
-	config.ServerName = host
+	own := shared.Clone()
+	own.ServerName = host
 	if shared.VerifyConnection != nil {
-		config.VerifyConnection = func(state tls.ConnectionState) error {
+		own.VerifyConnection = func(state tls.ConnectionState) error {
 			state.ServerName = host
 			return shared.VerifyConnection(state)
 		}
 	}
-	return config
+	return own
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // Client follows failovers. It may send a command again after a lost reply, so
@@ -22,7 +22,7 @@ type Client struct {
 
 // Open checks the settings and does not connect, so a Redis that is down is no
 // error. Once Redis answers, log is warned if it may evict keys.
-func Open(section catalog.Redis, log *slog.Logger) (*Client, error) {
+func Open(section config.Redis, log *slog.Logger) (*Client, error) {
 	options, err := optionsOf(section)
 	if err != nil {
 		return nil, err

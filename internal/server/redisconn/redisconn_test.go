@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/server/redisconn"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
@@ -85,8 +86,8 @@ func TestBadSettingsAreExplainedAndNotQuoted(t *testing.T) {
 func FuzzURL(f *testing.F) {
 	f.Add("redis://user:p%40ss@[::1]:6380/2")
 	f.Add("rediss://host")
-	resolve := func(text string) (catalog.RedisURL, error) {
-		return catalog.Redis{URL: setting.Literal(text, setting.Origin{})}.ResolveURL()
+	resolve := func(text string) (config.RedisURL, error) {
+		return config.Redis{URL: setting.Literal(text, setting.Origin{})}.ResolveURL()
 	}
 	_, refusal := resolve("x")
 	f.Fuzz(func(t *testing.T, text string) {

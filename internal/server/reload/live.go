@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // Generation is all that a server makes of one catalog.
@@ -27,7 +28,7 @@ type Options[G Generation] struct {
 	Server string
 	Source catalog.Source
 	// Fixed, if set, lists the keys whose change needs a restart.
-	Fixed func(*catalog.Catalog) []catalog.Fixed
+	Fixed func(*catalog.Catalog) []config.Fixed
 	// Build returns a generation that is ready to serve, or else leaves nothing
 	// open. It must not disturb earlier, which is the zero G the first time.
 	Build  func(ctx context.Context, c *catalog.Catalog, earlier G) (G, error)
@@ -37,7 +38,7 @@ type Options[G Generation] struct {
 // Live holds a server's current generation, and earlier ones until their calls end.
 type Live[G Generation] struct {
 	options Options[G]
-	fixed   []catalog.Fixed
+	fixed   []config.Fixed
 	current atomic.Pointer[held[G]]
 	// open has each *held[G] that is not yet closed.
 	open    sync.Map

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // The messages that a reload logs.
@@ -67,7 +68,7 @@ func (l *Live[G]) checkFixed(c *catalog.Catalog) error {
 	}
 	var faults []error
 	for _, now := range l.options.Fixed(c) {
-		if !slices.ContainsFunc(l.fixed, func(was catalog.Fixed) bool { return was.Key == now.Key && was.Digest == now.Digest }) {
+		if !slices.ContainsFunc(l.fixed, func(was config.Fixed) bool { return was.Key == now.Key && was.Digest == now.Digest }) {
 			faults = append(faults, fmt.Errorf("%s: `%s` has changed, which needs a restart; restart the server, or change it back", now.Place, now.Key))
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -22,7 +22,7 @@ func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (ba
 	admitted := true
 	if by := t.Approval.By; by != nil {
 		// A rule that cannot be evaluated admits nobody.
-		admitted, _ = by.Holds(ctx, r.Input.Vars().With("approver", catalog.CallerValue(person)))
+		admitted, _ = by.Holds(ctx, r.Input.Vars().With("approver", expr.CallerValue(person)))
 	}
 	switch {
 	case t.Approval.Self && likeness != same:

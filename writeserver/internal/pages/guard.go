@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -115,7 +115,7 @@ func (p *Pages) admitsOperator(ctx context.Context, person tool.Caller) bool {
 	if p.operators == nil {
 		return false
 	}
-	holds, err := p.operators.Holds(ctx, value.Object{{Name: "approver", Value: catalog.CallerValue(person)}})
+	holds, err := p.operators.Holds(ctx, value.Object{{Name: "approver", Value: expr.CallerValue(person)}})
 	return holds && err == nil
 }
 

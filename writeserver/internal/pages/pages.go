@@ -16,9 +16,9 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/postern-mcp/postern/auth"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
@@ -28,7 +28,7 @@ import (
 
 // Options is what the pages stand on. Only Claims, IssuerClient and Replaces may be left out.
 type Options struct {
-	Section *catalog.Approvals
+	Section *config.Approvals
 	// Issuer is where people sign in, and Claims says where its tokens name them.
 	Issuer       setting.Setting
 	Claims       auth.ClaimPaths

@@ -6,13 +6,13 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
-	callbackPath = catalog.PagesCallback
+	callbackPath = config.PagesCallback
 	// longestRoute is the most of an address that an attempt's cookie carries.
 	longestRoute = 2000
 )

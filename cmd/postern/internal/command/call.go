@@ -11,6 +11,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -60,7 +61,7 @@ func callTool(cmd *cobra.Command, c *catalog.Catalog, as tool.Caller, name strin
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
 	defer terminal.Progress(cmd.ErrOrStderr(), "Calling "+name)()
-	session, err := dev.Open(ctx, c, dev.SessionOptions{Sides: []catalog.Side{dev.SideOf(c, name)}, Tools: []string{name}, As: as, Logger: warnings(cmd)})
+	session, err := dev.Open(ctx, c, dev.SessionOptions{Sides: []config.Side{dev.SideOf(c, name)}, Tools: []string{name}, As: as, Logger: warnings(cmd)})
 	if err != nil {
 		return dev.Answer{}, err
 	}

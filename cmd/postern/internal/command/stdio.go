@@ -13,11 +13,12 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/stdio"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 func newStdio() *cobra.Command {
 	var file string
-	opts := dev.SessionOptions{Sides: []catalog.Side{catalog.ReadSide}}
+	opts := dev.SessionOptions{Sides: []config.Side{config.ReadSide}}
 	cmd := &cobra.Command{
 		Use:   "stdio",
 		Short: "Serve the read tools over standard input and output, to one local user",
@@ -35,11 +36,11 @@ func newStdio() *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, session.Close()) }()
-			if !session.Serves(catalog.ReadSide) {
+			if !session.Serves(config.ReadSide) {
 				return fmt.Errorf("%s has no read tool, and stdio serves no other; try write tools with 'postern dev' or 'postern call'", file)
 			}
 			post := func(ctx context.Context, header http.Header, message []byte) []byte {
-				return session.Post(ctx, catalog.ReadSide, header, message)
+				return session.Post(ctx, config.ReadSide, header, message)
 			}
 			return stdio.Server{Post: post, LineBytes: c.Limits.RequestBytes}.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
 		}),

@@ -14,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -25,7 +26,7 @@ func tokensIn(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToke
 func newTools() *cobra.Command {
 	var file string
 	var asJSON bool
-	opts := dev.SessionOptions{Sides: []catalog.Side{catalog.ReadSide, catalog.WriteSide}, Scratch: true}
+	opts := dev.SessionOptions{Sides: []config.Side{config.ReadSide, config.WriteSide}, Scratch: true}
 	cmd := &cobra.Command{
 		Use:   "tools [NAME]",
 		Short: "Show what a model sees of the tools, and about how many tokens that costs",
@@ -108,7 +109,7 @@ func listTools(ctx context.Context, c *catalog.Catalog, opts dev.SessionOptions)
 	return r, nil
 }
 
-func listServer(ctx context.Context, session *dev.Session, side catalog.Side) (listedServer, error) {
+func listServer(ctx context.Context, session *dev.Session, side config.Side) (listedServer, error) {
 	var greeting struct{ Instructions string }
 	var list struct{ Tools []json.RawMessage }
 	hello := value.Object{{Name: "protocolVersion", Value: value.String(mcp.LATEST_LEGACY_PROTOCOL_VERSION)}}

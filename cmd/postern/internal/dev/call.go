@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -25,15 +26,15 @@ type Answer struct {
 }
 
 // SideOf returns the server that has a tool.
-func SideOf(c *catalog.Catalog, name string) catalog.Side {
+func SideOf(c *catalog.Catalog, name string) config.Side {
 	if slices.ContainsFunc(c.ReadTools(), func(t *catalog.Tool) bool { return t.Name == name }) {
-		return catalog.ReadSide
+		return config.ReadSide
 	}
-	return catalog.WriteSide
+	return config.WriteSide
 }
 
 // Ask sends a request to a server that runs, and decodes its result.
-func (s *Session) Ask(ctx context.Context, side catalog.Side, method string, params value.Object, result any) error {
+func (s *Session) Ask(ctx context.Context, side config.Side, method string, params value.Object, result any) error {
 	body := s.Post(ctx, side, nil, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, value.JSON(params)))
 	var response struct {
 		Result json.RawMessage

@@ -11,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // overrides is laid over the catalog. JSON is YAML, so encoding/json writes it.
@@ -72,7 +73,7 @@ type fileSetting struct {
 func admitAll(c *catalog.Catalog, state State) authSection {
 	section := authSection{Issuers: []issuerEntry{{issuerURL}}, ProofKey: fileSetting{File: state.Key(keys.ProofKey)}}
 	if !scopesFitTokens(c) {
-		section.Grants = []grantEntry{{If: "true", Scopes: slices.Concat(c.Scopes(catalog.ReadSide), c.Scopes(catalog.WriteSide))}}
+		section.Grants = []grantEntry{{If: "true", Scopes: slices.Concat(c.Scopes(config.ReadSide), c.Scopes(config.WriteSide))}}
 	}
 	return section
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
@@ -17,7 +18,7 @@ func resourcesOf(c *catalog.Catalog, origin string) (running []login.Resource) {
 	read := login.Resource{URL: origin + readPath, Name: "The read server"}
 	write := login.Resource{URL: origin + writePath, Name: "The write server", Write: true}
 	if scopesFitTokens(c) {
-		read.Scopes, write.Scopes = scopesOf(c, catalog.ReadSide), scopesOf(c, catalog.WriteSide)
+		read.Scopes, write.Scopes = scopesOf(c, config.ReadSide), scopesOf(c, config.WriteSide)
 	}
 	if servesReads(c) {
 		running = append(running, read)
@@ -29,8 +30,8 @@ func resourcesOf(c *catalog.Catalog, origin string) (running []login.Resource) {
 }
 
 func scopesFitTokens(c *catalog.Catalog) bool {
-	size := func(side catalog.Side) int { return len(strings.Join(c.Scopes(side), " ")) }
-	return max(size(catalog.ReadSide), size(catalog.WriteSide)) <= maxScopeBytes
+	size := func(side config.Side) int { return len(strings.Join(c.Scopes(side), " ")) }
+	return max(size(config.ReadSide), size(config.WriteSide)) <= maxScopeBytes
 }
 
 func namesOf(scopes []login.Scope) (names []string) {
@@ -40,7 +41,7 @@ func namesOf(scopes []login.Scope) (names []string) {
 	return names
 }
 
-func scopesOf(c *catalog.Catalog, side catalog.Side) (scopes []login.Scope) {
+func scopesOf(c *catalog.Catalog, side config.Side) (scopes []login.Scope) {
 	descriptions := c.ScopeDescriptions(side)
 	for _, name := range c.Scopes(side) {
 		scopes = append(scopes, login.Scope{Name: name, Description: descriptions[name]})

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -22,7 +23,7 @@ const sessionOrigin = "http://" + DefaultAddress
 // SessionOptions says what of a catalog a Session runs, and for whom.
 type SessionOptions struct {
 	// Sides are the servers to start, where the catalog has anything for them.
-	Sides []catalog.Side
+	Sides []config.Side
 	// Tools names those that can be called. The others are only listed, and their secrets stay unread.
 	Tools []string
 	// Adjust, if set, changes each tool before it is served.
@@ -72,10 +73,10 @@ func (s *Session) open(ctx context.Context, opts SessionOptions) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(opts.Sides, catalog.ReadSide) {
+	if !slices.Contains(opts.Sides, config.ReadSide) {
 		stack.Read = nil
 	}
-	if !slices.Contains(opts.Sides, catalog.WriteSide) {
+	if !slices.Contains(opts.Sides, config.WriteSide) {
 		stack.Write = nil
 	}
 	return startAdjusted(context.WithoutCancel(ctx), len(stack.endpoints()), opts.adjust, func(ctx context.Context) (err error) {
@@ -124,10 +125,10 @@ func (o SessionOptions) adjust(c *catalog.Catalog) {
 }
 
 // Serves reports whether one of the servers runs.
-func (s *Session) Serves(side catalog.Side) bool { return s.endpoint(side) != nil }
+func (s *Session) Serves(side config.Side) bool { return s.endpoint(side) != nil }
 
-func (s *Session) endpoint(side catalog.Side) *Endpoint {
-	if side == catalog.ReadSide {
+func (s *Session) endpoint(side config.Side) *Endpoint {
+	if side == config.ReadSide {
 		return s.stack.Read
 	}
 	return s.stack.Write
@@ -135,7 +136,7 @@ func (s *Session) endpoint(side catalog.Side) *Endpoint {
 
 // Post sends one JSON-RPC message to a server that runs, and returns the body
 // of the response. It is safe for concurrent use.
-func (s *Session) Post(ctx context.Context, side catalog.Side, header http.Header, message []byte) []byte {
+func (s *Session) Post(ctx context.Context, side config.Side, header http.Header, message []byte) []byte {
 	endpoint := s.endpoint(side)
 	request := httptest.NewRequestWithContext(ctx, http.MethodPost, endpoint.URL, bytes.NewReader(message))
 	maps.Copy(request.Header, header)

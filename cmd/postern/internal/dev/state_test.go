@@ -13,6 +13,7 @@ import (
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -42,7 +43,7 @@ func openWrites(t *testing.T, file string) (*Session, error) {
 	c, err := catalog.Load(catalog.Source{File: file})
 	check(t, err)
 	return Open(t.Context(), c, SessionOptions{
-		Sides: []catalog.Side{catalog.WriteSide}, Tools: []string{"shop_credit", catalog.GetOperation}, Logger: slog.New(slog.DiscardHandler),
+		Sides: []config.Side{config.WriteSide}, Tools: []string{"shop_credit", catalog.GetOperation}, Logger: slog.New(slog.DiscardHandler),
 	})
 }
 

@@ -9,13 +9,14 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // issuer is one whose tokens the servers take. It is postern-login if Consented is set.
 type issuer struct {
 	notes
-	catalog.Issuer
+	config.Issuer
 	url string
 	// first is whether clients sign in here. The others' tokens come by other ways.
 	first   bool
@@ -28,7 +29,7 @@ const publishKeys = "have it publish RSA keys of 2048 bits or more, or elliptic-
 var silent = slog.New(slog.DiscardHandler)
 
 func (i issuer) check(ctx context.Context) {
-	if err := i.CheckAudiences(i.catalog); err != nil {
+	if err := i.catalog.CheckAudiences(i.Issuer); err != nil {
 		i.add(Error, "shared-audience", "both servers have one audience at this issuer, so neither starts", "give each its own, or tell them apart with `require`")
 	}
 	m, address, err := discover(ctx, clientPlaces(i.url)...)
@@ -85,7 +86,7 @@ func (i issuer) checkIntrospection(ctx context.Context, s *server) {
 	}
 	at := i.report.at(declared.ID[s.side])
 	var guard *auth.Guard
-	resolved, err := catalog.Issuer{URL: i.URL, Introspection: declared}.Resolve(s.side)
+	resolved, err := config.Issuer{URL: i.URL, Introspection: declared}.Resolve(s.side)
 	if err == nil {
 		guard, err = auth.New(auth.Options{Resource: s.url, Issuers: []auth.Issuer{resolved}, Logger: silent})
 	}

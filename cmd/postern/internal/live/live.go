@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // Check tries the backends, the servers, the issuers and the provider of a
@@ -53,17 +54,17 @@ func Check(ctx context.Context, c *catalog.Catalog, token string) *Report {
 // servers returns those whose URL can be resolved.
 func (r *Report) servers(c *catalog.Catalog) []*server {
 	var servers []*server
-	add := func(side catalog.Side, declared catalog.Server, tools []*catalog.Tool) {
+	add := func(side config.Side, declared config.Server, tools []*catalog.Tool) {
 		s := &server{notes: r.at(declared.URL), side: side, tools: tools}
 		if s.url = r.resolveURL(declared.URL, s.String()); s.url != "" {
 			servers = append(servers, s)
 		}
 	}
 	if c.Read != nil {
-		add(catalog.ReadSide, c.Read.Server, c.ReadTools())
+		add(config.ReadSide, c.Read.Server, c.ReadTools())
 	}
 	if c.Write != nil {
-		add(catalog.WriteSide, c.Write.Server, c.WriteTools())
+		add(config.WriteSide, c.Write.Server, c.WriteTools())
 	}
 	return servers
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
@@ -17,12 +17,12 @@ import (
 // provider is where postern-login sends people.
 type provider struct {
 	notes
-	catalog.LoginProvider
+	config.LoginProvider
 	url, callback string
 }
 
 // checkProvider tries what postern-login would. It needs no running postern-login.
-func (r *Report) checkProvider(ctx context.Context, login *catalog.Login, loginURL string) {
+func (r *Report) checkProvider(ctx context.Context, login *config.Login, loginURL string) {
 	p := provider{notes: r.at(login.Provider.URL), LoginProvider: login.Provider, callback: strings.TrimSuffix(loginURL, "/") + "/callback"}
 	if p.url = r.resolveURL(p.URL, "the provider"); p.url == "" {
 		return

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 )
 
 // server is the read or the write server, as the catalog has it.
 type server struct {
 	notes
-	side catalog.Side
+	side config.Side
 	url  string
 	// tools are all that the catalog gives it.
 	tools []*catalog.Tool

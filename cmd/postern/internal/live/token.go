@@ -11,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -98,7 +99,7 @@ func (s *server) access(ctx context.Context, c *catalog.Catalog, token string) A
 // resolvable returns a copy of the catalog with the issuers whose settings this
 // process has, and what it lacks. If it lacks any, no issuer introspects: an
 // opaque token of one that is left out could be sent to another.
-func resolvable(c *catalog.Catalog, side catalog.Side) (_ *catalog.Catalog, missing error) {
+func resolvable(c *catalog.Catalog, side config.Side) (_ *catalog.Catalog, missing error) {
 	reduced, section := *c, *c.Auth
 	reduced.Auth = &section
 	for _, declared := range c.Auth.Issuers {

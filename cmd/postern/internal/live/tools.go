@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -48,7 +50,7 @@ func toolAccess(c *catalog.Catalog, tools []*catalog.Tool, caller, ungranted too
 	return all
 }
 
-func whyNotGranted(grants []catalog.Grant, scope string) string {
+func whyNotGranted(grants []config.Grant, scope string) string {
 	var conditions []string
 	for _, grant := range grants {
 		if slices.Contains(grant.Scopes, scope) {
@@ -65,7 +67,7 @@ func whyNotGranted(grants []catalog.Grant, scope string) string {
 func brokenRule(t *catalog.Tool, caller tool.Caller) string {
 	ctx, cancel := context.WithTimeout(context.Background(), t.Timeout)
 	defer cancel()
-	vars := value.Object{{Name: "caller", Value: catalog.CallerValue(caller)}}
+	vars := value.Object{{Name: "caller", Value: expr.CallerValue(caller)}}
 	for _, rule := range t.Allow {
 		if !rule.UsesOnlyCaller() {
 			continue

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"slices"
@@ -34,7 +34,7 @@ var reservedParameters = []string{
 func loadLoginProvider(n *yamldoc.Node) LoginProvider {
 	n = n.Only("url", "client", "parameters", "claims")
 	p := LoginProvider{
-		URL:        checkedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
+		URL:        CheckedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
 		Client:     loadOIDCClient(n.Need("client", "give the `id` and `secret` of postern-login's client at the provider")),
 		Parameters: map[string]string{},
 		Claims:     loadClaimPaths(n.Get("claims").Only("subject", "email", "groups")),
@@ -56,5 +56,5 @@ func loadLoginProvider(n *yamldoc.Node) LoginProvider {
 
 func loadOIDCClient(n *yamldoc.Node) OIDCClient {
 	n = n.Only("id", "secret", "scopes")
-	return OIDCClient{ID: loadSetting(n.Need("id", "give the OIDC client's id")), Secret: loadSetting(n.Get("secret")), Scopes: loadScopes(n.Get("scopes"))}
+	return OIDCClient{ID: LoadSetting(n.Need("id", "give the OIDC client's id")), Secret: LoadSetting(n.Get("secret")), Scopes: LoadScopes(n.Get("scopes"))}
 }

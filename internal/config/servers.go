@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"math"
@@ -10,7 +10,8 @@ import (
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
 
-const year = 366 * 24 * time.Hour
+// DefaultKeyTTL is `write.key_ttl` where it is not given.
+const DefaultKeyTTL = 24 * time.Hour
 
 // Server is what the `read` and `write` sections share.
 type Server struct {
@@ -65,7 +66,7 @@ func loadRead(n *yamldoc.Node) *Read {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "url listen admin tls rate_limit access_log")
+	n = Only(n, "url listen admin tls rate_limit access_log")
 	return &Read{
 		Server:    loadServer(n, ":8080", ":9080", ratelimit.Rate{PerSecond: 50, Burst: 100}),
 		AccessLog: n.Get("access_log").Bool(true),
@@ -76,12 +77,12 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "url listen admin tls rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals")
+	n = Only(n, "url listen admin tls rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
-	audit = only(audit, "store signing_key previous_keys")
+	audit = Only(audit, "store signing_key previous_keys")
 	var previousKeys []setting.Setting
 	for _, previous := range audit.Get("previous_keys").Items() {
-		previousKeys = append(previousKeys, loadSetting(previous))
+		previousKeys = append(previousKeys, LoadSetting(previous))
 	}
 	return &Write{
 		Server:    loadServer(n, ":8081", ":9081", ratelimit.Rate{PerSecond: 10, Burst: 50}),
@@ -89,12 +90,12 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 		Secrets:   loadSecrets(n, "secret"),
 		Lease:     n.Get("lease").Duration(30*time.Second, 100*time.Millisecond, time.Hour),
 		Wait:      n.Get("wait").Duration(5*time.Second, 0, time.Minute),
-		KeyTTL:    n.Get("key_ttl").Duration(usualKeyTTL, time.Second, year),
+		KeyTTL:    n.Get("key_ttl").Duration(DefaultKeyTTL, time.Second, Year),
 		Notify:    loadNotify(n.Get("notify")),
 		Approvals: loadApprovals(n.Get("approvals"), login),
 		Audit: Audit{
-			Store:      loadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
-			SigningKey: loadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),
+			Store:      LoadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
+			SigningKey: LoadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),
 
 			PreviousKeys: previousKeys,
 		},
@@ -103,23 +104,24 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 
 // loadSecrets reads `secret` and `previous_secrets`. keygenFile is the file that suits the first.
 func loadSecrets(section *yamldoc.Node, keygenFile string) []setting.Setting {
-	secrets := []setting.Setting{loadSetting(section.Need("secret", "run `postern keygen keys` and write {file: keys/"+keygenFile+"}"))}
+	secrets := []setting.Setting{LoadSetting(section.Need("secret", "run `postern keygen keys` and write {file: keys/"+keygenFile+"}"))}
 	for _, previous := range section.Get("previous_secrets").Items() {
-		secrets = append(secrets, loadSetting(previous))
+		secrets = append(secrets, LoadSetting(previous))
 	}
 	return secrets
 }
 
 func loadServer(n *yamldoc.Node, listen, admin string, rate ratelimit.Rate) Server {
 	return Server{
-		URL:    checkedSetting(n.Need("url", "give the URL that clients will use"), setting.Setting.ResolveSecureURL),
+		URL:    CheckedSetting(n.Need("url", "give the URL that clients will use"), setting.Setting.ResolveSecureURL),
 		Listen: loadListener(n, listen),
 		Admin:  loadAddress(n, "admin", admin),
-		Rate:   loadRate(n.Get("rate_limit"), rate),
+		Rate:   LoadRate(n.Get("rate_limit"), rate),
 	}
 }
 
-func loadRate(n *yamldoc.Node, usual ratelimit.Rate) ratelimit.Rate {
+// LoadRate reads a `rate_limit` of `per_second` and `burst`.
+func LoadRate(n *yamldoc.Node, usual ratelimit.Rate) ratelimit.Rate {
 	if n == nil {
 		return usual
 	}
@@ -129,7 +131,7 @@ func loadRate(n *yamldoc.Node, usual ratelimit.Rate) ratelimit.Rate {
 }
 
 // checkServersApart keeps a token for one server from working at the other.
-func checkServersApart(root *yamldoc.Node, c *Catalog) {
+func checkServersApart(root *yamldoc.Node, c *Settings) {
 	if c.Read == nil || c.Write == nil {
 		return
 	}

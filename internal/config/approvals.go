@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"net/url"
@@ -39,12 +39,12 @@ func loadApprovals(n *yamldoc.Node, login *Login) *Approvals {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "url listen tls client operators")
+	n = Only(n, "url listen tls client operators")
 	return &Approvals{
-		URL:       checkedSetting(n.Need("url", "give the URL that approvers will open"), setting.Setting.ResolveSecureURL),
+		URL:       CheckedSetting(n.Need("url", "give the URL that approvers will open"), setting.Setting.ResolveSecureURL),
 		Listen:    loadListener(n, ":8082"),
 		Client:    loadPagesClient(n, login),
-		Operators: compiled(n.Get("operators"), expr.NewScope(expr.Fields{"approver": callerType}).Condition),
+		Operators: Compiled(n.Get("operators"), expr.NewScope(expr.Fields{"approver": expr.Caller}).Condition),
 	}
 }
 

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"math"
@@ -129,12 +129,12 @@ func loadRedis(n *yamldoc.Node) Redis {
 		return Redis{}
 	}
 	if !n.IsMapping() || n.Get("env") != nil || n.Get("file") != nil {
-		return Redis{Place: n.Place(), URL: checkedSetting(n, resolveRedisURL)}
+		return Redis{Place: n.Place(), URL: CheckedSetting(n, resolveRedisURL)}
 	}
 	n = n.Only("url", "sentinel", "cluster", "username", "password", "tls")
 	r := Redis{
 		Place:      n.Place(),
-		URL:        checkedSetting(n.Get("url"), resolveRedisURL),
+		URL:        CheckedSetting(n.Get("url"), resolveRedisURL),
 		Sentinel:   loadSentinel(n.Get("sentinel")),
 		RedisLogin: loadRedisLogin(n),
 	}
@@ -142,7 +142,7 @@ func loadRedis(n *yamldoc.Node) Redis {
 		r.Cluster = loadRedisAddresses(cluster.Only("addresses"))
 	}
 	if tls := n.Get("tls"); tls != nil {
-		r.TLS = new(loadTLS(tls))
+		r.TLS = new(LoadTLS(tls))
 	}
 	ways := n.Without(func(e yamldoc.Entry) bool { return e.Name != "url" && e.Name != "sentinel" && e.Name != "cluster" })
 	if len(ways.Entries()) != 1 {
@@ -165,20 +165,20 @@ func loadSentinel(n *yamldoc.Node) *Sentinel {
 }
 
 func loadRedisLogin(n *yamldoc.Node) RedisLogin {
-	return RedisLogin{Username: loadSetting(n.Get("username")), Password: loadSetting(n.Get("password"))}
+	return RedisLogin{Username: LoadSetting(n.Get("username")), Password: LoadSetting(n.Get("password"))}
 }
 
 func loadRedisAddresses(parent *yamldoc.Node) RedisAddresses {
 	n := parent.Need("addresses", "list one host:port or more")
 	if !n.IsList() {
-		return RedisAddresses{checkedSetting(n, resolveRedisAddresses)}
+		return RedisAddresses{CheckedSetting(n, resolveRedisAddresses)}
 	}
 	if n.IsEmpty() {
 		n.Errorf("this list is empty; list one host:port or more")
 	}
 	var addresses RedisAddresses
 	for _, item := range n.Items() {
-		addresses = append(addresses, checkedSetting(item, resolveRedisAddresses))
+		addresses = append(addresses, CheckedSetting(item, resolveRedisAddresses))
 	}
 	return addresses
 }

@@ -1,20 +1,25 @@
-package catalog
+package config
 
 import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
-// only checks a mapping's keys against a space-separated list, and returns the
-// mapping as it was likely meant.
-func only(n *yamldoc.Node, known string) *yamldoc.Node { return n.Only(strings.Fields(known)...) }
+// Year is the longest that a duration may be.
+const Year = 366 * 24 * time.Hour
 
-// loadSetting reads a value that is written in place, or as {env: NAME} or {file: PATH}.
-func loadSetting(n *yamldoc.Node) setting.Setting {
+// Only checks a mapping's keys against a space-separated list, and returns the
+// mapping as it was likely meant.
+func Only(n *yamldoc.Node, known string) *yamldoc.Node { return n.Only(strings.Fields(known)...) }
+
+// LoadSetting reads a value that is written in place, or as {env: NAME} or {file: PATH}.
+func LoadSetting(n *yamldoc.Node) setting.Setting {
 	if n == nil {
 		return setting.Setting{}
 	}
@@ -30,7 +35,7 @@ func loadSetting(n *yamldoc.Node) setting.Setting {
 	source := n.Only("env", "file")
 	switch env, file := source.Get("env"), source.Get("file"); {
 	case env != nil && file == nil:
-		return setting.Env(variableName(env), origin)
+		return setting.Env(LoadVariableName(env), origin)
 	case file != nil && env == nil:
 		return setting.File(file.Text(), origin)
 	case env != nil || n.IsEmpty():
@@ -41,8 +46,9 @@ func loadSetting(n *yamldoc.Node) setting.Setting {
 
 var variable = regexp.MustCompile(`^[A-Za-z0-9_.-]*$`)
 
-// variableName does not quote a wrong name, which may be the secret itself.
-func variableName(n *yamldoc.Node) string {
+// LoadVariableName reads the name of an environment variable. It does not quote
+// a wrong name, which may be the secret itself.
+func LoadVariableName(n *yamldoc.Node) string {
 	name := n.Text()
 	if !variable.MatchString(name) {
 		n.Errorf("this is not the name of an environment variable; write the name alone, as {env: DATABASE_URL}")
@@ -50,9 +56,9 @@ func variableName(n *yamldoc.Node) string {
 	return name
 }
 
-// checkedSetting is loadSetting, and tries now a value that is written in place.
-func checkedSetting[T any](n *yamldoc.Node, resolve func(setting.Setting) (T, error)) setting.Setting {
-	s := loadSetting(n)
+// CheckedSetting is LoadSetting, and tries now a value that is written in place.
+func CheckedSetting[T any](n *yamldoc.Node, resolve func(setting.Setting) (T, error)) setting.Setting {
+	s := LoadSetting(n)
 	if text, written := s.Written(); written && text != "" {
 		if _, err := resolve(s); err != nil {
 			n.Errorf("%v", errors.Unwrap(err))
@@ -61,8 +67,8 @@ func checkedSetting[T any](n *yamldoc.Node, resolve func(setting.Setting) (T, er
 	return s
 }
 
-// compiled compiles a scalar, and is nil if the key is absent or at fault.
-func compiled[T any](n *yamldoc.Node, compile func(string) (*T, error)) *T {
+// Compiled compiles a scalar, and is nil if the key is absent or at fault.
+func Compiled[T any](n *yamldoc.Node, compile func(string) (*T, error)) *T {
 	text := n.Text()
 	if text == "" {
 		return nil
@@ -73,4 +79,12 @@ func compiled[T any](n *yamldoc.Node, compile func(string) (*T, error)) *T {
 		return nil
 	}
 	return result
+}
+
+// LoadSource is LoadSetting for a credential, which resolves it anew on each use. It is nil if the key is absent.
+func LoadSource(n *yamldoc.Node) credential.Source {
+	if n == nil {
+		return nil
+	}
+	return LoadSetting(n).Resolve
 }

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 const sharedAudience = "both servers have this audience, so they would accept each other's tokens; give each its own, or have `require` name a claim with another value for each, as {scope: {read: A, write: B}}"
 
 // audiences returns the two servers' audiences, and whether they alone keep the servers' tokens apart.
-func (i Issuer) audiences(c *Catalog) (read, write setting.Setting, alone bool) {
+func (i Issuer) audiences(c *Settings) (read, write setting.Setting, alone bool) {
 	if c.Read == nil || c.Write == nil {
 		return read, write, false
 	}
@@ -28,7 +28,7 @@ func (i Issuer) audiences(c *Catalog) (read, write setting.Setting, alone bool) 
 	return read, write, i.Audience[ReadSide].IsSet() || i.Audience[WriteSide].IsSet()
 }
 
-func checkAudiencesApart(root *yamldoc.Node, c *Catalog) {
+func checkAudiencesApart(root *yamldoc.Node, c *Settings) {
 	for _, item := range root.Get("auth").Get("issuers").Items() {
 		if read, write, alone := loadIssuer(item).audiences(c); alone && read.SameSource(write) {
 			cmp.Or(item.Get("audience"), item).Errorf(sharedAudience)
@@ -38,7 +38,7 @@ func checkAudiencesApart(root *yamldoc.Node, c *Catalog) {
 
 // CheckAudiences finds what loading cannot: two variables or files that hold
 // one audience. It passes where this process cannot read both.
-func (i Issuer) CheckAudiences(c *Catalog) error {
+func (c *Settings) CheckAudiences(i Issuer) error {
 	read, write, alone := i.audiences(c)
 	if !alone {
 		return nil

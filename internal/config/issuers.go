@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"errors"
@@ -68,12 +68,12 @@ func loadIssuers(n *yamldoc.Node) []Issuer {
 
 func loadIssuer(n *yamldoc.Node) Issuer {
 	issuer := Issuer{
-		URL:           checkedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
-		Audience:      loadBySide(n.Get("audience"), loadSetting),
+		URL:           CheckedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
+		Audience:      loadBySide(n.Get("audience"), LoadSetting),
 		Claims:        loadClaimPaths(n.Get("claims")),
 		Require:       BySide[map[string]string]{{}, {}},
-		ScopePrefix:   loadBySide(n.Get("scope_prefix"), loadScope),
-		RequestScopes: loadBySide(n.Get("request_scopes"), loadScopes),
+		ScopePrefix:   loadBySide(n.Get("scope_prefix"), LoadScope),
+		RequestScopes: loadBySide(n.Get("request_scopes"), LoadScopes),
 		Introspection: loadIntrospection(n.Get("introspection")),
 	}
 	for _, claim := range n.Get("require").Entries() {
@@ -125,14 +125,14 @@ func loadIntrospection(n *yamldoc.Node) *Introspection {
 	return &Introspection{
 		ID:     loadForBoth(n.Need("id", "give the id of a client that may introspect tokens")),
 		Secret: loadForBoth(n.Need("secret", "give that client's secret, as {env: NAME}")),
-		URL:    checkedSetting(n.Get("url"), setting.Setting.ResolveSecureURL),
+		URL:    CheckedSetting(n.Get("url"), setting.Setting.ResolveSecureURL),
 		Prefix: n.Get("prefix").Text(),
 	}
 }
 
 // loadForBoth reads a setting that neither server can do without.
 func loadForBoth(n *yamldoc.Node) BySide[setting.Setting] {
-	both := loadBySide(n, loadSetting)
+	both := loadBySide(n, LoadSetting)
 	if both[ReadSide].IsSet() != both[WriteSide].IsSet() {
 		n.Errorf("both servers need this; give `read` and `write`, or one value for the two")
 	}

@@ -1,14 +1,15 @@
-package catalog
+package config
 
 import (
+	"math"
+
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
-	"math"
 )
 
 func loadLimits(n *yamldoc.Node) value.Limits {
 	const gibibyte, mostCalls = 1 << 30, 1_000_000
-	n = only(n, "request_bytes reply_bytes nesting number_length exponent tools calls calls_per_caller calls_per_service held_bytes")
+	n = Only(n, "request_bytes reply_bytes nesting number_length exponent tools calls calls_per_caller calls_per_service held_bytes")
 	usual := value.DefaultLimits()
 	return value.Limits{
 		RequestBytes: n.Get("request_bytes").Bytes(usual.RequestBytes, 1<<10, gibibyte),

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"net/url"
@@ -37,5 +37,5 @@ func loadNotify(n *yamldoc.Node) *Notify {
 	if n == nil {
 		return nil
 	}
-	return &Notify{URL: checkedSetting(n, resolveWebhook)}
+	return &Notify{URL: CheckedSetting(n, resolveWebhook)}
 }

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"slices"
@@ -33,23 +33,23 @@ func loadLogin(n *yamldoc.Node) *Login {
 	if n == nil {
 		return nil
 	}
-	n = only(n, "url listen admin tls redis secret previous_secrets provider allow clients registration metadata_documents access_ttl refresh_ttl key_rotation")
+	n = Only(n, "url listen admin tls redis secret previous_secrets provider allow clients registration metadata_documents access_ttl refresh_ttl key_rotation")
 	l := &Login{
-		URL:      checkedSetting(n.Need("url", "give the public URL of postern-login, such as https://mcp.example.com/login"), setting.Setting.ResolveSecureURL),
+		URL:      CheckedSetting(n.Need("url", "give the public URL of postern-login, such as https://mcp.example.com/login"), setting.Setting.ResolveSecureURL),
 		Listen:   loadListener(n, ":8083"),
 		Admin:    loadAddress(n, "admin", ":9083"),
 		Redis:    loadRedis(n.Need("redis", "give a redis:// URL, such as {env: LOGIN_REDIS_URL}")),
 		Secrets:  loadSecrets(n, "login_secret"),
 		Provider: loadLoginProvider(n.Need("provider", "give the `url` and the `client` of the OIDC provider at which people sign in")),
-		Allow:    compiled(n.Get("allow"), expr.NewScope(expr.Fields{"caller": callerType}).Condition),
+		Allow:    Compiled(n.Get("allow"), expr.NewScope(expr.Fields{"caller": expr.Caller}).Condition),
 		Clients:  loadLoginClients(n.Get("clients")),
 
 		Registration:      loadRegistration(n.Get("registration")),
 		MetadataDocuments: loadMetadataDocuments(n.Get("metadata_documents")),
 
 		AccessTTL:   n.Get("access_ttl").Duration(10*time.Minute, time.Second, time.Hour),
-		RefreshTTL:  n.Get("refresh_ttl").Duration(30*24*time.Hour, time.Second, year),
-		KeyRotation: n.Get("key_rotation").Duration(24*time.Hour, time.Second, year),
+		RefreshTTL:  n.Get("refresh_ttl").Duration(30*24*time.Hour, time.Second, Year),
+		KeyRotation: n.Get("key_rotation").Duration(24*time.Hour, time.Second, Year),
 	}
 	if l.KeyRotation < l.AccessTTL {
 		n.Get("key_rotation").Errorf("a token would outlive its signing key; write at least the %s of `access_ttl`", l.AccessTTL)
@@ -71,7 +71,7 @@ func loadLogin(n *yamldoc.Node) *Login {
 func authWithLogin(root *yamldoc.Node, login *Login) *yamldoc.Node {
 	auth, url := root.Get("auth"), root.Get("login").Entry("url")
 	listed := auth.Get("issuers")
-	isLogin := func(issuer *yamldoc.Node) bool { return loadSetting(issuer.Get("url")).SameSource(login.URL) }
+	isLogin := func(issuer *yamldoc.Node) bool { return LoadSetting(issuer.Get("url")).SameSource(login.URL) }
 	if url.Key == nil || slices.ContainsFunc(listed.Items(), isLogin) {
 		return auth
 	}
@@ -84,7 +84,7 @@ func authWithLogin(root *yamldoc.Node, login *Login) *yamldoc.Node {
 	return auth.With(yamldoc.Entry{Name: "issuers", Key: url.Key, Value: issuers})
 }
 
-func markLoginIssuer(c *Catalog) {
+func markLoginIssuer(c *Settings) {
 	if c.Login == nil || c.Auth == nil {
 		return
 	}
@@ -94,7 +94,7 @@ func markLoginIssuer(c *Catalog) {
 }
 
 // checkLoginApart keeps the power to issue tokens from the servers that accept them.
-func checkLoginApart(root *yamldoc.Node, c *Catalog) {
+func checkLoginApart(root *yamldoc.Node, c *Settings) {
 	if c.Login == nil {
 		return
 	}

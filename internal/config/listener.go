@@ -1,8 +1,6 @@
-package catalog
+package config
 
 import (
-	"strings"
-
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
@@ -27,13 +25,5 @@ func loadAddress(section *yamldoc.Node, key, usual string) setting.Setting {
 	if section.Get(key) == nil {
 		return setting.Literal(usual, setting.Origin{Place: section.Place()})
 	}
-	return checkedSetting(section.Get(key), setting.Setting.ResolveAddress)
-}
-
-// loadPEM takes plain text that is not PEM for the path of a file that is.
-func loadPEM(n *yamldoc.Node) setting.Setting {
-	if n.IsText() && !strings.Contains(n.RawText(), "-----BEGIN") {
-		return setting.File(n.Text(), setting.Origin{Place: n.Place(), Dir: n.Dir()})
-	}
-	return loadSetting(n)
+	return CheckedSetting(section.Get(key), setting.Setting.ResolveAddress)
 }

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"cmp"
@@ -38,7 +38,7 @@ func loadLoginClients(n *yamldoc.Node) []LoginClient {
 			entry.Key.Errorf("`%s` is the id of the approval pages, which need no entry; remove it, or choose another id", pagesClientID)
 		}
 		keys := entry.Value.Only("name", "redirect_uris", "secret")
-		client := LoginClient{ID: entry.Key.Text(), Name: cmp.Or(keys.Get("name").Text(), entry.Name), Secret: loadSetting(keys.Get("secret"))}
+		client := LoginClient{ID: entry.Key.Text(), Name: cmp.Or(keys.Get("name").Text(), entry.Name), Secret: LoadSetting(keys.Get("secret"))}
 		uris := keys.Need("redirect_uris", "list where the client receives its code, as [https://app.example.com/callback]")
 		if uris != nil && uris.IsEmpty() && !uris.IsMapping() {
 			uris.Errorf("this list is empty; list where the client receives its code")
@@ -80,7 +80,7 @@ func loadRegistration(n *yamldoc.Node) *Registration {
 	}
 	return &Registration{
 		MaxClients: n.Get("max_clients").Int(10_000, 1, 1_000_000),
-		Rate:       loadRate(n.Get("rate_limit"), ratelimit.Rate{PerSecond: 1, Burst: 20}),
+		Rate:       LoadRate(n.Get("rate_limit"), ratelimit.Rate{PerSecond: 1, Burst: 20}),
 	}
 }
 

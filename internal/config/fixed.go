@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"crypto/sha256"
@@ -19,7 +19,7 @@ type Fixed struct {
 }
 
 // FixedForRead lists what postern-read cannot change while it runs.
-func (c *Catalog) FixedForRead() []Fixed {
+func (c *Settings) FixedForRead() []Fixed {
 	if c.Read == nil {
 		return nil
 	}
@@ -27,7 +27,7 @@ func (c *Catalog) FixedForRead() []Fixed {
 }
 
 // FixedForWrite lists what postern-write cannot change while it runs.
-func (c *Catalog) FixedForWrite() []Fixed {
+func (c *Settings) FixedForWrite() []Fixed {
 	w := c.Write
 	if w == nil {
 		return nil
@@ -46,7 +46,7 @@ func (c *Catalog) FixedForWrite() []Fixed {
 }
 
 // FixedForLogin lists what postern-login cannot change while it runs.
-func (c *Catalog) FixedForLogin() []Fixed {
+func (c *Settings) FixedForLogin() []Fixed {
 	l := c.Login
 	if l == nil {
 		return nil
@@ -58,11 +58,11 @@ func (c *Catalog) FixedForLogin() []Fixed {
 }
 
 // fixedListener leaves out what the TLS files hold, which is read for each handshake.
-func (c *Catalog) fixedListener(section string, url setting.Setting, l Listener) []Fixed {
+func (c *Settings) fixedListener(section string, url setting.Setting, l Listener) []Fixed {
 	return []Fixed{c.fixed(section+".url", url), c.fixed(section+".listen", l.Address), c.fixed(section + ".tls")}
 }
 
-func (c *Catalog) fixed(key string, settings ...setting.Setting) Fixed {
+func (c *Settings) fixed(key string, settings ...setting.Setting) Fixed {
 	n, place := c.root, c.root.Place()
 	for name := range strings.SplitSeq(key, ".") {
 		if n = n.Get(name); n != nil {
