@@ -16,7 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 )
 
 // ledger is an upstream on the official Go SDK. It never deduplicates, and its

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )

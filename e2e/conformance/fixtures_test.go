@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 )
 
 //go:embed testdata/services.yaml

@@ -14,7 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/postern-mcp/postern/e2e/harness"
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/postern-mcp/postern/auth/login"
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/readserver"

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/internal/value"

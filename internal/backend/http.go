@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/postern-mcp/postern/internal/backend/httpapi"
+	httpapi "github.com/postern-mcp/postern/internal/backend/http"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 )

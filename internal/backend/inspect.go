@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
 )
 

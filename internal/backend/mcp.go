@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 )

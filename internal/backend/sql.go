@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 )

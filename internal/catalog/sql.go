@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/rule"

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/httpapi"
+	httpapi "github.com/postern-mcp/postern/internal/backend/http"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"

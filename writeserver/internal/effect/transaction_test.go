@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"

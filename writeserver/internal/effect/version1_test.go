@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 )
 
 var updateImports = flag.Bool("update-imports", false, "rewrite testdata/import/*.want")

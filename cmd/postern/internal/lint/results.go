@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/rule"

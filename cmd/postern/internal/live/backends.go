@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/catalog"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/live"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
-	"github.com/postern-mcp/postern/internal/backend/upstream/upstreamtest"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
-	"github.com/postern-mcp/postern/internal/backend/sqldb/sqltext"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 

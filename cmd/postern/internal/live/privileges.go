@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 )

@@ -3,7 +3,7 @@ package live
 import (
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/backend/sqldb"
+	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

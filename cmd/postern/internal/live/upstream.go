@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/value"
 )

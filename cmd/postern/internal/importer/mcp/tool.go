@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
-	"github.com/postern-mcp/postern/internal/backend/upstream"
+	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	"github.com/postern-mcp/postern/internal/value"
 )
 

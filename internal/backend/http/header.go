@@ -1,0 +1,68 @@
+package http
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"unicode"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// header lays the step's headers over the service's, and those over the defaults.
+// The catalog has fixed the names, and refused those that frame a request.
+func (c *Client) header(ctx context.Context, step *catalog.HTTP, vars value.Object, contentType string) (http.Header, error) {
+	header, err := c.serviceHeader()
+	if err != nil {
+		return nil, err
+	}
+	if contentType != "" && header.Get("Content-Type") == "" {
+		header.Set("Content-Type", contentType)
+	}
+	fields, err := fieldsOf(ctx, "headers", step.Headers, vars)
+	if err != nil {
+		return nil, err
+	}
+	for _, field := range fields {
+		if field.Value == nil {
+			continue
+		}
+		text := headerText(field.Value)
+		if strings.ContainsFunc(text, unicode.IsControl) {
+			return nil, tool.Errorf(tool.InvalidArguments, "A value holds a line break or another control character, which this tool cannot send. Send it as one plain line.")
+		}
+		header.Set(field.Name, text)
+	}
+	return header, nil
+}
+
+// serviceHeader resolves the values anew, since a file may have changed.
+func (c *Client) serviceHeader() (http.Header, error) {
+	header := http.Header{"Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"postern"}}
+	for _, named := range c.headers {
+		text, err := named.Value.Resolve()
+		switch {
+		case err != nil:
+			return nil, err
+		case strings.ContainsFunc(text, unicode.IsControl):
+			return nil, named.Value.Errorf("this header's value holds a control character; write it as one line")
+		}
+		header.Set(named.Name, text)
+	}
+	return header, nil
+}
+
+// headerText writes a list as HTTP does, with commas.
+func headerText(v value.Value) string {
+	list, isList := v.(value.List)
+	if !isList {
+		return plain(v)
+	}
+	texts := make([]string, len(list))
+	for i, item := range list {
+		texts[i] = plain(item)
+	}
+	return strings.Join(texts, ", ")
+}

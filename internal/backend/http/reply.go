@@ -1,0 +1,64 @@
+package http
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// Reply is a response, read whole and free of the credential.
+type Reply struct {
+	Status int
+	// Headers has lower-case names.
+	Headers value.Object
+	// Links has the url and the query of each relation in the Link header.
+	Links value.Object
+	Text  string
+	// Body is Text as JSON. NotJSON says why there is none, unless Text is blank.
+	Body    value.Value
+	NotJSON error
+	// Refusal is the answer to a status other than 2xx.
+	Refusal error
+}
+
+// Receive reads the response to the request, and leaves closing it to the
+// caller. It fails only on a 2xx, since any other status speaks for itself.
+func (r *Request) Receive(response *http.Response) (*Reply, error) {
+	reply := &Reply{Status: response.StatusCode, Headers: r.headers(response.Header)}
+	reply.Links = parseLinks(value.Text(reply.Headers.Get("link")))
+	if reply.Status == http.StatusUnauthorized {
+		r.presented.Refused()
+	}
+	if reply.Status/100 != 2 {
+		reply.Refusal = r.refusal(response, time.Now())
+	}
+	text, err := r.text(response)
+	switch {
+	case err != nil && reply.Refusal == nil:
+		return nil, err
+	case err != nil:
+		reply.NotJSON = err
+	default:
+		reply.Text = string(text)
+		reply.Body, reply.NotJSON = r.parse(text)
+	}
+	return reply, nil
+}
+
+func (r *Request) headers(header http.Header) value.Object {
+	headers := make(value.Object, 0, len(header))
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		// A session's cookie is as good as the credential that opened it.
+		if name != "Set-Cookie" {
+			text := strings.ToValidUTF8(r.redact(strings.Join(header[name], ", ")), "\uFFFD")
+			headers = append(headers, value.Field{Name: strings.ToLower(name), Value: value.String(text)})
+		}
+	}
+	return headers
+}
+
+func (r *Request) redact(text string) string { return string(r.presented.Redact([]byte(text))) }

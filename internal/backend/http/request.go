@@ -1,0 +1,84 @@
+package http
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// Request is ready to send, with its credential.
+type Request struct {
+	*http.Request
+	presented credential.Presented
+	limits    value.Limits
+}
+
+// Prepare builds a step's request. The catalog and vars alone decide its
+// bytes, the credential and the trace aside, so a resend can be the same request.
+func (c *Client) Prepare(ctx context.Context, step *catalog.HTTP, vars value.Object, caller tool.Caller) (*Request, error) {
+	target, err := c.target(ctx, step, vars)
+	if err != nil {
+		return nil, err
+	}
+	body, contentType, err := content(ctx, step, vars)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, step.Method, c.base.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL = target
+	if request.Header, err = c.header(ctx, step, vars, contentType); err != nil {
+		return nil, err
+	}
+	telemetry.Inject(ctx, request.Header)
+	// Last, so that no other header can take its place.
+	presented, err := c.credential.Present(ctx, caller, request.Header)
+	if err != nil {
+		return nil, err
+	}
+	presented.AddTo(request.URL)
+	return &Request{Request: request, presented: presented, limits: c.limits}, nil
+}
+
+func content(ctx context.Context, step *catalog.HTTP, vars value.Object) (body []byte, contentType string, err error) {
+	switch {
+	case step.JSON != nil:
+		v, err := step.JSON.Optional(ctx, vars)
+		if v == nil {
+			return nil, "", err
+		}
+		return value.JSON(v), "application/json", nil
+	case step.Form != nil:
+		form, err := fieldsOf(ctx, "form", step.Form, vars)
+		return []byte(encodeForm(form)), "application/x-www-form-urlencoded", err
+	default:
+		return nil, "", nil
+	}
+}
+
+// fieldsOf builds the part of a request under key, which must be a map if it is there.
+func fieldsOf(ctx context.Context, key string, tree expr.Tree, vars value.Object) (value.Object, error) {
+	if tree == nil {
+		return nil, nil
+	}
+	v, err := tree.Optional(ctx, vars)
+	fields, isMap := v.(value.Object)
+	if v != nil && !isMap {
+		err = errors.New("it is not a map")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("building `%s`: %w", key, err)
+	}
+	return fields, nil
+}

@@ -1,0 +1,165 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// loggedBytes bounds how much of an upstream's text one log line quotes.
+const loggedBytes = 500
+
+var (
+	errBroken     = errors.New("the connection failed")
+	errMalformed  = errors.New("the reply is not what the protocol asks for")
+	errTooLarge   = errors.New("the reply passes the limit on a backend's reply")
+	errOverLimit  = errors.New("the reply passes the limits on nesting or numbers")
+	errWantsInput = errors.New("the upstream asks for input, which Postern never gives")
+	errRevision   = errors.New("the upstream speaks no protocol revision that Postern knows")
+)
+
+// Refusal is an HTTP status or a JSON-RPC error, or both, in place of a result.
+type Refusal struct {
+	// Status is 0 over stdio, and where HTTP itself succeeded.
+	Status int
+	// Code and Message are the JSON-RPC error's, if there is one.
+	Code    int
+	Message string
+
+	inSession  bool
+	retryAfter time.Duration
+}
+
+func (r *Refusal) Error() string {
+	text := "the upstream answered"
+	if r.Status != 0 {
+		text += fmt.Sprintf(" HTTP %d", r.Status)
+	}
+	if r.Code != 0 {
+		text += fmt.Sprintf(" error %d: %s", r.Code, value.Shorten(r.Message, loggedBytes))
+	}
+	return text
+}
+
+// OfTheCall reports whether the upstream turned down the tool's name or its arguments.
+func (r *Refusal) OfTheCall() bool {
+	return (r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS) && r.notRun() && !r.sessionEnded()
+}
+
+func (r *Refusal) notRun() bool {
+	const clientClosedRequest = 499
+	if r.Status == 0 {
+		return r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS
+	}
+	return r.Status/100 == 4 && r.Status != http.StatusRequestTimeout && r.Status != clientClosedRequest
+}
+
+func (r *Refusal) sessionEnded() bool { return r.inSession && r.Status == http.StatusNotFound }
+
+// NotRun reports whether err proves that a call which was sent did not run.
+func NotRun(err error) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.notRun()
+}
+
+// SessionEnded reports whether a call did not run because the upstream no
+// longer knows the session. The next call opens a new one.
+func SessionEnded(err error) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.sessionEnded()
+}
+
+// forgotten reports whether a new handshake may help. Many servers answer an
+// unknown session with 400, as does one that has changed its revision.
+func forgotten(err error) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && (refusal.sessionEnded() || (refusal.Status == http.StatusBadRequest && !refusal.OfTheCall()))
+}
+
+// notReadyError is a failure before the call itself. It does not unwrap, since
+// what refused a handshake or a list says nothing about the call.
+type notReadyError struct{ cause error }
+
+func (e *notReadyError) Error() string { return e.cause.Error() }
+
+// definitionError is a tool that is not as the catalog expects.
+type definitionError struct{ tool, problem string }
+
+func (e *definitionError) Error() string {
+	return fmt.Sprintf("the upstream's tool %q %s", e.tool, e.problem)
+}
+
+// explain words an error for a model, and keeps it as the cause.
+func explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if early, ok := errors.AsType[*notReadyError](err); ok {
+		return adviceOnAccess(early.cause).Because(err)
+	}
+	return advice(ctx, err).Because(err)
+}
+
+func advice(ctx context.Context, err error) *tool.Error {
+	_, changed := errors.AsType[*definitionError](err)
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case changed:
+		return lasting("This tool no longer matches the service behind it, and is off until the catalog is updated.")
+	case refused && refusal.OfTheCall():
+		return tool.Errorf(tool.InvalidArguments, "The service behind this tool did not accept the call. Check the arguments against the tool's description; if they fit, tell the user.")
+	case errors.Is(err, errTooLarge), errors.Is(err, errOverLimit):
+		return tooLarge()
+	case errors.Is(err, errWantsInput):
+		return lasting("The service behind this tool asked for input, which cannot be given here.")
+	case errors.Is(err, errMalformed):
+		return tool.Errorf(tool.Unavailable, "The service behind this tool gave a reply that cannot be read. Try again later; if it lasts, tell the user.")
+	case !refused && ctx.Err() != nil:
+		return tool.AsError(ctx.Err())
+	default:
+		return adviceOnAccess(err)
+	}
+}
+
+// adviceOnAccess covers what can go wrong with any request.
+func adviceOnAccess(err error) *tool.Error {
+	if worded, ok := errors.AsType[*tool.Error](err); ok {
+		return worded
+	}
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case refused && refusal.Status == http.StatusTooManyRequests:
+		return rateLimited(refusal.retryAfter)
+	case refused && refusal.Status == http.StatusForbidden:
+		return tool.Errorf(tool.Forbidden, "The service behind this tool does not allow this. Tell the user, and give them the reference.")
+	default:
+		return tool.Errorf(tool.Unavailable, "The service behind this tool is not available. Try again shortly; if it lasts, tell the user and give them the reference.")
+	}
+}
+
+func tooLarge() *tool.Error {
+	return tool.Errorf(tool.TooLarge, "The service's reply is too large to read. Ask for less.")
+}
+
+func rateLimited(wait time.Duration) *tool.Error {
+	limited := tool.Errorf(tool.RateLimited, "The service behind this tool is taking too many calls. Wait, then try again.")
+	if wait > 0 {
+		return ratelimit.RetryAfter(limited, wait)
+	}
+	return limited
+}
+
+// lasting is an outage that only a person can end.
+func lasting(what string) *tool.Error {
+	off := tool.Errorf(tool.Unavailable, "%s Tell the user, and give them the reference.", what)
+	off.Retry = tool.NoRetry
+	return off
+}

@@ -1,0 +1,182 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// refusalBytes bounds what is read of a reply whose status is an error.
+const refusalBytes = 64 << 10
+
+// exchange is the HTTP requests of one message. The first carries the message.
+// Any others resume its stream or answer a ping, so how they are refused proves
+// nothing about whether it ran.
+type exchange struct {
+	dialer  *remoteDialer
+	caller  tool.Caller
+	once    *Once
+	started atomic.Bool
+	// room is what all the replies together may still hold.
+	room atomic.Int64
+	// isCall is set if the replies serve one call alone, and so count towards its memory.
+	isCall bool
+	// unheld is why there was no memory for them, which mcp-go may not pass on.
+	unheld atomic.Pointer[tool.Error]
+
+	mu        sync.Mutex
+	presented []credential.Presented
+	secrets   []string
+}
+
+func (d *remoteDialer) exchange(caller tool.Caller, once *Once) *exchange {
+	e := &exchange{dialer: d, caller: caller, once: once}
+	e.room.Store(int64(d.replyBytes))
+	return e
+}
+
+// roundTrip turns every status but a 2xx into an error, so no redirect is followed.
+func (e *exchange) roundTrip(r *http.Request) (*http.Response, error) {
+	first := !e.started.Swap(true)
+	r = r.Clone(r.Context())
+	presented, err := e.present(r)
+	if err != nil {
+		return nil, err
+	}
+	telemetry.Inject(r.Context(), r.Header)
+	var via http.RoundTripper = e.dialer.pooled
+	if first && e.once != nil {
+		via = e.once.Transport(e.dialer.pooled, e.once.OnDispatch)
+	}
+	response, err := via.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode/100 == 2 {
+		response.Body = &boundedBody{ReadCloser: response.Body, ctx: r.Context(), exchange: e}
+		return response, nil
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusUnauthorized {
+		presented.Refused()
+	}
+	if !first {
+		return nil, fmt.Errorf("following up on the request: HTTP %d", response.StatusCode)
+	}
+	return nil, e.refusal(r, response)
+}
+
+func (e *exchange) present(r *http.Request) (presented credential.Presented, _ error) {
+	values, secrets, err := resolve(e.dialer.Headers)
+	if err != nil {
+		return presented, err
+	}
+	for i, header := range e.dialer.Headers {
+		// The protocol's own headers win.
+		if r.Header.Get(header.Name) == "" {
+			r.Header.Set(header.Name, values[i])
+		}
+	}
+	if presented, err = e.dialer.Credential.Present(r.Context(), e.caller, r.Header); err != nil {
+		return presented, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.presented, e.secrets = append(e.presented, presented), append(e.secrets, secrets...)
+	return presented, nil
+}
+
+func (e *exchange) redactor() redactor {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	presented, hide := slices.Clone(e.presented), hiding(e.secrets)
+	return func(text string) string {
+		for _, p := range presented {
+			text = string(p.Redact([]byte(text)))
+		}
+		return hide(text)
+	}
+}
+
+func (e *exchange) refusal(r *http.Request, response *http.Response) *Refusal {
+	refusal := &Refusal{
+		Status:     response.StatusCode,
+		inSession:  r.Header.Get(mcp.HeaderSessionID) != "",
+		retryAfter: retryAfter(response.Header.Get("Retry-After")),
+	}
+	var body transport.JSONRPCResponse
+	if json.NewDecoder(io.LimitReader(response.Body, refusalBytes)).Decode(&body) == nil && body.Error != nil {
+		refusal.Code, refusal.Message = body.Error.Code, e.redactor()(body.Error.Message)
+	}
+	return refusal
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return time.Until(date)
+	}
+	return 0
+}
+
+// failure sorts an error of mcp-go's transport, and keeps only text that is safe to log.
+func (e *exchange) failure(ctx context.Context, err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	if worded, ok := errors.AsType[*tool.Error](err); ok {
+		return worded
+	}
+	switch {
+	case e.unheld.Load() != nil:
+		return e.unheld.Load()
+	case e.room.Load() < 0 || errors.Is(err, transport.ErrMessageTooLarge):
+		return errTooLarge
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	// From a brace on, the text is a dump of the reply.
+	text, _, _ := strings.Cut(e.redactor()(err.Error()), "{")
+	return fmt.Errorf("%w: %s", errBroken, value.Shorten(text, loggedBytes))
+}
+
+// boundedBody counts bytes after decompression, and across all the events of a stream.
+type boundedBody struct {
+	io.ReadCloser
+	*exchange
+	ctx context.Context
+}
+
+func (b *boundedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.room.Add(-int64(n)) < 0 {
+		return 0, errTooLarge
+	}
+	if b.isCall {
+		if refusal := admission.Hold(b.ctx, admission.Text(n)); refusal != nil {
+			b.unheld.Store(tool.AsError(refusal))
+			return 0, refusal
+		}
+	}
+	return n, err
+}

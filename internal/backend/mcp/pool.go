@@ -1,0 +1,188 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/postern-mcp/postern/tool"
+)
+
+const (
+	// mostCallers bounds the connections of a credential that acts for each caller.
+	mostCallers = 1000
+	// connectTimeout is long because a child may install itself first. No call
+	// waits past its own deadline.
+	connectTimeout = time.Minute
+
+	shortestBackoff = 100 * time.Millisecond
+	longestBackoff  = 5 * time.Second
+	// calm is the time without an attempt after which the backoff starts over.
+	calm = 30 * time.Second
+)
+
+var errClosed = errors.New("the client is closed")
+
+// pool holds one connection, or one for each caller if the credential acts for them.
+type pool struct {
+	dialer  dialer
+	now     func() time.Time
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+
+	// mu guards slots, and each one's users and retired.
+	mu    sync.Mutex
+	slots *simplelru.LRU[string, *slot]
+}
+
+// slot is one attempt to connect, shared by all the calls that wait for it, and
+// then the connection that it made.
+type slot struct {
+	// streak counts the attempts that came shortly before this one.
+	streak int
+
+	// ready is closed once the next three fields are set.
+	ready      chan struct{}
+	connection *connection
+	err        error
+	settled    time.Time
+
+	// A retired slot takes no new call, and closes when its last one is done.
+	users   int
+	retired bool
+	unused  chan struct{}
+}
+
+func newPool(d dialer, now func() time.Time) *pool {
+	p := &pool{dialer: d, now: now}
+	p.life, p.end = context.WithCancel(context.Background())
+	// The only error is a size below 1.
+	p.slots, _ = simplelru.NewLRU(mostCallers, func(_ string, s *slot) { s.retire() })
+	return p
+}
+
+// acquire waits for the caller's connection, which must be released.
+func (p *pool) acquire(ctx context.Context, caller tool.Caller) (*slot, error) {
+	s, err := p.join(caller)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-s.ready:
+		err = s.err
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		p.release(s)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (p *pool) join(caller tool.Caller) (*slot, error) {
+	var key string
+	if p.dialer.perCaller() {
+		key = caller.Principal()
+	} else {
+		caller = tool.Caller{}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.life.Err() != nil {
+		return nil, errClosed
+	}
+	s, found := p.slots.Get(key)
+	if !found || s.spent(p.now()) {
+		s = p.start(s, caller)
+		p.slots.Add(key, s)
+	}
+	s.users++
+	return s, nil
+}
+
+// start makes the attempt that follows previous, which may be nil.
+func (p *pool) start(previous *slot, caller tool.Caller) *slot {
+	s := &slot{ready: make(chan struct{}), unused: make(chan struct{})}
+	var pause time.Duration
+	if previous != nil {
+		if since := p.now().Sub(previous.settled); since < calm {
+			s.streak, pause = previous.streak+1, backoff(previous.streak)-since
+		}
+	}
+	p.running.Go(func() {
+		s.connection, s.err = p.connect(pause, caller)
+		s.settled = p.now()
+		close(s.ready)
+		if s.err != nil {
+			return
+		}
+		select {
+		case <-s.unused:
+		case <-p.life.Done():
+		}
+		s.connection.wire.close()
+	})
+	return s
+}
+
+func (p *pool) connect(pause time.Duration, caller tool.Caller) (*connection, error) {
+	select {
+	case <-time.After(pause):
+	case <-p.life.Done():
+		return nil, errClosed
+	}
+	ctx, cancel := context.WithTimeout(p.life, connectTimeout)
+	defer cancel()
+	return connect(ctx, p.dialer, caller)
+}
+
+// backoff is the least time from the end of an attempt to the start of the next.
+func backoff(streak int) time.Duration {
+	if streak == 0 {
+		return 0
+	}
+	return min(shortestBackoff<<min(streak-1, 16), longestBackoff)
+}
+
+// spent reports whether a new attempt is due. Until then a failed one answers every call at once.
+func (s *slot) spent(now time.Time) bool {
+	select {
+	case <-s.ready:
+		return s.retired || (s.err != nil && now.Sub(s.settled) >= backoff(s.streak))
+	default:
+		return false
+	}
+}
+
+func (s *slot) retire() {
+	if !s.retired && s.users == 0 {
+		close(s.unused)
+	}
+	s.retired = true
+}
+
+func (p *pool) retire(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.retire()
+}
+
+func (p *pool) release(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.users--; s.retired && s.users == 0 {
+		close(s.unused)
+	}
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	p.end()
+	p.mu.Unlock()
+	p.running.Wait()
+}

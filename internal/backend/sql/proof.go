@@ -1,0 +1,97 @@
+package sql
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+)
+
+// proofLife lets a burst of new connections share one proof.
+const proofLife = time.Minute
+
+// Privilege is one thing that a login can do besides reading.
+type Privilege struct {
+	// Can completes "the login …".
+	Can string
+	// Fix is the SQL that takes the privilege away.
+	Fix string
+	// Use is set for a privilege on one object.
+	Use
+}
+
+// WritableError refuses a login that is not provably read-only.
+type WritableError struct {
+	Login      string
+	Privileges []Privilege
+}
+
+func (e *WritableError) Error() string {
+	const mostShown = 10
+	var text strings.Builder
+	fmt.Fprintf(&text, "the login %q can write, so the read server will not use it; give the read tools a login that can only SELECT, or take these away:", e.Login)
+	for _, p := range e.Privileges[:min(len(e.Privileges), mostShown)] {
+		fmt.Fprintf(&text, "\n  it %s: %s;", p.Can, p.Fix)
+	}
+	if hidden := len(e.Privileges) - mostShown; hidden > 0 {
+		fmt.Fprintf(&text, "\n  and at least %d more", hidden)
+	}
+	return text.String()
+}
+
+// privileges is what a dialect finds out about a login.
+type privileges struct {
+	login  string
+	writes []Privilege
+	// doubts are privileges that a stock database gives everyone, and that a
+	// read-only transaction keeps from changing anything.
+	doubts []Privilege
+}
+
+// proof remembers the last DSN that was proved.
+type proof struct {
+	mu     sync.Mutex
+	dsn    [sha256.Size]byte
+	until  time.Time
+	warned sync.Once
+}
+
+func (p *proof) covers(dsn string, now time.Time) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return now.Before(p.until) && p.dsn == sha256.Sum256([]byte(dsn))
+}
+
+func (p *proof) remember(dsn string, until time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dsn, p.until = sha256.Sum256([]byte(dsn)), until
+}
+
+func (p *proof) forget() { p.remember("", time.Time{}) }
+
+// prove refuses a new connection whose login can write.
+func (db *DB) prove(ctx context.Context, c conn, dsn string) error {
+	started := db.now()
+	if db.options.Access != ProvenReadOnly || db.proof.covers(dsn, started) {
+		return nil
+	}
+	found, err := c.privileges(ctx)
+	if err != nil {
+		return fmt.Errorf("prove the login read-only: %w", err)
+	}
+	if len(found.writes) > 0 {
+		db.proof.forget()
+		return &WritableError{Login: found.login, Privileges: found.writes}
+	}
+	db.proof.remember(dsn, started.Add(proofLife))
+	db.proof.warned.Do(func() {
+		for _, doubt := range found.doubts {
+			db.options.Logger.WarnContext(ctx, "a read login has a privilege that only its read-only transactions hold back",
+				"login", found.login, "privilege", doubt.Can, "fix", doubt.Fix)
+		}
+	})
+	return nil
+}

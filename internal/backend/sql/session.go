@@ -1,0 +1,189 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/puddle/v2"
+
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+)
+
+// Session is one transaction, for one goroutine. After any error it runs
+// nothing more, and can only be rolled back.
+//
+// The errors of a Session, and of the methods that return one, are *tool.Error.
+type Session struct {
+	db   *DB
+	held *puddle.Resource[*pooled]
+	// movable is set while a read has no snapshot to lose by changing its
+	// connection.
+	movable bool
+	writes  bool
+	// over says why the session can run nothing more.
+	over error
+	// doubt says why some of a write may have outlasted its rollback.
+	doubt error
+	// columns names the columns of the statement described, for its total.
+	described *sqltext.Statement
+	columns   []string
+}
+
+// Read begins a read-only snapshot transaction, which Close rolls back.
+func (db *DB) Read(ctx context.Context) (*Session, error) {
+	s := &Session{db: db, movable: true}
+	if err := s.start(ctx, func(c conn) error { return c.beginRead(ctx) }); err != nil {
+		return nil, explain(ctx, err)
+	}
+	return s, nil
+}
+
+// Begin opens a session with the caller's own statements, which must begin a
+// transaction and be safe to repeat on another connection. It needs ReadWrite.
+func (db *DB) Begin(ctx context.Context, statements ...string) (*Session, error) {
+	if db.options.Access != ReadWrite {
+		return nil, explain(ctx, errors.New("the database was opened for reading alone"))
+	}
+	s := &Session{db: db, writes: true}
+	if err := s.start(ctx, func(c conn) error { return c.begin(ctx, statements) }); err != nil {
+		return nil, explain(ctx, err)
+	}
+	return s, nil
+}
+
+// Finish ends a session from Begin with the caller's own statement, and closes
+// it. With an error, certain means that the transaction was undone; otherwise
+// the statement may have taken effect.
+func (s *Session) Finish(ctx context.Context, statement string) (certain bool, err error) {
+	certain, err = s.finish(ctx, statement)
+	doubt := s.Rollback()
+	if err != nil && doubt != nil {
+		return false, errors.Join(err, doubt)
+	}
+	return certain, err
+}
+
+func (s *Session) finish(ctx context.Context, statement string) (certain bool, err error) {
+	switch {
+	case errors.Is(s.over, errFinished):
+		return false, explain(ctx, s.over)
+	case !s.writes:
+		return true, explain(ctx, errors.New("a read can only be rolled back"))
+	case s.over != nil:
+		return true, explain(ctx, s.over)
+	case ctx.Err() != nil:
+		return true, explain(ctx, ctx.Err())
+	}
+	s.over = errFinished
+	if certain, err = s.held.Value().finish(ctx, statement); err != nil {
+		return certain, explain(ctx, s.blameConnection(err))
+	}
+	return true, nil
+}
+
+// Rollback is Close for a write that did not finish. Its error, which is for
+// the log, says why some of the write may have taken effect all the same.
+func (s *Session) Rollback() (doubt error) {
+	s.Close()
+	return s.doubt
+}
+
+// Close rolls back whatever is unfinished. It may be called more than once.
+func (s *Session) Close() {
+	if s.over == nil {
+		s.over = errClosed
+	}
+	s.release()
+}
+
+// start takes a connection and runs first on it, passing over connections that
+// died in the pool.
+func (s *Session) start(ctx context.Context, first func(conn) error) (err error) {
+	for {
+		if s.held, err = s.db.acquire(ctx); err != nil {
+			return err
+		}
+		if err = first(s.held.Value()); err == nil {
+			return nil
+		}
+		stale := s.stale(ctx, err)
+		err = s.blameConnection(err)
+		s.release()
+		if !stale {
+			return err
+		}
+	}
+}
+
+func (s *Session) stale(ctx context.Context, err error) bool {
+	c := s.held.Value()
+	return c.rested && c.broken() && ctx.Err() == nil && !isUnfit(err)
+}
+
+func (s *Session) blameConnection(err error) error {
+	if err != nil && s.held.Value().broken() {
+		return fmt.Errorf("%w: %w", errNoConnection, err)
+	}
+	return err
+}
+
+// run executes a statement, and keeps the rows in the window.
+func (s *Session) run(ctx context.Context, r request, keep window) (Rows, error) {
+	if s.over != nil {
+		return Rows{}, explain(ctx, s.over)
+	}
+	var rows Rows
+	err := s.use(ctx, func(c conn) error {
+		into := collector{ctx: ctx, skip: keep.skip, limit: keep.limit, room: s.db.options.Limits.ReplyBytes}
+		changed, err := c.run(ctx, r, &into)
+		if err == nil && s.writes && c.broken() {
+			return errTooLarge // The page was cut short, at the cost of the transaction.
+		}
+		rows = into.result(changed)
+		return err
+	})
+	if err != nil {
+		s.over = err
+		return Rows{}, explain(ctx, err)
+	}
+	// A row too long to be received ends its page and its connection. The rest
+	// of the read goes on in a new snapshot.
+	s.movable = !s.writes && s.held.Value().broken()
+	return rows, nil
+}
+
+// use runs f on the session's connection, or on another if that one proves
+// dead and the session is movable.
+func (s *Session) use(ctx context.Context, f func(conn) error) error {
+	if c := s.held.Value(); !s.movable || !c.broken() {
+		if err := f(c); err == nil || !s.movable || !s.stale(ctx, err) {
+			return s.blameConnection(err)
+		}
+	}
+	s.release()
+	return s.start(ctx, func(c conn) error {
+		if err := c.beginRead(ctx); err != nil {
+			return err
+		}
+		return f(c)
+	})
+}
+
+func (s *Session) release() {
+	if s.held == nil {
+		return
+	}
+	held, c := s.held, s.held.Value()
+	s.held = nil
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	defer cancel()
+	reusable := !c.broken() && c.rollback(ctx) == nil && !c.broken()
+	s.doubt = c.doubt()
+	if !reusable {
+		held.Destroy()
+		return
+	}
+	c.rested = true
+	held.Release()
+}
