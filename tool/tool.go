@@ -46,7 +46,7 @@ func (c Caller) Holds(scope string) bool {
 	return scope == "" || slices.Contains(c.Scopes, scope)
 }
 
-// Call is one request to run a tool, less the tool's own arguments.
+// Call is one request to run a tool.
 type Call struct {
 	Tool   string
 	Caller Caller
@@ -56,6 +56,9 @@ type Call struct {
 	TraceID string
 	// Resource names the resource that the tool is read as, if it is.
 	Resource string
+
+	// Sent is all of the arguments as they came, unchecked and with nothing masked.
+	Sent json.RawMessage
 
 	// The arguments that the gateway adds. Each is zero when it was not sent.
 

@@ -38,7 +38,7 @@ func (g *generation) settle(ctx context.Context, u operation.Unsettled) operatio
 	if t.Settle != nil {
 		found = operation.Settlement{Outcome: g.effects.ByLookUp(ctx, t, in, u.ID), How: "by the tool's settle look-up", Inferred: true}
 	}
-	if found.Status == operation.Unknown && t.Resendable() && t.Digest == u.ToolDigest {
+	if found.Status == operation.Unknown && t.Plan.Resendable && t.Digest == u.ToolDigest {
 		resent := g.resend(ctx, t, u, in)
 		resent.Err = cmp.Or(resent.Err, found.Err)
 		found = operation.Settlement{Outcome: resent, How: "by sending it again under the same key"}
@@ -60,7 +60,7 @@ func (g *generation) resend(ctx context.Context, t *catalog.Tool, u operation.Un
 
 // resumptionOf is what recovery needs to run a call's steps again. The intent holds it sealed.
 func resumptionOf(t *catalog.Tool, in engine.Input) ([]byte, error) {
-	if t.Settle == nil && !t.Resendable() {
+	if t.Settle == nil && !t.Plan.Resendable {
 		return nil, nil
 	}
 	if !t.Uses.Touch("caller", "claims") && (t.Settle == nil || !t.Settle.LookUp.Uses.Touch("caller", "claims")) {

@@ -56,10 +56,12 @@ type RateLimit struct {
 // Budget bounds the calls of a tool, or a sum over them, within a window.
 type Budget struct {
 	// Sum is nil for a count of calls.
-	Sum   *expr.Expr
-	Max   value.Number
-	Per   time.Duration
-	ByAll bool
+	Sum *expr.Expr
+	// Counts names what is summed, however its expression is laid out.
+	Counts string
+	Max    value.Number
+	Per    time.Duration
+	ByAll  bool
 }
 
 // Approval asks a person before a write runs.
@@ -160,6 +162,9 @@ func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Bu
 		Sum:   config.Compiled(n.Get("sum"), scope.Expr),
 		Per:   n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, config.Year),
 		ByAll: yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
+	}
+	if b.Sum != nil {
+		b.Counts = b.Sum.Canonical()
 	}
 	for _, argument := range declared {
 		if argument.Sensitive && Uses(b.Sum.Uses()).Touch("args", argument.Name) {

@@ -42,6 +42,7 @@ type Tool struct {
 	Locks      []*expr.Template
 	Duplicates Duplicates
 	Settle     *Settle
+	Plan       Plan
 
 	Written  *Written
 	declared *yamldoc.Node
@@ -112,6 +113,9 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		if !readOnly {
 			t.findEffect()
 			t.checkSettle()
+			if t.Effect != nil {
+				t.plan(n)
+			}
 		}
 	}
 	return t

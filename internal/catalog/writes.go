@@ -104,13 +104,6 @@ func (t *Tool) checkSettle() {
 	}
 }
 
-// Resendable reports whether recovery may send the tool's request again: the
-// API must honour a key, and the request must come out the same without the caller.
-func (t *Tool) Resendable() bool {
-	mayDiffer := func(s *Step) bool { return s.InEffect && (s.Go != nil || s.requestUses().Touch("steps")) }
-	return t.Effect.Service.Idempotency != nil && !t.Uses.Touch("preview") && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, mayDiffer)
-}
-
 func (t *Tool) needsCallersToken() bool {
 	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Auth.TokenExchange != nil })
 }

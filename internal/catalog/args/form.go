@@ -1,6 +1,7 @@
 package args
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -31,7 +32,9 @@ var kindsOfType = map[string]kinds{
 // coercion needs to know. It may admit more than the schema does, never less.
 // A nil form admits anything.
 type form struct {
-	kinds       kinds
+	kinds kinds
+	// format is the one that every text here has, if there is one.
+	format      string
 	fields      map[string]*form
 	otherFields *form
 	prefix      []*form
@@ -87,6 +90,9 @@ func (known forms) of(s *jsonschema.Schema) *form {
 // direct returns the form that s gives by itself, without the schemas it combines.
 func (known forms) direct(s *jsonschema.Schema) *form {
 	f := &form{kinds: kindsOfSchema(s), fields: map[string]*form{}, otherItems: known.of(s.Items2020)}
+	if s.Format != nil {
+		f.format = s.Format.Name
+	}
 	for name, property := range s.Properties {
 		f.fields[name] = known.of(property)
 	}
@@ -156,7 +162,7 @@ func both(a, b *form) *form {
 	if b == nil {
 		return a
 	}
-	f := &form{kinds: a.kinds & b.kinds}
+	f := &form{kinds: a.kinds & b.kinds, format: cmp.Or(a.format, b.format)}
 	f.combineFields(a, b, both)
 	f.combineItems(a, b, both)
 	return f
@@ -179,6 +185,9 @@ func either(a, b *form) *form {
 		}
 	}
 	f := &form{kinds: a.kinds | b.kinds}
+	if a, b, _ := sides(texts); a.format == b.format {
+		f.format = a.format
+	}
 	f.combineFields(sides(objects))
 	f.combineItems(sides(arrays))
 	return f

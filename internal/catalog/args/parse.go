@@ -18,6 +18,7 @@ import (
 // and sets those of the gateway's that are valid.
 func (s *Schema) Parse(raw []byte, call *tool.Call) (value.Object, error) {
 	r := reading{schema: s}
+	call.Sent = raw
 	sent := r.decode(raw)
 	for _, field := range sent {
 		if r.isUnknown(field) {

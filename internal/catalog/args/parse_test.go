@@ -141,6 +141,7 @@ func TestParse(t *testing.T) {
 		{`{"limit":51,"idempotency_key":"k"}`, none, missing + " limit must be at most 50, and was 51. The most items to show in one page.", tool.Call{IdempotencyKey: "k"}},
 	} {
 		var call tool.Call
+		c.call.Sent = []byte(c.sent)
 		if got, message := parse(t, schema, c.sent, &call); got != c.want || message != c.message || !reflect.DeepEqual(call, c.call) {
 			t.Errorf("%s:\ngot  %s, %q, %+v\nwant %s, %q, %+v", c.sent, got, message, call, c.want, c.message, c.call)
 		}

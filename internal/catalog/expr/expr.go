@@ -44,6 +44,20 @@ func (p Path) String() string { return strings.Join(p, ".") }
 // String returns the expression as it was written.
 func (e *Expr) String() string { return e.text }
 
+// Canonical returns the expression without what its author was free to choose:
+// spaces, comments, quotes, and brackets that change nothing.
+func (e *Expr) Canonical() string {
+	// The text has parsed before, and whatever parses can be written out.
+	env, _ := baseEnv()
+	env, _ = env.Extend(cel.EnableMacroCallTracking())
+	parsed, _ := env.Parse(e.text)
+	text, err := cel.AstToString(parsed)
+	if err != nil {
+		return e.text
+	}
+	return text
+}
+
 // Uses returns what the expression reads. A nil Expr reads nothing.
 func (e *Expr) Uses() []Path {
 	if e == nil {
