@@ -119,8 +119,8 @@ func (c *Credential) Present(ctx context.Context, caller tool.Caller, header htt
 			header.Set(p.name, p.value)
 		}
 	}
-	secrets := append([]string{p.value, caller.Token.Reveal()}, p.secrets...)
-	return Presented{redact: func(reply []byte) []byte { return secret.Secrets(reply, secrets) }, drop: p.drop, addTo: p.addTo}, nil
+	secrets := secret.New(append([]string{p.value, caller.Token.Reveal()}, p.secrets...)...)
+	return Presented{redact: secrets.Redact, drop: p.drop, addTo: p.addTo}, nil
 }
 
 // PerCaller reports whether what is presented depends on the caller, whose

@@ -73,7 +73,7 @@ func (r tokenRequest) explain(err error) *tool.Error {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err
 		}
-		reason := secret.Secrets([]byte(err.Error()), []string{r.secret, r.subject.Reveal()})
+		reason := secret.New(r.secret, r.subject.Reveal()).RedactString(err.Error())
 		return down.Because(fmt.Errorf("asking the token endpoint: %.300s", reason))
 	case refused.passing():
 		return down.Because(refused)

@@ -11,29 +11,6 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-func TestScrub(t *testing.T) {
-	long := "0123456789abcdefghij"
-	secrets := []value.Value{
-		value.String(`o'k "x"/é`), value.String(long), value.String("ijklm"), value.String(""),
-		value.List{value.Object{{Name: "card", Value: value.Int(4242)}}},
-	}
-	for text, want := range map[string]string{
-		`got o'k "x"/é.`:                      `got [masked].`,
-		`got o'k \"x\"/é.`:                    `got [masked].`,
-		`got 'o''k "x"/é'`:                    `got '[masked]'`,
-		`GET /?q=o%27k+%22x%22%2F%C3%A9`:      `GET /?q=[masked]`,
-		`Key (card)=(4242)`:                   `Key ([masked])=([masked])`,
-		`row (` + long[:15] + `...)`:          `row ([masked]...)`,
-		`overlap ` + long + `klm!`:            `overlap [masked]!`,
-		strings.Repeat("-", 38) + long:        strings.Repeat("-", 37) + "…",
-		long + strings.Repeat("-", 15) + long: "[masked]" + strings.Repeat("-", 15) + "[masked]…",
-	} {
-		if got := scrub(text, secrets, 40); got != want {
-			t.Errorf("scrub(%s) = %s, want %s", text, got, want)
-		}
-	}
-}
-
 func TestListsAreCachedWithinABound(t *testing.T) {
 	schema, _ := args.Compile(nil, args.Added{}, value.DefaultLimits())
 	var tools []Tool

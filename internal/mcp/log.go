@@ -7,6 +7,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -28,8 +29,8 @@ func (x *exchange) logSuccess() {
 
 // logError writes the line that the error's reference finds.
 func (x *exchange) logError(code tool.Code, err error) {
-	cause := scrub(err.Error(), x.tool.Args.Sensitive(x.arguments), longestLoggedCause)
-	attributes := []slog.Attr{slog.String("cause", cause)}
+	cause := secret.Excerpt(err.Error(), longestLoggedCause, x.tool.Args.Sensitive(x.arguments), masked)
+	attributes := []slog.Attr{slog.String("cause", value.Shorten(cause, longestLoggedCause))}
 	if panicked, ok := errors.AsType[*panicError](err); ok {
 		attributes = append(attributes, slog.String("stack", string(panicked.stack)))
 	}

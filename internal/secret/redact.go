@@ -1,83 +1,106 @@
-// Package secret hides the secrets that a reply or an error repeats, however they are escaped.
+// Package secret hides the secrets that a reply, a log line or a record repeats,
+// however they are escaped. A secret is a credential or a sensitive argument.
 package secret
 
 import (
-	"cmp"
-	"slices"
+	"iter"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
-	// Mask stands where a secret was.
+	// Mask stands where a credential was.
 	Mask = "[redacted]"
-	// ShortestSought spares values such as x, 8080 and false, which replies hold by chance.
-	ShortestSought = 6
-	// probeBytes of a secret are enough to find it in an error, since backends cut what they quote.
-	probeBytes = 12
+	// shortestCredential spares values such as x, 8080 and false, which replies hold by chance.
+	shortestCredential = 6
+	// A sensitive value shorter than shortestSensitive is hidden only where it stands alone.
+	shortestSensitive = 3
+	// The start of a secret counts from these lengths on. In an error it is short,
+	// since backends cut what they quote.
+	prefixInError, prefixInRecord = 12, 64
 )
 
-// Secrets masks each secret in text. It returns text itself if none is there.
-func Secrets(text []byte, secrets []string) []byte {
-	// The longest first, so that no part of it is left beside a shorter one's mask.
-	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
-	if !slices.IsSortedFunc(secrets, longestFirst) {
-		secrets = slices.SortedFunc(slices.Values(secrets), longestFirst)
-	}
-	for _, secret := range secrets {
-		if len(secret) >= ShortestSought {
-			text = hide(text, secret)
+// New returns a Matcher of credentials. It also seeks each line of one.
+func New(credentials ...string) *Matcher {
+	secrets := make([]sought, 0, len(credentials))
+	add := func(text string) {
+		if len(text) >= shortestCredential {
+			secrets = append(secrets, sought{text: text, mask: Mask})
 		}
 	}
-	return text
+	for _, text := range credentials {
+		add(text)
+		if !utf8.ValidString(text) {
+			add(string([]rune(text))) // as a JSON encoder repairs it
+		}
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSpace(line); line != text {
+				add(line)
+			}
+		}
+	}
+	return newMatcher(secrets, wholeOnly)
 }
 
-func hide(text []byte, secret string) []byte {
-	var hidden []byte
-	copied := 0
-	for at := nextStart(text, 0, secret); at >= 0; {
-		size, whole := spelled(text[at:], secret)
-		if whole {
-			hidden = append(append(hidden, text[copied:at]...), Mask...)
-			copied = at + size
+// Redact returns v with each sensitive value, and each text and number inside
+// one, replaced by its mask wherever it shows.
+func Redact(v value.Value, sensitive []value.Value, mask func(value.Value) string) value.Value {
+	if len(sensitive) == 0 {
+		return v
+	}
+	var secrets []sought
+	for part := range parts(sensitive) {
+		text := value.Text(part)
+		switch part.(type) {
+		case value.String, value.Number:
+			secrets = append(secrets, sought{text: text, mask: mask(part), alone: len(text) < shortestSensitive})
 		}
-		at = nextStart(text, max(at+1, copied), secret)
+		// A message may show a value cut, or escaped as JSON.
+		if quoted := value.Quote(part); quoted != text || strings.Contains(text, `\`) {
+			secrets = append(secrets, sought{text: quoted, mask: mask(part)})
+		}
 	}
-	if hidden == nil {
-		return text
-	}
-	return append(hidden, text[copied:]...)
+	return value.Rewrite(v, newMatcher(secrets, prefixInRecord).RedactString)
 }
 
 // Excerpt is for an error on its way to the log. It returns the first size bytes
-// of text, and an ellipsis if there are more. The mask stands for each secret
-// however short, and for the start of one that was cut.
-func Excerpt(text string, size int, secrets []string, mask string) string {
-	// The extra bytes, enough for a probe in the longest escapes, find a secret that the cut divides.
-	searched := []byte(text[:min(len(text), size+4*probeBytes)])
-	hidden := make([]bool, len(searched))
-	for _, secret := range slices.Compact(slices.Sorted(slices.Values(secrets))) {
-		mark(hidden, searched, secret)
-	}
-	var shown strings.Builder
-	for i := range min(len(text), size) {
-		if !hidden[i] {
-			shown.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			shown.WriteString(mask)
+// of text, and an ellipsis if there are more. The mask stands for each text,
+// number and field name in the sensitive values, however short.
+func Excerpt(text string, size int, sensitive []value.Value, mask string) string {
+	var secrets []sought
+	for part := range parts(sensitive) {
+		switch part := part.(type) {
+		case value.String, value.Number:
+			secrets = append(secrets, sought{text: value.Text(part), mask: mask})
+		case value.Object:
+			for _, field := range part {
+				secrets = append(secrets, sought{text: field.Name, mask: mask})
+			}
 		}
 	}
+	// The extra bytes, enough for a prefix in the longest escapes, find a secret that the cut divides.
+	searched := []byte(text[:min(len(text), size+4*prefixInError)])
+	shown := string(newMatcher(secrets, prefixInError).redact(searched, min(len(text), size)))
 	if len(text) > size {
-		shown.WriteString("…")
+		shown += "…"
 	}
-	return shown.String()
+	return shown
 }
 
-// mark tries every start, since a part of a secret may overlap the whole.
-func mark(hidden []bool, text []byte, secret string) {
-	for at := nextStart(text, 0, secret); at >= 0; at = nextStart(text, at+1, secret) {
-		if size, whole := spelled(text[at:], secret); whole || size >= probeBytes {
-			for i := range size {
-				hidden[at+i] = true
+// parts yields the values and all that they hold, at any depth.
+func parts(values []value.Value) iter.Seq[value.Value] {
+	return func(yield func(value.Value) bool) {
+		pending := append([]value.Value(nil), values...)
+		for ; len(pending) > 0 && yield(pending[0]); pending = pending[1:] {
+			switch v := pending[0].(type) {
+			case value.List:
+				pending = append(pending, v...)
+			case value.Object:
+				for _, field := range v {
+					pending = append(pending, field.Value)
+				}
 			}
 		}
 	}

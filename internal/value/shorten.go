@@ -19,3 +19,9 @@ func Shorten(text string, size int) string {
 	}
 	return text[:end] + ellipsis
 }
+
+// longestQuote bounds each value in a message, so no argument or reply can flood it.
+const longestQuote = 500
+
+// Quote is v as a message shows it. secret.Redact knows a secret in this form too.
+func Quote(v Value) string { return Shorten(Text(v), longestQuote) }

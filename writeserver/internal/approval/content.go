@@ -8,6 +8,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -60,5 +61,5 @@ func publicSummary(ctx context.Context, call Call) string {
 
 // masked hides each sensitive argument that a text quotes.
 func masked(t *catalog.Tool, in engine.Input, text string) string {
-	return value.Text(value.Redact(value.String(text), t.Args.Sensitive(in.Arguments), mask))
+	return value.Text(secret.Redact(value.String(text), t.Args.Sensitive(in.Arguments), mask))
 }

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/postern-mcp/postern/internal/engine/shape"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -18,7 +19,7 @@ const maxRecordedBytes = 8 << 10
 // keepResult returns the masked and bounded result that the chain may hold.
 // Where that is not the whole, the whole goes to Redis, sealed, for replays.
 func (k *Keeper) keepResult(within trace.Span, id string, result value.Object, sensitive []value.Value) json.RawMessage {
-	masked, _ := value.Redact(result, sensitive, k.Mask).(value.Object)
+	masked, _ := secret.Redact(result, sensitive, k.Mask).(value.Object)
 	recorded := value.ForModel(shape.Fit(masked, maxRecordedBytes, "The audit trail keeps no more of it."))
 	if whole := value.ForModel(result); !bytes.Equal(whole, recorded) {
 		ctx, cancel := k.storeContext(within)
@@ -58,5 +59,5 @@ func (k *Keeper) Mask(v value.Value) string {
 }
 
 func (k *Keeper) maskText(text string, sensitive []value.Value) string {
-	return value.Text(value.Redact(value.String(text), sensitive, k.Mask))
+	return value.Text(secret.Redact(value.String(text), sensitive, k.Mask))
 }

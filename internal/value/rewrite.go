@@ -1,0 +1,46 @@
+package value
+
+import "slices"
+
+// Rewrite returns v with each text, number and field name put through rewrite.
+// A number that it changes becomes text. What it leaves alone is not copied.
+func Rewrite(v Value, rewrite func(string) string) Value {
+	v, _ = rewritten(v, rewrite)
+	return v
+}
+
+func rewritten(v Value, rewrite func(string) string) (_ Value, changed bool) {
+	switch v := v.(type) {
+	case String, Number:
+		if text := rewrite(Text(v)); text != Text(v) {
+			return String(text), true
+		}
+	case List:
+		if items, changed := replaced(v, func(item Value) (Value, bool) { return rewritten(item, rewrite) }); changed {
+			return items, true
+		}
+	case Object:
+		fields, changed := replaced(v, func(field Field) (Field, bool) {
+			name := rewrite(field.Name)
+			item, changed := rewritten(field.Value, rewrite)
+			return Field{Name: name, Value: item}, changed || name != field.Name
+		})
+		if changed {
+			return fields, true
+		}
+	}
+	return v, false
+}
+
+// replaced copies the items at the first that changes.
+func replaced[S ~[]T, T any](items S, replace func(T) (T, bool)) (_ S, copied bool) {
+	for i, item := range items {
+		if next, changed := replace(item); changed {
+			if !copied {
+				items, copied = slices.Clone(items), true
+			}
+			items[i] = next
+		}
+	}
+	return items, copied
+}
