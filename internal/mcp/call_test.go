@@ -200,6 +200,13 @@ func TestRateLimit(t *testing.T) {
 	})
 }
 
+func TestACallThatBreaksTheProtocolCountsAgainstTheRate(t *testing.T) {
+	f := newFixture(t, func(o *mcp.Options) { o.Rate = ratelimit.Rate{PerSecond: 1.0 / 3600, Burst: 1} })
+	f.do(f.call(modern, "echo", "", `"Name":"echo"`))
+	f.do(f.call(modern, "echo", ""))
+	f.want(0, "echo rejected {}", "echo rate_limited {}")
+}
+
 // blockCall starts a call that runs until its context ends, and returns that context.
 func (f *fixture) blockCall(r *http.Request) (running context.Context, disconnect func()) {
 	started, done := make(chan context.Context, 1), make(chan struct{})
@@ -244,18 +251,4 @@ func TestARefusalOutlivesItsClient(t *testing.T) {
 	cancel()
 	f.do(f.call(modern, "echo", `{"n":0}`).WithContext(gone))
 	f.want(0, `echo invalid_arguments {"n":0}`)
-}
-
-func BenchmarkCall(b *testing.B) {
-	for _, revision := range []string{legacy, modern} {
-		b.Run(revision, func(b *testing.B) {
-			f := newFixture(b, func(o *mcp.Options) { o.AccessLog = false })
-			for b.Loop() {
-				f.ran = f.ran[:0]
-				if got := f.do(f.call(revision, "echo", `{"n":5,"text":"hello"}`)); got.Result.StructuredContent == nil {
-					b.Fatal(got.Body)
-				}
-			}
-		})
-	}
 }

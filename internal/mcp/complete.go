@@ -17,25 +17,28 @@ import (
 // mostCompletions is the protocol's bound on one answer.
 const mostCompletions = 100
 
-// complete offers the enum values that start with what a person has typed.
-// They are part of a definition, so they need the same scopes.
-func (e *endpoint) complete(ctx context.Context, w http.ResponseWriter, caller tool.Caller, m message, f frame) {
+func (e *endpoint) completes() bool { return len(e.Resources)+len(e.Prompts) > 0 }
+
+// complete finds the enum values of the argument that a person is typing. They
+// are part of a definition, so they need the same scopes. Its refusals come
+// before mcp-go, which would make an internal error of each.
+func (e *endpoint) complete(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message) {
 	ref, _ := m.params.Get("ref").(value.Object)
 	typed, _ := m.params.Get("argument").(value.Object)
 	arguments, scopes, known := e.referred(ref)
 	if lacked := lacking(caller, scopes); lacked != nil {
-		telemetry.Refused(ctx, string(tool.Forbidden))
+		telemetry.Refused(r.Context(), string(tool.Forbidden))
 		e.Guard.DemandScope(w, caller, lacked...)
 		return
 	}
 	i := slices.IndexFunc(arguments, func(a args.Summary) bool { return a.Name == textOf(typed, "name") })
 	switch {
 	case !known:
-		protocolError(http.StatusOK, mcp.INVALID_PARAMS, m.id, "There is no such prompt or template. Send its name or its uriTemplate exactly as listed.").send(w)
+		refuseUnknown(w, r, m, protocolError(http.StatusOK, mcp.INVALID_PARAMS, m.id, "There is no such prompt or template. Send its name or its uriTemplate exactly as listed."))
 	case i < 0:
-		protocolError(http.StatusOK, mcp.INVALID_PARAMS, m.id, "The prompt or template has no such argument. Send its name exactly as listed.").send(w)
+		refuseUnknown(w, r, m, protocolError(http.StatusOK, mcp.INVALID_PARAMS, m.id, "The prompt or template has no such argument. Send its name exactly as listed."))
 	default:
-		f.send(w, member("completion", completion(arguments[i].Choices, textOf(typed, "value"))))
+		e.delegate(r, m, &delegation{caller: caller, choices: arguments[i].Choices}).send(w)
 	}
 }
 
@@ -47,26 +50,27 @@ func (e *endpoint) referred(ref value.Object) (arguments []args.Summary, scopes 
 		}
 		return nil, nil, false
 	}
-	for _, v := range e.resources.templates {
-		if v.URI.String() == textOf(ref, "uri") {
-			notInURI := func(a args.Summary) bool { return !slices.Contains(v.URI.Variables(), a.Name) }
-			return slices.DeleteFunc(v.tool.Args.Summaries(), notInURI), []string{v.tool.Scope}, true
-		}
+	if v := e.resources.listed[textOf(ref, "uri")]; v != nil && v.isTemplate() {
+		notInURI := func(a args.Summary) bool { return !slices.Contains(v.URI.Variables(), a.Name) }
+		return slices.DeleteFunc(v.tool.Args.Summaries(), notInURI), []string{v.tool.Scope}, true
 	}
 	return nil, nil, false
 }
 
-func completion(choices []string, typed string) value.Object {
-	typed = strings.ToLower(typed)
-	matches := value.List{}
-	for _, choice := range choices {
-		if strings.HasPrefix(strings.ToLower(choice), typed) {
-			matches = append(matches, value.String(choice))
+// completer is mcp-go's provider of completions. It offers the choices that start with what was typed.
+type completer struct{}
+
+func (c completer) CompleteResourceArgument(ctx context.Context, uri string, typed mcp.CompleteArgument, others mcp.CompleteContext) (*mcp.Completion, error) {
+	return c.CompletePromptArgument(ctx, uri, typed, others)
+}
+
+func (completer) CompletePromptArgument(ctx context.Context, _ string, typed mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+	var matches []string
+	start := strings.ToLower(typed.Value)
+	for _, choice := range delegationOf(ctx).choices {
+		if strings.HasPrefix(strings.ToLower(choice), start) {
+			matches = append(matches, choice)
 		}
 	}
-	return value.Object{
-		{Name: "values", Value: matches[:min(len(matches), mostCompletions)]},
-		{Name: "total", Value: value.Int(len(matches))},
-		{Name: "hasMore", Value: value.Bool(len(matches) > mostCompletions)},
-	}
+	return &mcp.Completion{Values: matches[:min(len(matches), mostCompletions)], Total: len(matches), HasMore: len(matches) > mostCompletions}, nil
 }

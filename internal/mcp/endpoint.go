@@ -1,6 +1,8 @@
 // Package mcp serves tools, resources and prompts as MCP over stateless
-// streamable HTTP, for the read server and the write server alike. pipeline.go
-// holds the path of a call.
+// streamable HTTP, for the read server and the write server alike.
+//
+// pipeline.go is the path of every request. tools.go answers tools/call and
+// tools/list, and delegate.go gives the other methods to mcp-go.
 package mcp
 
 import (
@@ -15,6 +17,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog/args"
@@ -70,9 +73,11 @@ type endpoint struct {
 	tools     map[string]*Tool
 	resources *resources
 	prompts   map[string]*Prompt
-	lists     map[mcp.MCPMethod]*lists
-	wire      *wire
+	toolList  *toolList
+	mcpGo     *server.StreamableHTTPServer
 	limiter   *ratelimit.Limiter
+	// resultMeta is the _meta of a result in a modern revision, encoded.
+	resultMeta []byte
 }
 
 // New returns a handler for the URL's path and the guard's metadata path.
@@ -84,15 +89,17 @@ func New(options Options) (http.Handler, error) {
 	options.Ledger = cmp.Or(options.Ledger, admission.NewLedger())
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	e := &endpoint{
-		Options: options,
-		tools:   make(map[string]*Tool, len(options.Tools)),
-		prompts: make(map[string]*Prompt, len(options.Prompts)),
-		wire:    newWire(options),
-		limiter: options.Counts.Limiter("requests", options.Rate),
+		Options:    options,
+		tools:      make(map[string]*Tool, len(options.Tools)),
+		prompts:    make(map[string]*Prompt, len(options.Prompts)),
+		toolList:   newToolList(options.Tools),
+		limiter:    options.Counts.Limiter("requests", options.Rate),
+		resultMeta: value.JSON(value.Object{{Name: mcp.MetaKeyServerInfo, Value: texts("name", options.Name, "version", options.Version)}}),
 	}
 	if err := e.index(); err != nil {
 		return nil, err
 	}
+	e.mcpGo = e.newMCPGo()
 	telemetry.MayRefuse(wrongOrigin, string(tool.Forbidden), string(tool.RateLimited), string(tool.Busy), string(tool.InvalidArguments))
 	router := chi.NewRouter()
 	router.Use(e.recoverPanics, e.checkHost)
@@ -101,7 +108,7 @@ func New(options Options) (http.Handler, error) {
 	return router, nil
 }
 
-// index files what the endpoint serves by its name, and in its list.
+// index files what the endpoint serves by its name.
 func (e *endpoint) index() (err error) {
 	for _, t := range e.Tools {
 		e.tools[t.Name] = &t
@@ -112,12 +119,8 @@ func (e *endpoint) index() (err error) {
 		}
 		e.prompts[p.Name] = &p
 	}
-	if e.resources, err = newResources(e.Resources, e.tools); err != nil {
-		return err
-	}
-	e.lists = map[mcp.MCPMethod]*lists{mcp.MethodToolsList: toolLists(e.Tools), mcp.MethodPromptsList: promptLists(e.Prompts)}
-	e.lists[mcp.MethodResourcesList], e.lists[mcp.MethodResourcesTemplatesList] = e.resources.lists()
-	return nil
+	e.resources, err = newResources(e.Resources, e.tools)
+	return err
 }
 
 func (o Options) check() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -25,20 +26,22 @@ type exchange struct {
 
 	call      tool.Call
 	arguments value.Object
-	frame     frame
 }
 
 func (e *endpoint) begin(w *observed, r *http.Request, caller tool.Caller, m message, t target, place *admission.Call) *exchange {
-	return &exchange{
+	x := &exchange{
 		endpoint: e, w: w, r: r, message: m, target: t, place: place, began: time.Now(),
 		call: tool.Call{
 			Tool:      t.tool.Name,
-			Resource:  t.resource,
 			Caller:    caller,
 			Reference: newReference(),
 			TraceID:   telemetry.TraceID(r.Context()),
 		},
 	}
+	if t.view != nil {
+		x.call.Resource = t.view.Name
+	}
+	return x
 }
 
 // referenceHeader carries a refusal's reference, since a 403 or a protocol
@@ -63,18 +66,22 @@ func (x *exchange) refuse(why *tool.Error) {
 	}
 }
 
-// refuseUnread records a call that is refused before its arguments were read.
+// refuseUnparsed records a call that is refused before its arguments were parsed.
 // The record gets them only if they are small: no rate limit bounds this work.
-func (x *exchange) refuseUnread(why *tool.Error) {
+func (x *exchange) refuseUnparsed(why *tool.Error) {
 	const mostBytes = 64 << 10
 	if len(x.sent) <= mostBytes {
-		// Whatever is wrong with them, the call is refused already.
-		_ = catch(func() (err error) {
-			x.arguments, err = x.tool.Args.Parse(x.sent, &x.call)
-			return err
-		})
+		_ = x.parseArguments() // Whatever is wrong with them, the call is refused already.
 	}
 	x.refuse(why)
+}
+
+// reject records and answers a call that breaks the protocol.
+func (x *exchange) reject(refusal *answer) {
+	_ = x.admit() // It counts against the caller's rate, like any other.
+	why := tool.Errorf(tool.Rejected, "The request does not follow the protocol.")
+	x.refuseUnparsed(why.Because(fmt.Errorf("status %d: %s", refusal.status, refusal.bytes())))
+	refusal.send(x.w)
 }
 
 func newReference() string {

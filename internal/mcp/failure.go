@@ -1,12 +1,11 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/catalog/uripattern"
@@ -14,54 +13,39 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// fail answers with an error: a result for a tool, so that its model sees it,
-// and the protocol's own for a resource or a prompt, which have no such result.
-func (x *exchange) fail(why *tool.Error) {
-	if x.message.method == mcp.MethodToolsCall {
-		x.frame.send(x.w, errorMembers(why))
-		return
-	}
-	failure(x.r, x.message, why).send(x.w)
-}
-
-// errorMembers has no structuredContent, which a client would check against an output schema.
-func errorMembers(why *tool.Error) []byte {
-	return fmt.Appendf(nil, `"content":%s,"isError":true`, textContent(fmt.Appendf(nil, `{"error":%s}`, encodeError(why))))
-}
-
+// encodeError returns the JSON of an error, as a caller sees it.
 func encodeError(why *tool.Error) []byte {
+	lenient := json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	shown := *why
 	shown.Retry = cmp.Or(why.Retry, why.Code.Retry())
 	// Details only help, so broken ones must not cost the model the error itself.
-	if !json.Valid(shown.Details) {
+	if !jsontext.Value(shown.Details).IsValid(lenient) {
 		shown.Details = nil
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(shown) // Only Details could fail.
-	return bytes.TrimSpace(text.Bytes())
+	text, _ := json.Marshal(shown, lenient) // Only Details could fail.
+	return text
 }
 
 // failure is a tool's error as a JSON-RPC error, with the rest of it for data.
-func failure(r *http.Request, m message, why *tool.Error) *answer {
+// Unlike a tool, a resource or a prompt has no result that could hold it.
+func failure(header http.Header, m message, why *tool.Error) mcp.JSONRPCErrorDetails {
 	parsed, _ := value.Parse(encodeError(why), value.DefaultLimits())
 	data, _ := parsed.(value.Object)
 	if m.method == mcp.MethodResourcesRead && len(m.name) <= uripattern.LongestURI {
 		data = data.With("uri", value.String(m.name))
 	}
-	code, words := protocolCode(r, m, why.Code), why.Message
+	code, words := protocolCode(header, m, why.Code), why.Message
 	if code == mcp.INTERNAL_ERROR {
 		// Most clients show the message alone.
 		words += " Reference: " + why.Reference + "."
 	}
-	return errorAnswer(http.StatusOK, m.id, errorObject(code, words).With("data", data.Without("message")))
+	return mcp.JSONRPCErrorDetails{Code: code, Message: words, Data: jsontext.Value(value.JSON(data.Without("message")))}
 }
 
-func protocolCode(r *http.Request, m message, code tool.Code) int {
+func protocolCode(header http.Header, m message, code tool.Code) int {
 	switch code {
 	case tool.NotFound:
-		if m.method == mcp.MethodResourcesRead && !mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
+		if m.method == mcp.MethodResourcesRead && !isModern(header) {
 			return mcp.RESOURCE_NOT_FOUND
 		}
 		return mcp.INVALID_PARAMS
@@ -76,6 +60,17 @@ func protocolCode(r *http.Request, m message, code tool.Code) int {
 
 // The errors of a name that nothing has.
 const (
+	noSuchTool     = "No tool is named %q. Take one from tools/list."
 	noSuchResource = "No resource has that URI. Take one from resources/list, or fill in one from resources/templates/list with percent-encoded values."
 	noSuchPrompt   = "No prompt has that name. Take one from prompts/list."
 )
+
+// refuseUnknown answers a request for a name that nothing has. mcp-go's own
+// error would repeat the name, however long, and not say what to do.
+func refuseUnknown(w http.ResponseWriter, r *http.Request, m message, unknown *answer) {
+	cmp.Or(checkProtocol(r.Header, m), unknown).send(w)
+}
+
+func notFound(header http.Header, m message, words string) *answer {
+	return errorAnswer(http.StatusOK, m.id, failure(header, m, tool.Errorf(tool.NotFound, "%s", words)))
+}

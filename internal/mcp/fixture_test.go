@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -14,6 +13,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/auth/login"
@@ -184,11 +186,11 @@ func (f *fixture) call(revision, name, arguments string, params ...string) *http
 type response struct {
 	*httptest.ResponseRecorder `json:"-"`
 
-	ID     json.RawMessage
+	ID     jsontext.Value
 	Error  struct{ Code int }
 	Result struct {
 		Content           []struct{ Type, Text string }
-		StructuredContent json.RawMessage
+		StructuredContent jsontext.Value
 		IsError           bool
 		ResultType        string
 		CacheScope        string
@@ -196,7 +198,7 @@ type response struct {
 		Instructions      string
 		Tools             []struct {
 			Name        string
-			Annotations json.RawMessage
+			Annotations jsontext.Value
 		}
 	}
 }
@@ -206,7 +208,7 @@ func (f *fixture) do(r *http.Request) response {
 	got := response{ResponseRecorder: httptest.NewRecorder()}
 	f.handler.ServeHTTP(got.ResponseRecorder, r)
 	if got.Header().Get("Content-Type") == "application/json" {
-		if err := json.Unmarshal(got.Body.Bytes(), &got); err != nil && got.Code == http.StatusOK {
+		if err := json.Unmarshal(got.Body.Bytes(), &got, json.MatchCaseInsensitiveNames(true)); err != nil && got.Code == http.StatusOK {
 			f.t.Errorf("%v in %s", err, got.Body)
 		}
 	}
@@ -219,7 +221,9 @@ func (f *fixture) toolError(got response) tool.Error {
 	if got.Code != http.StatusOK || !got.Result.IsError || got.Result.StructuredContent != nil || len(got.Result.Content) != 1 {
 		f.t.Fatalf("got %d %.300s, want an error result", got.Code, got.Body)
 	}
-	var text struct{ Error tool.Error }
+	var text struct {
+		Error tool.Error `json:"error"`
+	}
 	if err := json.Unmarshal([]byte(got.Result.Content[0].Text), &text); err != nil || text.Error.Reference == "" {
 		f.t.Fatalf("got %s, %v, want an error with a reference", got.Result.Content[0].Text, err)
 	}

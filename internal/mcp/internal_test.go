@@ -18,7 +18,7 @@ func TestListsAreCachedWithinABound(t *testing.T) {
 		name := strconv.Itoa(i)
 		tools = append(tools, Tool{Tool: tool.Tool{Name: name, Scope: name, Description: strings.Repeat("x", 2000)}, Args: schema})
 	}
-	l := toolLists(tools)
+	l := newToolList(tools)
 	first, again := l.visibleTo(tool.Caller{Scopes: []string{"1", "9"}}), l.visibleTo(tool.Caller{Scopes: []string{"9", "other", "1"}})
 	if &first[0] != &again[0] {
 		t.Error("one list was encoded twice")
@@ -39,7 +39,7 @@ func TestListsAreCachedWithinABound(t *testing.T) {
 	}
 }
 
-func TestTheWireSeesNoTokenOrSession(t *testing.T) {
+func TestMCPGoSeesNoTokenOrSession(t *testing.T) {
 	got := protocolHeaders(http.Header{"Authorization": {"Bearer x"}, "Mcp-Session-Id": {"s"}, "Mcp-Name": {"echo"}})
 	if len(got) != 1 || got.Get("Mcp-Name") != "echo" {
 		t.Errorf("got %v, want Mcp-Name alone", got)

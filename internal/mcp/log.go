@@ -67,8 +67,8 @@ func (x *exchange) log(level slog.Level, status string, more ...slog.Attr) {
 		slog.String("reference", x.call.Reference),
 		slog.String("trace_id", x.call.TraceID),
 	}
-	if x.resource != "" {
-		attributes = append(attributes, slog.String("resource", x.resource))
+	if x.call.Resource != "" {
+		attributes = append(attributes, slog.String("resource", x.call.Resource))
 	}
 	if x.AccessLog {
 		attributes = append(attributes, slog.String("arguments", x.loggedArguments()))

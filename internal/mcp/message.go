@@ -20,16 +20,15 @@ type message struct {
 	id     value.Value
 	method mcp.MCPMethod
 	// name is that of the tool or the prompt that is asked for, or the resource's URI.
-	name   string
-	params value.Object
-	trace  telemetry.Carried
+	name string
+	// envelope is the whole message but its arguments. params is within it, and meta within params.
+	envelope, params, meta value.Object
+	trace                  telemetry.Carried
 	// arguments is params.arguments as sent, which only the tool's schema parses.
 	arguments []byte
-	// envelope is the body with empty arguments, which is all that mcp-go sees.
-	envelope []byte
-	// whole is the envelope, parsed.
-	whole value.Object
-	// refusal is the answer to a request that is not one sound message.
+	// body has empty arguments. It is all that mcp-go sees.
+	body []byte
+	// refusal is the answer to a body that is not one JSON-RPC request or notification.
 	refusal *answer
 	// unread says why there was no memory for the request. Only its name may be known.
 	unread *tool.Error
@@ -69,15 +68,15 @@ func (e *endpoint) readMessage(ctx context.Context, w http.ResponseWriter, r *ht
 
 func parseMessage(body []byte) message {
 	var m message
-	m.envelope, m.arguments = cutArguments(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	m.body, m.arguments = cutArguments(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	// A catalog's limits are for arguments: tight ones must not shut out a client's _meta.
-	parsed, err := value.Parse(m.envelope, value.DefaultLimits())
+	parsed, err := value.Parse(m.body, value.DefaultLimits())
 	if refused, ok := errors.AsType[*value.ParseError](err); ok {
 		code := mcp.PARSE_ERROR
 		if refused.OverLimit || len(refused.Path) > 0 {
 			code = mcp.INVALID_REQUEST
 		}
-		m.name = apparentTool(m.envelope)
+		m.name = apparentTool(m.body)
 		m.refusal = protocolError(http.StatusBadRequest, code, nil, "In the request, %v.", refused)
 		return m
 	}
@@ -85,11 +84,11 @@ func parseMessage(body []byte) message {
 	if !ok {
 		return message{refusal: invalidRequest("Send one JSON-RPC object in each request. Batches are not supported.")}
 	}
-	m.whole = envelope
+	m.envelope = envelope
 	m.params, _ = envelope.Get("params").(value.Object)
-	meta, _ := m.params.Get("_meta").(value.Object)
+	m.meta, _ = m.params.Get("_meta").(value.Object)
 	m.method = mcp.MCPMethod(textOf(envelope, "method"))
-	m.trace = telemetry.Carried{Parent: textOf(meta, telemetry.ParentName), State: textOf(meta, telemetry.StateName)}
+	m.trace = telemetry.Carried{Parent: textOf(m.meta, telemetry.ParentName), State: textOf(m.meta, telemetry.StateName)}
 	switch m.method {
 	case mcp.MethodToolsCall, mcp.MethodPromptsGet:
 		m.name = textOf(m.params, "name")

@@ -39,31 +39,18 @@ func readHeld(ctx context.Context, from io.Reader, announced int64) ([]byte, err
 	return head, err
 }
 
-// checkLoad gives the call its place at its tool's services.
-func (x *exchange) checkLoad() bool {
-	if why := x.message.unread; why != nil {
+// checkMemory refuses a call whose body there was no memory to read.
+func (x *exchange) checkMemory() bool {
+	why := x.message.unread
+	if why != nil {
 		x.refuse(why)
 		overloaded(nil, why).send(x.w)
-		return false
-	}
-	why := x.place.Use(x.tool.Services...)
-	if why != nil {
-		x.turnAway(why)
 	}
 	return why == nil
 }
 
-// turnAway refuses a call before any work is spent on it.
-func (x *exchange) turnAway(why *tool.Error) {
-	// Even a refusal needs a frame to be sent in.
-	if x.checkProtocol() {
-		x.refuseUnread(why)
-		x.fail(why)
-	}
-}
-
-// checkOther is checkLoad and checkRate for a request that calls nothing.
-func (e *endpoint) checkOther(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message, place *admission.Call) bool {
+// admitOther is checkMemory and admit for a request that calls nothing.
+func (e *endpoint) admitOther(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message, place *admission.Call) bool {
 	why := m.unread
 	if why == nil {
 		why = place.Use()
@@ -81,7 +68,7 @@ func (e *endpoint) checkOther(w http.ResponseWriter, r *http.Request, caller too
 	return ok
 }
 
-// overloaded is a refusal of inflight's, where there is no result to put it in.
+// overloaded answers with the ledger's refusal, where there is no result to put it in.
 func overloaded(id value.Value, why *tool.Error) *answer {
 	switch why.Code {
 	case tool.TooLarge:

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -9,10 +8,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
-// serve is the path of every request. A step that refuses has answered.
+// serve is the path of every request. A check that returns false has answered.
 func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	began := time.Now()
 	if !e.checkOrigin(w, r) || !e.checkSize(w, r) {
@@ -29,112 +29,104 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	o, r := observe(ctx, w, r, began, m, t)
 	defer o.end(r.Context())
 	if !known {
-		if e.checkOther(o, r, caller, m, place) {
+		if e.admitOther(o, r, caller, m, place) {
 			e.serveOther(o, r, caller, m)
 		}
 		return
 	}
 	x := e.begin(o, r, caller, m, t, place)
-	if x.checkScope() && x.checkLoad() && x.checkRate() && x.checkProtocol() && x.parseArguments() {
-		x.runAndReply()
+	if !x.checkScope() || !x.checkMemory() {
+		return
+	}
+	// Each way checks the protocol, and then calls prepare and run.
+	if m.method == mcp.MethodResourcesRead || m.method == mcp.MethodPromptsGet {
+		x.delegateCall()
+	} else {
+		x.callTool()
 	}
 }
 
 // serveOther answers whatever is not a call of a known tool, resource or prompt.
 func (e *endpoint) serveOther(w http.ResponseWriter, r *http.Request, caller tool.Caller, m message) {
-	answer := e.wire.answer(r, m)
-	frame, sound := answer.frame(e.gap(m.method))
-	switch list := e.lists[m.method]; {
-	case !sound || m.method == mcp.MethodToolsCall:
-		answer.send(w)
-	case list != nil:
-		frame.send(w, list.visibleTo(caller))
-	case m.method == mcp.MethodCompletionComplete:
-		e.complete(r.Context(), w, caller, m, frame)
-	case m.method == mcp.MethodResourcesRead:
-		failure(r, m, tool.Errorf(tool.NotFound, noSuchResource)).send(w)
-	case m.method == mcp.MethodPromptsGet:
-		failure(r, m, tool.Errorf(tool.NotFound, noSuchPrompt)).send(w)
+	switch {
+	case m.method == mcp.MethodToolsList:
+		e.listTools(w, r, caller, m)
+	case m.method == mcp.MethodToolsCall:
+		refuseUnknown(w, r, m, requestError(r.Header, m, mcp.INVALID_PARAMS, noSuchTool, value.Quote(value.String(m.name))))
+	case m.method == mcp.MethodResourcesRead && len(e.Resources) > 0:
+		refuseUnknown(w, r, m, notFound(r.Header, m, noSuchResource))
+	case m.method == mcp.MethodPromptsGet && len(e.Prompts) > 0:
+		refuseUnknown(w, r, m, notFound(r.Header, m, noSuchPrompt))
+	case m.method == mcp.MethodCompletionComplete && e.completes():
+		e.complete(w, r, caller, m)
+	default:
+		e.delegate(r, m, &delegation{caller: caller}).send(w)
 	}
 }
 
-// gap is the member that the endpoint fills in a method's result. It is empty
-// where mcp-go has the whole answer.
-func (e *endpoint) gap(method mcp.MCPMethod) string {
-	if list := e.lists[method]; list != nil {
-		return list.gap()
-	}
-	return gaps[method]
-}
-
+// checkScope comes before mcp-go, whose handlers cannot answer with a 403.
 func (x *exchange) checkScope() bool {
 	lacked := lacking(x.call.Caller, x.scopes)
 	if lacked == nil {
 		return true
 	}
-	x.refuseUnread(tool.Errorf(tool.Forbidden, "The caller lacks the scope %s.", strings.Join(lacked, " and ")))
+	x.refuseUnparsed(tool.Errorf(tool.Forbidden, "The caller lacks the scope %s.", strings.Join(lacked, " and ")))
 	x.Guard.DemandScope(x.w, x.call.Caller, lacked...)
 	return false
 }
 
-func (x *exchange) checkRate() bool {
-	wait, ok := x.limiter.Allow(x.call.Caller.Principal())
-	if !ok {
-		x.turnAway(tooManyCalls(wait))
+// prepare admits the call and parses its arguments. It records a refusal, and returns it.
+func (x *exchange) prepare() *tool.Error {
+	if why := x.admit(); why != nil {
+		x.refuseUnparsed(why)
+		return why
 	}
-	return ok
+	if err := x.parseArguments(); err != nil {
+		why := tool.AsError(err)
+		x.refuse(why)
+		return why
+	}
+	return nil
 }
 
-func tooManyCalls(wait time.Duration) *tool.Error {
+// admit gives the call its place at its tool's services, and counts it against its caller's rate.
+func (x *exchange) admit() *tool.Error {
+	if why := x.place.Use(x.tool.Services...); why != nil {
+		return why
+	}
+	wait, ok := x.limiter.Allow(x.call.Caller.Principal())
+	if ok {
+		return nil
+	}
 	why := tool.Errorf(tool.RateLimited, "Too many calls, so this one did not run. Wait %d s, then send it again.", ratelimit.Seconds(wait))
 	return ratelimit.RetryAfter(why, wait)
 }
 
-func (x *exchange) checkProtocol() bool {
-	var refusal *answer
-	if x.frame, refusal = x.wire.frameCall(x.r, x.message); refusal != nil {
-		why := tool.Errorf(tool.Rejected, "The request does not follow the protocol.")
-		x.refuseUnread(why.Because(fmt.Errorf("status %d: %s", refusal.status, refusal.body)))
-		refusal.send(x.w)
-	}
-	return refusal == nil
-}
-
-func (x *exchange) parseArguments() bool {
-	err := catch(func() (err error) {
+func (x *exchange) parseArguments() error {
+	return catch(func() (err error) {
 		x.arguments, err = x.tool.Args.Parse(x.sent, &x.call)
 		return err
 	})
-	if err != nil {
-		why := tool.AsError(err)
-		x.refuse(why)
-		x.fail(why)
-	}
-	return err == nil
 }
 
-// run hands the call to its tool: the gates, the steps and the shaping.
-func (x *exchange) run() (members []byte, err error) {
-	err = catch(func() error {
+// run hands a prepared call to its tool (the gates, the steps and the shaping),
+// gives the result to use, and logs the outcome.
+func (x *exchange) run(use func(tool.Result) error) *tool.Error {
+	err := catch(func() error {
 		result, err := x.tool.Run(x.r.Context(), x.call, x.arguments)
-		if err == nil {
-			members, err = x.members(x, result)
+		if err != nil {
+			return err
 		}
-		return err
+		return use(result)
 	})
 	// A client that is slow to take its reply keeps no service waiting.
 	_ = x.place.Use()
-	return members, err
-}
-
-func (x *exchange) reply(members []byte, err error) {
 	if err == nil {
 		x.logSuccess()
-		x.frame.send(x.w, members)
-		return
+		return nil
 	}
 	why := tool.AsError(err)
 	why.Reference, x.w.code = x.call.Reference, why.Code
 	x.logError(why.Code, err)
-	x.fail(why)
+	return why
 }

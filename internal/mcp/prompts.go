@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -32,23 +33,31 @@ func (p *Prompt) target(m message) (target, bool) {
 		return tool.Result{Text: text}, err
 	}
 	t := &Tool{Tool: tool.Tool{Name: p.Name}, Args: p.Args, Run: run}
-	return target{tool: t, scopes: p.Scopes, sent: m.arguments, members: p.members}, true
+	return target{tool: t, scopes: p.Scopes, sent: m.arguments}, true
 }
 
-func (p *Prompt) members(x *exchange, result tool.Result) ([]byte, error) {
-	blocks, err := p.attachments(x)
-	if err != nil {
-		return nil, err
+func (p *Prompt) definition() mcp.Prompt {
+	defined := mcp.Prompt{Name: p.Name, Description: p.Description}
+	for _, a := range p.Args.Summaries() {
+		defined.Arguments = append(defined.Arguments, mcp.PromptArgument{Name: a.Name, Description: a.Description, Required: a.Required})
 	}
-	var messages value.List
-	for _, block := range append(blocks, texts("type", "text", "text", result.Text)) {
-		messages = append(messages, texts("role", "user").With("content", block))
-	}
-	members := append(member("description", value.String(p.Description)), ',')
-	return append(members, member("messages", messages)...), nil
+	return defined
 }
 
-func (p *Prompt) attachments(x *exchange) (blocks []value.Object, _ error) {
+func (e *endpoint) visiblePrompts(ctx context.Context, all []mcp.Prompt) []mcp.Prompt {
+	caller := delegationOf(ctx).caller
+	return slices.DeleteFunc(all, func(p mcp.Prompt) bool { return lacking(caller, e.prompts[p.Name].Scopes) != nil })
+}
+
+func (p *Prompt) get(ctx context.Context, _ mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+	return handle(ctx, func(x *exchange, returned tool.Result) (*mcp.GetPromptResult, error) {
+		messages, err := p.attachments(x)
+		text := mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(returned.Text))
+		return mcp.NewGetPromptResult(p.Description, append(messages, text)), err
+	})
+}
+
+func (p *Prompt) attachments(x *exchange) (messages []mcp.PromptMessage, _ error) {
 	if p.Attach == nil {
 		return nil, nil
 	}
@@ -62,16 +71,16 @@ func (p *Prompt) attachments(x *exchange) (blocks []value.Object, _ error) {
 			return nil, err
 		}
 		for _, entry := range entries {
-			blocks = append(blocks, contentsAsBlock(entry))
+			messages = append(messages, mcp.NewPromptMessage(mcp.RoleUser, contentsAsBlock(entry)))
 		}
 	}
-	return blocks, nil
+	return messages, nil
 }
 
 // readAttached reads a resource for a prompt's caller, under the scope, the rate
 // limit, the gates and the log line of any other read.
-func (x *exchange) readAttached(uri string) (entries []value.Object, err error) {
-	v, t, known := x.resources.find(uri)
+func (x *exchange) readAttached(uri string) ([]mcp.ResourceContents, error) {
+	t, known := x.resources.find(uri)
 	if !known {
 		return nil, tool.Errorf(tool.NotFound, noSuchResource)
 	}
@@ -85,34 +94,18 @@ func (x *exchange) readAttached(uri string) (entries []value.Object, err error) 
 		return nil, why.Because(nil)
 	}
 	read.logSuccess()
-	return v.contents(uri, result)
+	return read.contents(result)
 }
 
-func (x *exchange) runAttached() (result tool.Result, err error) {
+func (x *exchange) runAttached() (tool.Result, error) {
 	if lacked := lacking(x.call.Caller, x.scopes); lacked != nil {
-		return result, tool.Errorf(tool.Forbidden, "The prompt attaches a resource that needs the scope %s. Sign in again and ask for it.", lacked[0])
+		return tool.Result{}, tool.Errorf(tool.Forbidden, "The prompt attaches a resource that needs the scope %s. Sign in again and ask for it.", lacked[0])
 	}
-	if why := x.place.Use(x.tool.Services...); why != nil {
-		return result, why
+	if why := x.admit(); why != nil {
+		return tool.Result{}, why
 	}
-	if wait, ok := x.limiter.Allow(x.call.Caller.Principal()); !ok {
-		return result, tooManyCalls(wait)
-	}
-	if x.arguments, err = x.tool.Args.Parse(x.sent, &x.call); err != nil {
-		return result, err
+	if err := x.parseArguments(); err != nil {
+		return tool.Result{}, err
 	}
 	return x.tool.Run(x.r.Context(), x.call, x.arguments)
-}
-
-func promptLists(prompts []Prompt) *lists {
-	entries := make([]listed, len(prompts))
-	for i, p := range prompts {
-		arguments := value.List{}
-		for _, a := range p.Args.Summaries() {
-			arguments = append(arguments, texts("name", a.Name, "description", a.Description).With("required", value.Bool(a.Required)))
-		}
-		entry := texts("name", p.Name, "description", p.Description).With("arguments", arguments)
-		entries[i] = listed{name: p.Name, scopes: p.Scopes, encoded: value.JSON(entry)}
-	}
-	return newLists("prompts", entries)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
+	"pgregory.net/rapid"
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/uripattern"
@@ -65,6 +66,7 @@ func TestAURIChoosesTheResourceAndTheArguments(t *testing.T) {
 		for uri, want := range map[string]string{
 			"t://n/one":              `{"n":1}`,
 			"t://n/9007199254740993": `{"n":9007199254740993,"pin":"hunter2"}`,
+			"t://n/%37":              `{"n":7,"pin":"hunter2"}`,
 			"t://a/b%2520%22 c":      `{"text":"a/b%20\" c"}`,
 		} {
 			got := f.ask(revision, "resources/read", uri, `"arguments":{"n":7}`)
@@ -78,8 +80,8 @@ func TestAURIChoosesTheResourceAndTheArguments(t *testing.T) {
 				t.Errorf("got the log line %s, want the tool, the resource and no secret", text)
 			}
 		}
-		if f.want(3); len(f.calls()) != 3 {
-			t.Errorf("got %d log lines, want 3", len(f.calls()))
+		if f.want(4); len(f.calls()) != 4 {
+			t.Errorf("got %d log lines, want 4", len(f.calls()))
 		}
 	})
 }
@@ -140,11 +142,11 @@ func TestErrorsOfResourcesAndPromptsAreTheProtocols(t *testing.T) {
 		want := func(got rig.Answer, code, kind, words string) {
 			t.Helper()
 			got.Want(t, "error.code", code, "error.data.code", kind, "result", "")
-			if !strings.Contains(got.Get("error.message"), words) || strings.Contains(got.Text, "secret") || len(got.Text) > 1000 {
-				t.Errorf("got %.1000s, want a short error with %q", got.Text, words)
+			if got.HTTPStatus != http.StatusOK || !strings.Contains(got.Get("error.message"), words) || strings.Contains(got.Text, "secret") || len(got.Text) > 1000 {
+				t.Errorf("got %d %.1000s, want 200 and a short error with %q", got.HTTPStatus, got.Text, words)
 			}
 		}
-		for _, uri := range []string{"other://x", "t://100%", "postern:any", "t://" + strings.Repeat("x", 9000)} {
+		for _, uri := range []string{"other://x", "t://100%", "t://", "t://" + strings.Repeat("x", 9000)} {
 			want(f.ask(revision, "resources/read", uri), notFound, "not_found", "resources/list")
 		}
 		want(f.ask(revision, "resources/read", "t://n/0"), "-32602", "invalid_arguments", "n must be at least 1")
@@ -179,10 +181,66 @@ func TestAReadSharesItsCallersRateLimit(t *testing.T) {
 
 func TestAReadsHeaderMustAgreeWithItsBody(t *testing.T) {
 	f := newFixture(t, withViews)
-	r := f.request(modern, "resources/read", `"uri":"t://n/one"`)
-	r.Header.Set("Mcp-Name", "t://n/2")
-	if got := f.do(r); got.Code != http.StatusBadRequest || len(f.ran) > 0 {
-		t.Errorf("got %d %s after %d runs", got.Code, got.Body, len(f.ran))
+	for _, uri := range []string{"t://n/one", "t://n/7", "other://x"} {
+		r := f.request(modern, "resources/read", fmt.Sprintf(`"uri":%q`, uri))
+		r.Header.Set("Mcp-Name", "t://n/2")
+		if got := f.do(r); got.Code != http.StatusBadRequest || got.Error.Code != protocol.HEADER_MISMATCH {
+			t.Errorf("%s: got %d %s", uri, got.Code, got.Body)
+		}
+	}
+	f.want(0, `echo rejected {"n":1}`, `echo rejected {"n":7,"pin":"hunter2"}`)
+}
+
+func TestMCPGoReachesWhateverATemplateMatches(t *testing.T) {
+	literal := rapid.StringMatching(`([\w.~:/?#@!$&()*+,;=\[\]-]|%[[:xdigit:]]{2}){0,6}`)
+	f := newFixture(t)
+	rapid.Check(t, func(t *rapid.T) {
+		outline := "t:" + literal.Draw(t, "start") + "-{text}" + literal.Draw(t, "middle") + "/{pin}" + literal.Draw(t, "end")
+		template := strings.Replace(outline, "{", rapid.SampledFrom([]string{"{", "{+"}).Draw(t, "operator"), 1)
+		f.options.Resources = []mcp.Resource{{Name: "any", URI: must(uripattern.Parse(template)), Tool: "echo"}}
+		f.handler = must(mcp.New(f.options))
+		uri := strings.NewReplacer("{text}", "ann@example.com", "{pin}", "é 1").Replace(outline)
+		if got := f.ask(legacy, "resources/read", uri); got.Get("result.contents.0.uri") != uri {
+			t.Fatalf("%s: got %s", template, got.Text)
+		}
+	})
+}
+
+func TestARuleHidesAToolsResources(t *testing.T) {
+	f := newFixture(t, withViews, func(o *mcp.Options) {
+		o.Tools[1].Visible = func(caller tool.Caller) bool { return caller.Subject == "user-2" }
+	})
+	for method, member := range map[string]string{"tools/list": "tools", "resources/list": "resources", "resources/templates/list": "resourceTemplates"} {
+		for _, subject := range []string{"user-1", "user-2", "user-1"} {
+			f.signIn(subject)
+			if got := f.ask(modern, method, ""); (got.Get("result."+member) == "[]") != (subject == "user-1") {
+				t.Errorf("%s got %s", subject, got.Text)
+			}
+		}
+	}
+}
+
+func TestOnlyADisconnectCancelsARead(t *testing.T) {
+	f := newFixture(t, withViews)
+	running, disconnect := f.blockCall(f.request(legacy, "resources/read", `"uri":"t://n/one"`))
+	f.signIn("user-2")
+	f.do(f.post(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`))
+	if got := f.do(f.request(legacy, "ping")); got.Error.Code != 0 || running.Err() != nil {
+		t.Errorf("another caller's use of the id got %s, and left the read with %v", got.Body, running.Err())
+	}
+	disconnect()
+	if lines := f.calls(); len(lines) != 1 || lines[0]["status"] != "timeout" {
+		t.Errorf("got the log %v", lines)
+	}
+}
+
+func TestAFailedReadKeepsItsNumbersAndHidesItsPanic(t *testing.T) {
+	f := newFixture(t, withViews)
+	f.run = failWith(&tool.Error{Code: tool.Busy, Message: "Wait.", Details: []byte(`{"n":9007199254740993}`)})
+	f.ask(modern, "resources/read", "t://n/one").Want(t, "error.data.details.n", "9007199254740993")
+	f.run = func(context.Context, tool.Call, value.Object) (tool.Result, error) { panic("secret") }
+	if got := f.ask(modern, "resources/read", "t://n/one").Want(t, "error.data.code", "internal"); strings.Contains(got.Text, "secret") {
+		t.Errorf("got %s", got.Text)
 	}
 }
 
@@ -194,10 +252,12 @@ func TestCompletion(t *testing.T) {
 			return f.ask(revision, "completion/complete", "", fmt.Sprintf(`"ref":%s,"argument":{"name":%q,"value":%q}`, ref, name, typed))
 		}
 		const book, number = `{"type":"ref/prompt","name":"book"}`, `{"type":"ref/resource","uri":"t://n/{n}"}`
-		complete(book, "room", "rOOm 99").Want(t, "result.completion", `{"values":["Room 99"],"total":1,"hasMore":false}`)
+		complete(book, "room", "rOOm 99").Want(t, "result.completion", `{"values":["Room 99"],"total":1}`)
 		complete(book, "room", "").Want(t, "result.completion.values.99", "Room 99", "result.completion.values.100", "",
 			"result.completion.total", "150", "result.completion.hasMore", "true")
 		complete(number, "n", "").Want(t, "result.completion.values", "[]")
+		// mcp-go reads this as a reference to book, but the scopes that were checked are the template's.
+		complete(`{"type":"ref/resource","uri":"t://n/{n}","Type":"ref/prompt","name":"book"}`, "n", "").Want(t, "result.completion.values", "[]")
 		complete(number, "pin", "").Want(t, "error.code", "-32602")
 		complete(`{"type":"ref/prompt","name":"other"}`, "room", "").Want(t, "error.code", "-32602")
 	})

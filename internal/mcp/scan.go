@@ -75,7 +75,7 @@ func sizeIfTooDeep(text []byte) int {
 	return 0
 }
 
-// apparentTool returns the first tool that an unsound message names, so that
+// apparentTool returns the first tool that a malformed message names, so that
 // its refusal can be recorded.
 func apparentTool(body []byte) string {
 	if firstText(body, "method") != string(mcp.MethodToolsCall) {

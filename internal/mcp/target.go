@@ -1,10 +1,6 @@
 package mcp
 
 import (
-	"errors"
-	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/tool"
@@ -17,18 +13,15 @@ type target struct {
 	scopes []string
 	// sent is the arguments, still to be parsed.
 	sent []byte
-	// resource names the resource that the tool is called as, if any.
-	resource string
-	// members is what a result puts in the frame.
-	members func(*exchange, tool.Result) ([]byte, error)
+	// view is the resource that the tool is called as, if any.
+	view *view
 }
 
 // find returns the message's target, if it has one that exists.
 func (e *endpoint) find(m message) (target, bool) {
 	switch m.method {
 	case mcp.MethodResourcesRead:
-		_, t, known := e.resources.find(m.name)
-		return t, known
+		return e.resources.find(m.name)
 	case mcp.MethodPromptsGet:
 		return e.prompts[m.name].target(m)
 	}
@@ -36,22 +29,7 @@ func (e *endpoint) find(m message) (target, bool) {
 	if !known {
 		return target{}, false
 	}
-	return target{tool: t, scopes: []string{t.Scope}, sent: m.arguments, members: resultMembers}, true
-}
-
-// resultMembers gives the result twice, since clients show one or the other.
-func resultMembers(_ *exchange, result tool.Result) ([]byte, error) {
-	if result.Content != nil {
-		return fmt.Appendf(nil, `"content":%s`, []byte(result.Content)), nil
-	}
-	if text := jsontext.Value(result.JSON); text.Kind() != '{' || !text.IsValid(jsontext.AllowDuplicateNames(true)) {
-		return nil, errors.New("the tool's result is not a JSON object")
-	}
-	const beforeText, beforeObject = `"content":[{"type":"text","text":`, `}],"structuredContent":`
-	// Escapes seldom add a half to the text.
-	members := append(make([]byte, 0, len(beforeText+beforeObject)+len(result.JSON)*5/2), beforeText...)
-	members, _ = jsontext.AppendQuote(members, result.JSON) // It is valid UTF-8.
-	return append(append(members, beforeObject...), result.JSON...), nil
+	return target{tool: t, scopes: []string{t.Scope}, sent: m.arguments}, true
 }
 
 // lacking returns those of the scopes that the caller does not hold.
