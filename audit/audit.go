@@ -29,8 +29,8 @@ func Open(ctx context.Context, options Options) (*Chain, error) {
 // "sqlite". It is safe to run again.
 func DDL(dialect string) (string, error) { return chain.DDL(dialect) }
 
-// Ping reports whether the store answers and has its tables. With a signing
-// key, it also reports whether records could be appended.
+// Ping reports whether the store answers, has its tables and ends in a record
+// that this build can read. With a signing key, it also checks that the login may write.
 func (c *Chain) Ping(ctx context.Context) error { return (*chain.Chain)(c).Ping(ctx) }
 
 // Close closes the connections.

@@ -22,4 +22,12 @@ const (
 	Resolved   = chain.Resolved   // an unknown outcome was settled
 	Heartbeat  = chain.Heartbeat  // a write server was running
 	Checkpoint = chain.Checkpoint // the records up to its cut may be pruned
+	Erasure    = chain.Erasure    // the parts that it lists may be missing
 )
+
+// Part names a member of a record that may be personal or large, such as
+// "caller" or "arguments". It is stored beside the signed bytes, and can be erased.
+type Part = chain.Part
+
+// Ref names the record that first stored a part, and the part's salted digest.
+type Ref = chain.Ref

@@ -87,8 +87,10 @@ func TestATamperedExportFailsVerification(t *testing.T) {
 func TestATamperedStoreFailsVerification(t *testing.T) {
 	t.Parallel()
 	for name, sql := range map[string]string{
-		"edited":  `UPDATE postern_audit SET record = replace(record, '"cents":500', '"cents":5')`,
-		"removed": `DELETE FROM postern_audit WHERE seq = 2`,
+		"edited":         `UPDATE postern_audit SET record = replace(record, 'succeeded', 'failed')`,
+		"a part edited":  `UPDATE postern_audit_parts SET value = replace(value, '"cents":500', '"cents":5')`,
+		"a part removed": `DELETE FROM postern_audit_parts WHERE name = 'arguments'`,
+		"removed":        `DELETE FROM postern_audit WHERE seq = 2`,
 		"reordered": `UPDATE postern_audit SET seq = 1000 WHERE seq = 2;
 			UPDATE postern_audit SET seq = 2 WHERE seq = 3;
 			UPDATE postern_audit SET seq = 3 WHERE seq = 1000`,

@@ -194,7 +194,7 @@ func (l chainLink) View(ctx context.Context, reads ...string) (audit.View, error
 
 // failingView may fail at each further query.
 type failingView struct {
-	view audit.View
+	audit.View
 	*replica
 	d *rand.Rand
 }
@@ -205,7 +205,7 @@ func (v failingView) Marked(ctx context.Context, mark string) iter.Seq2[audit.Re
 	if v.d.IntN(8) == 0 && v.strikes(v.d, chainFails, v.name, "marked") {
 		return func(yield func(audit.Record, error) bool) { yield(audit.Record{}, errNoStore) }
 	}
-	return v.view.Marked(ctx, mark)
+	return v.View.Marked(ctx, mark)
 }
 
 func (l chainLink) Unsettled(ctx context.Context, afterSeq int64) ([]string, int64, error) {

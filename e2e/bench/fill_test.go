@@ -60,12 +60,13 @@ func appendOperation(ctx context.Context, c *chain.Chain, n int64) error {
 			fingerprint, lock, now.Format(time.RFC3339Nano), now.Add(time.Minute).Format(time.RFC3339Nano)),
 		Marks: []string{"op:" + id, "secrets", "call:" + fingerprint, "key:" + randomHex(20), "lock:" + lock},
 	}
-	if _, err := c.Append(ctx, chain.Entry{Record: record}); err != nil {
+	record, err := c.Append(ctx, chain.Entry{Record: record})
+	if err != nil {
 		return err
 	}
 	record.Event, record.Status, record.Result = chain.Outcome, "succeeded", fmt.Appendf(nil, `{"id":%d,"invoice_id":%[1]d}`, n)
 	record.Marks = []string{"op:" + id, "lock:" + lock, "done:" + fingerprint}
-	_, err := c.Append(ctx, chain.Entry{Record: record})
+	_, err = c.Append(ctx, chain.Entry{Record: record})
 	return err
 }
 

@@ -28,8 +28,11 @@ func TestEachRoleMayDoOnlyItsPart(t *testing.T) {
 		{"billing", "INSERT INTO postern_receipts VALUES ('op', 0)", []string{writer}},
 		{"billing", "UPDATE postern_receipts SET voided = 1", nil},
 		{"billing", "DELETE FROM postern_receipts", nil},
+		{"audit", "UPDATE public.postern_audit SET subject = '', email = ''", []string{prune}},
+		{"audit", "UPDATE public.postern_audit SET record = ''", nil},
+		{"audit", "UPDATE public.postern_audit_parts SET value = ''", nil},
 	}
-	for _, table := range []string{"public.postern_audit", "public.postern_audit_marks"} {
+	for _, table := range []string{"public.postern_audit", "public.postern_audit_marks", "public.postern_audit_parts"} {
 		rules = append(rules,
 			rule{"audit", "SELECT * FROM " + table, []string{recorder, prune, auditor}},
 			rule{"audit", "INSERT INTO " + table + " SELECT * FROM " + table, []string{recorder, prune}},

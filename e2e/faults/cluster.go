@@ -161,7 +161,7 @@ func AuditStore(t testing.TB, server *testbed.PostgresServer) string {
 		REVOKE ALL ON DATABASE %[1]s FROM PUBLIC;
 		GRANT CONNECT ON DATABASE %[1]s TO %[1]s_audit;
 		REVOKE CREATE ON SCHEMA public FROM PUBLIC;
-		GRANT SELECT, INSERT ON postern_audit, postern_audit_marks TO %[1]s_audit;`, name))
+		GRANT SELECT, INSERT ON postern_audit, postern_audit_marks, postern_audit_parts TO %[1]s_audit;`, name))
 	return server.DSN(name+"_audit", name)
 }
 

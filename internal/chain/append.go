@@ -42,6 +42,11 @@ type Entry struct {
 // Append adds a record to the chain, and returns it once it is durable. A
 // guard's error is returned as it is; see [ErrUncertain] for the others.
 //
+// A member that has a ref in Parts is shared with the record that stored it: if
+// it is also set, it must have that value. Any other member that is set is
+// stored as a new part. A ref must come from a record in the guard's view, or
+// from one of an open operation, since a prune deletes the parts of all others.
+//
 // If ctx ends while the entry is queued, the entry is withdrawn. Once its batch
 // has begun, Append waits for the batch, so a guard never outlives its Append.
 func (c *Chain) Append(ctx context.Context, entry Entry) (stored Record, err error) {

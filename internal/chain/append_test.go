@@ -25,15 +25,24 @@ func fullRecord() Record {
 	}
 }
 
+// wholeRecord also has the members that format 1 lacks.
+func wholeRecord() Record {
+	r := fullRecord()
+	r.ApprovalID, r.Step = "ap_1", "charge"
+	r.About, r.Preview = json.RawMessage(`{"customer":"c-7"}`), json.RawMessage(`{"due":12}`)
+	r.Sealed, r.Brief = []byte("\x00\xffsealed"), []byte("brief")
+	return r
+}
+
 func TestRecordsComeBackAsTheyWereAppended(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		c := openChain(t, store)
-		first := add(t, c, Entry{Record: fullRecord()})
+		first := add(t, c, Entry{Record: wholeRecord()})
 		second := add(t, c, Entry{Record: Record{Event: Heartbeat}})
 
-		want := fullRecord()
-		want.Version, want.Seq, want.Time, want.Prev = 1, 1, first.Time, genesis
-		if !reflect.DeepEqual(first, want) || first.Time.IsZero() {
+		want := wholeRecord()
+		want.Version, want.Seq, want.Time, want.Prev, want.Parts = 2, 1, first.Time, genesis, first.Parts
+		if !reflect.DeepEqual(first, want) || len(first.Parts) != len(allParts) || first.Time.IsZero() {
 			t.Errorf("got %+v, want %+v", first, want)
 		}
 		if got := collect(t, c.Search(t.Context(), Filter{OldestFirst: true})); !reflect.DeepEqual(got, []Record{first, second}) {
@@ -118,7 +127,7 @@ func TestOddTextCannotBreakABatch(t *testing.T) {
 		view, err := c.View(t.Context(), texts...)
 		must(t, err)
 		for _, s := range texts {
-			if got := collect(t, view.Marked(t.Context(), s)); len(got) != 1 || got[0].Reason != string([]rune(s)) {
+			if got := collect(t, view.Marked(t.Context(), s)); len(got) != 1 || loaded(t, c, got[0]).Reason != string([]rune(s)) {
 				t.Errorf("mark %.20q finds %d records, want its own with the same text", s, len(got))
 			}
 		}
@@ -133,7 +142,7 @@ func TestAGuardChangesItsRecordButNotItsPlace(t *testing.T) {
 		*r = Record{Version: 9, Seq: 9, Prev: "x", Event: Refused, Marks: []string{"m"}}
 		return nil
 	}})
-	want := Record{Version: 1, Seq: 1, Time: saw, Prev: genesis, Event: Refused, Marks: []string{"m"}}
+	want := Record{Version: 2, Seq: 1, Time: saw, Prev: genesis, Event: Refused, Marks: []string{"m"}}
 	if !reflect.DeepEqual(got, want) || saw.IsZero() {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

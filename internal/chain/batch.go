@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -20,44 +21,51 @@ type batch struct {
 	view view
 	head head
 	rows []row
-	// pages spares a query to each further guard that goes back over the same mark.
-	pages map[pageQuery]page
 	// err is the first failure of a guard's query. It spoils the transaction,
 	// whatever the guard makes of it.
 	err error
 }
 
-const pagesKept = 8
-
-type pageQuery struct {
-	key    string
-	before int64
-	limit  int
-}
+// batchKey finds the batch in a guard's context.
+type batchKey struct{}
 
 func newBatch(ctx context.Context, tx *transaction, found lookup, log *slog.Logger) *batch {
-	b := &batch{ctx: ctx, tx: tx, log: log, head: found.head, pages: map[pageQuery]page{}}
+	b := &batch{ctx: ctx, tx: tx, log: log, head: found.head}
 	b.view = view{
-		staged: map[string][]row{},
-		newest: found.newest,
+		store:  tx.store,
+		query:  b.query,
 		pruned: found.pruned().Seq,
-		older:  b.older,
+		end:    found.head.seq + 1,
+		staged: map[string][]row{},
+		ahead:  found.newest,
 	}
 	return b
 }
 
-// older uses the batch's context, since cancelling a query closes the
+// query uses the batch's context, since cancelling a query closes the
 // connection, and one guard must not do that to the others.
-func (b *batch) older(_ context.Context, key string, before int64, limit int) (page, error) {
-	query := pageQuery{key, before, limit}
-	if p, kept := b.pages[query]; kept {
-		return p, nil
-	}
-	p, err := markedPage(b.ctx, b.tx.conn, key, before, limit)
-	if b.err = cmp.Or(b.err, err); err == nil && len(b.pages) < pagesKept {
-		b.pages[query] = p
-	}
+func (b *batch) query(_ context.Context, query string, args ...any) (page, error) {
+	p, err := readPage(b.ctx, b.tx.conn, (*row).markFields, query, args...)
+	b.err = cmp.Or(b.err, err)
 	return p, err
+}
+
+// parts finds parts in the batch, and the rest in the store.
+func (b *batch) parts(keys []partKey) (found []part, _ error) {
+	var stored []partKey
+	for _, key := range keys {
+		if i := key.seq - b.view.end; i < 0 {
+			stored = append(stored, key)
+		} else if i < int64(len(b.rows)) {
+			found = append(found, slices.DeleteFunc(slices.Clone(b.rows[i].parts), func(p part) bool { return p.partKey != key })...)
+		}
+	}
+	if len(stored) == 0 {
+		return found, nil
+	}
+	parts, err := b.tx.store.queryParts(b.ctx, b.tx.conn, stored)
+	b.err = cmp.Or(b.err, err)
+	return append(found, parts...), err
 }
 
 func (b *batch) failed() error { return cmp.Or(b.err, b.ctx.Err()) }
@@ -67,21 +75,27 @@ func (b *batch) add(caller context.Context, entry Entry) (Record, error) {
 	record, now := entry.Record, time.Now().UTC().Truncate(time.Microsecond)
 	record.Marks = slices.Clone(record.Marks)
 	if entry.Guard != nil {
+		record.Parts = map[Part]Ref{}
+		maps.Copy(record.Parts, entry.Record.Parts)
 		b.stamp(&record, now)
 		if err := b.guard(caller, entry.Guard, &record); err != nil {
 			return Record{}, err
 		}
 	}
 	b.stamp(&record, now)
-	text, err := record.encode()
+	// The search columns need a shared caller's value.
+	if err := record.load([]Part{CallerPart}, b.parts); err != nil {
+		return Record{}, err
+	}
+	r, err := newRow(&record)
 	if err != nil {
 		return Record{}, err
 	}
-	r := row{columns: columnsOf(record), link: link{record: text, hash: hashOf(text)}, keys: indexKeys(record.Marks)}
+	// A view shows no part, whether its record is stored or staged.
 	for _, key := range r.keys {
-		b.view.staged[key] = append(b.view.staged[key], r)
+		b.view.staged[key] = append(b.view.staged[key], row{columns: r.columns, link: link{record: r.record}})
 	}
-	b.rows, b.head = append(b.rows, r), r.head()
+	b.rows, b.head, b.view.pruned = append(b.rows, r), r.head(), max(b.view.pruned, record.cut().Seq)
 	return record, nil
 }
 
@@ -91,7 +105,7 @@ func (b *batch) stamp(r *Record, now time.Time) {
 
 func (b *batch) guard(caller context.Context, guard Guard, record *Record) (err error) {
 	deadline, _ := b.ctx.Deadline()
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(caller), deadline)
+	ctx, cancel := context.WithDeadline(context.WithValue(context.WithoutCancel(caller), batchKey{}, b), deadline)
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {

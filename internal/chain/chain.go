@@ -85,16 +85,15 @@ func open(options Options, within timeouts) (*Chain, error) {
 // beforeAll is below any number that a row can have, even one put there by hand.
 const beforeAll = math.MinInt64
 
-// Ping reports whether the store answers and has its tables, and whether this
-// replica still trusts it enough to write.
+// Ping reports whether the store answers, has its tables and ends in a record
+// that this build can read, and whether this replica still trusts it enough to write.
 func (c *Chain) Ping(ctx context.Context) error {
 	if c.writer != nil {
 		if err := c.writer.halted(); err != nil {
 			return err
 		}
 	}
-	_, err := c.store.lastSeq(ctx)
-	return err
+	return c.store.check(ctx)
 }
 
 // Close finishes the batch under way, refuses the entries that are still

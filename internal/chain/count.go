@@ -61,18 +61,5 @@ type tally struct {
 func tallyOutcomes(ctx context.Context, q querier, where *condition, width time.Duration) ([]tally, error) {
 	query := `SELECT unix_micros / ` + where.bind(width.Microseconds()) + `, status, count(*) FROM postern_audit
 		WHERE ` + where.String() + ` AND event IN ('outcome', 'resolved') GROUP BY 1, 2`
-	rows, err := q.QueryContext(ctx, query, where.args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var tallies []tally
-	for rows.Next() {
-		var t tally
-		if err := rows.Scan(&t.bucket, &t.status, &t.count); err != nil {
-			return nil, err
-		}
-		tallies = append(tallies, t)
-	}
-	return tallies, rows.Err()
+	return queryAll(ctx, q, func(t *tally) []any { return []any{&t.bucket, &t.status, &t.count} }, query, where.args...)
 }

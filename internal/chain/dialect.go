@@ -15,15 +15,17 @@ type dialect struct {
 	// name says which store an error is about. It holds no secret.
 	name string
 	ddl  string
-	// countTables counts those of our two tables that exist.
-	countTables string
+	// selectTables selects the fields of a tables.
+	selectTables string
 	// begin starts a transaction and takes the chain's lock.
 	begin string
 	// scanAll, if it is set, prepares a transaction to read a whole table.
 	scanAll string
 	// elements is a table "wanted" with a "value" for each string of the JSON array $1.
 	elements string
-	insert   func(ctx context.Context, conn *sql.Conn, rows []row) error
+	// wantedParts is a table "p" of the parts in $1, a JSON array of [seq, name]. It probes the index for each.
+	wantedParts string
+	insert      func(ctx context.Context, conn *sql.Conn, rows []row) error
 	// transient reports whether a fresh connection may do better at once.
 	transient func(error) bool
 }
@@ -38,7 +40,8 @@ func dialectOf(address string, writable bool, within timeouts) (dialect, error) 
 	return dialect{}, errors.New("the audit store must begin with postgres://, postgresql:// or sqlite:, as in sqlite:audit.db")
 }
 
-// DDL returns the SQL that creates the chain's tables, for "postgres" or "sqlite".
+// DDL returns the SQL that creates the chain's tables, for "postgres" or
+// "sqlite". It is safe to run again, and so adds those that a later release needs.
 func DDL(dialect string) (string, error) {
 	switch dialect {
 	case "postgres":

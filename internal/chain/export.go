@@ -12,25 +12,27 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxLineBytes leaves room for the hash, the key id and the signature.
-const maxLineBytes = maxRecordBytes + 1024
+// maxLineBytes has room for a record that shares each part with another, and for its salts and signature.
+const maxLineBytes = (1+len(allParts))*maxRecordBytes + 1024
 
 // Export writes the chain as JSON Lines, as far as its present head. It does
 // not verify, so a damaged chain can be exported as evidence. It fails if a
 // prune removes records that it has yet to write.
 func (c *Chain) Export(ctx context.Context, w io.Writer) error {
-	e, err := c.store.extent(ctx)
+	out := bufio.NewWriterSize(w, 64<<10)
+	err := c.store.readAll(ctx, func(after int64, e extent) error {
+		for r, err := range c.store.wholeRows(ctx, after, e) {
+			if err != nil {
+				return err
+			}
+			if _, err := out.Write(append(r.appendLine(out.AvailableBuffer()), '\n')); err != nil {
+				return fmt.Errorf("write the export: %w", err)
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return err
-	}
-	out := bufio.NewWriterSize(w, 64<<10)
-	for r, err := range c.store.allRows(ctx, e) {
-		if err != nil {
-			return err
-		}
-		if _, err := out.Write(append(r.appendLine(out.AvailableBuffer()), '\n')); err != nil {
-			return fmt.Errorf("write the export: %w", err)
-		}
 	}
 	if err := out.Flush(); err != nil {
 		return fmt.Errorf("write the export: %w", err)

@@ -22,12 +22,33 @@ func (s *store) extent(ctx context.Context) (extent, error) {
 	})
 }
 
-// allRows returns an extent's rows. It fails if a prune overtakes it, so that
-// a gap in what it yields is a gap in the store.
-func (s *store) allRows(ctx context.Context, e extent) iter.Seq2[row, error] {
+// wholeRows is allRows with their parts. A part that it lacks was not pruned.
+func (s *store) wholeRows(ctx context.Context, after int64, e extent) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		lacked := int64(0)
+		for r, err := range s.withParts(ctx, s.allRows(ctx, after, e), allParts[:]) {
+			if !yield(r, err) || err != nil {
+				return
+			}
+			if r.lacksPart && lacked == 0 {
+				lacked = r.seq
+			}
+		}
+		// A prune deletes the oldest records first, and a part after all that refer to it.
+		if lacked != 0 {
+			if err := s.checkNotPruned(ctx, lacked); err != nil {
+				yield(row{}, err)
+			}
+		}
+	}
+}
+
+// allRows returns an extent's rows, and any others after that number. It fails
+// if a prune overtakes it, so that a gap in what it yields is a gap in the store.
+func (s *store) allRows(ctx context.Context, after int64, e extent) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
 		next := e.first
-		for r, err := range s.rowsBetween(ctx, beforeAll, e.last) {
+		for r, err := range s.rowsBetween(ctx, after, e.last) {
 			if err == nil && r.seq != next {
 				err = s.checkNotPruned(ctx, next)
 			}

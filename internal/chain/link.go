@@ -1,11 +1,9 @@
 package chain
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 )
 
@@ -21,7 +19,9 @@ type head struct {
 // link is a record's exact bytes with what proves them. Only the last link of
 // a batch has a key id and a signature.
 type link struct {
-	record    []byte
+	record []byte
+	// parts are those that the record stores, in a row to insert, and all that it refers to in one that was read.
+	parts     []part
 	hash      string
 	keyID     string
 	signature string
@@ -53,43 +53,4 @@ func (l link) signedBy(key ed25519.PublicKey, first, last int64) bool {
 	// A signature has one spelling, so that no change to an export goes unseen.
 	return err == nil && hex.EncodeToString(signature) == l.signature &&
 		ed25519.Verify(key, statement(l.keyID, first, head{last, l.hash}), signature)
-}
-
-// appendLine adds l as a line of an export, without the line break.
-func (l link) appendLine(out []byte) []byte {
-	out = append(out, bytes.TrimSuffix(l.record, []byte("}"))...)
-	out = fmt.Appendf(out, `,"hash":"%s"`, l.hash)
-	if l.signed() {
-		out = fmt.Appendf(out, `,"key_id":"%s","signature":"%s"`, l.keyID, l.signature)
-	}
-	return append(out, '}')
-}
-
-// parseLine is the inverse of appendLine. It works from the end of the line,
-// where no text of a caller's can stand.
-func parseLine(line []byte) (link, error) {
-	if err := checkVersion(line); err != nil {
-		return link{}, err
-	}
-	var l link
-	rest, closed := bytes.CutSuffix(line, []byte("}"))
-	rest, l.signature = cutMember(rest, "signature")
-	rest, l.keyID = cutMember(rest, "key_id")
-	rest, l.hash = cutMember(rest, "hash")
-	if !closed || l.hash == "" || (l.keyID == "") != (l.signature == "") {
-		return link{}, errors.New("it does not end with a hash, or a hash, key id and signature, so it is damaged or cut short")
-	}
-	l.record = append(rest[:len(rest):len(rest)], '}')
-	return l, nil
-}
-
-// cutMember removes a final ,"name":"value" from text, if its value is not empty.
-func cutMember(text []byte, name string) (rest []byte, value string) {
-	rest, quoted := bytes.CutSuffix(text, []byte(`"`))
-	start := bytes.LastIndexByte(rest, '"') + 1
-	before, named := bytes.CutSuffix(rest[:start], []byte(`,"`+name+`":"`))
-	if !quoted || !named || start == len(rest) {
-		return text, ""
-	}
-	return before, string(rest[start:])
 }

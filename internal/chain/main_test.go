@@ -150,6 +150,12 @@ func add(t testing.TB, c *Chain, entry Entry) Record {
 	return record
 }
 
+func loaded(t testing.TB, c *Chain, r Record, parts ...Part) Record {
+	t.Helper()
+	must(t, c.Load(t.Context(), &r, parts...))
+	return r
+}
+
 // start appends in the background.
 func start(ctx context.Context, c *Chain, entry Entry) <-chan error {
 	done := make(chan error, 1)

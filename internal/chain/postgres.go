@@ -15,7 +15,18 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-const postgresDDL = `CREATE TABLE IF NOT EXISTS postern_audit (
+const postgresDDL = `-- A table that a chain has lost must be restored, and not made anew.
+DO $$ BEGIN
+  IF to_regclass('postern_audit') IS NULL THEN
+    RETURN;
+  ELSIF to_regclass('postern_audit_marks') IS NULL THEN
+    RAISE 'the audit chain has lost the table postern_audit_marks: restore it';
+  ELSIF to_regclass('postern_audit_parts') IS NULL AND EXISTS (SELECT FROM postern_audit_marks WHERE mark = '` + format2Mark + `') THEN
+    RAISE 'the audit chain has lost the table postern_audit_parts: restore it';
+  END IF;
+END $$;
+
+CREATE TABLE IF NOT EXISTS postern_audit (
   seq          bigint PRIMARY KEY,
   unix_micros  bigint NOT NULL,
   event        text NOT NULL,
@@ -34,6 +45,14 @@ CREATE TABLE IF NOT EXISTS postern_audit_marks (
   mark text COLLATE "C" NOT NULL,
   seq  bigint NOT NULL,
   PRIMARY KEY (mark, seq)
+);
+
+CREATE TABLE IF NOT EXISTS postern_audit_parts (
+  seq   bigint NOT NULL,
+  name  text COLLATE "C" NOT NULL,
+  salt  text NOT NULL,
+  value text NOT NULL,
+  PRIMARY KEY (seq, name)
 );
 `
 
@@ -61,10 +80,23 @@ SELECT pg_advisory_xact_lock(%d)`
 
 const postgresInsert = `WITH marks AS (
   INSERT INTO postern_audit_marks (mark, seq) SELECT * FROM unnest($13::text[], $14::bigint[])
+), parts AS (
+  INSERT INTO postern_audit_parts (seq, name, salt, value) SELECT * FROM unnest($15::bigint[], $16::text[], $17::text[], $18::text[])
 )
 INSERT INTO postern_audit (` + rowColumns + `)
 SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[],
   $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[])`
+
+// postgresTables reads the catalog under the statement's snapshot, so it sees all of another replica's DDL or none.
+const postgresTables = `SELECT count(*) FILTER (WHERE relname = 'postern_audit') > 0,
+  count(*) FILTER (WHERE relname = 'postern_audit_marks') > 0,
+  count(*) FILTER (WHERE relname = 'postern_audit_parts') > 0,
+  count(*) FILTER (WHERE relname = 'postern_audit_parts' AND has_table_privilege(oid, 'SELECT') AND has_table_privilege(oid, 'INSERT')) > 0
+FROM pg_class WHERE relname IN ('postern_audit', 'postern_audit_marks', 'postern_audit_parts') AND pg_table_is_visible(oid)`
+
+// postgresWantedParts has a LIMIT so that it cannot become a join that reads the whole index.
+const postgresWantedParts = `json_array_elements($1::json) AS wanted(key), LATERAL (
+  SELECT * FROM postern_audit_parts WHERE seq = (key->>0)::bigint AND name = key->>1 LIMIT 1) p`
 
 func postgresDialect(address string, within timeouts) (dialect, error) {
 	config, err := pgx.ParseConfig(address)
@@ -76,17 +108,17 @@ func postgresDialect(address string, within timeouts) (dialect, error) {
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout(config, within))
 	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, postgresSession).Close() }
 	return dialect{
-		connector: stdlib.GetConnector(*config),
-		name:      "the audit store",
-		ddl:       postgresDDL,
-		countTables: `SELECT count(*) FROM pg_class
-			WHERE relname IN ('postern_audit', 'postern_audit_marks') AND pg_table_is_visible(oid)`,
+		connector:    stdlib.GetConnector(*config),
+		name:         "the audit store",
+		ddl:          postgresDDL,
+		selectTables: postgresTables,
 		begin: fmt.Sprintf(postgresBegin,
 			within.frozen.Milliseconds(), within.lock.Milliseconds(), within.step.Milliseconds(), int64(postgresLock)),
-		scanAll:   postgresScanAll,
-		elements:  "json_array_elements_text($1::json) AS wanted(value)",
-		insert:    insertArrays,
-		transient: connectionBroke,
+		scanAll:     postgresScanAll,
+		elements:    "json_array_elements_text($1::json) AS wanted(value)",
+		wantedParts: postgresWantedParts,
+		insert:      insertArrays,
+		transient:   connectionBroke,
 	}, nil
 }
 
@@ -113,7 +145,9 @@ func hasStrayAt(address string) bool {
 func insertArrays(ctx context.Context, conn *sql.Conn, rows []row) error {
 	var keys []string
 	var seqs []int64
+	var parts []part
 	for _, r := range rows {
+		parts = append(parts, r.parts...)
 		for _, key := range r.keys {
 			keys, seqs = append(keys, key), append(seqs, r.seq)
 		}
@@ -131,11 +165,15 @@ func insertArrays(ctx context.Context, conn *sql.Conn, rows []row) error {
 		array(rows, func(r *row) string { return r.hash }),
 		array(rows, func(r *row) string { return r.keyID }),
 		array(rows, func(r *row) string { return r.signature }),
-		keys, seqs)
+		keys, seqs,
+		array(parts, func(p *part) int64 { return p.seq }),
+		array(parts, func(p *part) string { return string(p.name) }),
+		array(parts, func(p *part) string { return p.salt }),
+		array(parts, func(p *part) []byte { return p.value }))
 	return err
 }
 
-func array[T any](rows []row, column func(*row) T) pgtype.FlatArray[T] {
+func array[Row, T any](rows []Row, column func(*Row) T) pgtype.FlatArray[T] {
 	values := make([]T, len(rows))
 	for i := range rows {
 		values[i] = column(&rows[i])

@@ -217,7 +217,7 @@ func TestSelectAndInsertAreEnough(t *testing.T) {
 
 	ddl, err := DDL("postgres")
 	must(t, err)
-	server.Exec(t, name, ddl+"GRANT SELECT, INSERT ON postern_audit, postern_audit_marks TO "+role)
+	server.Exec(t, name, ddl+"GRANT SELECT, INSERT ON postern_audit, postern_audit_marks, postern_audit_parts TO "+role)
 	add(t, c, claim("a"))
 	p.next.Store(int32(loseReply))
 	add(t, c, claim("b"))

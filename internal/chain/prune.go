@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,9 @@ type PruneReport struct {
 }
 
 // Prune verifies the chain and removes its oldest records, as far as the end of
-// a batch. It keeps each open intent with all that follows, and never parts an
-// operation's records. The chain's login must be able to DELETE.
+// a batch. It keeps whole each operation that is open or has a record that is
+// too young, and may divide any other. A part stays while a record refers to
+// it. The chain's login must be able to DELETE.
 //
 // It first appends a checkpoint that names the cut. From then on no [View] shows
 // the records before the cut, and the chain verifies with any number of their
@@ -63,7 +65,7 @@ func (c *Chain) Prune(ctx context.Context, options PruneOptions) (PruneReport, e
 			return PruneReport{}, fmt.Errorf("the prune did not finish, and may be run again: %w", err)
 		}
 	}
-	return PruneReport{Records: max(cut.Seq-verified.PrunedSeq, 0), Through: cut, KeptBecause: p.keptBecause}, nil
+	return PruneReport{Records: max(cut.Seq-verified.PrunedSeq, 0), Through: cut, KeptBecause: p.firstKept().because}, nil
 }
 
 // checkMayPrune keeps a login that cannot delete from leaving a checkpoint.
@@ -79,8 +81,9 @@ func (c *Chain) checkMayPrune(ctx context.Context, options PruneOptions) error {
 	if err := c.Ping(ctx); err != nil {
 		return err
 	}
-	if err := c.store.remove(ctx, removal{extent: extent{first: 1}}); err != nil {
-		return fmt.Errorf("pruning needs a login that may DELETE from both tables: %w", err)
+	none := extent{first: 1}
+	if err := cmp.Or(c.store.removeRecords(ctx, removal{extent: none}), c.store.removeParts(ctx, none, nil)); err != nil {
+		return fmt.Errorf("pruning needs a login that may DELETE from the chain's three tables: %w", err)
 	}
 	return nil
 }
@@ -100,7 +103,7 @@ func (c *Chain) appendCheckpoint(ctx context.Context, p *plan, by Caller) (cut A
 			case cut.Seq <= p.checkpointed:
 				return errNoCheckpoint
 			}
-			record.Pruned = cut
+			record.Pruned, record.Erased = cut, p.stillErased()
 			return nil
 		},
 	})

@@ -23,16 +23,20 @@ func TestWhatAPruneKeeps(t *testing.T) {
 		through int64
 		because string
 	}{
-		"nothing":                   {inBatchesOf(1, intent("a"), done), 2, ""},
-		"everything":                {inBatchesOf(1, recent(beat()), beat()), 0, "record 1 is not from before"},
-		"all after a recent record": {inBatchesOf(1, beat(), recent(beat()), beat()), 1, "record 2 is not from before"},
-		"a whole batch":             {inBatchesOf(2, beat(), beat(), beat(), recent(beat())), 2, "record 4"},
-		"a running operation":       {inBatchesOf(1, beat(), intent("a"), beat()), 1, `"a" is running`},
-		"an unknown one":            {inBatchesOf(1, beat(), intent("a"), outcome("a", "unknown"), replay), 1, `"a" is running or unknown`},
-		"not a resolved one":        {inBatchesOf(1, intent("a"), outcome("a", "unknown"), resolved), 3, ""},
-		"one replayed lately":       {inBatchesOf(1, beat(), intent("a"), done, beat(), recent(replay)), 1, `"a" has a later record`},
-		"one that overlaps another": {inBatchesOf(1, beat(), intent("a"), intent("b"), done, recent(outcome("b", "failed"))), 1, "later record"},
-		"the newest with a mark":    {inBatchesOf(1, kept, beat(), kept, beat()), 2, `marked "kept"`},
+		"nothing":                    {inBatchesOf(1, intent("a"), done), 2, ""},
+		"everything":                 {inBatchesOf(1, recent(beat()), beat()), 0, "record 1 is not from before"},
+		"all after a recent record":  {inBatchesOf(1, beat(), recent(beat()), beat()), 1, "record 2 is not from before"},
+		"a whole batch":              {inBatchesOf(2, beat(), beat(), beat(), recent(beat())), 2, "record 4"},
+		"a running operation":        {inBatchesOf(1, beat(), intent("a"), beat()), 1, `"a" is running`},
+		"an unknown one":             {inBatchesOf(1, beat(), intent("a"), outcome("a", "unknown"), replay), 1, `"a" is running or unknown`},
+		"not a resolved one":         {inBatchesOf(1, intent("a"), outcome("a", "unknown"), resolved), 3, ""},
+		"one replayed lately":        {inBatchesOf(1, beat(), intent("a"), done, beat(), recent(replay)), 1, `"a", which begins at record 2, has a later record, 5`},
+		"not one that overlaps it":   {inBatchesOf(1, beat(), intent("a"), intent("b"), done, recent(outcome("b", "failed"))), 2, `"b", which`},
+		"not a replay from long ago": {inBatchesOf(1, intent("a"), done, intent("b"), replay), 2, `"b" is running`},
+		"one that was opened again":  {inBatchesOf(1, beat(), intent("a"), done, beat(), outcome("a", "unknown")), 1, "unknown, and begins at record 2"},
+		"one that is still unknown":  {inBatchesOf(1, beat(), intent("a"), recent(outcome("a", "unknown"))), 1, `"a" is running or unknown`},
+		"the earliest cause":         {inBatchesOf(1, beat(), kept, intent("a"), recent(beat())), 1, `marked "kept"`},
+		"the newest with a mark":     {inBatchesOf(1, kept, beat(), kept, beat()), 2, `marked "kept"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := newSQLite(t)
@@ -90,9 +94,10 @@ func mayCut(records []Record, cut int64) bool {
 	for i, r := range records[:cut] {
 		same := func(other Record) bool { return r.OperationID != "" && other.OperationID == r.OperationID }
 		kept := func(other Record) bool { return slices.Contains(other.Marks, "kept") }
-		later := records[i+1:]
-		open := (r.Status == "running" || r.Status == "unknown") && !slices.ContainsFunc(later, same)
-		if r.Time.After(longAgo) || open || slices.ContainsFunc(records[cut:], same) || (kept(r) && !slices.ContainsFunc(later, kept)) {
+		operation := slices.DeleteFunc(slices.Clone(records), func(other Record) bool { return !same(other) })
+		open := len(operation) > 0 && operation[len(operation)-1].Status != "failed"
+		young := func(other Record) bool { return other.Time.After(longAgo) }
+		if young(r) || open || slices.ContainsFunc(operation, young) || (kept(r) && !slices.ContainsFunc(records[i+1:], kept)) {
 			return false
 		}
 	}

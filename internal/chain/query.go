@@ -1,11 +1,13 @@
 package chain
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"iter"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 )
 
 const (
@@ -20,13 +22,31 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-func queryNumber(ctx context.Context, q querier, query string) (n int64, err error) {
-	err = q.QueryRowContext(ctx, query).Scan(&n)
+func queryNumber(ctx context.Context, q querier, query string, args ...any) (n int64, err error) {
+	err = q.QueryRowContext(ctx, query, args...).Scan(&n)
 	return n, err
 }
 
+// queryAll scans each row into the fields of a new T.
+func queryAll[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}
+
 func jsonArray(keys []string) string {
-	// Strings always encode.
+	// Keys are ASCII, so they always encode.
 	text, _ := json.Marshal(keys)
 	return string(text)
 }
@@ -47,10 +67,25 @@ func (s *store) lastSeq(ctx context.Context) (int64, error) {
 // lookup is all that a batch must know before its guards run.
 type lookup struct {
 	head head
+	// headStart is enough of the head's record to tell its format.
+	headStart []byte
 	// holds says whether the chain has the head that was asked about.
 	holds bool
 	// newest has an item for each key that was asked for, nil where no record has it.
 	newest map[string]*row
+}
+
+// headFormat is 0 for an empty chain. After a head of a later format, no guard
+// could know what the records that it does not look at mean.
+func (l lookup) headFormat() (int, error) {
+	if l.head.seq == 0 {
+		return 0, nil
+	}
+	format, err := formatOf(l.headStart)
+	if err != nil {
+		return 0, unreadable(l.head.seq, err)
+	}
+	return format, nil
 }
 
 // pruned returns the newest checkpoint's cut. One that cannot be read cuts nothing.
@@ -68,6 +103,15 @@ func (l lookup) prunedPast(h head) bool {
 	return h.seq < cut.Seq || h.anchor() == cut
 }
 
+// selectNewest selects the newest record that meets the condition, for each key in $1 that has one.
+func (s *store) selectNewest(condition string) string {
+	return `SELECT m.mark, m.seq, ` + recordOfMark + ` FROM (
+			SELECT wanted.value AS mark,
+				(SELECT seq FROM postern_audit_marks WHERE mark = wanted.value ` + condition + ` ORDER BY seq DESC LIMIT 1) AS seq
+			FROM ` + s.elements + `
+		) m WHERE m.seq IS NOT NULL`
+}
+
 // lookUp is one query, which costs an index probe for each mark.
 func (s *store) lookUp(ctx context.Context, q querier, marks []string, known head) (lookup, error) {
 	keys := indexKeys(append(slices.Clip(marks), checkpointMark))
@@ -75,14 +119,10 @@ func (s *store) lookUp(ctx context.Context, q querier, marks []string, known hea
 	for _, key := range keys {
 		found.newest[key] = nil
 	}
-	rows, err := q.QueryContext(ctx, `
-		SELECT m.mark, m.seq, `+recordOfMark+` FROM (
-			SELECT wanted.value AS mark,
-				(SELECT seq FROM postern_audit_marks WHERE mark = wanted.value ORDER BY seq DESC LIMIT 1) AS seq
-			FROM `+s.elements+`
-		) m WHERE m.seq IS NOT NULL
+	// A row with no mark has a hash. The head's also has the start of its record.
+	rows, err := q.QueryContext(ctx, s.selectNewest("")+`
 		UNION ALL SELECT NULL, seq, hash FROM postern_audit WHERE seq = $2
-		UNION ALL SELECT NULL, seq, hash FROM postern_audit WHERE seq = (`+selectLastSeq+`)`,
+		UNION ALL SELECT NULL, seq, hash || ' ' || substr(record, 1, 16) FROM postern_audit WHERE seq = (`+selectLastSeq+`)`,
 		jsonArray(keys), known.seq)
 	if err != nil {
 		return lookup{}, err
@@ -99,10 +139,11 @@ func (s *store) lookUp(ctx context.Context, q querier, marks []string, known hea
 			found.newest[key.String] = &row{columns: columns{seq: seq}, link: link{record: text}}
 			continue
 		}
-		h := head{seq, string(text)}
+		hash, start, isHead := bytes.Cut(text, []byte(" "))
+		h := head{seq, string(hash)}
 		found.holds = found.holds || h == known
-		if h.seq > found.head.seq {
-			found.head = h
+		if isHead && h.seq > 0 {
+			found.head, found.headStart = h, start
 		}
 	}
 	return found, rows.Err()
@@ -143,7 +184,8 @@ func paged(from int64, limit int, fetch func(from int64, limit int) (page, error
 				yield(row{}, err)
 				return
 			}
-			for _, r := range p.rows {
+			for i, r := range p.rows {
+				r.endsPage = i == len(p.rows)-1
 				if !yield(r, nil) {
 					return
 				}
@@ -159,12 +201,6 @@ func paged(from int64, limit int, fetch func(from int64, limit int) (page, error
 			}
 		}
 	}
-}
-
-func markedPage(ctx context.Context, q querier, key string, before int64, limit int) (page, error) {
-	return readPage(ctx, q, (*row).recordFields,
-		`SELECT m.seq, `+recordOfMark+` FROM postern_audit_marks m
-		WHERE m.mark = $1 AND m.seq < $2 ORDER BY m.seq DESC LIMIT $3`, key, before, limit)
 }
 
 func (s *store) rowsBetween(ctx context.Context, after, last int64) iter.Seq2[row, error] {

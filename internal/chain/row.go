@@ -9,11 +9,24 @@ import (
 type row struct {
 	columns
 	link
-	// keys is the record's part of the index. Only a row to insert has it.
+	// keys are the record's entries in the index. Only a row to insert has it.
 	keys []string
+	// mark is the key by which a view found the row.
+	mark string
+	// endsPage is set on the last row of a query, and lacksPart if a part that was asked for is not stored.
+	endsPage, lacksPart bool
 }
 
-// columns repeats parts of a record so that SQL can search them.
+// newRow encodes a record, and gives it the refs of its new parts.
+func newRow(record *Record) (row, error) {
+	text, parts, err := record.encode()
+	if err != nil {
+		return row{}, err
+	}
+	return row{columns: columnsOf(*record), link: link{record: text, parts: parts, hash: hashOf(text)}, keys: indexKeys(record.Marks)}, nil
+}
+
+// columns repeats members of a record so that SQL can search them.
 type columns struct {
 	seq, unixMicros                                  int64
 	event, operationID, tool, subject, email, status string
@@ -31,6 +44,8 @@ func (r *row) fields() []any {
 
 func (r *row) recordFields() []any { return []any{&r.seq, &r.record} }
 
+func (r *row) markFields() []any { return []any{&r.mark, &r.seq, &r.record} }
+
 func (r *row) values() []any {
 	return []any{
 		r.seq, r.unixMicros, r.event, r.operationID, r.tool, r.subject, r.email, r.status,
@@ -39,6 +54,18 @@ func (r *row) values() []any {
 }
 
 func (r *row) head() head { return head{r.seq, r.hash} }
+
+// decode returns the record with the parts that the row has, and does not verify them.
+func (r *row) decode() (Record, error) {
+	record, err := decode(r.record)
+	for i := 0; err == nil && i < len(r.parts); i++ {
+		err = r.parts[i].fill(&record)
+	}
+	if err != nil {
+		return Record{}, unreadable(r.seq, err)
+	}
+	return record, nil
+}
 
 func columnsOf(r Record) columns {
 	return columns{

@@ -10,12 +10,18 @@ import (
 // time when the loop starts. It takes no lock, fetches records as the loop asks
 // for them, and does not verify them. An error is the last thing that it yields.
 func (c *Chain) Search(ctx context.Context, filter Filter) iter.Seq2[Record, error] {
+	return c.SearchParts(ctx, filter, allParts[:]...)
+}
+
+// SearchParts is like Search, but loads only the named parts of a record in
+// format 2, and none if none is named.
+func (c *Chain) SearchParts(ctx context.Context, filter Filter, parts ...Part) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		if filter.Limit < 0 {
 			yield(Record{}, errors.New("the limit of a search cannot be negative"))
 			return
 		}
-		yieldRecords(c.store.search(ctx, filter), yield)
+		yieldRecords(c.store.withParts(ctx, c.store.search(ctx, filter), parts), yield)
 	}
 }
 

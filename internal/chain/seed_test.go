@@ -22,9 +22,8 @@ func seed(t testing.TB, c *Chain, batches ...[]Record) {
 			if record.Time.IsZero() {
 				record.Time = longAgo
 			}
-			text, err := record.encode()
+			r, err := newRow(&record)
 			must(t, err)
-			r := row{columns: columnsOf(record), link: link{record: text, hash: hashOf(text)}, keys: indexKeys(record.Marks)}
 			rows, last = append(rows, r), r.head()
 		}
 		rows[len(rows)-1].sign(testKey, first, last.seq)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -33,7 +34,18 @@ CREATE TABLE IF NOT EXISTS postern_audit_marks (
   seq  INTEGER NOT NULL,
   PRIMARY KEY (mark, seq)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS postern_audit_parts (
+  seq   INTEGER NOT NULL,
+  name  TEXT NOT NULL,
+  salt  TEXT NOT NULL,
+  value TEXT NOT NULL,
+  PRIMARY KEY (seq, name)
+) STRICT;
 `
+
+const sqliteTables = `WITH names AS (SELECT name FROM sqlite_schema)
+SELECT 'postern_audit' IN names, 'postern_audit_marks' IN names, 'postern_audit_parts' IN names, true`
 
 func sqliteDialect(path string, writable bool, within timeouts) (dialect, error) {
 	if path == "" || path == ":memory:" || strings.Contains(path, "\x00") {
@@ -48,14 +60,15 @@ func sqliteDialect(path string, writable bool, within timeouts) (dialect, error)
 		return dialect{}, fmt.Errorf("open the audit store %s: %w", path, err)
 	}
 	return dialect{
-		connector:   connector,
-		name:        "the audit store " + path,
-		ddl:         sqliteDDL,
-		countTables: `SELECT count(*) FROM sqlite_schema WHERE name IN ('postern_audit', 'postern_audit_marks')`,
-		begin:       "BEGIN IMMEDIATE",
-		elements:    "json_each($1) AS wanted",
-		insert:      insertEach,
-		transient:   isBusy,
+		connector:    connector,
+		name:         "the audit store " + path,
+		ddl:          sqliteDDL,
+		selectTables: sqliteTables,
+		begin:        "BEGIN IMMEDIATE",
+		elements:     "json_each($1) AS wanted",
+		wantedParts:  "json_each($1) AS wanted CROSS JOIN postern_audit_parts p ON p.seq = wanted.value->>0 AND p.name = wanted.value->>1",
+		insert:       insertValues,
+		transient:    isBusy,
 	}, nil
 }
 
@@ -72,15 +85,35 @@ func sqliteURI(path string, writable bool, within timeouts) string {
 	return uri.String()
 }
 
-// insertEach has no round trips to save.
-func insertEach(ctx context.Context, conn *sql.Conn, rows []row) error {
-	const insertRow = "INSERT INTO postern_audit (" + rowColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-	const insertKeys = "INSERT INTO postern_audit_marks (mark, seq) SELECT value, ? FROM json_each(?)"
+// insertValues puts many rows in each statement, since preparing one costs more than running it.
+func insertValues(ctx context.Context, conn *sql.Conn, rows []row) error {
+	var records, marks, parts []any
 	for _, r := range rows {
-		if _, err := conn.ExecContext(ctx, insertRow, r.values()...); err != nil {
-			return err
+		records = append(records, r.values()...)
+		for _, key := range r.keys {
+			marks = append(marks, key, r.seq)
 		}
-		if _, err := conn.ExecContext(ctx, insertKeys, r.seq, jsonArray(r.keys)); err != nil {
+		for _, p := range r.parts {
+			parts = append(parts, p.seq, string(p.name), p.salt, string(p.value))
+		}
+	}
+	if err := insertInto(ctx, conn, "postern_audit", rowColumns, records); err != nil {
+		return err
+	}
+	if err := insertInto(ctx, conn, "postern_audit_marks", "mark, seq", marks); err != nil {
+		return err
+	}
+	return insertInto(ctx, conn, "postern_audit_parts", "seq, name, salt, value", parts)
+}
+
+func insertInto(ctx context.Context, conn *sql.Conn, table, columns string, values []any) error {
+	// A statement takes at most 32,766 values.
+	const rowsAtOnce = 256
+	width := strings.Count(columns, ",") + 1
+	tuple := ",(?" + strings.Repeat(",?", width-1) + ")"
+	for values := range slices.Chunk(values, rowsAtOnce*width) {
+		tuples := strings.Repeat(tuple, len(values)/width)[1:]
+		if _, err := conn.ExecContext(ctx, "INSERT INTO "+table+" ("+columns+") VALUES "+tuples, values...); err != nil {
 			return err
 		}
 	}

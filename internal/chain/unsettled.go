@@ -24,22 +24,9 @@ func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []s
 }
 
 func unsettledBetween(ctx context.Context, q querier, afterSeq, throughSeq int64) ([]string, error) {
-	rows, err := q.QueryContext(ctx, `
+	return queryAll(ctx, q, func(id *string) []any { return []any{id} }, `
 		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event = 'intent'
 		EXCEPT
 		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event IN ('outcome', 'resolved') AND status <> 'unknown'`,
 		afterSeq, throughSeq)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var ids []string
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		ids = append(ids, id)
-	}
-	return ids, rows.Err()
 }

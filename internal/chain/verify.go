@@ -46,7 +46,7 @@ type VerifyError struct {
 
 func (e *VerifyError) Error() string { return fmt.Sprintf("record %d: %s", e.Seq, e.Reason) }
 
-// verifier checks links in order, in constant memory.
+// verifier checks links in order. Its memory grows only by a bit for each missing or erased part.
 type verifier struct {
 	keys map[string]ed25519.PublicKey
 	// anchors are those still ahead, in order.
@@ -55,13 +55,16 @@ type verifier struct {
 	head    head
 	// signed is the number of the last record with a good signature.
 	signed, anchored, records int64
+	// An erasure comes after the parts that it lists, and records that share
+	// them may come on either side. So the two are compared at the end.
+	missing, erased partSet
 }
 
 func newVerifier(options VerifyOptions) (*verifier, error) {
 	if len(options.Keys) == 0 {
 		return nil, errors.New("verification needs at least one public key")
 	}
-	v := &verifier{keys: map[string]ed25519.PublicKey{}, head: head{hash: genesis}}
+	v := &verifier{keys: map[string]ed25519.PublicKey{}, head: head{hash: genesis}, missing: partSet{}, erased: partSet{}}
 	for _, key := range options.Keys {
 		if len(key) != ed25519.PublicKeySize {
 			return nil, errors.New("a verification key is not an Ed25519 public key")
@@ -108,6 +111,9 @@ func (v *verifier) check(l link) (Record, error) {
 	if err := v.checkPlace(record); err != nil {
 		return Record{}, err
 	}
+	if err := v.checkParts(&record, l.parts); err != nil {
+		return Record{}, v.bad(record.Seq, "%v", err)
+	}
 	v.head = head{record.Seq, l.hash}
 	v.records++
 	v.start.see(record)
@@ -130,6 +136,43 @@ func (v *verifier) checkPlace(record Record) error {
 	default:
 		return nil
 	}
+}
+
+// checkParts also fills in the caller, which the store's search columns repeat.
+func (v *verifier) checkParts(record *Record, parts []part) error {
+	for _, p := range parts {
+		if err := p.check(record); err != nil {
+			return err
+		}
+		if p.name == CallerPart {
+			if err := p.fill(record); err != nil {
+				return err
+			}
+		}
+	}
+	for name, ref := range record.Parts {
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
+			v.missing.add(partKey{ref.Seq, name})
+		}
+	}
+	for key := range record.erased() {
+		v.erased.add(key)
+	}
+	return nil
+}
+
+// checkMissing names the first part that is missing and was not erased.
+func (v *verifier) checkMissing() error {
+	var first partKey
+	for key := range v.missing.without(v.erased) {
+		if first.seq == 0 || key.compare(first) < 0 {
+			first = key
+		}
+	}
+	if first.seq == 0 {
+		return nil
+	}
+	return v.bad(first.seq, "its %s part is missing, from it or from a record that shares the part, and no erasure lists it", first.name)
 }
 
 func (v *verifier) checkSignature(l link) error {
@@ -179,7 +222,9 @@ func (v *verifier) finish() (Report, error) {
 		return Report{}, v.bad(v.signed+1, "no signature covers it, so the end of the chain was cut off or added to")
 	case len(v.anchors) > 0:
 		return Report{}, v.bad(v.next(), "it is missing, though an anchor names record %d, so the end of the chain was cut off", v.anchors[0].Seq)
-	default:
-		return Report{Records: v.records, HeadSeq: v.head.seq, HeadHash: v.head.hash, PrunedSeq: v.start.after.seq, AnchoredSeq: v.anchored}, nil
 	}
+	if err := v.checkMissing(); err != nil {
+		return Report{}, err
+	}
+	return Report{Records: v.records, HeadSeq: v.head.seq, HeadHash: v.head.hash, PrunedSeq: v.start.after.seq, AnchoredSeq: v.anchored}, nil
 }

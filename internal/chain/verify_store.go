@@ -30,33 +30,33 @@ func (s *store) verify(ctx context.Context, options VerifyOptions, see func(r Re
 	if err != nil {
 		return Report{}, err
 	}
-	e, err := s.extent(ctx)
+	err = s.readAll(ctx, func(after int64, e extent) error { return s.verifyExtent(ctx, v, after, e, see) })
 	if err != nil {
 		return Report{}, err
 	}
-	index, err := s.scanIndex(ctx, e.last)
+	return v.finish()
+}
+
+func (s *store) verifyExtent(ctx context.Context, v *verifier, after int64, e extent, see func(r Record, signed bool)) error {
+	index, err := s.scanIndex(ctx, after, e.last)
 	if err != nil {
-		return Report{}, err
+		return err
 	}
 	defer index.close()
-	for r, err := range s.allRows(ctx, e) {
+	for r, err := range s.wholeRows(ctx, after, e) {
 		if err != nil {
-			return Report{}, err
+			return err
 		}
 		record, err := v.checkRow(r, index)
 		if err != nil {
-			return Report{}, err
+			return err
 		}
 		see(record, r.signed())
 	}
-	switch {
-	case index.err != nil:
-		return Report{}, index.err
-	case index.more:
-		return Report{}, v.bad(v.next(), "it is missing, though the index of marks names record %d", index.seq)
-	default:
-		return v.finish()
+	if index.more {
+		return v.bad(v.next(), "it is missing, though the index of marks names record %d", index.seq)
 	}
+	return index.err
 }
 
 func (v *verifier) checkRow(r row, index *indexScan) (Record, error) {
@@ -64,7 +64,14 @@ func (v *verifier) checkRow(r row, index *indexScan) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	if r.columns != columnsOf(record) {
+	want := columnsOf(record)
+	// An erasure deletes the caller and blanks these columns, and may have done only one so far.
+	blanked := r.subject == "" && r.email == "" && r.columns != want
+	if ref, has := record.Parts[CallerPart]; has && (blanked || record.Caller == Caller{}) {
+		v.missing.add(partKey{ref.Seq, CallerPart})
+		want.subject, want.email = r.subject, r.email
+	}
+	if r.columns != want {
 		return Record{}, v.bad(record.Seq, "its search columns differ from the signed record")
 	}
 	if index.more && index.seq > 0 && index.seq <= v.start.after.seq {
@@ -93,7 +100,7 @@ type indexScan struct {
 }
 
 // scanIndex leaves out the records appended after last, but not rows that name no record.
-func (s *store) scanIndex(ctx context.Context, last int64) (*indexScan, error) {
+func (s *store) scanIndex(ctx context.Context, after, last int64) (*indexScan, error) {
 	tx, err := s.readers.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
@@ -104,7 +111,8 @@ func (s *store) scanIndex(ctx context.Context, last int64) (*indexScan, error) {
 	}
 	if err == nil {
 		index.rows, err = tx.QueryContext(ctx, //nolint:rowserrcheck // advance checks it.
-			`SELECT seq, mark FROM postern_audit_marks WHERE seq <= $1 OR seq > (`+selectLastSeq+`) ORDER BY seq`, last)
+			`SELECT seq, mark FROM postern_audit_marks WHERE seq > $1 AND (seq <= $2 OR seq > (`+selectLastSeq+`))
+			AND mark <> '`+format2Mark+`' ORDER BY seq`, after, last)
 	}
 	if err != nil {
 		index.close()

@@ -2,7 +2,6 @@ package chain
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -14,6 +13,8 @@ import (
 	"testing/iotest"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
@@ -92,7 +93,7 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 		"key id changed":        {with(4, strings.Replace(lines[3], `"key_id":"`, `"key_id":"0`, 1)), 4, "not among the keys"},
 		"cut in a line":         {with(6, lines[5][:100]), 6, "cut short"},
 		"member added":          {with(6, strings.TrimSuffix(lines[5], "}")+`,"status":"failed"}`), 6, "damaged"},
-		"newer version":         {with(2, `{"v":2,"anything":true}`), 2, "format version 2"},
+		"newer version":         {with(2, `{"v":3,"anything":true}`), 2, "format version 3"},
 		"pretty-printed":        {[]string{"{", `  "v": 1,`}, 1, "reformatted"},
 		"endless line":          {with(2, strings.Repeat("x", maxLineBytes)), 2, "longer than"},
 	} {
@@ -170,12 +171,16 @@ func rewritten(t *rapid.T, lines []string, edited int) []string {
 		l, err := parseLine([]byte(line))
 		record, decodeErr := decode(l.record)
 		if i == edited {
-			record.Reason = "rewritten"
+			record.Code = "rewritten"
 		}
 		if i > 0 {
 			record.Prev = last.hash
 		}
-		text, encodeErr := record.encode()
+		text, encodeErr := json.Marshal(struct {
+			Record
+			Caller    struct{} `json:"caller,omitzero"`
+			Arguments struct{} `json:"arguments,omitzero"`
+		}{Record: record})
 		if err := errors.Join(err, decodeErr, encodeErr); err != nil {
 			t.Fatal(err)
 		}
@@ -300,16 +305,20 @@ func FuzzRecord(f *testing.F) {
 		f.Add("", []byte(strings.Repeat("[", depth)+strings.Repeat("]", depth)))
 	}
 	f.Fuzz(func(t *testing.T, s string, raw []byte) {
-		record := Record{Version: version, Event: Intent, Tool: s, Marks: []string{s}, Arguments: raw}
-		text, err := record.encode()
+		record := Record{Version: version, Seq: 1, Event: Intent, Tool: s, Caller: Caller{Subject: s}, Reason: s, Sealed: raw, Marks: []string{s}, Arguments: raw}
+		r, err := newRow(&record)
 		if err != nil {
 			return
 		}
-		if !json.Valid(text) || !utf8.Valid(text) || strings.ContainsAny(string(text), "\x00\r\n") {
+		text := r.appendLine(nil)
+		if !jsontext.Value(text).IsValid(lenient) || !utf8.Valid(text) || strings.ContainsAny(string(text), "\x00\r\n") {
 			t.Fatalf("%q cannot be stored as one line of text", text)
 		}
-		back, err := decode(text)
+		l, err := parseLine(text)
 		must(t, err)
+		back, err := decode(l.record)
+		must(t, err)
+		must(t, (&verifier{}).checkParts(&back, l.parts))
 		if columnsOf(back) != columnsOf(record) || !slices.Equal(indexKeys(back.Marks), indexKeys(record.Marks)) {
 			t.Errorf("got %+v, which is indexed unlike %+v", back, record)
 		}

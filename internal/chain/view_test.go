@@ -96,7 +96,7 @@ func TestHeavyRecordsAreAllRead(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		c := openChain(t, store)
 		heavy := marked("m")
-		heavy.Record.Reason = strings.Repeat("x", maxPageBytes/2)
+		heavy.Record.Code = strings.Repeat("x", maxPageBytes/2)
 		for range 5 {
 			add(t, c, heavy)
 		}
@@ -116,7 +116,7 @@ func TestAnUnreadableRecordNeverReadsAsNone(t *testing.T) {
 			add(t, c, marked(mark))
 		}
 		execSQL(t, store, `DELETE FROM postern_audit WHERE seq = 1;
-			UPDATE postern_audit SET record = replace(record, '"v":1', '"v":2') WHERE seq = 2`)
+			UPDATE postern_audit SET record = replace(record, '"v":2', '"v":3') WHERE seq = 2`)
 		for mark, want := range map[string]string{"gone": "record 1 cannot be read", "newer": "use a newer Postern"} {
 			entry := claim(mark)
 			wantError(t, <-start(t.Context(), c, entry), want)

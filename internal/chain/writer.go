@@ -35,6 +35,8 @@ type writer struct {
 
 	// seen is the newest head that this replica has read or written.
 	seen head
+	// checked is set once the store has been found fit to write to.
+	checked bool
 	// diverged is never cleared: guards cannot be trusted on a chain with a hole.
 	diverged atomic.Bool
 }
@@ -105,8 +107,11 @@ func (w *writer) begin() (*transaction, error) {
 	if err := w.halted(); err != nil {
 		return nil, err
 	}
-	if err := w.store.prepare(w.closing); err != nil {
-		return nil, err
+	if !w.checked {
+		if err := w.store.check(w.closing); err != nil {
+			return nil, err
+		}
+		w.checked = true
 	}
 	return w.store.lock(w.closing)
 }
@@ -118,8 +123,7 @@ func (w *writer) gather(p *pending) []*pending {
 	for size := 0; ; {
 		if p.ctx.Err() == nil && p.take() {
 			entries = append(entries, p)
-			r := &p.entry.Record
-			size += len(r.Arguments) + len(r.Result) + len(r.State) + len(r.Reason)
+			size += p.entry.Record.storedLength()
 		}
 		if len(entries) == maxBatch || size >= maxBatchBytes || len(w.queue) == 0 {
 			return entries
@@ -163,6 +167,10 @@ func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
+	format, err := found.headFormat()
+	if err != nil {
+		return nil, err
+	}
 	b := newBatch(ctx, tx, found, w.log)
 	for _, p := range entries {
 		p.record, p.err = b.add(p.ctx, p.entry)
@@ -172,6 +180,9 @@ func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 	}
 	if len(b.rows) == 0 {
 		return nil, nil
+	}
+	if format < 2 {
+		b.rows[0].keys = append(b.rows[0].keys, format2Mark)
 	}
 	b.rows[len(b.rows)-1].sign(w.key, b.rows[0].seq, b.head.seq)
 	return b.rows, tx.insert(ctx, b.rows)

@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"iter"
@@ -26,6 +27,12 @@ func (l recordList) Marked(_ context.Context, mark string) iter.Seq2[audit.Recor
 			}
 		}
 	}
+}
+
+func (recordList) Fetch(context.Context, ...string) error { return nil }
+
+func (recordList) Next(context.Context, string, string) (*audit.Record, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // books is a chain of charges, beside a plain list of them in hundredths.

@@ -4,18 +4,23 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"io"
 	"regexp"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // listing prints records in bounded memory.
 type listing interface {
+	// parts are those that it shows.
+	parts() []chain.Part
 	add(audit.Record) error
 	flush() error
 }
@@ -27,6 +32,8 @@ type tableListing struct {
 	printer terminal.Printer
 	rows    [][]string
 }
+
+func (*tableListing) parts() []chain.Part { return []chain.Part{chain.CallerPart} }
 
 func (l *tableListing) add(r audit.Record) error {
 	if l.rows == nil {
@@ -48,20 +55,21 @@ func (l *tableListing) flush() error {
 	return nil
 }
 
-type jsonListing struct {
-	out     *bufio.Writer
-	encoder *json.Encoder
+type jsonListing struct{ out *bufio.Writer }
+
+func (jsonListing) parts() []chain.Part {
+	return []chain.Part{chain.CallerPart, chain.ArgumentsPart, chain.AboutPart, chain.PreviewPart, chain.ResultPart, chain.ReasonPart}
 }
 
-func newJSONListing(w io.Writer) jsonListing {
-	out := bufio.NewWriter(w)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return jsonListing{out: out, encoder: encoder}
+func (l jsonListing) add(r audit.Record) error {
+	// A refusal is recorded with whatever the caller sent.
+	if err := json.MarshalWrite(l.out, r, jsontext.AllowDuplicateNames(true), json.Deterministic(true)); err != nil {
+		return err
+	}
+	return l.out.WriteByte('\n')
 }
 
-func (l jsonListing) add(r audit.Record) error { return l.encoder.Encode(r) }
-func (l jsonListing) flush() error             { return l.out.Flush() }
+func (l jsonListing) flush() error { return l.out.Flush() }
 
 type csvListing struct{ out *csv.Writer }
 
@@ -73,6 +81,10 @@ func newCSVListing(w io.Writer) csvListing {
 		"credential", "code", "reason", "count", "arguments", "result", "trace_id", "reference",
 	})
 	return csvListing{out}
+}
+
+func (csvListing) parts() []chain.Part {
+	return []chain.Part{chain.CallerPart, chain.ArgumentsPart, chain.ResultPart, chain.ReasonPart}
 }
 
 func (l csvListing) add(r audit.Record) error {

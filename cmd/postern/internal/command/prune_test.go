@@ -73,8 +73,8 @@ func TestAWriteServerWorksThroughAPrune(t *testing.T) {
 		server := testbed.Postgres(t)
 		name := server.NewDatabase(t)
 		server.Exec(t, name, must(audit.DDL("postgres"))+`CREATE ROLE writer LOGIN; CREATE ROLE pruner LOGIN;
-			GRANT SELECT, INSERT ON postern_audit, postern_audit_marks TO writer, pruner;
-			GRANT DELETE ON postern_audit, postern_audit_marks TO pruner`)
+			GRANT SELECT, INSERT ON postern_audit, postern_audit_marks, postern_audit_parts TO writer, pruner;
+			GRANT DELETE ON postern_audit, postern_audit_marks, postern_audit_parts TO pruner`)
 		n := newNotebook(t, server.DSN("writer", name))
 		_, got := run(t, 1, "audit", "prune", "--older-than", "1d")
 		wantText(t, got, "may DELETE", "permission denied")

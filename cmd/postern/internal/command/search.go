@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"math"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 type search struct {
@@ -49,7 +51,7 @@ func newAuditSearch() *cobra.Command {
 
 func (s search) check(cmd *cobra.Command) error {
 	events := []audit.Event{
-		audit.Intent, audit.Outcome, audit.Replayed, audit.Refused, audit.Approval, audit.Resolved, audit.Heartbeat, audit.Checkpoint,
+		audit.Intent, audit.Outcome, audit.Replayed, audit.Refused, audit.Approval, audit.Resolved, audit.Heartbeat, audit.Checkpoint, audit.Erasure,
 	}
 	switch f := s.filter; {
 	case f.Limit < 0 || f.AfterSeq < 0 || f.BeforeSeq < 0:
@@ -73,11 +75,11 @@ func refuseEmpty(cmd *cobra.Command, names ...string) error {
 }
 
 func (s search) run(cmd *cobra.Command) error {
-	chain, err := openChain(cmd, s.catalog)
+	c, err := openChain(cmd, s.catalog)
 	if err != nil {
 		return err
 	}
-	defer chain.Close()
+	defer c.Close()
 	filter := s.filter
 	if filter.Limit > 0 && filter.Limit < math.MaxInt {
 		filter.Limit++ // One more tells whether there is a next page.
@@ -85,7 +87,7 @@ func (s search) run(cmd *cobra.Command) error {
 	out, notes := s.listing(cmd), terminal.NewPrinter(cmd.ErrOrStderr())
 	var shown int
 	var last int64
-	for record, err := range chain.Search(cmd.Context(), filter) {
+	for record, err := range (*chain.Chain)(c).SearchParts(cmd.Context(), filter, out.parts()...) {
 		if err != nil {
 			return err
 		}
@@ -107,7 +109,7 @@ func (s search) run(cmd *cobra.Command) error {
 func (s search) listing(cmd *cobra.Command) listing {
 	switch out := cmd.OutOrStdout(); {
 	case s.asJSON:
-		return newJSONListing(out)
+		return jsonListing{bufio.NewWriter(out)}
 	case s.asCSV:
 		return newCSVListing(out)
 	default:

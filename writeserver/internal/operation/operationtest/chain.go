@@ -32,7 +32,7 @@ func (c *Chain) Append(ctx context.Context, entry audit.Entry) (audit.Record, er
 	record, head, now := entry.Record, len(c.Records()), time.Now().UTC().Truncate(time.Microsecond)
 	record.Seq, record.Time, record.Marks = int64(head+1), now, slices.Clone(record.Marks)
 	if entry.Guard != nil {
-		if err := entry.Guard(ctx, snapshot{c, head}, &record); err != nil {
+		if err := entry.Guard(ctx, snapshot{chain: c, head: head}, &record); err != nil {
 			return audit.Record{}, err
 		}
 	}
@@ -59,7 +59,7 @@ func (c *Chain) Records() []audit.Record {
 
 // View implements operation.Chain.
 func (c *Chain) View(context.Context, ...string) (audit.View, error) {
-	return snapshot{c, len(c.Records())}, nil
+	return snapshot{chain: c, head: len(c.Records())}, nil
 }
 
 // Unsettled implements operation.Chain, with one span.
@@ -77,6 +77,7 @@ func (c *Chain) Unsettled(_ context.Context, afterSeq int64) (ids []string, thro
 }
 
 type snapshot struct {
+	audit.View
 	chain *Chain
 	head  int
 }
