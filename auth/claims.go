@@ -4,14 +4,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-jose/go-jose/v4/json"
 	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
-// claims is a token's payload, or what introspection says of it. go-jose's
-// decoder reads it because that one matches names exactly: "Exp" is not "exp".
+// claims is a token's payload, or what introspection says of it.
 type claims struct {
 	Issuer    string           `json:"iss"`
 	Expiry    *jwt.NumericDate `json:"exp"`
@@ -27,7 +26,7 @@ func parseClaims(payload []byte) (*claims, error) {
 		return nil, err
 	}
 	c := &claims{all: all, payload: payload}
-	if err := json.Unmarshal(payload, c); err != nil {
+	if err := json.Unmarshal(payload, c, oidc.Lenient); err != nil {
 		return nil, fmt.Errorf("the token's claims cannot be read: %w", err)
 	}
 	return c, nil

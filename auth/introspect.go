@@ -4,14 +4,16 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
@@ -54,8 +56,8 @@ type refusal struct {
 	until time.Time
 }
 
-func newIntrospector(opts Introspection, source *oidc.Source) (*introspector, error) {
-	endpoint, err := newIntrospectionEndpoint(opts, source)
+func newIntrospector(opts Introspection, issuer string, client *http.Client) (*introspector, error) {
+	endpoint, err := newIntrospectionEndpoint(opts, issuer, client)
 	if err != nil {
 		return nil, err
 	}
@@ -104,17 +106,17 @@ func (i *issuer) askAbout(raw string, known bool) (*verifiedToken, error) {
 		return nil, fmt.Errorf("%s says that the token is not active: it is expired, revoked or unknown there", i.URL)
 	}
 	// Claims reach rules and stores, so a member that repeats the token must go.
-	maps.DeleteFunc(reply, func(_ string, member json.RawMessage) bool { return repeats(member, raw) })
-	payload, err := json.Marshal(reply)
+	maps.DeleteFunc(reply, func(_ string, member jsontext.Value) bool { return repeats(member, raw) })
+	payload, err := json.Marshal(reply, oidc.Lenient)
 	if err != nil {
 		return nil, err
 	}
 	return i.admitActive(payload, asked)
 }
 
-func repeats(member json.RawMessage, raw string) bool {
+func repeats(member jsontext.Value, raw string) bool {
 	var text string
-	return bytes.Contains(member, []byte(raw)) || (json.Unmarshal(member, &text) == nil && strings.Contains(text, raw))
+	return bytes.Contains(member, []byte(raw)) || (json.Unmarshal(member, &text, oidc.Lenient) == nil && strings.Contains(text, raw))
 }
 
 // admitActive checks what the issuer says of an active token, which may still

@@ -2,33 +2,28 @@ package auth
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
-	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // introspectionEndpoint is the wire side of RFC 7662.
 type introspectionEndpoint struct {
 	Introspection
-	source *oidc.Source
-	found  atomic.Pointer[foundEndpoint]
+	discovery *oidc.Discovery
+	// client follows no redirect, which would take a token or a secret elsewhere.
+	client http.Client
 }
 
-type foundEndpoint struct {
-	url string
-	// inForm is whether the issuer takes the client's secret in the form alone.
-	inForm bool
-	at     time.Time
-}
-
-func newIntrospectionEndpoint(opts Introspection, source *oidc.Source) (*introspectionEndpoint, error) {
+func newIntrospectionEndpoint(opts Introspection, issuer string, client *http.Client) (*introspectionEndpoint, error) {
 	if opts.ID == "" || opts.Secret == nil {
 		return nil, errors.New("introspection needs a client's id and secret")
 	}
@@ -37,39 +32,34 @@ func newIntrospectionEndpoint(opts Introspection, source *oidc.Source) (*introsp
 			return nil, fmt.Errorf("the introspection URL: %w", err)
 		}
 	}
-	return &introspectionEndpoint{Introspection: opts, source: source}, nil
+	e := &introspectionEndpoint{Introspection: opts, client: *client}
+	e.discovery = &oidc.Discovery{Issuer: issuer, Client: client, Endpoint: oidc.IntrospectionEndpoint}
+	e.client.CheckRedirect = safehttp.NoRedirects
+	return e, nil
 }
 
-func (e *introspectionEndpoint) locate(ctx context.Context) (*foundEndpoint, error) {
+func (e *introspectionEndpoint) locate(ctx context.Context) (oidc.Metadata, error) {
 	if e.URL != "" {
-		return &foundEndpoint{url: e.URL}, nil
+		return oidc.Metadata{IntrospectionURL: e.URL}, nil
 	}
-	known := e.found.Load()
-	if known != nil && time.Since(known.at) < refreshAfter {
-		return known, nil
-	}
-	about, err := e.source.Discover(ctx, "introspection_endpoint", func(m oidc.Metadata) string { return m.IntrospectionURL })
-	if err != nil {
-		return nil, err
-	}
-	found := &foundEndpoint{url: about.IntrospectionURL, at: time.Now(), inForm: oidc.WantsSecretInForm(about.IntrospectionMethods)}
-	e.found.Store(found)
-	return found, nil
+	return e.discovery.Metadata(ctx)
 }
 
 // ask returns what the issuer says of an active token, and nil for any other.
 // Its errors quote no reply, which may repeat the token or the secret.
-func (e *introspectionEndpoint) ask(ctx context.Context, raw string) (map[string]json.RawMessage, error) {
+func (e *introspectionEndpoint) ask(ctx context.Context, raw string) (map[string]jsontext.Value, error) {
 	request, err := e.request(ctx, raw)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := e.source.Post(request)
+	answer, err := oidc.Send(&e.client, request)
 	if err != nil {
 		return nil, err
 	}
-	var reply map[string]json.RawMessage
-	_ = json.Unmarshal(answer.Body, &reply) // What cannot be read has none of the members below.
+	var reply map[string]jsontext.Value
+	if json.Unmarshal(answer.Body, &reply, oidc.Lenient) != nil {
+		reply = nil // A reply that was cut short may have lost what would refuse the token.
+	}
 	switch status, active, code := answer.Status, string(reply["active"]), string(reply["error"]); {
 	case status == http.StatusOK && active == "true":
 		return reply, nil
@@ -95,17 +85,18 @@ func (e *introspectionEndpoint) request(ctx context.Context, raw string) (*http.
 		return nil, err
 	}
 	form := url.Values{"token": {raw}, "token_type_hint": {"access_token"}}
-	if found.inForm {
+	inForm := oidc.WantsSecretInForm(found.IntrospectionMethods)
+	if inForm {
 		form.Set("client_id", e.ID)
 		form.Set("client_secret", secret)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, found.url, strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, found.IntrospectionURL, strings.NewReader(form.Encode()))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.Header.Set("Accept", "application/json")
-	if !found.inForm {
+	if !inForm {
 		request.SetBasicAuth(url.QueryEscape(e.ID), url.QueryEscape(secret)) // RFC 6749, section 2.3.1
 	}
 	return request, nil

@@ -69,11 +69,15 @@ type issuer struct {
 }
 
 func newIssuer(given Issuer, opts Options) (*issuer, error) {
-	source, err := oidc.NewSource(given.URL, opts.HTTPClient)
+	_, err := oidc.ParseIdentifier(given.URL)
+	if err == nil {
+		err = oidc.CheckEndpoint(given.URL)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("an issuer's URL: %w", err)
 	}
-	i := &issuer{Issuer: given, keys: &keySet{fetch: source.FetchKeys, logger: opts.Logger.With("issuer", given.URL)}}
+	client := oidc.NewClient(opts.HTTPClient)
+	i := &issuer{Issuer: given, keys: &keySet{issuer: given.URL, client: client, logger: opts.Logger.With("issuer", given.URL)}}
 	if i.Audience == "" {
 		i.Audience = opts.Resource
 	}
@@ -82,7 +86,7 @@ func newIssuer(given Issuer, opts Options) (*issuer, error) {
 	i.stepsUp = asked && (opts.Grants == nil || i.Consented)
 	err = checkScopes(i.scopesToAsk(opts.Scopes))
 	if err == nil && given.Introspection != nil {
-		i.introspector, err = newIntrospector(*given.Introspection, source)
+		i.introspector, err = newIntrospector(*given.Introspection, given.URL, client)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the issuer %s: %w", given.URL, err)

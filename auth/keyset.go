@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -33,7 +34,8 @@ var (
 // keySet keeps one issuer's keys current. Calls drive its fetches, and at most
 // one fetch runs at a time.
 type keySet struct {
-	fetch  func(context.Context) ([]oidc.Key, error)
+	issuer string
+	client *http.Client
 	logger *slog.Logger
 
 	mu        sync.Mutex // never held during a fetch
@@ -62,7 +64,7 @@ func (s *keySet) lookup(ctx context.Context, id string) ([]oidc.Key, error) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if keys := withID(s.trusted(), id); len(keys) > 0 {
+	if keys := oidc.WithID(s.trusted(), id); len(keys) > 0 {
 		return keys, nil
 	}
 	if s.failure != nil {
@@ -84,7 +86,7 @@ func (s *keySet) knownOrFetching(id string) ([]oidc.Key, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.refreshIfOld()
-	keys := withID(s.trusted(), id)
+	keys := oidc.WithID(s.trusted(), id)
 	if len(keys) == 0 && time.Since(s.probedAt) >= unknownKeyEvery && s.startFetch() {
 		s.probedAt = time.Now()
 	}
@@ -121,7 +123,7 @@ func (s *keySet) startFetch() bool {
 func (s *keySet) runFetch() {
 	ctx, cancel := context.WithTimeout(context.Background(), oidc.FetchTimeout)
 	defer cancel()
-	keys, err := s.fetch(ctx)
+	keys, err := oidc.DiscoverKeys(ctx, s.client, s.issuer)
 	if err != nil {
 		s.logger.Warn("fetching the issuer's keys failed", "reason", reason(err))
 	}
@@ -135,8 +137,4 @@ func (s *keySet) runFetch() {
 	}
 	close(s.fetching)
 	s.fetching = nil
-}
-
-func withID(keys []oidc.Key, id string) []oidc.Key {
-	return slices.DeleteFunc(slices.Clone(keys), func(key oidc.Key) bool { return id != "" && key.KeyID != id })
 }

@@ -143,6 +143,7 @@ func TestDiscovery(t *testing.T) {
 			discoveryURL: nil,
 			"https://login.test/.well-known/oauth-authorization-server/realm": object{"issuer": issuerURL, "jwks_uri": keysURL},
 		}, 200, ""},
+		{"a member of the wrong type", object{discoveryURL: object{"issuer": issuerURL, "jwks_uri": keysURL, "scopes_supported": "openid"}}, 200, ""},
 		{"a key of an unknown kind", object{keysURL: object{"keys": []any{object{"kty": "new"}, key.Public()}}}, 200, ""},
 		{"a key for encryption", object{keysURL: object{"keys": []any{forEncryption}}}, 401, "publishes no key"},
 		{"a leaked private key", object{keysURL: object{"keys": []any{key}}}, 401, "publishes no key"},

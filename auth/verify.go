@@ -103,7 +103,7 @@ func (all issuers) verify(ctx context.Context, raw string, known bool) (*verifie
 			return i.introspect(ctx, raw, known)
 		}
 	}
-	return i.verifySigned(ctx, signed, c, declared)
+	return i.verifySigned(ctx, raw, header.KeyID, c, declared)
 }
 
 func (all issuers) urls() []string {
@@ -116,24 +116,20 @@ func (all issuers) urls() []string {
 
 // verifySigned first refuses what it can without the issuer's keys, so that
 // such a token causes no fetch and gets 401 in an outage too.
-func (i *issuer) verifySigned(ctx context.Context, signed *jose.JSONWebSignature, c *claims, declared bool) (*verifiedToken, error) {
+func (i *issuer) verifySigned(ctx context.Context, raw, keyID string, c *claims, declared bool) (*verifiedToken, error) {
 	caller, err := i.admit(c, declared)
 	if err != nil {
 		return nil, err
 	}
-	header := signed.Signatures[0].Header
-	candidates, err := i.keys.lookup(ctx, header.KeyID)
+	keys, err := i.keys.lookup(ctx, keyID)
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range candidates {
-		if key.Algorithm != "" && key.Algorithm != header.Algorithm {
-			continue
-		}
-		if _, err := signed.Verify(key.Key); err == nil {
-			expiry := c.Expiry.Time()
-			return &verifiedToken{caller: caller, issuer: i, expiry: expiry, expires: expiry.Add(oidc.ClockSkew), signer: &key}, nil
-		}
+	// admit has checked the audience, which may be in another claim than aud.
+	signed, err := oidc.Verify(ctx, raw, keys, i.URL, "")
+	if err != nil {
+		return nil, err
 	}
-	return nil, errors.New("the token's signature is wrong: no key of the issuer made it")
+	expiry := c.Expiry.Time()
+	return &verifiedToken{caller: caller, issuer: i, expiry: expiry, expires: expiry.Add(oidc.ClockSkew), signer: &signed.Signer}, nil
 }

@@ -76,6 +76,9 @@ func TestAcceptedTokens(t *testing.T) {
 		g.want(t, string(typ), signWith(t, key, typed(typ), nil), http.StatusOK)
 	}
 	g.want(t, "both audiences", sign(t, key, object{"aud": []string{writeURL, readURL}}), http.StatusOK)
+	g.want(t, "a number as sub", sign(t, key, object{"sub": 7}), http.StatusOK)
+	g.want(t, "claims that only look like registered ones", sign(t, key, object{"ISS": 1, "eXp": 1, "iSs": 2, "nBf": "x"}), http.StatusOK)
+	g.want(t, "half an emoji", sign(t, key, object{"name": json.RawMessage(`"cut \ud83d"`)}), http.StatusOK)
 	key.KeyID = ""
 	g.want(t, "no key id", sign(t, key, nil), http.StatusOK)
 	rs256.Algorithm = "PS256"

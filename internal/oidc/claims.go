@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-jose/go-jose/v4/json"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Claims is a JSON object of claims. go-jose's decoder reads it because that
-// one refuses duplicate names.
-type Claims map[string]json.RawMessage
+// Claims is a JSON object of claims. Names match exactly: "Groups" is not "groups".
+type Claims map[string]jsontext.Value
 
-// ParseClaims reads a token's payload.
+// ParseClaims reads a token's payload. It refuses a name that is given twice.
 func ParseClaims(payload []byte) (Claims, error) {
 	var c Claims
-	if err := json.Unmarshal(payload, &c); err != nil {
+	if err := json.Unmarshal(payload, &c, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("the token's claims cannot be read: %w", err)
 	}
 	return c, nil
@@ -25,7 +25,7 @@ func (c Claims) Has(name string) bool { return len(c[name]) > 0 && string(c[name
 
 // find returns the claim at path, or nil. A dot may lead into an object or be
 // part of a name, so each reading is tried, and two that succeed are an error.
-func (c Claims) find(path string) (found json.RawMessage, err error) {
+func (c Claims) find(path string) (found jsontext.Value, err error) {
 	if c.Has(path) {
 		found = c[path]
 	}
@@ -58,7 +58,7 @@ func (c Claims) Text(path string) (text string, err error) {
 		return "", err
 	case strings.ContainsRune("-0123456789", rune(claim[0])):
 		return string(claim), nil
-	case json.Unmarshal(claim, &text) != nil:
+	case json.Unmarshal(claim, &text, Lenient) != nil:
 		return "", fmt.Errorf("the claim %s must be a string", path)
 	default:
 		return text, nil
@@ -72,11 +72,11 @@ func (c Claims) List(path string) ([]string, error) {
 		return nil, err
 	}
 	var several []string
-	if json.Unmarshal(claim, &several) == nil {
+	if json.Unmarshal(claim, &several, Lenient) == nil {
 		return several, nil
 	}
 	var one string
-	if json.Unmarshal(claim, &one) != nil {
+	if json.Unmarshal(claim, &one, Lenient) != nil {
 		return nil, fmt.Errorf("the claim %s must be a string or an array of strings", path)
 	}
 	return []string{one}, nil

@@ -1,129 +1,139 @@
 package oidc
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
-
-	"github.com/postern-mcp/postern/internal/config/safehttp"
 )
 
 const (
-	// FetchTimeout bounds the fetch of an issuer's keys.
-	FetchTimeout = 10 * time.Second
-	maxRedirects = 5
+	// OpenIDPath is the name of the metadata in OpenID Connect Discovery, section 4.
+	OpenIDPath = "/.well-known/openid-configuration"
+	// OAuthPath is its name in RFC 8414, section 3.1.
+	OAuthPath = "/.well-known/oauth-authorization-server"
+
+	metadataLifetime = 5 * time.Minute
 )
 
-// Source reads an issuer's metadata, and its keys from where that says they are.
-type Source struct {
-	issuer       string
-	metadataURLs []string
-	client       *http.Client
-}
-
-// Metadata is what Postern uses of RFC 8414, section 2.
+// Metadata is what an authorization server says of itself (RFC 8414, section 2).
 type Metadata struct {
 	Issuer               string   `json:"issuer"`
 	KeysURL              string   `json:"jwks_uri"`
-	IntrospectionURL     string   `json:"introspection_endpoint"`
-	IntrospectionMethods []string `json:"introspection_endpoint_auth_methods_supported"`
+	ResponseTypes        []string `json:"response_types_supported"`
+	AuthorizationURL     string   `json:"authorization_endpoint,omitzero"`
+	TokenURL             string   `json:"token_endpoint,omitzero"`
+	RevocationURL        string   `json:"revocation_endpoint,omitzero"`
+	RegistrationURL      string   `json:"registration_endpoint,omitzero"`
+	IntrospectionURL     string   `json:"introspection_endpoint,omitzero"`
+	UserInfoURL          string   `json:"userinfo_endpoint,omitzero"`
+	Scopes               []string `json:"scopes_supported,omitzero"`
+	ResponseModes        []string `json:"response_modes_supported,omitzero"`
+	GrantTypes           []string `json:"grant_types_supported,omitzero"`
+	ChallengeMethods     []string `json:"code_challenge_methods_supported,omitzero"`
+	TokenMethods         []string `json:"token_endpoint_auth_methods_supported,omitzero"`
+	TokenSigning         []string `json:"token_endpoint_auth_signing_alg_values_supported,omitzero"`
+	RevocationMethods    []string `json:"revocation_endpoint_auth_methods_supported,omitzero"`
+	RevocationSigning    []string `json:"revocation_endpoint_auth_signing_alg_values_supported,omitzero"`
+	IntrospectionMethods []string `json:"introspection_endpoint_auth_methods_supported,omitzero"`
+	SubjectTypes         []string `json:"subject_types_supported,omitzero"`
+	Algorithms           []string `json:"id_token_signing_alg_values_supported,omitzero"`
+	NamesIssuer          bool     `json:"authorization_response_iss_parameter_supported,omitzero"`
+	TakesDocuments       bool     `json:"client_id_metadata_document_supported,omitzero"`
 }
 
-// NewSource checks the issuer's URL. The client may be nil.
-func NewSource(issuer string, client *http.Client) (*Source, error) {
-	u, err := ParseIdentifier(issuer)
+// Places is where an issuer's metadata may be. For an issuer with no path, the last two are one.
+type Places struct{ OAuth, OpenIDBeforePath, OpenID string }
+
+// PlacesOf returns the zero Places for an issuer that is no URL.
+func PlacesOf(issuer string) Places {
+	u, err := url.Parse(issuer)
 	if err != nil {
-		return nil, err
-	}
-	if err := requireTLS(u); err != nil {
-		return nil, err
-	}
-	guarded := *cmp.Or(client, http.DefaultClient)
-	guarded.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects {
-			return errors.New("too many redirects")
-		}
-		return requireTLS(next.URL)
+		return Places{}
 	}
 	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
-	return &Source{issuer: issuer, client: &guarded, metadataURLs: []string{
-		origin + path + "/.well-known/openid-configuration",       // OpenID Connect Discovery, section 4
-		origin + "/.well-known/oauth-authorization-server" + path, // RFC 8414, section 3.1
-	}}, nil
+	return Places{OAuth: origin + OAuthPath + path, OpenIDBeforePath: origin + OpenIDPath + path, OpenID: origin + path + OpenIDPath}
 }
 
-// FetchKeys reads the metadata each time, so that it follows keys that have moved.
-func (s *Source) FetchKeys(ctx context.Context) ([]Key, error) {
-	about, err := s.Discover(ctx, "jwks_uri", func(m Metadata) string { return m.KeysURL })
-	if err != nil {
-		return nil, err
-	}
-	document, err := s.get(ctx, about.KeysURL)
-	if err != nil {
-		return nil, err
-	}
-	return parseKeys(document)
+// ForClients lists them in the order in which an MCP client looks.
+func (p Places) ForClients() []string {
+	return slices.Compact([]string{p.OAuth, p.OpenIDBeforePath, p.OpenID})
 }
 
-// Discover returns the first metadata that gives a safe address for the named endpoint.
-func (s *Source) Discover(ctx context.Context, name string, address func(Metadata) string) (Metadata, error) {
+// ReadMetadata returns the metadata at one place, whichever issuer it names.
+func ReadMetadata(ctx context.Context, client *http.Client, place string) (m Metadata, err error) {
+	if err = GetJSON(ctx, client, place, &m); err == nil && m.Issuer == "" {
+		err = fmt.Errorf("%s %w", place, ErrNotDocument)
+	}
+	return m, err
+}
+
+// Endpoint is what a Discovery looks for.
+type Endpoint struct {
+	name       string
+	address    func(Metadata) string
+	openIDOnly bool
+}
+
+// The endpoints that Postern looks for.
+var (
+	KeysEndpoint          = Endpoint{name: "jwks_uri", address: func(m Metadata) string { return m.KeysURL }}
+	IntrospectionEndpoint = Endpoint{name: "introspection_endpoint", address: func(m Metadata) string { return m.IntrospectionURL }}
+	SignInEndpoint        = Endpoint{name: "authorization_endpoint", address: func(m Metadata) string { return m.AuthorizationURL }, openIDOnly: true}
+)
+
+// Discovery finds the first of an issuer's metadata that gives a safe address
+// for an endpoint. It is safe for concurrent use.
+type Discovery struct {
+	Issuer string
+	// Client comes from NewClient.
+	Client   *http.Client
+	Endpoint Endpoint
+
+	last atomic.Pointer[discovered]
+}
+
+type discovered struct {
+	Metadata
+	at time.Time
+}
+
+// Metadata asks the issuer only if its last answer is some minutes old.
+func (d *Discovery) Metadata(ctx context.Context) (Metadata, error) {
+	if last := d.last.Load(); last != nil && time.Since(last.at) < metadataLifetime {
+		return last.Metadata, nil
+	}
+	m, err := d.find(ctx)
+	if err == nil {
+		d.last.Store(&discovered{m, time.Now()})
+	}
+	return m, err
+}
+
+func (d *Discovery) find(ctx context.Context) (Metadata, error) {
+	all := PlacesOf(d.Issuer)
+	places := []string{all.OpenID, all.OAuth}
+	if d.Endpoint.openIDOnly {
+		places = places[:1]
+	}
 	var failures []error
-	for _, metadataURL := range s.metadataURLs {
-		about, err := s.metadataAt(ctx, metadataURL)
-		if err == nil {
-			if err = CheckEndpoint(address(about)); err == nil {
-				return about, nil
-			}
-			err = fmt.Errorf("%s gives no %s that will do: %w", metadataURL, name, err)
+	for _, place := range places {
+		m, err := ReadMetadata(ctx, d.Client, place)
+		switch unsafe := CheckEndpoint(d.Endpoint.address(m)); {
+		case err != nil:
+		case m.Issuer != d.Issuer:
+			err = fmt.Errorf("%s names the issuer %q, not %q; they must match exactly", place, m.Issuer, d.Issuer)
+		case unsafe != nil:
+			err = fmt.Errorf("%s gives no %s that will do: %w", place, d.Endpoint.name, unsafe)
+		default:
+			return m, nil
 		}
 		failures = append(failures, err)
 	}
 	return Metadata{}, errors.Join(failures...)
-}
-
-func (s *Source) metadataAt(ctx context.Context, metadataURL string) (about Metadata, err error) {
-	document, err := s.get(ctx, metadataURL)
-	if err != nil {
-		return about, err
-	}
-	if err := json.Unmarshal(document, &about); err != nil {
-		return about, fmt.Errorf("%s is not an issuer's metadata: %w", metadataURL, err)
-	}
-	if about.Issuer != s.issuer {
-		return about, fmt.Errorf("%s names the issuer %q, not %q; they must match exactly", metadataURL, about.Issuer, s.issuer)
-	}
-	return about, nil
-}
-
-func (s *Source) get(ctx context.Context, address string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Accept", "application/json, application/jwk-set+json")
-	reply, err := send(s.client, request)
-	if err == nil && reply.Status != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %d", address, reply.Status)
-	}
-	return reply.Body, err
-}
-
-// Post follows no redirect, which would take a token or a secret elsewhere.
-func (s *Source) Post(request *http.Request) (safehttp.Reply, error) {
-	client := *s.client
-	client.CheckRedirect = safehttp.NoRedirects
-	return send(&client, request)
-}
-
-func send(client *http.Client, request *http.Request) (safehttp.Reply, error) {
-	reply, err := safehttp.Send(client, request, MaxDocumentBytes)
-	if err != nil && reply.Status != 0 {
-		err = fmt.Errorf("reading %s: %w", request.URL.Redacted(), err)
-	}
-	return reply, err
 }

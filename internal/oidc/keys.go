@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto"
 	"crypto/rsa"
-	"encoding/json"
 	"errors"
+	"net/http"
+	"slices"
 
 	"github.com/go-jose/go-jose/v4"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // minRSABits is the floor of RFC 7518, section 3.3.
@@ -24,16 +26,39 @@ func (k Key) Equal(other Key) bool {
 	return k.thumbprint == other.thumbprint && k.KeyID == other.KeyID && k.Algorithm == other.Algorithm
 }
 
-// parseKeys returns the signing keys of a JWK Set. It passes over keys that it
-// cannot use, as RFC 7517, section 5 asks. A set with none is still an answer:
-// the issuer has withdrawn them all.
-func parseKeys(document []byte) ([]Key, error) {
-	var set struct {
-		Keys []json.RawMessage `json:"keys"`
+// WithID returns the keys with that id, or all of them for a token that names none.
+func WithID(keys []Key, id string) []Key {
+	return slices.DeleteFunc(slices.Clone(keys), func(key Key) bool { return id != "" && key.KeyID != id })
+}
+
+// DiscoverKeys reads the metadata each time, so that it follows keys that have moved.
+func DiscoverKeys(ctx context.Context, client *http.Client, issuer string) ([]Key, error) {
+	m, err := (&Discovery{Issuer: issuer, Client: client, Endpoint: KeysEndpoint}).find(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err := json.Unmarshal(document, &set); err != nil || set.Keys == nil {
+	return FetchKeys(ctx, client, m.KeysURL)
+}
+
+// FetchKeys returns the signing keys of a JWK Set. A set with none is still an
+// answer: the issuer has withdrawn them all.
+func FetchKeys(ctx context.Context, client *http.Client, address string) ([]Key, error) {
+	var set keyDocument
+	if err := GetJSON(ctx, client, address, &set); err != nil {
+		return nil, err
+	}
+	if set.Keys == nil {
 		return nil, errors.New("the reply from jwks_uri is not a JSON Web Key Set")
 	}
+	return set.signingKeys(), nil
+}
+
+type keyDocument struct {
+	Keys []jsontext.Value `json:"keys"`
+}
+
+// signingKeys passes over keys that it cannot use, as RFC 7517, section 5 asks.
+func (set keyDocument) signingKeys() []Key {
 	var keys []Key
 	for _, entry := range set.Keys {
 		var key jose.JSONWebKey
@@ -44,7 +69,7 @@ func parseKeys(document []byte) ([]Key, error) {
 			keys = append(keys, Key{JSONWebKey: key, thumbprint: string(thumbprint)})
 		}
 	}
-	return keys, nil
+	return keys
 }
 
 // VerifiesSignatures reports whether a key is public, for signing, and strong enough.
@@ -54,20 +79,4 @@ func VerifiesSignatures(key jose.JSONWebKey) bool {
 	}
 	rsaKey, isRSA := key.Key.(*rsa.PublicKey)
 	return !isRSA || rsaKey.N.BitLen() >= minRSABits
-}
-
-// CheckKeys fetches an issuer's keys as a server would, and says why if that
-// fails or none of them can verify a token.
-func CheckKeys(ctx context.Context, issuer string) error {
-	source, err := NewSource(issuer, nil)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, FetchTimeout)
-	defer cancel()
-	keys, err := source.FetchKeys(ctx)
-	if err == nil && len(keys) == 0 {
-		return errors.New("its jwks_uri has no public signing key that will do")
-	}
-	return err
 }

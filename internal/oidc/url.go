@@ -27,7 +27,7 @@ func requireTLS(u *url.URL) error {
 	if safehttp.IsSecure(u) {
 		return nil
 	}
-	return fmt.Errorf("%q must use https, unless it is on loopback", u.Redacted())
+	return fmt.Errorf("%q must use https, as plain http is for loopback alone", u.Redacted())
 }
 
 // CheckEndpoint refuses an address that keys or tokens must not travel by.

@@ -3,10 +3,11 @@ package signin
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/auth"
@@ -19,16 +20,16 @@ import (
 const Pairwise = "postern_pairwise"
 
 // claims is a map, so that names match exactly: "Groups" is not "groups".
-type claims map[string]json.RawMessage
+type claims map[string]jsontext.Value
 
 func (c claims) has(name string) bool { return c[name] != nil && string(c[name]) != "null" }
 
 func (c claims) text(name string) (text string) {
-	_ = json.Unmarshal(c[name], &text) // Any other type reads as absent.
+	_ = json.Unmarshal(c[name], &text, oidc.Lenient) // Any other type reads as absent.
 	return text
 }
 
-func (c claims) setText(name, text string) { c[name], _ = json.Marshal(text) }
+func (c claims) setText(name, text string) { c[name], _ = json.Marshal(text, oidc.Lenient) }
 
 // namesGroups tells a person who is in no group from one whose groups were left out.
 func (c claims) namesGroups(person tool.Caller, paths auth.ClaimPaths) bool {
@@ -52,16 +53,16 @@ func (c claims) withoutUnverifiedEmail(person tool.Caller, paths auth.ClaimPaths
 	}
 	delete(c, "email")
 	delete(c, "email_verified")
-	person.Claims, err = json.Marshal(c)
+	person.Claims, err = json.Marshal(c, oidc.Lenient)
 	return person, err
 }
 
 // identify makes a person of what the provider said, and asks userinfo for what it left out.
-func (c *Client) identify(ctx context.Context, provider *metadata, tokens *oauth2.Token, said claims, paths auth.ClaimPaths) (tool.Caller, error) {
+func (c *Client) identify(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, said claims, paths auth.ClaimPaths) (tool.Caller, error) {
 	// The library lets one provider spell its issuer in two ways.
 	said.setText("iss", c.issuer)
 	complete, err := c.isComplete(said, paths)
-	if err == nil && !complete && provider.UserInfoEndpoint() != "" {
+	if err == nil && !complete && provider.UserInfoURL != "" {
 		// A failure is final, since a rule may bar someone for a group that only userinfo names.
 		err = c.addUserInfo(ctx, provider, tokens, said)
 	}
@@ -72,13 +73,14 @@ func (c *Client) identify(ctx context.Context, provider *metadata, tokens *oauth
 		delete(said, name)
 	}
 	subject := c.options.Claims.Subject
-	pairwise := provider.givesOnlyPairwiseSubjects() && (len(subject) == 0 || slices.Contains(subject, "sub"))
+	onlyPairwise := len(provider.SubjectTypes) > 0 && !slices.Contains(provider.SubjectTypes, "public")
+	pairwise := onlyPairwise && (len(subject) == 0 || slices.Contains(subject, "sub"))
 	// What Okta's access tokens have in uid, its ID tokens have in sub alone.
 	if c.options.ClaimsOfAccessTokens && slices.Contains(subject, "uid") && !said.has("uid") {
 		said["uid"], pairwise = said["sub"], pairwise || slices.Contains(provider.SubjectTypes, "pairwise")
 	}
 	if pairwise {
-		said[Pairwise] = json.RawMessage("true")
+		said[Pairwise] = jsontext.Value("true")
 	}
 	person, err := c.callerOf(said, paths)
 	if err != nil || !c.options.VerifiedEmailOnly {
@@ -98,7 +100,7 @@ func (c *Client) isComplete(said claims, paths auth.ClaimPaths) (bool, error) {
 }
 
 func (c *Client) callerOf(said claims, paths auth.ClaimPaths) (tool.Caller, error) {
-	payload, err := json.Marshal(said)
+	payload, err := json.Marshal(said, oidc.Lenient)
 	if err != nil {
 		return tool.Caller{}, err
 	}

@@ -14,7 +14,7 @@ var ErrCredentials = errors.New("the provider refuses the client")
 // TryCredentials redeems a code that does not exist, to see whether the provider
 // blames the code or the client. Some look at the code first, so nil is no proof.
 func (c *Client) TryCredentials(ctx context.Context) error {
-	provider, err := c.discover(ctx)
+	provider, err := c.discovery.Metadata(ctx)
 	if err != nil {
 		return err
 	}

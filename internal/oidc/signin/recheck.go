@@ -2,12 +2,13 @@ package signin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
 
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -35,7 +36,7 @@ func (s session) encode() []byte {
 	if s.RefreshToken == "" {
 		return nil
 	}
-	encoded, _ := json.Marshal(s) // It has only text, numbers and booleans.
+	encoded, _ := json.Marshal(s, oidc.Lenient) // It has only text, numbers and booleans.
 	return encoded
 }
 
@@ -47,7 +48,7 @@ func (c *Client) Recheck(ctx context.Context, encoded []byte) (person tool.Calle
 	if json.Unmarshal(encoded, &last) != nil || last.Version != sessionVersion || last.RefreshToken == "" {
 		return tool.Caller{}, nil, fmt.Errorf("%w: this version has nothing to ask it with", ErrRefused)
 	}
-	provider, err := c.discover(ctx)
+	provider, err := c.discovery.Metadata(ctx)
 	if err != nil {
 		return tool.Caller{}, nil, err
 	}
@@ -74,7 +75,7 @@ func (c *Client) Recheck(ctx context.Context, encoded []byte) (person tool.Calle
 	return person, last.encode(), nil
 }
 
-func (c *Client) reidentify(ctx context.Context, provider *metadata, tokens *oauth2.Token, last session) (tool.Caller, error) {
+func (c *Client) reidentify(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, last session) (tool.Caller, error) {
 	said, err := c.verify(ctx, provider, tokens)
 	if errors.Is(err, errNoIDToken) {
 		return c.byUserInfo(ctx, provider, tokens, last)
@@ -92,7 +93,7 @@ func (c *Client) reidentify(ctx context.Context, provider *metadata, tokens *oau
 // byUserInfo is for a provider that gives no new ID token. Where it falls
 // silent on groups, the old ones may be stale, and to assume none could lift a
 // rule that bars a group. So only a new sign-in can tell.
-func (c *Client) byUserInfo(ctx context.Context, provider *metadata, tokens *oauth2.Token, last session) (tool.Caller, error) {
+func (c *Client) byUserInfo(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, last session) (tool.Caller, error) {
 	said, paths := claims{}, c.options.Claims
 	said.setText("sub", last.Sub)
 	paths.Subject = nil // Its other parts may be in ID tokens alone.

@@ -4,7 +4,6 @@
 package signin
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,14 +12,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 
-	"github.com/coreos/go-oidc/v3/oidc"
+	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -48,7 +47,7 @@ type Client struct {
 	options    Options
 	issuer, id string
 	http       *http.Client
-	known      atomic.Pointer[metadata]
+	discovery  *oidc.Discovery
 }
 
 // New checks the settings and does not touch the network, so a server starts while its provider is down.
@@ -62,8 +61,9 @@ func New(o Options) (*Client, error) {
 	if err := errors.Join(issuerErr, idErr, secretErr); err != nil {
 		return nil, err
 	}
-	transport := cmp.Or(cmp.Or(o.HTTPClient, http.DefaultClient).Transport, http.DefaultTransport)
-	return &Client{options: o, issuer: issuer, id: id, http: &http.Client{Timeout: requestTimeout, Transport: guarded{transport}}}, nil
+	client := oidc.NewClient(o.HTTPClient)
+	discovery := &oidc.Discovery{Issuer: issuer, Client: client, Endpoint: oidc.SignInEndpoint}
+	return &Client{options: o, issuer: issuer, id: id, http: client, discovery: discovery}, nil
 }
 
 // Attempt is the secrets of one sign-in, which are kept from Begin to Finish.
@@ -88,17 +88,17 @@ type Wishes struct {
 // Begin returns the address at which the person signs in. It always has a PKCE
 // challenge, since some providers check one without saying so in their metadata.
 func (c *Client) Begin(ctx context.Context, state string, a Attempt, wishes Wishes) (string, error) {
-	provider, err := c.discover(ctx)
+	provider, err := c.discovery.Metadata(ctx)
 	if err != nil {
 		return "", err
 	}
 	oauth := c.config(provider)
-	oauth.Scopes = slices.Concat([]string{oidc.ScopeOpenID, "email", "profile"}, c.options.Client.Scopes)
-	if wishes.Offline && slices.Contains(provider.Scopes, oidc.ScopeOfflineAccess) {
-		oauth.Scopes = append(oauth.Scopes, oidc.ScopeOfflineAccess)
+	oauth.Scopes = slices.Concat([]string{gooidc.ScopeOpenID, "email", "profile"}, c.options.Client.Scopes)
+	if wishes.Offline && slices.Contains(provider.Scopes, gooidc.ScopeOfflineAccess) {
+		oauth.Scopes = append(oauth.Scopes, gooidc.ScopeOfflineAccess)
 	}
 	oauth.Scopes = slices.Compact(slices.Sorted(slices.Values(oauth.Scopes)))
-	parameters := []oauth2.AuthCodeOption{oidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)}
+	parameters := []oauth2.AuthCodeOption{gooidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)}
 	for name, text := range c.options.Parameters {
 		parameters = append(parameters, oauth2.SetAuthURLParam(name, text))
 	}
@@ -123,7 +123,7 @@ func withLogin(prompt string) string {
 // Finish turns the query of the provider's redirect into the person who signed
 // in. The session is for Recheck: a secret, and nil if the provider gave no refresh token.
 func (c *Client) Finish(ctx context.Context, answer url.Values, a Attempt) (person tool.Caller, session []byte, err error) {
-	provider, err := c.discover(ctx)
+	provider, err := c.discovery.Metadata(ctx)
 	if err != nil {
 		return tool.Caller{}, nil, err
 	}
@@ -149,7 +149,7 @@ func (c *Client) Finish(ctx context.Context, answer url.Values, a Attempt) (pers
 	return person, sessionOf(tokens, said, person).encode(), nil
 }
 
-func (c *Client) checkAnswer(provider *metadata, answer url.Values) error {
+func (c *Client) checkAnswer(provider oidc.Metadata, answer url.Values) error {
 	switch code := answer.Get("error"); {
 	case answer.Has("iss") && answer.Get("iss") != c.issuer: // RFC 9207
 		return errors.New("the answer is from another issuer")
@@ -157,7 +157,7 @@ func (c *Client) checkAnswer(provider *metadata, answer url.Values) error {
 		return fmt.Errorf("%w: it answered %q", ErrRefused, code)
 	case code != "":
 		return fmt.Errorf("the provider answered %.64q: %.200q", code, answer.Get("error_description"))
-	case provider.NamesItself && !answer.Has("iss"):
+	case provider.NamesIssuer && !answer.Has("iss"):
 		return errors.New("the answer has no iss, which this provider's metadata promises")
 	case answer.Get("code") == "":
 		return errors.New("the answer has no code")

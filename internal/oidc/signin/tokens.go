@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	gooidc "github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/internal/oidc"
@@ -36,14 +37,14 @@ func (e tokenError) blamesGrant() bool {
 	return e.status <= http.StatusForbidden && !e.blamesClient() && !slices.Contains(others, e.code)
 }
 
-func (c *Client) config(provider *metadata) *oauth2.Config {
-	return &oauth2.Config{ClientID: c.id, Endpoint: provider.Endpoint(), RedirectURL: c.options.RedirectURL}
+func (c *Client) config(provider oidc.Metadata) *oauth2.Config {
+	return &oauth2.Config{ClientID: c.id, Endpoint: oauth2.Endpoint{AuthURL: provider.AuthorizationURL, TokenURL: provider.TokenURL}, RedirectURL: c.options.RedirectURL}
 }
 
 // grant asks the token endpoint, with the secret read anew so that it may be
 // rotated. The library would try a second way to authenticate after any
 // failure, and so hide a refusal of the grant behind one of the client.
-func (c *Client) grant(ctx context.Context, provider *metadata, ask func(context.Context, *oauth2.Config) (*oauth2.Token, error)) (tokens *oauth2.Token, err error) {
+func (c *Client) grant(ctx context.Context, provider oidc.Metadata, ask func(context.Context, *oauth2.Config) (*oauth2.Token, error)) (tokens *oauth2.Token, err error) {
 	config := c.config(provider)
 	if config.ClientSecret, err = c.options.Client.Secret.Resolve(); err != nil {
 		return nil, err
@@ -62,25 +63,29 @@ func (c *Client) grant(ctx context.Context, provider *metadata, ask func(context
 	return nil, c.options.Client.ID.Errorf("%w; check this client's id and secret at the provider", failure)
 }
 
-func authStyles(provider *metadata, secret string) []oauth2.AuthStyle {
-	if secret == "" || oidc.WantsSecretInForm(provider.AuthMethods) {
+func authStyles(provider oidc.Metadata, secret string) []oauth2.AuthStyle {
+	if secret == "" || oidc.WantsSecretInForm(provider.TokenMethods) {
 		return []oauth2.AuthStyle{oauth2.AuthStyleInParams}
 	}
 	return []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams}
 }
 
 // verify fetches the keys anew, so one that was withdrawn is not trusted. Only a redeemed grant gets this far.
-func (c *Client) verify(ctx context.Context, provider *metadata, tokens *oauth2.Token) (claims, error) {
+func (c *Client) verify(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token) (claims, error) {
 	raw, _ := tokens.Extra("id_token").(string)
 	if raw == "" {
 		return nil, errNoIDToken
 	}
-	id, err := provider.VerifierContext(gooidc.ClientContext(ctx, c.http), &gooidc.Config{ClientID: c.id}).Verify(ctx, raw)
+	keys, err := oidc.FetchKeys(ctx, c.http, provider.KeysURL)
+	if err != nil {
+		return nil, err
+	}
+	id, err := oidc.Verify(ctx, raw, keys, c.issuer, c.id)
 	if err != nil {
 		return nil, err
 	}
 	var said claims
-	switch err := id.Claims(&said); {
+	switch err := json.Unmarshal(id.Payload, &said, oidc.Lenient); {
 	case err != nil:
 		return nil, err
 	case said.text("sub") == "":

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/coreos/go-oidc/v3/oidc"
+	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 var (
@@ -16,11 +18,13 @@ var (
 )
 
 // addUserInfo fills in the claims that are absent.
-func (c *Client) addUserInfo(ctx context.Context, provider *metadata, tokens *oauth2.Token, said claims) error {
+func (c *Client) addUserInfo(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, said claims) error {
 	const advice = "mend it, or have the ID token carry email, email_verified and groups"
 	watch := &statusWatch{next: c.http.Transport}
 	var more claims
-	info, err := provider.UserInfo(oidc.ClientContext(ctx, &http.Client{Timeout: requestTimeout, Transport: watch}), oauth2.StaticTokenSource(tokens))
+	ctx = gooidc.ClientContext(ctx, &http.Client{Timeout: c.http.Timeout, Transport: watch})
+	endpoints := gooidc.ProviderConfig{UserInfoURL: provider.UserInfoURL, JWKSURL: provider.KeysURL}
+	info, err := endpoints.NewProvider(ctx).UserInfo(ctx, oauth2.StaticTokenSource(tokens))
 	switch {
 	case watch.status == http.StatusUnauthorized || watch.status == http.StatusForbidden:
 		return fmt.Errorf("%w; %s", errTokenRefused, advice)

@@ -23,14 +23,11 @@ const (
 
 // Algorithms returns token_endpoint_auth_signing_alg_values_supported, which
 // RFC 8414 requires if Methods has private_key_jwt.
-func (r *Registry) Algorithms() (names []string) {
+func (r *Registry) Algorithms() []string {
 	if r.keySets == nil {
 		return nil
 	}
-	for _, algorithm := range oidc.Algorithms {
-		names = append(names, string(algorithm))
-	}
-	return names
+	return oidc.AlgorithmNames()
 }
 
 // byAssertion follows RFC 7523, section 3. It checks what it can before it fetches anything.

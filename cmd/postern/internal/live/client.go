@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const addLogin = "add a `login` section, so that postern-login signs people in at this provider"
 
 // checkSignIn reads the issuer's metadata as a client that is about to sign in does.
-func (i issuer) checkSignIn(m metadata, address string) {
-	if i.Consented && address != clientPlaces(i.url)[0] {
+func (i issuer) checkSignIn(m oidc.Metadata, address string) {
+	if i.Consented && address != oidc.PlacesOf(i.url).OAuth {
 		i.add(Warning, "issuer-metadata", "postern-login's metadata is not at the first place where clients look, and some look no further", routeLogin(i.url))
 	}
 	if !i.checkCodeFlow(m, "list first the issuer at which people sign in") {
@@ -30,7 +32,7 @@ func (i issuer) checkSignIn(m metadata, address string) {
 	}
 }
 
-func (i issuer) checkRegistration(m metadata) {
+func (i issuer) checkRegistration(m oidc.Metadata) {
 	const why = " neither registers clients nor takes client ID metadata documents, so only a client that you register there by hand can sign in"
 	switch {
 	case m.RegistrationURL != "" && m.TakesDocuments:
@@ -50,7 +52,7 @@ func (i issuer) checkRegistration(m metadata) {
 }
 
 // checkScopes only warns, since an issuer need not list all that it knows.
-func (i issuer) checkScopes(m metadata, s *server) {
+func (i issuer) checkScopes(m oidc.Metadata, s *server) {
 	asked := slices.Clone(i.RequestScopes[s.side])
 	if len(asked) == 0 && i.catalog.Auth.Grants == nil && len(i.Claims.Scopes) == 0 {
 		for _, scope := range i.catalog.Scopes(s.side) {

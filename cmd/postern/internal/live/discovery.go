@@ -4,58 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
-// metadata is what an authorization server says of itself (RFC 8414, section 2).
-type metadata struct {
-	Issuer           string   `json:"issuer"`
-	AuthorizationURL string   `json:"authorization_endpoint"`
-	TokenURL         string   `json:"token_endpoint"`
-	RegistrationURL  string   `json:"registration_endpoint"`
-	TakesDocuments   bool     `json:"client_id_metadata_document_supported"`
-	ResponseTypes    []string `json:"response_types_supported"`
-	GrantTypes       []string `json:"grant_types_supported"`
-	ChallengeMethods []string `json:"code_challenge_methods_supported"`
-	Scopes           []string `json:"scopes_supported"`
-}
-
-const openIDPath = "/.well-known/openid-configuration"
-
-// clientPlaces is where an MCP client looks for an issuer's metadata, in order.
-func clientPlaces(issuer string) []string {
-	u, err := url.Parse(issuer)
-	if err != nil {
-		return nil
-	}
-	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
-	return slices.Compact([]string{origin + "/.well-known/oauth-authorization-server" + path, origin + openIDPath + path, origin + path + openIDPath})
-}
-
-// discover returns the first document at the places, and where it is.
-func discover(ctx context.Context, places ...string) (m metadata, address string, err error) {
+// discover returns the first document at the places, and where it is. It gives up where a client does.
+func discover(ctx context.Context, places ...string) (m oidc.Metadata, address string, err error) {
 	var failures []string
 	for _, address := range places {
-		m = metadata{}
-		switch err = fetchJSON(ctx, address, &m); {
-		case err == nil && m.Issuer != "":
+		if m, err = oidc.ReadMetadata(ctx, documents, address); err == nil {
 			return m, address, nil
-		case err == nil:
-			err = fmt.Errorf("%s %w", address, errNotJSON)
 		}
 		// A client goes on to the next place only where one has nothing.
-		if failure, answered := errors.AsType[statusError](err); !errors.Is(err, errNotJSON) && (!answered || failure.status >= 500) {
-			return metadata{}, "", err
+		if failure, answered := errors.AsType[oidc.StatusError](err); !errors.Is(err, oidc.ErrNotDocument) && (!answered || failure.Status >= 500) {
+			return oidc.Metadata{}, "", err
 		}
 		failures = append(failures, err.Error())
 	}
-	return metadata{}, "", errors.New(strings.Join(failures, ", and "))
+	return oidc.Metadata{}, "", errors.New(strings.Join(failures, ", and "))
 }
 
 // checkName reports whether the metadata is that of the issuer.
-func (n notes) checkName(m metadata, address, issuer string) bool {
+func (n notes) checkName(m oidc.Metadata, address, issuer string) bool {
 	if m.Issuer == issuer {
 		return true
 	}
@@ -71,7 +43,7 @@ func (n notes) checkName(m metadata, address, issuer string) bool {
 }
 
 // checkCodeFlow reports whether a person can sign in with a browser.
-func (n notes) checkCodeFlow(m metadata, fix string) bool {
+func (n notes) checkCodeFlow(m oidc.Metadata, fix string) bool {
 	omits := func(list []string, item string) bool { return list != nil && !slices.Contains(list, item) }
 	switch {
 	case !isSecure(m.AuthorizationURL) || !isSecure(m.TokenURL):
@@ -82,4 +54,14 @@ func (n notes) checkCodeFlow(m metadata, fix string) bool {
 		return true
 	}
 	return false
+}
+
+// tryKeys fetches an issuer's keys as a server would, and says why if that
+// fails or none of them can verify a token.
+func tryKeys(ctx context.Context, issuer string) error {
+	keys, err := oidc.DiscoverKeys(ctx, documents, issuer)
+	if err == nil && len(keys) == 0 {
+		return errors.New("its jwks_uri has no public signing key that will do")
+	}
+	return err
 }

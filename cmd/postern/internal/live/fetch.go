@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,11 +18,14 @@ import (
 
 const (
 	patience         = 10 * time.Second
-	maxRedirects     = 5
 	maxToolListBytes = 32 << 20
 )
 
-var client = &http.Client{Timeout: patience, CheckRedirect: safehttp.NoRedirects}
+var (
+	client = &http.Client{Timeout: patience, CheckRedirect: safehttp.NoRedirects}
+	// documents reads what is public, and follows redirects as clients do.
+	documents = oidc.NewClient(nil)
+)
 
 type reply safehttp.Reply
 
@@ -50,42 +52,6 @@ func send(ctx context.Context, method, address string, header http.Header, body 
 	}
 }
 
-// fetch reads a public document, and follows redirects as clients do.
-func fetch(ctx context.Context, address string) (reply, error) {
-	for range maxRedirects + 1 {
-		r, err := send(ctx, http.MethodGet, address, http.Header{"Accept": {"application/json"}}, nil, oidc.MaxDocumentBytes)
-		next := r.redirect(address)
-		if err != nil || next == nil {
-			return r, err
-		}
-		address = next.String()
-	}
-	return reply{}, fmt.Errorf("%s redirects too often", withoutQuery(address))
-}
-
-// fetchJSON decodes a document into the struct that into points to.
-func fetchJSON[T any](ctx context.Context, address string, into *T) error {
-	r, err := fetch(ctx, address)
-	switch {
-	case err != nil:
-		return err
-	case r.Status != http.StatusOK:
-		return statusError{address, r.Status}
-	case json.Unmarshal(r.Body, into) != nil:
-		return fmt.Errorf("%s %w", address, errNotJSON)
-	}
-	return nil
-}
-
-var errNotJSON = errors.New("does not give the JSON document that belongs there")
-
-type statusError struct {
-	address string
-	status  int
-}
-
-func (e statusError) Error() string { return fmt.Sprintf("%s answers %d", e.address, e.status) }
-
 // redirect returns where the reply to a request for an address points, or nil.
 func (r reply) redirect(from string) *url.URL {
 	base, err := url.Parse(from)
@@ -98,8 +64,8 @@ func (r reply) redirect(from string) *url.URL {
 
 // isDown tells a server that is not there, or not yet, from one that is set up wrongly.
 func isDown(err error) bool {
-	if failure, ok := errors.AsType[statusError](err); ok {
-		return failure.status >= http.StatusBadGateway && failure.status <= http.StatusGatewayTimeout
+	if failure, ok := errors.AsType[oidc.StatusError](err); ok {
+		return failure.Status >= http.StatusBadGateway && failure.Status <= http.StatusGatewayTimeout
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, network := errors.AsType[net.Error](err)

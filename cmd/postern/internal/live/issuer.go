@@ -32,7 +32,7 @@ func (i issuer) check(ctx context.Context) {
 	if err := i.catalog.CheckAudiences(i.Issuer); err != nil {
 		i.add(Error, "shared-audience", "both servers have one audience at this issuer, so neither starts", "give each its own, or tell them apart with `require`")
 	}
-	m, address, err := discover(ctx, clientPlaces(i.url)...)
+	m, address, err := discover(ctx, oidc.PlacesOf(i.url).ForClients()...)
 	switch {
 	case err == nil:
 		if !i.checkName(m, address, i.url) {
@@ -60,11 +60,11 @@ func (i issuer) check(ctx context.Context) {
 }
 
 func routeLogin(url string) string {
-	return fmt.Sprintf("route %s, and all under %s, to postern-login", clientPlaces(url)[0], url)
+	return fmt.Sprintf("route %s, and all under %s, to postern-login", oidc.PlacesOf(url).OAuth, url)
 }
 
 func (i issuer) checkKeys(ctx context.Context) {
-	switch err := oidc.CheckKeys(ctx, i.url); {
+	switch err := tryKeys(ctx, i.url); {
 	case err == nil:
 		i.pass("%s publishes its metadata and its keys", i.url)
 	case i.Introspection != nil:

@@ -52,7 +52,7 @@ func TestDiagnoses(t *testing.T) {
 		"challenge stripped": {steps{route("/read/mcp", answer(401, nil))}, "error server-challenge", "no Bearer challenge"},
 		"metadata unrouted":  {steps{route(readMetadata, http.NotFound)}, "error resource-metadata", "route that path"},
 		"metadata too large": {steps{route(readMetadata, answer(200, strings.Repeat("x", 1<<20)))}, "error resource-metadata", "too large"},
-		"metadata in a loop": {steps{route(readMetadata, redirect(readMetadata))}, "error resource-metadata", "too often"},
+		"metadata in a loop": {steps{route(readMetadata, redirect(readMetadata))}, "error resource-metadata", "too many redirects"},
 		"another resource":   {steps{route(readMetadata, answer(200, object{"resource": "other"}))}, "error resource-mismatch", "other"},
 		"an older catalog":   {steps{func(w *world) { w.served = "auth: {issuers: [{url: ORIGIN/old}]}" }}, "error server-issuers", "/old"},
 

@@ -27,15 +27,15 @@ func (r *Report) checkProvider(ctx context.Context, login *config.Login, loginUR
 	if p.url = r.resolveURL(p.URL, "the provider"); p.url == "" {
 		return
 	}
-	m, address, err := discover(ctx, strings.TrimSuffix(p.url, "/")+openIDPath)
+	m, address, err := discover(ctx, oidc.PlacesOf(p.url).OpenID)
 	if err != nil {
-		p.add(Error, "provider-metadata", fmt.Sprintf("postern-login cannot find the provider, as %v", err), "give the issuer URL of an OpenID Connect provider that is running, without "+openIDPath)
+		p.add(Error, "provider-metadata", fmt.Sprintf("postern-login cannot find the provider, as %v", err), "give the issuer URL of an OpenID Connect provider that is running, without "+oidc.OpenIDPath)
 		return
 	}
 	if !p.checkName(m, address, p.url) || !p.checkCodeFlow(m, "turn on the authorization code flow at the provider, over https") {
 		return
 	}
-	if err := oidc.CheckKeys(ctx, p.url); err != nil {
+	if err := tryKeys(ctx, p.url); err != nil {
 		p.add(Error, "provider-keys", fmt.Sprintf("no ID token of %s can be verified: %v", p.url, err), publishKeys)
 	}
 

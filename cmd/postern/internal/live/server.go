@@ -9,6 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // server is the read or the write server, as the catalog has it.
@@ -44,7 +45,7 @@ func (s *server) listTools(ctx context.Context, token string) (reply, error) {
 func (s *server) check(ctx context.Context, issuers []string) {
 	r, err := s.listTools(ctx, "")
 	if err == nil && r.Status != http.StatusUnauthorized {
-		err = statusError{s.url, r.Status}
+		err = oidc.StatusError{Address: s.url, Status: r.Status}
 	}
 	switch metadataURL := bearerChallenge(r.Header.Values("WWW-Authenticate"))["resource_metadata"]; {
 	case isDown(err):
@@ -69,7 +70,7 @@ func (s *server) checkMetadata(ctx context.Context, address string, want []strin
 		Resource string   `json:"resource"`
 		Issuers  []string `json:"authorization_servers"`
 	}
-	switch err := fetchJSON(ctx, address, &metadata); {
+	switch err := oidc.GetJSON(ctx, documents, address, &metadata); {
 	case err != nil:
 		s.add(Error, "resource-metadata", fmt.Sprintf("a client cannot learn where to sign in, as %v", err), "route that path to "+s.String()+" too, with no login")
 	case metadata.Resource != s.url:

@@ -26,6 +26,14 @@ var Algorithms = []jose.SignatureAlgorithm{
 	jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
 }
 
+// AlgorithmNames is Algorithms as text.
+func AlgorithmNames() (names []string) {
+	for _, algorithm := range Algorithms {
+		names = append(names, string(algorithm))
+	}
+	return names
+}
+
 // Problem is an error as RFC 6749, section 5.2, and RFC 6750, section 3, word it.
 type Problem struct {
 	Code        string `json:"error"`
