@@ -4,8 +4,10 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
@@ -14,35 +16,26 @@ import (
 // maxRequestBytes bounds a query or a form. It has room for a thousand scopes.
 const maxRequestBytes = 64 << 10
 
-func allows(w http.ResponseWriter, r *http.Request, methods []string) bool {
-	if !slices.Contains(methods, r.Method) {
-		w.Header().Set("Allow", strings.Join(methods, ", "))
-		w.WriteHeader(http.StatusMethodNotAllowed)
-		return false
+// forAnyOrigin routes a path for clients that run in a page. That is safe where no cookie counts.
+func forAnyOrigin(r chi.Router, path string, handler http.HandlerFunc, methods ...string) {
+	r = r.With(
+		middleware.SetHeader("Access-Control-Allow-Origin", "*"),
+		middleware.SetHeader("Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate"),
+	)
+	for _, method := range methods {
+		r.Method(method, path, handler)
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
-	return true
-}
-
-// anyOrigin serves clients that run in a page. That is safe where no cookie counts.
-func anyOrigin(handler http.HandlerFunc, methods ...string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Access-Control-Allow-Origin", "*")
-		w.Header().Set("Access-Control-Expose-Headers", "Retry-After, WWW-Authenticate")
-		if r.Method == http.MethodOptions {
-			w.Header().Set("Access-Control-Allow-Methods", strings.Join(methods, ", "))
-			w.Header().Set("Access-Control-Allow-Headers", "Authorization, *") // The star leaves that one out.
-			w.Header().Set("Access-Control-Max-Age", "7200")
-			w.WriteHeader(http.StatusNoContent)
-		} else if allows(w, r, methods) {
-			handler(w, r)
-		}
+	r.Options(path, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Access-Control-Allow-Methods", strings.Join(methods, ", "))
+		w.Header().Set("Access-Control-Allow-Headers", "Authorization, *") // The star leaves that one out.
+		w.Header().Set("Access-Control-Max-Age", "7200")
+		w.WriteHeader(http.StatusNoContent)
 	})
 }
 
 // forClients serves a form from a client that has authenticated.
-func (s *Server) forClients(handler func(ctx context.Context, client clients.Client, form url.Values) (tokens, error)) http.Handler {
-	return anyOrigin(func(w http.ResponseWriter, r *http.Request) {
+func (s *Server) forClients(handler func(ctx context.Context, client clients.Client, form url.Values) (tokens, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		if r.ParseForm() != nil || len(r.PostForm) == 0 || hasRepeats(r.PostForm) {
 			s.answerClient(w, r, refuse("invalid_request", "send a small application/x-www-form-urlencoded body, with each parameter once"))
 			return
@@ -58,7 +51,7 @@ func (s *Server) forClients(handler func(ctx context.Context, client clients.Cli
 			return
 		}
 		safehttp.WriteJSON(w, http.StatusOK, answer)
-	}, http.MethodPost)
+	}
 }
 
 func (s *Server) answerClient(w http.ResponseWriter, r *http.Request, err error, about ...any) {

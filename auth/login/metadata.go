@@ -9,19 +9,6 @@ import (
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
-// publish puts each document's name both before the issuer's path, as RFC 8414
-// does, and after it, as OpenID Connect does. Clients of MCP's 2025-03-26
-// revision leave the path out.
-func (s *Server) publish() {
-	about := anyOrigin(s.serveMetadata, http.MethodGet, http.MethodHead)
-	for _, name := range []string{oidc.OAuthPath, oidc.OpenIDPath} {
-		for _, path := range []string{name + s.path(""), name + s.path("/"), s.path(name), name} {
-			s.routes[path] = about
-		}
-	}
-	s.routes[s.path("/keys")] = anyOrigin(s.serveKeys, http.MethodGet, http.MethodHead)
-}
-
 // serveMetadata lists no scopes: a client that asked for the list would ask one server for another's.
 func (s *Server) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	m := oidc.Metadata{Issuer: s.opts.URL, KeysURL: s.link("/keys"), ResponseTypes: []string{}}

@@ -36,20 +36,17 @@ var (
 
 // forPeople serves a browser, and shows it any error. It sets no opener policy,
 // which would cut a popup off from the client that waits for it.
-func (s *Server) forPeople(handler func(http.ResponseWriter, *http.Request) error, methods ...string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (s *Server) forPeople(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", pagePolicy)
 		w.Header().Set("X-Frame-Options", "DENY")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
-		if !allows(w, r, methods) {
-			return
-		}
 		if err := handler(w, r); err != nil {
 			showRefusal(w, s.report(r.Context(), err), "")
 		}
-	})
+	}
 }
 
 type refusalPage struct {

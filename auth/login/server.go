@@ -36,7 +36,7 @@ type Server struct {
 	clients     *clients.Registry
 	// signIns bounds what one person can have stored.
 	signIns *ratelimit.Limiter
-	routes  map[string]http.Handler // by path
+	routes  http.Handler
 	log     *slog.Logger
 	now     func() time.Time
 }
@@ -46,7 +46,7 @@ func New(opts Options) (_ *Server, err error) {
 	if err := opts.complete(); err != nil {
 		return nil, err
 	}
-	s := &Server{opts: opts, issuer: opts.URL, routes: map[string]http.Handler{}, log: opts.Logger, now: time.Now}
+	s := &Server{opts: opts, issuer: opts.URL, log: opts.Logger, now: time.Now}
 	if p, ok := opts.Provider.(stableProvider); ok {
 		s.issuer = p.StableIssuer()
 	}
@@ -64,12 +64,12 @@ func New(opts Options) (_ *Server, err error) {
 	}
 	s.keys, s.sealer = signingKeys{opts.Secrets, opts.KeyRotation}, sealer{ring}
 	s.signIns = ratelimit.New(ratelimit.Rate{PerSecond: 0.2, Burst: 200})
-	s.publish()
 	if opts.Provider != nil {
 		if err := s.offerSignIn(); err != nil {
 			return nil, err
 		}
 	}
+	s.routes = s.router()
 	return s, nil
 }
 
@@ -93,27 +93,7 @@ func (s *Server) offerSignIn() (err error) {
 	s.store, s.jar = store{s.opts.Redis, s.sealer}, jar{s.sealer, s.url.Scheme == "https"}
 	startCounts()
 	s.warnOfLargeTokens()
-
-	s.routes[s.path("/authorize")] = s.forPeople(s.authorize, http.MethodGet)
-	s.routes[s.path("/callback")] = s.forPeople(s.callback, http.MethodGet)
-	s.routes[s.path("/consent")] = http.NewCrossOriginProtection().Handler(s.forPeople(s.consent, http.MethodGet, http.MethodPost))
-	s.routes[s.path("/token")] = s.forClients(s.exchange)
-	s.routes[s.path("/revoke")] = s.forClients(s.revoke)
-	if s.opts.Registration != nil {
-		s.routes[s.path("/register")] = anyOrigin(s.clients.Register, http.MethodPost)
-	}
 	return nil
-}
-
-// ServeHTTP serves the issuer's metadata, its public keys, and the sign-in.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if route, found := s.routes[r.URL.Path]; found {
-		route.ServeHTTP(w, r)
-		return
-	}
-	// A client in a page tries several places for the metadata, and must see that one is empty.
-	w.Header().Set("Access-Control-Allow-Origin", "*")
-	http.NotFound(w, r)
 }
 
 func (s *Server) path(below string) string { return strings.TrimSuffix(s.url.Path, "/") + below }

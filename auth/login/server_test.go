@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/go-chi/chi/v5"
 )
 
 func TestMetadataIsWhereClientsLook(t *testing.T) {
@@ -81,6 +83,21 @@ func TestIssueRefusesWhatWouldBeMisread(t *testing.T) {
 	for _, grant := range []Grant{{Subject: "clerk"}, {Audience: readURL}, {Subject: "clerk", Audience: readURL, Scopes: []string{"a b"}}} {
 		if _, err := issuer.Issue(grant); err == nil {
 			t.Errorf("%+v was issued, want an error", grant)
+		}
+	}
+}
+
+func TestAHostMayMountTheServerAtAnyPath(t *testing.T) {
+	for _, path := range []string{"/login", "/login/a*b/%7Bc", "/login/%C3%A9%20x"} {
+		server := must(New(Options{URL: "https://mcp.test" + path, Secrets: []string{secret}}))
+		host := chi.NewRouter()
+		host.Mount("/login", server)
+		for request, want := range map[string]int{"GET /keys": 200, "OPTIONS /keys": 204, "POST /keys": 405, "GET /other": 404} {
+			method, below, _ := strings.Cut(request, " ")
+			w := httptest.NewRecorder()
+			if host.ServeHTTP(w, httptest.NewRequest(method, path+below, nil)); w.Code != want {
+				t.Errorf("%s under %s: got status %d, want %d", request, path, w.Code, want)
+			}
 		}
 	}
 }
