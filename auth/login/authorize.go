@@ -99,7 +99,7 @@ func (s *Server) depart(w http.ResponseWriter, r *http.Request, asked request, a
 	if err != nil {
 		return unavailable("the provider cannot be reached; try again shortly", err)
 	}
-	if err := s.jar.keep(w, r, flow, departure{asked, pending, s.now().Add(stepLifetime)}); err != nil {
+	if err := s.flows.keep(w, r, flow, departure{asked, pending, s.now().Add(stepLifetime)}); err != nil {
 		return err
 	}
 	redirect(w, address)

@@ -15,7 +15,7 @@ func lapsed() error {
 func (s *Server) callback(w http.ResponseWriter, r *http.Request) error {
 	flow := r.URL.Query().Get("state")
 	var left departure
-	if !s.jar.open(r, flow, &left) || !s.now().Before(left.Expires) {
+	if !s.flows.open(r, flow, &left) || !s.now().Before(left.Expires) {
 		return lapsed()
 	}
 	in := signIn{id: rand.Text(), Request: left.Request, Expires: s.now().Add(stepLifetime)}
@@ -26,7 +26,7 @@ func (s *Server) callback(w http.ResponseWriter, r *http.Request) error {
 		err = s.askConsent(w, r, flow, in)
 	}
 	if err != nil {
-		s.jar.drop(w, flow)
+		s.flows.drop(w, flow)
 		s.stopEarly(w, r, in, err)
 	}
 	return nil
@@ -57,7 +57,7 @@ func (s *Server) askConsent(w http.ResponseWriter, r *http.Request, flow string,
 	if err := s.store.save(r.Context(), in, s.now()); err != nil {
 		return err
 	}
-	if err := s.jar.keep(w, r, flow, arrival{SignIn: in.id, FormToken: rand.Text()}); err != nil {
+	if err := s.flows.keep(w, r, flow, arrival{SignIn: in.id, FormToken: rand.Text()}); err != nil {
 		return err
 	}
 	redirect(w, s.link("/consent?flow="+flow))
@@ -71,7 +71,7 @@ func (s *Server) giveCode(w http.ResponseWriter, r *http.Request, flow string, i
 		err = s.store.save(r.Context(), in, s.now())
 	}
 	if err == nil {
-		s.jar.drop(w, flow)
+		s.flows.drop(w, flow)
 		redirect(w, s.answerURL(in.Request, url.Values{"code": {code}}))
 	}
 	return err

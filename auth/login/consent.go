@@ -12,7 +12,7 @@ import (
 func (s *Server) consent(w http.ResponseWriter, r *http.Request) error {
 	flow := r.URL.Query().Get("flow")
 	var here arrival
-	if !s.jar.open(r, flow, &here) {
+	if !s.flows.open(r, flow, &here) {
 		return lapsed()
 	}
 	in, err := s.store.load(r.Context(), here.SignIn, s.now())
@@ -76,7 +76,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, flow string, in 
 	if err := s.store.remove(r.Context(), in.id); err != nil {
 		return err
 	}
-	s.jar.drop(w, flow)
+	s.flows.drop(w, flow)
 	s.turnBack(w, r, in, denial)
 	return nil
 }

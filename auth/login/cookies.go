@@ -1,18 +1,22 @@
 package login
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/secret/cookie"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 const (
 	// stepLifetime is how long a person has at the provider, and then to consent.
-	stepLifetime = 15 * time.Minute
-	// A browser keeps 4,096 bytes of a cookie, and many proxies take 8 KiB in a header.
+	stepLifetime   = 15 * time.Minute
 	maxCookieBytes = 3900
-	maxJarBytes    = 5000
+	// Many proxies take 8 KiB in a header.
+	maxJarBytes = 5000
 )
 
 // departure is the cookie of a browser that was sent to the provider. Until it
@@ -35,51 +39,39 @@ type stage interface{ purpose() string }
 func (departure) purpose() string { return "departure " }
 func (arrival) purpose() string   { return "arrival " }
 
-// jar binds each flow to its browser by a cookie named for it, so several can run at once.
-type jar struct {
-	sealer sealer
-	secure bool
-}
+// flows binds each flow to its browser by a cookie named for it, so several can run at once.
+type flows struct{ jar cookie.Jar }
 
-// prefix keeps a neighbouring host from planting a flow of its own.
-func (j jar) prefix() string {
-	if j.secure {
-		return "__Host-postern_login_"
+func newFlows(secrets keyring.Ring, secure bool) flows {
+	jar := cookie.Jar{Secrets: secrets, Prefix: "postern_login_", Secure: secure}
+	if secure {
+		jar.Prefix = "__Host-" + jar.Prefix // A neighbouring host cannot plant such a cookie.
 	}
-	return "postern_login_"
+	return flows{jar}
 }
 
-func (j jar) open(r *http.Request, flow string, content stage) bool {
-	cookie, err := r.Cookie(j.prefix() + flow)
-	return err == nil && j.sealer.open(content.purpose()+flow, cookie.Value, content)
+func flowCookie(flow, purpose string) cookie.Cookie {
+	return cookie.Cookie{Name: flow, Path: "/", Label: label(purpose + flow), Lifetime: stepLifetime, MaxBytes: maxCookieBytes}
+}
+
+func (f flows) open(r *http.Request, flow string, content stage) bool {
+	return f.jar.Get(r, flowCookie(flow, content.purpose()), content)
 }
 
 // keep drops the oldest flows where abandoned ones would overfill a request's header.
-func (j jar) keep(w http.ResponseWriter, r *http.Request, flow string, content stage) error {
-	text, err := j.sealer.seal(content.purpose()+flow, content)
-	if err != nil {
-		return err
-	}
-	if len(text) > maxCookieBytes {
+func (f flows) keep(w http.ResponseWriter, r *http.Request, flow string, content stage) error {
+	size, err := f.jar.Set(w, flowCookie(flow, content.purpose()), content)
+	if errors.Is(err, cookie.ErrTooLarge) {
 		return refuse("invalid_request", "the request is too large; shorten state, or ask for fewer scopes or for none")
 	}
-	size := len(text)
-	for _, cookie := range slices.Backward(r.Cookies()) {
-		if other, ours := strings.CutPrefix(cookie.Name, j.prefix()); ours && other != flow {
-			if size += len(cookie.Name) + len(cookie.Value); size > maxJarBytes {
-				j.drop(w, other)
+	for _, held := range slices.Backward(r.Cookies()) {
+		if other, ours := strings.CutPrefix(held.Name, f.jar.Prefix); ours && other != flow {
+			if size += len(held.Name) + len(held.Value); size > maxJarBytes {
+				f.drop(w, other)
 			}
 		}
 	}
-	j.set(w, flow, text, stepLifetime)
-	return nil
+	return err
 }
 
-func (j jar) drop(w http.ResponseWriter, flow string) { j.set(w, flow, "", -time.Second) }
-
-func (j jar) set(w http.ResponseWriter, flow, text string, lifetime time.Duration) {
-	http.SetCookie(w, &http.Cookie{
-		Name: j.prefix() + flow, Value: text, Path: "/", MaxAge: int(lifetime.Seconds()),
-		HttpOnly: true, Secure: j.secure, SameSite: http.SameSiteLaxMode,
-	})
-}
+func (f flows) drop(w http.ResponseWriter, flow string) { f.jar.Drop(w, flowCookie(flow, "")) }

@@ -31,7 +31,7 @@ type Server struct {
 	keys        signingKeys
 	sealer      sealer
 	store       store
-	jar         jar
+	flows       flows
 	resources   resources
 	clients     *clients.Registry
 	// signIns bounds what one person can have stored.
@@ -90,7 +90,7 @@ func (s *Server) offerSignIn() (err error) {
 	if s.clients, err = s.newRegistry(); err != nil {
 		return err
 	}
-	s.store, s.jar = store{s.opts.Redis, s.sealer}, jar{s.sealer, s.url.Scheme == "https"}
+	s.store, s.flows = store{s.opts.Redis, s.sealer}, newFlows(s.sealer.ring, s.url.Scheme == "https")
 	startCounts()
 	s.warnOfLargeTokens()
 	return nil

@@ -2,14 +2,14 @@ package pages
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/postern-mcp/postern/internal/oidc/signin"
+	"github.com/postern-mcp/postern/internal/secret/cookie"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
@@ -17,18 +17,15 @@ const (
 	// A session cannot be revoked, so it is short and is never extended.
 	sessionLifetime = 30 * time.Minute
 	attemptLifetime = 10 * time.Minute
-	// A browser keeps 4,096 bytes of a cookie, and many proxies take 8 KiB in a header.
-	partBytes    = 3600
-	sessionParts = 2
+	// A session has two parts, and many proxies take 8 KiB in a header.
+	partBytes = 3600
 )
-
-var errSessionTooLarge = errors.New("the claims do not fit in the session's cookies")
 
 // session is a person who has signed in.
 type session struct {
-	Claims    json.RawMessage `json:"claims"`
-	FormToken string          `json:"form_token"`
-	Expires   time.Time       `json:"expires"`
+	Claims    jsontext.Value `json:"claims"`
+	FormToken string         `json:"form_token"`
+	Expires   time.Time      `json:"expires"`
 }
 
 // attempt is a sign-in that waits for the provider's answer.
@@ -39,97 +36,56 @@ type attempt struct {
 	Expires time.Time `json:"expires"`
 }
 
-// jar keeps sessions and attempts in sealed cookies.
-type jar struct {
-	url     *url.URL
-	secrets keyring.Ring
+// cookies keeps sessions and attempts in the browser.
+type cookies struct {
+	url *url.URL
+	jar cookie.Jar
 }
 
-func (j jar) session(r *http.Request, now time.Time) (s session, ok bool) {
-	var text string
-	for part := range sessionParts {
-		text += j.get(r, sessionCookie(part))
+func newCookies(pages *url.URL, secrets keyring.Ring) cookies {
+	jar := cookie.Jar{Secrets: secrets, Prefix: "postern_", Secure: pages.Scheme == "https"}
+	if jar.Secure {
+		jar.Prefix = "__Secure-" + jar.Prefix
 	}
-	ok = j.open("session", text, &s)
+	return cookies{pages, jar}
+}
+
+// named gives a cookie a path that keeps it from an MCP server on the same host,
+// and a label that binds it to its format's version and to these pages.
+func (c cookies) named(name, route string, lifetime time.Duration, parts int) cookie.Cookie {
+	return cookie.Cookie{
+		Name: name, Path: cmp.Or(c.url.EscapedPath()+route, "/"), Label: "pages v1 " + c.url.String() + " " + name,
+		Lifetime: lifetime, MaxBytes: partBytes, Parts: parts,
+	}
+}
+
+func (c cookies) ofSession() cookie.Cookie { return c.named("session", "", sessionLifetime, 2) }
+
+// Each attempt has a cookie named for its state, so several tabs can sign in at once.
+func (c cookies) ofAttempt(state string) cookie.Cookie {
+	return c.named("sign_in_"+state, callbackPath, attemptLifetime, 0)
+}
+
+func (c cookies) session(r *http.Request, now time.Time) (s session, ok bool) {
+	ok = c.jar.Get(r, c.ofSession(), &s)
 	return s, ok && now.Before(s.Expires)
 }
 
-func (j jar) keepSession(w http.ResponseWriter, s session) error {
-	text, err := j.seal("session", s)
-	switch {
-	case err != nil:
-		return err
-	case len(text) > sessionParts*partBytes:
-		return errSessionTooLarge
-	}
-	j.setSession(w, text)
-	return nil
-}
-
-func (j jar) dropSession(w http.ResponseWriter) { j.setSession(w, "") }
-
-func (j jar) setSession(w http.ResponseWriter, text string) {
-	for part := range sessionParts {
-		size := min(len(text), partBytes)
-		j.set(w, sessionCookie(part), "", text[:size], sessionLifetime)
-		text = text[size:]
-	}
-}
-
-func sessionCookie(part int) string { return "session_" + strconv.Itoa(part) }
-
-// Each attempt has a cookie named for its state, so several tabs can sign in at once.
-func attemptCookie(state string) string { return "sign_in_" + state }
-
-func (j jar) keepAttempt(w http.ResponseWriter, state string, a attempt) error {
-	text, err := j.seal(attemptCookie(state), a)
-	if err == nil {
-		j.set(w, attemptCookie(state), callbackPath, text, attemptLifetime)
-	}
+func (c cookies) keepSession(w http.ResponseWriter, s session) error {
+	_, err := c.jar.Set(w, c.ofSession(), s)
 	return err
 }
 
-func (j jar) takeAttempt(w http.ResponseWriter, r *http.Request, state string, now time.Time) (a attempt, ok bool) {
-	name := attemptCookie(state)
-	if ok = j.open(name, j.get(r, name), &a); ok {
-		j.set(w, name, callbackPath, "", 0)
+func (c cookies) dropSession(w http.ResponseWriter) { c.jar.Drop(w, c.ofSession()) }
+
+func (c cookies) keepAttempt(w http.ResponseWriter, state string, a attempt) error {
+	_, err := c.jar.Set(w, c.ofAttempt(state), a)
+	return err
+}
+
+func (c cookies) takeAttempt(w http.ResponseWriter, r *http.Request, state string, now time.Time) (a attempt, ok bool) {
+	if ok = c.jar.Get(r, c.ofAttempt(state), &a); ok {
+		c.jar.Drop(w, c.ofAttempt(state))
 	}
 	return a, ok && now.Before(a.Expires)
-}
-
-func (j jar) name(name string) string {
-	if j.url.Scheme == "https" {
-		return "__Secure-postern_" + name
-	}
-	return "postern_" + name
-}
-
-func (j jar) get(r *http.Request, name string) string {
-	cookie, err := r.Cookie(j.name(name))
-	if err != nil {
-		return ""
-	}
-	return cookie.Value
-}
-
-// set removes the cookie if text is empty. Its path keeps it from an MCP server on the same host.
-func (j jar) set(w http.ResponseWriter, name, route, text string, lifetime time.Duration) {
-	if text == "" {
-		lifetime = -time.Second
-	}
-	http.SetCookie(w, &http.Cookie{
-		Name: j.name(name), Value: text, Path: cmp.Or(j.url.EscapedPath()+route, "/"), MaxAge: int(lifetime.Seconds()),
-		HttpOnly: true, Secure: j.url.Scheme == "https", SameSite: http.SameSiteLaxMode,
-	})
-}
-
-// label binds a cookie to its format's version, its purpose and these pages.
-func (j jar) label(purpose string) string { return "pages v1 " + j.url.String() + " " + purpose }
-
-func (j jar) seal(purpose string, content any) (string, error) {
-	return j.secrets.SealJSON(j.label(purpose), content)
-}
-
-func (j jar) open(purpose, text string, content any) bool {
-	return j.secrets.OpenJSON(j.label(purpose), text, content)
 }

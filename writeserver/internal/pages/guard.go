@@ -77,7 +77,7 @@ func (p *Pages) public(serve page) http.HandlerFunc {
 // signedIn serves only someone with a session, and only forms of that session.
 func (p *Pages) signedIn(serve page) http.HandlerFunc {
 	return p.public(func(v *visit) error {
-		s, ok := p.jar.session(v.r, time.Now())
+		s, ok := p.cookies.session(v.r, time.Now())
 		if !ok {
 			return p.turnAway(v)
 		}

@@ -20,29 +20,29 @@ func TestCookiesExpireAndOpenOnlyWhereTheyWereMade(t *testing.T) {
 	key, _ := keyring.NewKey(strings.Repeat("k", 32))
 	newer, _ := keyring.NewKey(strings.Repeat("n", 32))
 	here, now := &url.URL{Scheme: "https", Host: "a.example"}, time.Now()
-	j, w, expires := jar{here, keyring.Ring{key}}, httptest.NewRecorder(), now.Add(time.Minute)
+	j, w, expires := newCookies(here, keyring.Ring{key}), httptest.NewRecorder(), now.Add(time.Minute)
 	if j.keepSession(w, session{Expires: expires}) != nil || j.keepAttempt(w, "S", attempt{Expires: expires}) != nil {
 		t.Fatal("the cookies were not made")
 	}
 	r := httptest.NewRequest(http.MethodGet, "/", nil)
 	r.Header["Cookie"] = w.Header()["Set-Cookie"]
 	for name, c := range map[string]struct {
-		jar  jar
+		jar  cookies
 		at   time.Time
 		want bool
 	}{
 		"in time":            {j, now, true},
-		"after a rotation":   {jar{here, keyring.Ring{newer, key}}, now, true},
+		"after a rotation":   {newCookies(here, keyring.Ring{newer, key}), now, true},
 		"too late":           {j, expires, false},
-		"under another key":  {jar{here, keyring.Ring{newer}}, now, false},
-		"at another address": {jar{&url.URL{Scheme: "https", Host: "b.example"}, j.secrets}, now, false},
+		"under another key":  {newCookies(here, keyring.Ring{newer}), now, false},
+		"at another address": {newCookies(&url.URL{Scheme: "https", Host: "b.example"}, j.jar.Secrets), now, false},
 	} {
 		_, isSession := c.jar.session(r, c.at)
 		if _, isAttempt := c.jar.takeAttempt(httptest.NewRecorder(), r, "S", c.at); isSession != c.want || isAttempt != c.want {
 			t.Errorf("%s: the session opens %t and the attempt %t, want %t", name, isSession, isAttempt, c.want)
 		}
 	}
-	r.Header.Set("Cookie", j.name(sessionCookie(0))+"="+j.get(r, attemptCookie("S")))
+	r.Header.Set("Cookie", "__Secure-postern_session_0="+w.Result().Cookies()[2].Value) // the attempt's
 	if _, ok := j.session(r, now); ok {
 		t.Error("an attempt passes for a session")
 	}
@@ -55,7 +55,7 @@ func TestVersion1CookiesStillOpen(t *testing.T) {
 		t.Fatal(err)
 	}
 	key, _ := keyring.NewKey(strings.Repeat("k", 32))
-	j, then := jar{&url.URL{Scheme: "https", Host: "a.example"}, keyring.Ring{key}}, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	j, then := newCookies(&url.URL{Scheme: "https", Host: "a.example"}, keyring.Ring{key}), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	r := httptest.NewRequest(http.MethodGet, "/", nil)
 	r.Header["Cookie"] = strings.Fields(string(cookies))
 	if s, ok := j.session(r, then); !ok || string(s.Claims) != `{"sub":"boss"}` || s.FormToken != "F" {

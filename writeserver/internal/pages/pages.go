@@ -50,7 +50,7 @@ type Pages struct {
 	url       *url.URL
 	operators *expr.Expr
 	provider  *signin.Client
-	jar       jar
+	cookies   cookies
 	queue     *approval.Queue
 	keeper    *operation.Keeper
 	chain     *audit.Chain
@@ -67,7 +67,7 @@ func New(o Options) (*Pages, error) {
 		return nil, err
 	}
 	p := &Pages{
-		url: base, operators: o.Section.Operators, jar: jar{url: base, secrets: o.Secrets},
+		url: base, operators: o.Section.Operators, cookies: newCookies(base, o.Secrets),
 		queue: o.Queue, keeper: o.Keeper, chain: o.Chain, log: o.Logger,
 	}
 	var providerErr, templatesErr error

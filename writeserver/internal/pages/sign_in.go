@@ -6,8 +6,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
+	"github.com/postern-mcp/postern/internal/secret/cookie"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -52,12 +55,12 @@ func (p *Pages) startAttempt(v *visit, route string, wishes signin.Wishes) (stri
 		p.log.Warn("the pages cannot reach the issuer", "error", err)
 		return "", refuse(http.StatusServiceUnavailable, "Sign-in is unavailable", "The login provider cannot be reached. Try again shortly; the server's log says more.")
 	}
-	return address, p.jar.keepAttempt(v.w, state, a)
+	return address, p.cookies.keepAttempt(v.w, state, a)
 }
 
 func (p *Pages) finishSignIn(v *visit) error {
 	answer := v.r.URL.Query()
-	a, ok := p.jar.takeAttempt(v.w, v.r, answer.Get("state"), time.Now())
+	a, ok := p.cookies.takeAttempt(v.w, v.r, answer.Get("state"), time.Now())
 	if !ok {
 		return refuse(http.StatusBadRequest, "This sign-in has lapsed", "It took too long, was already used, or began in another browser. Cookies must be allowed.").then("Sign in", p.link("/"))
 	}
@@ -70,8 +73,8 @@ func (p *Pages) finishSignIn(v *visit) error {
 		p.log.Warn("a sign-in to the pages failed", "error", err)
 		return refuse(http.StatusBadGateway, "You are not signed in", "The login provider's answer could not be accepted. The server's log says why.").then("Try again", again)
 	}
-	switch err := p.jar.keepSession(v.w, session{Claims: person.Claims, FormToken: rand.Text(), Expires: time.Now().Add(sessionLifetime)}); {
-	case errors.Is(err, errSessionTooLarge):
+	switch err := p.cookies.keepSession(v.w, session{Claims: jsontext.Value(person.Claims), FormToken: rand.Text(), Expires: time.Now().Add(sessionLifetime)}); {
+	case errors.Is(err, cookie.ErrTooLarge):
 		return refuse(http.StatusForbidden, "Your login is too large", "It has more groups or claims than a session can hold. Have the provider send these pages only the groups that the catalog names.")
 	case err != nil:
 		return err
@@ -81,12 +84,12 @@ func (p *Pages) finishSignIn(v *visit) error {
 }
 
 func (p *Pages) signOut(v *visit) error {
-	p.jar.dropSession(v.w)
+	p.cookies.dropSession(v.w)
 	return p.redirect(v, "/signed-out")
 }
 
 func (p *Pages) showSignedOut(v *visit) error {
-	if _, ok := p.jar.session(v.r, time.Now()); ok {
+	if _, ok := p.cookies.session(v.r, time.Now()); ok {
 		return p.redirect(v, "/")
 	}
 	return p.tell(v, &notice{
