@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
@@ -34,32 +36,29 @@ var (
 // keySet keeps one issuer's keys current. Calls drive its fetches, and at most
 // one fetch runs at a time.
 type keySet struct {
-	issuer string
-	client *http.Client
-	logger *slog.Logger
+	issuer  string
+	client  *http.Client
+	logger  *slog.Logger
+	flights singleflight.Group
 
 	mu        sync.Mutex // never held during a fetch
 	keys      []oidc.Key
 	fetchedAt time.Time
 	failure   error // of the latest fetch
 	failedAt  time.Time
-	probedAt  time.Time     // when an unknown key last caused a fetch
-	fetching  chan struct{} // closed when the running fetch ends; nil if none runs
+	probedAt  time.Time // when an unknown key last caused a fetch
 }
 
 // lookup returns the keys with that id, or all keys for a token that names
 // none. It waits for a fetch only if it knows of no such key.
 func (s *keySet) lookup(ctx context.Context, id string) ([]oidc.Key, error) {
-	keys, fetching := s.knownOrFetching(id)
-	if len(keys) > 0 {
+	if keys := oidc.WithID(s.current(), id); len(keys) > 0 {
 		return keys, nil
 	}
-	if fetching != nil {
-		select {
-		case <-fetching:
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w: %w", errKeysUnavailable, ctx.Err())
-		}
+	select {
+	case <-s.refresh(id):
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%w: %w", errKeysUnavailable, ctx.Err())
 	}
 
 	s.mu.Lock()
@@ -75,22 +74,16 @@ func (s *keySet) lookup(ctx context.Context, id string) ([]oidc.Key, error) {
 }
 
 // trusts reports whether the issuer still stands by the key. It never waits.
-func (s *keySet) trusts(key oidc.Key) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.refreshIfOld()
-	return slices.ContainsFunc(s.trusted(), key.Equal)
-}
+func (s *keySet) trusts(key oidc.Key) bool { return slices.ContainsFunc(s.current(), key.Equal) }
 
-func (s *keySet) knownOrFetching(id string) ([]oidc.Key, <-chan struct{}) {
+// current returns the trusted keys, and has old ones refreshed behind the call.
+func (s *keySet) current() []oidc.Key {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.refreshIfOld()
-	keys := oidc.WithID(s.trusted(), id)
-	if len(keys) == 0 && time.Since(s.probedAt) >= unknownKeyEvery && s.startFetch() {
-		s.probedAt = time.Now()
+	if time.Since(s.fetchedAt) >= refreshAfter && time.Since(s.failedAt) >= retryEvery {
+		s.refresh("")
 	}
-	return keys, s.fetching
+	return s.trusted()
 }
 
 // trusted needs s.mu.
@@ -101,26 +94,34 @@ func (s *keySet) trusted() []oidc.Key {
 	return s.keys
 }
 
-// refreshIfOld needs s.mu.
-func (s *keySet) refreshIfOld() {
-	if time.Since(s.fetchedAt) >= refreshAfter {
-		s.startFetch()
-	}
+// refresh joins the fetch that is running, or starts one if it is due.
+func (s *keySet) refresh(wanted string) <-chan singleflight.Result {
+	return s.flights.DoChan("", func() (any, error) {
+		if s.takeTurn(wanted) {
+			s.fetch()
+		}
+		return nil, nil
+	})
 }
 
-// startFetch needs s.mu. It reports whether it started one.
-func (s *keySet) startFetch() bool {
-	if s.fetching != nil || time.Since(s.failedAt) < retryEvery {
+// takeTurn reports whether the issuer may be asked now, for old keys or for the wanted one.
+func (s *keySet) takeTurn(wanted string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case time.Since(s.failedAt) < retryEvery:
+		return false
+	case time.Since(s.fetchedAt) >= refreshAfter:
+		return true
+	case time.Since(s.probedAt) < unknownKeyEvery || len(oidc.WithID(s.keys, wanted)) > 0:
 		return false
 	}
-	s.fetching = make(chan struct{})
-	go s.runFetch()
+	s.probedAt = time.Now()
 	return true
 }
 
-// runFetch has a context of its own: it serves all waiters, so none of them
-// may cancel it.
-func (s *keySet) runFetch() {
+// fetch has a context of its own: it serves all waiters, so none of them may cancel it.
+func (s *keySet) fetch() {
 	ctx, cancel := context.WithTimeout(context.Background(), oidc.FetchTimeout)
 	defer cancel()
 	keys, err := oidc.DiscoverKeys(ctx, s.client, s.issuer)
@@ -135,6 +136,4 @@ func (s *keySet) runFetch() {
 	} else {
 		s.keys, s.fetchedAt = keys, time.Now()
 	}
-	close(s.fetching)
-	s.fetching = nil
 }

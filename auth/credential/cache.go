@@ -7,6 +7,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/postern-mcp/postern/tool"
 )
@@ -52,20 +53,14 @@ type fetcher func(context.Context) (*lease, error)
 
 // slot keeps one token fresh, with at most one request to the issuer at a time.
 type slot struct {
+	flights singleflight.Group
+
 	mu      sync.Mutex
 	current *lease
-	flight  *flight
 	// failure answers for the issuer until retryAt.
 	failure error
 	retryAt time.Time
 	pause   time.Duration
-}
-
-// flight is a request to the issuer. Its result is set before done is closed.
-type flight struct {
-	done  chan struct{}
-	lease *lease
-	err   error
 }
 
 // get returns a token. It waits only when there is none that still serves.
@@ -75,12 +70,11 @@ func (s *slot) get(ctx context.Context, fetch fetcher) (*lease, error) {
 	if s.current != nil && !now.Before(s.current.Expires()) {
 		s.current = nil
 	}
-	due := s.current == nil || !now.Before(s.current.renewAt)
-	if due && s.flight == nil && !now.Before(s.retryAt) {
-		s.flight = &flight{done: make(chan struct{})}
-		go s.fly(s.flight, fetch)
+	current, failure := s.current, s.failure
+	var flight <-chan singleflight.Result
+	if (current == nil || !now.Before(current.renewAt)) && !now.Before(s.retryAt) {
+		flight = s.flights.DoChan("", func() (any, error) { return s.renew(fetch) })
 	}
-	current, flight, failure := s.current, s.flight, s.failure
 	s.mu.Unlock()
 
 	switch {
@@ -90,29 +84,29 @@ func (s *slot) get(ctx context.Context, fetch fetcher) (*lease, error) {
 		return nil, failure
 	}
 	select {
-	case <-flight.done:
-		return flight.lease, flight.err
+	case landed := <-flight:
+		return landed.Val.(*lease), landed.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-// fly has a context of its own, since it serves every call that waits.
-func (s *slot) fly(f *flight, fetch fetcher) {
+// renew has a context of its own, since it serves every call that waits.
+func (s *slot) renew(fetch fetcher) (*lease, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	f.lease, f.err = fetch(ctx)
+	fresh, err := fetch(ctx)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer close(f.done)
-	s.flight, s.failure = nil, f.err
-	if f.err == nil {
-		s.current, s.pause = f.lease, 0
-		return
+	s.flights.Forget("") // A call that drops this token at once must not be given it again.
+	if s.failure = err; err == nil {
+		s.current, s.pause = fresh, 0
+	} else {
+		s.pause = min(max(2*s.pause, firstPause), longestPause)
+		s.retryAt = time.Now().Add(s.pause)
 	}
-	s.pause = min(max(2*s.pause, firstPause), longestPause)
-	s.retryAt = time.Now().Add(s.pause)
+	return fresh, err
 }
 
 // drop forgets a token, unless a newer one has already taken its place.
