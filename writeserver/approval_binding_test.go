@@ -11,16 +11,16 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 )
 
 // recordOf finds a request's record, or its decision's.
-func (d *depot) recordOf(t *testing.T, id string, status approval.Status) audit.Record {
+func (d *depot) recordOf(t *testing.T, id string, status approval.Status) chain.Record {
 	t.Helper()
 	records, _ := d.chain(t)
-	at := slices.IndexFunc(records, func(r audit.Record) bool {
+	at := slices.IndexFunc(records, func(r chain.Record) bool {
 		return r.Status == string(status) && slices.Contains(r.Marks, "approval:"+id)
 	})
 	if at < 0 {
@@ -30,16 +30,16 @@ func (d *depot) recordOf(t *testing.T, id string, status approval.Status) audit.
 }
 
 // insert appends a record as someone could who lacks only write.secret.
-func (d *depot) insert(t *testing.T, record audit.Record) {
+func (d *depot) insert(t *testing.T, record chain.Record) {
 	t.Helper()
 	pem, err := os.ReadFile(filepath.Join(d.Dir, "audit.pem"))
 	must(t, err)
-	key, err := audit.ParsePrivateKey(pem)
+	key, err := chain.ParsePrivateKey(pem)
 	must(t, err)
-	chain, err := audit.Open(t.Context(), audit.Options{Store: "sqlite:" + filepath.Join(d.Dir, "audit.db"), SigningKey: key, Logger: d.Logger})
+	store, err := chain.Open(t.Context(), chain.Options{Store: "sqlite:" + filepath.Join(d.Dir, "audit.db"), SigningKey: key, Logger: d.Logger})
 	must(t, err)
-	defer chain.Close()
-	_, err = chain.Append(t.Context(), audit.Entry{Record: record})
+	defer store.Close()
+	_, err = store.Append(t.Context(), chain.Entry{Record: record})
 	must(t, err)
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/tool"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 )
 
 // person is signed in at the agent's provider.

@@ -4,20 +4,20 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"net/http"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/pages"
 )
 
 // newQueue returns nil for a catalog without pages, which may then ask for no approval.
-func (g *generation) newQueue() (*approval.Queue, error) {
-	section := g.catalog.Write.Approvals
+func (s *Server) newQueue(c *catalog.Catalog, tools map[string]*catalog.Tool) (*approval.Queue, error) {
+	section := c.Write.Approvals
 	if section == nil {
-		for _, t := range g.catalog.WriteTools() {
+		for _, t := range c.WriteTools() {
 			if t.Approval != nil {
 				return nil, fmt.Errorf("%s: %s asks for approval, but there is nowhere to give it; add `write.approvals`", t.Place(), t.Name)
 			}
@@ -29,38 +29,37 @@ func (g *generation) newQueue() (*approval.Queue, error) {
 		return nil, err
 	}
 	return &approval.Queue{
-		Chain:   g.stores.chain,
-		Secrets: g.secrets,
-		Tools:   g.tools,
+		Chain:   s.stores.chain,
+		Secrets: s.secrets,
+		Tools:   tools,
 		Link:    func(id string) string { return url.JoinPath("requests", id).String() },
-		Notify:  g.tellApprovers,
+		Notify:  s.tellApprovers,
 	}, nil
 }
 
-func (g *generation) openPages(issuerClient *http.Client, earlier *pages.Pages) error {
-	section := g.catalog.Write.Approvals
+func (s *Server) openPages(c *catalog.Catalog, queue *approval.Queue, earlier *pages.Pages) (*pages.Pages, error) {
+	section := c.Write.Approvals
 	if section == nil {
-		return nil
+		return nil, nil
 	}
-	keys, err := publicKeys(g.catalog.Write.Audit)
+	keys, err := publicKeys(c.Write.Audit)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	issuer := g.pagesIssuer()
-	g.pages, err = pages.New(pages.Options{
+	issuer := pagesIssuer(c)
+	return pages.New(pages.Options{
 		Section:      section,
 		Issuer:       issuer.URL,
 		Claims:       issuer.Claims,
-		IssuerClient: issuerClient,
-		Secrets:      g.secrets,
-		Queue:        g.approvals,
-		Keeper:       g.operations,
-		Chain:        g.stores.chain,
+		IssuerClient: s.options.IssuerClient,
+		Secrets:      s.secrets,
+		Queue:        queue,
+		Journal:      s.journal,
+		Chain:        s.stores.chain,
 		ChainKeys:    keys,
-		Logger:       g.log,
+		Logger:       s.log,
 		Replaces:     earlier,
 	})
-	return err
 }
 
 // closePages is for the last generation alone, since it ends what all of them share.
@@ -71,13 +70,13 @@ func (g *generation) closePages() {
 }
 
 // pagesIssuer prefers postern-login, where an approver has the subject that they would have as a requester.
-func (g *generation) pagesIssuer() config.Issuer {
-	for _, issuer := range g.catalog.Auth.Issuers {
+func pagesIssuer(c *catalog.Catalog) config.Issuer {
+	for _, issuer := range c.Auth.Issuers {
 		if issuer.Consented {
 			return issuer
 		}
 	}
-	return g.catalog.Auth.Issuers[0]
+	return c.Auth.Issuers[0]
 }
 
 // publicKeys returns every key that may have signed a part of the chain.
@@ -100,7 +99,7 @@ func loadPublicKey(s setting.Setting) (ed25519.PublicKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := audit.ParsePublicKey([]byte(pem))
+	key, err := chain.ParsePublicKey([]byte(pem))
 	if err != nil {
 		return nil, s.Errorf("%w", err)
 	}

@@ -1,6 +1,6 @@
 package writeserver
 
-import "github.com/postern-mcp/postern/writeserver/internal/approval"
+import "github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 
 // Queue lets a test decide a request without the pages.
 func (s *Server) Queue() *approval.Queue { return s.current().approvals }

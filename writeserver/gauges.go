@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 )
 
@@ -50,7 +50,7 @@ func (g gauges) observe(ctx context.Context, o metric.Observer) error {
 	ctx, cancel := context.WithTimeout(ctx, gaugeTimeout)
 	defer cancel()
 	var auditErr, redisErr error
-	var head *audit.Record
+	var head *chain.Record
 	var pending *int
 	var asking sync.WaitGroup
 	asking.Go(func() { redisErr = g.stores.pingRedis(ctx) })
@@ -68,7 +68,7 @@ func (g gauges) observe(ctx context.Context, o metric.Observer) error {
 	if pending != nil {
 		o.ObserveInt64(g.pending, int64(*pending))
 	}
-	if count, known := g.operations.Unknowns(); known {
+	if count, known := g.journal.Unknowns(); known {
 		o.ObserveInt64(g.unknown, int64(count))
 	}
 	return nil
@@ -83,9 +83,9 @@ func (g gauges) observeStore(o metric.Observer, name string, err error) {
 }
 
 // headOf is nil if the chain cannot be read, and the zero record if it is empty.
-func headOf(ctx context.Context, chain *audit.Chain) *audit.Record {
-	head := new(audit.Record)
-	for record, err := range chain.Search(ctx, audit.Filter{Limit: 1}) {
+func headOf(ctx context.Context, store *chain.Chain) *chain.Record {
+	head := new(chain.Record)
+	for record, err := range store.SearchParts(ctx, chain.Filter{Limit: 1}) {
 		if head = &record; err != nil {
 			return nil
 		}

@@ -11,56 +11,30 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/mcp"
-	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/gateway"
-	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/pages"
 )
 
-const (
-	// drainMargin covers a call's requests to Redis and the chain.
-	drainMargin = 20 * time.Second
-	// waitsOfACall is how often one may wait: for its twin, for `after` and for a lock.
-	waitsOfACall = 3
-)
+// drainMargin covers a call's requests to Redis and the chain.
+const drainMargin = 20 * time.Second
 
 const instructions = "Each write takes effect at most once. Give each action a new idempotency_key, and retry only with the same key and arguments."
 
-// lasting is what every generation shares, so that a reload touches no lease,
-// no record that waits for the chain, and no session.
-type lasting struct {
-	secrets    keyring.Ring
-	stores     stores
-	operations *operation.Keeper
-	log        *slog.Logger
-}
-
 // generation is all that the server makes of one catalog. A reload replaces it whole.
 type generation struct {
-	lasting
 	catalog   *catalog.Catalog
-	tools     map[string]*catalog.Tool
 	memory    *gateway.Memory
-	gates     *gate.Gates
+	policy    *gate.Gates
+	backends  *effect.Runner
+	executor  *executor
 	approvals *approval.Queue
 	pages     *pages.Pages
-	effects   effects
 	handler   http.Handler
-}
-
-// effects is the backends, as the write path sees them. See effect.Runner.
-type effects interface {
-	Run(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
-	Preview(ctx context.Context, t *catalog.Tool, in engine.Input) (value.Object, error)
-	ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome
-	ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
-	Close()
 }
 
 // build reports every bad setting at once, and the first time those of the stores too.
@@ -72,40 +46,39 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	if err := catalog.Link(c.WriteTools(), s.options.Funcs); err != nil {
 		return nil, err
 	}
-	var openErr, gatesErr, approvalsErr, handlerErr error
+	var openErr, gatesErr, backendsErr, approvalsErr, handlerErr error
 	if earlier == nil {
 		earlier, openErr = &generation{}, s.open(ctx, c.Write)
 	}
-	g := &generation{lasting: s.lasting, catalog: c, tools: map[string]*catalog.Tool{}, memory: earlier.memory.Next()}
+	g := &generation{catalog: c, memory: earlier.memory.Next()}
 	defer func() {
 		if err != nil {
 			g.Close()
 		}
 	}()
+	tools := map[string]*catalog.Tool{}
 	for _, t := range c.WriteTools() {
-		g.tools[t.Name] = t
+		tools[t.Name] = t
 	}
-	g.gates, gatesErr = gate.New(c, c.WriteTools(), g.secrets, g.memory.Counts)
-	runner, effectsErr := effect.Connect(c.WriteTools(), g.gates, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Logger: g.log})
-	if effectsErr == nil {
-		g.effects = runner
-	}
-	g.approvals, approvalsErr = g.newQueue()
-	g.handler, handlerErr = g.endpoint(s.options.IssuerClient)
-	if err := errors.Join(handlerErr, openErr, gatesErr, approvalsErr, effectsErr); err != nil {
+	g.policy, gatesErr = gate.New(c, c.WriteTools(), s.secrets, g.memory.Counts)
+	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Logger: s.log})
+	g.approvals, approvalsErr = s.newQueue(c, tools)
+	g.executor = newExecutor(tools, s.journal, g.backends, g.policy, g.approvals)
+	g.handler, handlerErr = g.endpoint(s.options.IssuerClient, s.log)
+	if err := errors.Join(handlerErr, openErr, gatesErr, approvalsErr, backendsErr); err != nil {
 		return nil, err
 	}
-	if err := runner.Check(ctx); err != nil {
+	if err := g.backends.Check(ctx); err != nil {
 		return nil, err
 	}
-	if err := g.openPages(s.options.IssuerClient, earlier.pages); err != nil {
+	if g.pages, err = s.openPages(c, g.approvals, earlier.pages); err != nil {
 		return nil, err
 	}
-	operation.StartCounting(ctx, maps.Keys(g.tools))
+	operation.StartCounting(ctx, maps.Keys(tools))
 	return g, nil
 }
 
-func (g *generation) endpoint(issuerClient *http.Client) (http.Handler, error) {
+func (g *generation) endpoint(issuerClient *http.Client, log *slog.Logger) (http.Handler, error) {
 	getOperation, err := g.getOperationTool()
 	if err != nil {
 		return nil, err
@@ -120,18 +93,22 @@ func (g *generation) endpoint(issuerClient *http.Client) (http.Handler, error) {
 		Endpoint:     mcp.Options{Tools: []mcp.Tool{getOperation}, Instructions: instructions, Refused: g.refused},
 		Memory:       g.memory,
 		IssuerClient: issuerClient,
-		Logger:       g.log,
+		Logger:       log,
 	})
 }
 
 // Drain implements reload.Generation.
 func (g *generation) Drain() time.Duration {
-	return gateway.LongestTimeout(g.catalog.WriteTools()) + waitsOfACall*g.catalog.Write.Wait + drainMargin
+	var longest time.Duration
+	for _, t := range g.executor.tools {
+		longest = max(longest, t.Plan.Longest)
+	}
+	return longest + operation.Waits*g.catalog.Write.Wait + drainMargin
 }
 
 // Close implements reload.Generation.
 func (g *generation) Close() {
-	if g.effects != nil {
-		g.effects.Close()
+	if g.backends != nil {
+		g.backends.Close()
 	}
 }

@@ -2,9 +2,10 @@ package writeserver
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/args"
@@ -52,9 +53,9 @@ func (g *generation) getOperation(ctx context.Context, call tool.Call, arguments
 	if id == "" && key == "" {
 		return tool.Result{}, tool.Errorf(tool.InvalidArguments, "Send operation_id, or the idempotency_key that the write had.")
 	}
-	report, err := g.operations.Get(ctx, call.Caller, id, key, func(name string) (proved value.Object) {
-		if t := g.tools[name]; t != nil && t.Requires != nil {
-			proved, _ = g.gates.Open(t.Requires, call.Caller, call.Proof)
+	report, err := g.executor.journal.Get(ctx, call.Caller, id, key, func(name string) (proved value.Object) {
+		if t := g.executor.tools[name]; t != nil && t.Requires != nil {
+			proved, _ = g.policy.Open(t.Requires, call.Caller, call.Proof)
 		}
 		return proved
 	})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/notify"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -43,8 +43,8 @@ func messageOf(n operation.Notice) notify.Message {
 	return m
 }
 
-func (g *generation) tellApprovers(n approval.Notice) {
-	g.stores.notices.Send(notify.Message{Type: "approval.requested", Text: "A write is waiting for approval.", Link: n.Link, Fields: []notify.Field{
+func (s *Server) tellApprovers(n approval.Notice) {
+	s.stores.notices.Send(notify.Message{Type: "approval.requested", Text: "A write is waiting for approval.", Link: n.Link, Fields: []notify.Field{
 		{Name: "summary", Value: n.Summary},
 		{Name: "tool", Value: n.Tool},
 		{Name: "caller", Value: cmp.Or(n.Requester.Email, n.Requester.Subject)},

@@ -32,6 +32,8 @@ type Operation struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Locks is how many locks it takes. It holds them while it is running or unknown.
 	Locks int `json:"locks,omitzero"`
+	// Resendable is set if recovery has sent it again, or may yet. A Decision then needs Seen.
+	Resendable bool `json:"resendable,omitzero"`
 	// Operator is who decided the status, if a person did.
 	Operator *audit.Caller `json:"operator,omitzero"`
 	// Seq and Time are those of the record that gave it this status.
@@ -39,7 +41,8 @@ type Operation struct {
 	Time time.Time `json:"time"`
 }
 
-// OpenOperations returns the operations that are running or unknown, oldest first.
+// OpenOperations returns the operations that are running or unknown, oldest
+// first. Arguments over 8 KiB are cut short; OperationHistory has them whole.
 func OpenOperations(ctx context.Context, c *audit.Chain) ([]Operation, error) {
 	return summarize(operation.Open(ctx, (*chain.Chain)(c)))
 }
@@ -49,19 +52,16 @@ func OperationHistory(ctx context.Context, c *audit.Chain, id string) ([]Operati
 	return summarize(operation.Trail(ctx, (*chain.Chain)(c), id))
 }
 
-func summarize(records []audit.Record, err error) ([]Operation, error) {
+func summarize(summaries []operation.Summary, err error) ([]Operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	operations := make([]Operation, len(records))
-	for i, r := range records {
-		s, err := operation.Summarize(r)
-		if err != nil {
-			return nil, err
-		}
+	operations := make([]Operation, len(summaries))
+	for i, s := range summaries {
+		r := s.Record
 		operations[i] = Operation{
 			ID: r.OperationID, Status: r.Status, Tool: r.Tool, Caller: r.Caller, Arguments: r.Arguments, Result: r.Result, Reason: r.Reason,
-			Began: s.Began, Deadline: s.Deadline, Locks: s.Locks, Operator: s.Operator, Seq: r.Seq, Time: r.Time,
+			Began: s.Began, Deadline: s.Deadline, Locks: s.Locks, Resendable: s.Resendable, Operator: s.Operator, Seq: r.Seq, Time: r.Time,
 		}
 	}
 	return operations, nil
@@ -75,6 +75,9 @@ type Decision struct {
 	Reason string
 	// Operator is recorded as given.
 	Operator audit.Caller
+	// Seen is the operation's Seq from before the operator looked at the backend. The decision is
+	// refused if a record has come since. To settle a Resendable operation as failed, it is required.
+	Seen int64
 }
 
 // Resolve records a decision in the catalog's chain, which frees the
@@ -90,9 +93,11 @@ func Resolve(ctx context.Context, options Options, d Decision) error {
 	if err != nil {
 		return errors.Join(err, stores.close())
 	}
-	keeper := newKeeper(c.Write, stores, nil, log)
-	err = keeper.Resolve(ctx, d.OperationID, operation.Status(d.Status), d.Operator, d.Reason)
-	keeper.Close(ctx)
+	journal := newJournal(c.Write, stores, nil, log)
+	err = journal.Resolve(ctx, operation.Decision{
+		OperationID: d.OperationID, Status: operation.Status(d.Status), Reason: d.Reason, Operator: d.Operator, Seen: d.Seen,
+	})
+	journal.Close(ctx)
 	return errors.Join(err, stores.close())
 }
 

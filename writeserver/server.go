@@ -19,6 +19,7 @@ import (
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // storeGrace is how long starting and closing wait for a store.
@@ -42,8 +43,12 @@ type Options struct {
 
 // Server serves write tools over MCP. It must be closed.
 type Server struct {
-	lasting
 	options Options
+	log     *slog.Logger
+	// A reload keeps these, so it touches no lease, no record that waits for the chain, and no session.
+	secrets keyring.Ring
+	stores  stores
+	journal *operation.Journal
 	// section is as it was at the start, since no reload may move a listener or a store.
 	section *config.Write
 	live    *reload.Live[*generation]
@@ -53,7 +58,7 @@ type Server struct {
 // New loads the catalog and its secrets. A store or a backend that is down is
 // no error: writes are refused until it is back.
 func New(ctx context.Context, options Options) (_ *Server, err error) {
-	s := &Server{options: options, lasting: lasting{log: cmp.Or(options.Logger, slog.Default())}}
+	s := &Server{options: options, log: cmp.Or(options.Logger, slog.Default())}
 	s.live, err = reload.Start(ctx, reload.Options[*generation]{
 		Server: "write",
 		Source: catalog.Source{File: options.Catalog, Overrides: options.Overrides, Services: options.Services},
@@ -72,7 +77,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	if err := s.stores.ping(ctx); err != nil {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
-	s.operations.Recover(s.settle)
+	s.journal.Recover(s.settle)
 	return s, nil
 }
 
@@ -85,7 +90,7 @@ func (s *Server) open(ctx context.Context, section *config.Write) error {
 	if err := errors.Join(secretsErr, storesErr); err != nil {
 		return err
 	}
-	s.operations = newKeeper(section, s.stores, s.secrets, s.log)
+	s.journal = newJournal(section, s.stores, s.secrets, s.log)
 	return nil
 }
 
@@ -130,10 +135,10 @@ func (s *Server) Close() (err error) {
 	if s.metrics != nil {
 		err = s.metrics.Unregister()
 	}
-	if s.operations != nil {
+	if s.journal != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 		defer cancel()
-		s.operations.Close(ctx)
+		s.journal.Close(ctx)
 	}
 	if s.live != nil {
 		s.live.Use((*generation).closePages)

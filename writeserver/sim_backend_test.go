@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
@@ -51,8 +50,6 @@ var (
 
 // backendLink is a replica's effects.
 type backendLink struct{ *replica }
-
-func (backendLink) Close() {}
 
 // Preview is empty, as no simulated tool has one.
 func (backendLink) Preview(context.Context, *catalog.Tool, engine.Input) (value.Object, error) {
@@ -192,9 +189,15 @@ func (o simOperator) visit(cares func(*simCall) bool) {
 		if o.backend.hadEffect(op) {
 			found = operation.Succeeded
 		}
+		var seen int64
+		for _, r := range o.records {
+			if r.OperationID == op && setsStatus(r.Record) {
+				seen = r.Seq
+			}
+		}
 		// A refusal leaves the operation for the next visit.
 		o.unlocked(func() {
-			_ = o.server.operations.Resolve(context.Background(), op, found, audit.Caller{Subject: "operator"}, operatorsReason)
+			_ = o.journal.Resolve(context.Background(), operation.Decision{OperationID: op, Status: found, Reason: operatorsReason, Seen: seen})
 		})
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 const sensitiveNote = "hush-hush"
@@ -48,6 +50,11 @@ func (r simRequest) isAlike(other *simCall) bool {
 	return r.tool == other.tool && r.thing == other.thing && (d.ByAll || r.caller == other.caller) && (d.Args != nil || r.note == other.note)
 }
 
+// isSeparate is the rule of `duplicates: false`.
+func (r simRequest) isSeparate(other *simCall) bool {
+	return r.tool.Duplicates.Window == 0 && r.repeatOf == "" && r.key != "" && other.key != ""
+}
+
 func (r simRequest) hasKey(caller, key string) bool {
 	return key != "" && r.key == key && r.caller == caller
 }
@@ -73,6 +80,7 @@ type simAnswer struct {
 	Code         tool.Code
 	Op           string `json:"operation_id"`
 	Deduplicated bool
+	Superseded   bool
 	Result       *struct{ Op, Note, Hint string }
 }
 
@@ -138,13 +146,13 @@ func (w *world) send(d *rand.Rand, request simRequest) *simCall {
 	if w.strikes(d, callerLeaves, c.ref) {
 		defer time.AfterFunc(upTo(d, 20*time.Millisecond), cancel).Stop()
 	}
-	call := tool.Call{
-		Tool: c.tool.Name, Caller: tool.Caller{Issuer: "issuer", Subject: c.caller}, Reference: c.ref,
-		IdempotencyKey: c.key, After: c.after, RepeatOf: c.repeatOf,
+	cmd := operation.Command{
+		Tool: c.tool.Name, Input: engine.Input{Caller: tool.Caller{Issuer: "issuer", Subject: c.caller}, Arguments: c.arguments()},
+		Reference: c.ref, Key: c.key, After: c.after, RepeatOf: c.repeatOf,
 	}
 	var answer *simAnswer
 	r.inFlight.Add(1)
-	w.unlocked(func() { answer = answerOf(r.server.write(ctx, c.tool, call, c.arguments())) })
+	w.unlocked(func() { answer = answerOf(r.executor.execute(ctx, cmd)) })
 	r.inFlight.Done()
 	if r.dead {
 		c.ended = w.note("%s gets no answer", c.ref)

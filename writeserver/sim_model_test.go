@@ -6,7 +6,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -42,7 +42,7 @@ func (w *world) checkModel() {
 	decided := map[string]int64{}
 	for _, r := range w.records {
 		history = append(history, porcupine.Operation{Input: r, Call: r.tick, Return: r.tick})
-		if r.Event == audit.Replayed {
+		if r.Event == chain.Replayed {
 			decided[r.Reference] = r.tick - 1 // A replay's own binding cannot be its reason.
 		}
 	}
@@ -91,17 +91,17 @@ func (m model) apply(r recorded, c *simCall) (allowed bool, _ model) {
 	m.steps++
 	before, to := m.find(func(o modelOperation) bool { return o.id == r.OperationID }), operation.Status(r.Status)
 	switch r.Event {
-	case audit.Intent:
+	case chain.Intent:
 		allowed = before.id == "" && m.decide(c, r.Time, r.Time) == verdict{run: true} && m.mayStart(c)
 		return allowed, m.set(r, c).bind(c, r)
-	case audit.Outcome, audit.Resolved:
-		allowed = before.status == operation.Unknown || (r.Event == audit.Outcome && before.status == operation.Running) ||
+	case chain.Outcome, chain.Resolved:
+		allowed = before.status == operation.Unknown || (r.Event == chain.Outcome && before.status == operation.Running) ||
 			(before.id == "" && to == operation.NotExecuted)
 		return allowed && to != operation.Running, m.set(r, before.call)
-	case audit.Replayed:
+	case chain.Replayed:
 		holder, _ := m.holder(c.caller, c.key, r.Time)
 		return before.status == operation.Succeeded && c.isSame(before.call) && (holder.id == "" || holder.id == before.id), m.bind(c, r)
-	case audit.Refused:
+	case chain.Refused:
 		if code := tool.Code(r.Code); code == tool.KeyConflict || code == tool.DuplicateSuspected || code == tool.InvalidArguments {
 			m.bindings = slices.Clone(m.bindings)
 			for i, b := range m.bindings {
@@ -119,7 +119,11 @@ func (m model) set(r recorded, c *simCall) model {
 }
 
 func (m model) bind(c *simCall, r recorded) model {
-	m.bindings = append(slices.Clip(m.bindings), binding{call: c, op: r.OperationID, since: r.Time})
+	since := r.Time
+	if r.Event == chain.Replayed {
+		since = since.Add(simKeyTTL / 10) // The next replays may be only counted.
+	}
+	m.bindings = append(slices.Clip(m.bindings), binding{call: c, op: r.OperationID, since: since})
 	return m
 }
 
@@ -167,7 +171,14 @@ type verdict struct {
 // decide is the table of what a retry gets.
 func (m model) decide(c *simCall, keyTime, windowTime time.Time) verdict {
 	keyed, _ := m.holder(c.caller, c.key, keyTime)
-	open := m.find(func(o modelOperation) bool { return isOpen(o.status) && c.isAlike(o.call) })
+	open := m.find(func(o modelOperation) bool { return o.status == operation.Unknown && c.isAlike(o.call) })
+	if isOpen(keyed.status) {
+		open = keyed
+	} else if open.id == "" {
+		open = m.find(func(o modelOperation) bool {
+			return o.status == operation.Running && c.isAlike(o.call) && !c.isSeparate(o.call)
+		})
+	}
 	success := m.find(func(o modelOperation) bool { return o.status == operation.Succeeded && c.isAlike(o.call) })
 	repeat := m.find(func(o modelOperation) bool {
 		return o.status == operation.Succeeded && c.repeatOf != "" && o.call.repeatOf == c.repeatOf && c.isSame(o.call)
@@ -187,7 +198,7 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time) verdict {
 		return verdict{op: repeat.id}
 	case success.id == c.repeatOf:
 		return verdict{run: true}
-	case success.id != "" && c.isSame(success.call) && success.since.tick > c.firstLook:
+	case success.id != "" && c.isSame(success.call) && !c.isSeparate(success.call) && success.since.tick > c.firstLook:
 		return verdict{op: success.id}
 	case success.id != "" && c.tool.Duplicates.Window > 0 && windowTime.Sub(success.since.at) < c.tool.Duplicates.Window:
 		return verdict{code: tool.DuplicateSuspected, op: success.id}

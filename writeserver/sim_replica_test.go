@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -29,7 +29,8 @@ var (
 type replica struct {
 	*world
 	name        string
-	server      *generation
+	executor    *executor
+	journal     *operation.Journal
 	inFlight    sync.WaitGroup
 	pausedUntil time.Time
 	dead        bool
@@ -44,21 +45,21 @@ func (w *world) newReplica(name string) *replica {
 		secret, _ := keyring.NewKey(strings.Repeat(string(letter), 32))
 		secrets = append(secrets, secret)
 	}
-	r.server = &generation{catalog: w.catalog, tools: map[string]*catalog.Tool{}, gates: &gate.Gates{}, effects: backendLink{r}}
-	r.server.log = slog.New(slog.DiscardHandler)
-	for _, t := range w.tools {
-		r.server.tools[t.Name] = t
-	}
-	r.server.operations = operation.NewKeeper(operation.Options{
-		Chain: chainLink{r}, Claims: redisLink{r}, Secrets: secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: r.server.log,
+	r.journal = operation.NewJournal(operation.Options{
+		Chain: w.bug(chainLink{r}), Claims: redisLink{r}, Secrets: secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: slog.New(slog.DiscardHandler),
 		Notify: func(n operation.Notice) { w.locked(func() { w.notices = append(w.notices, n) }) },
 	})
+	tools := map[string]*catalog.Tool{}
+	for _, t := range w.tools {
+		tools[t.Name] = t
+	}
+	r.executor = newExecutor(tools, r.journal, backendLink{r}, &gate.Gates{}, nil)
 	return r
 }
 
 func (w *world) startReplica(name string) *replica {
 	r := w.newReplica(name)
-	r.server.operations.Recover(r.server.settle)
+	r.journal.Recover(r.executor.settle)
 	return r
 }
 
@@ -69,7 +70,7 @@ func (r *replica) stop() {
 		r.inFlight.Wait()
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()
-		r.server.operations.Close(ctx)
+		r.journal.Close(ctx)
 	})
 }
 
@@ -133,20 +134,20 @@ func (r *replica) latency(d *rand.Rand, store *storeFaults, what string) time.Du
 
 type chainLink struct{ *replica }
 
-func (l chainLink) Append(ctx context.Context, e audit.Entry) (audit.Record, error) {
+func (l chainLink) Append(ctx context.Context, e chain.Entry) (chain.Record, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	what := string(e.Record.Event)
 	d := l.dice(append([]string{l.name, what, e.Record.Reference}, e.Reads...)...)
 	if err := l.reach(ctx, d, chainFaults, what); err != nil {
-		return audit.Record{}, err
+		return chain.Record{}, err
 	}
 	if l.strikes(d, chainInDoubt, l.name, what) {
-		return audit.Record{}, audit.ErrUncertain
+		return chain.Record{}, chain.ErrUncertain
 	}
 	r, err := l.chain.Append(ctx, e)
 	if err != nil {
-		if e.Record.Event == audit.Intent {
+		if e.Record.Event == chain.Intent {
 			l.seen["an intent that only the chain refused"]++
 		}
 		l.step(d, upTo(d, time.Millisecond), what)
@@ -154,12 +155,12 @@ func (l chainLink) Append(ctx context.Context, e audit.Entry) (audit.Record, err
 	}
 	l.observe(r)
 	if err := l.reply(d, chainFaults, what); err != nil {
-		return audit.Record{}, fmt.Errorf("%w: %w", audit.ErrUncertain, err)
+		return chain.Record{}, fmt.Errorf("%w: %w", chain.ErrUncertain, err)
 	}
 	return r, nil
 }
 
-func (l chainLink) observe(r audit.Record) {
+func (l chainLink) observe(r chain.Record) {
 	now := l.note("    chain: %s records %s %s %s %s %s %.60s", l.name, r.Event, r.Reference, r.OperationID, r.Status, r.Code, r.Reason)
 	l.records = append(l.records, recorded{now.tick, r})
 	if !setsStatus(r) {
@@ -172,11 +173,11 @@ func (l chainLink) observe(r audit.Record) {
 	l.seen[r.Status+": "+r.Reason]++
 }
 
-func setsStatus(r audit.Record) bool {
-	return r.Event == audit.Intent || r.Event == audit.Outcome || r.Event == audit.Resolved
+func setsStatus(r chain.Record) bool {
+	return r.Event == chain.Intent || r.Event == chain.Outcome || r.Event == chain.Resolved
 }
 
-func (l chainLink) View(ctx context.Context, reads ...string) (audit.View, error) {
+func (l chainLink) View(ctx context.Context, reads ...string) (chain.View, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c := callIn(ctx)
@@ -194,18 +195,27 @@ func (l chainLink) View(ctx context.Context, reads ...string) (audit.View, error
 
 // failingView may fail at each further query.
 type failingView struct {
-	audit.View
+	chain.View
 	*replica
 	d *rand.Rand
 }
 
-func (v failingView) Marked(ctx context.Context, mark string) iter.Seq2[audit.Record, error] {
+func (v failingView) Marked(ctx context.Context, mark string) iter.Seq2[chain.Record, error] {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.d.IntN(8) == 0 && v.strikes(v.d, chainFails, v.name, "marked") {
-		return func(yield func(audit.Record, error) bool) { yield(audit.Record{}, errNoStore) }
+		return func(yield func(chain.Record, error) bool) { yield(chain.Record{}, errNoStore) }
 	}
 	return v.View.Marked(ctx, mark)
+}
+
+func (l chainLink) Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.reach(ctx, l.dice(l.name, "load", record.OperationID), chainFaults, "load"); err != nil {
+		return err
+	}
+	return l.chain.Load(ctx, record, parts...)
 }
 
 func (l chainLink) Unsettled(ctx context.Context, afterSeq int64) ([]string, int64, error) {

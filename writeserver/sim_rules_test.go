@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -67,7 +67,7 @@ func (w *world) checkPair(first, second *simEffect) {
 			w.breaks(oncePerKey, "%s and %s are %s apart", first.op, second.op, apart)
 		}
 	}
-	if !c.isAlike(first.call) {
+	if !c.isAlike(first.call) || c.isSeparate(first.call) || first.call.isSeparate(c) {
 		return
 	}
 	if c.repeatOf == "" && c.tool.Duplicates.Window > 0 {
@@ -85,9 +85,13 @@ func (w *world) checkOrder(e *simEffect, earlier []*simEffect) {
 	if c.repeatOf != "" {
 		w.seen["an effect with repeat_of"]++
 		latest := ""
-		for _, other := range earlier {
-			if c.isAlike(other.call) {
-				latest = other.op
+		// Calls under different keys may overlap, so the latest is the last to be recorded.
+		for _, r := range w.records {
+			if r.OperationID == e.op {
+				break
+			}
+			if setsStatus(r.Record) && r.Status == string(operation.Succeeded) && c.isAlike(w.owners[r.OperationID]) {
+				latest = r.OperationID
 			}
 		}
 		if latest != c.repeatOf {
@@ -119,7 +123,7 @@ func (w *world) checkRecord(r recorded) {
 	if bytes.Contains(slices.Concat(r.Arguments, r.Result, r.State), []byte(sensitiveNote)) {
 		w.breaks(onRecord, "record %d shows the sensitive note", r.Seq)
 	}
-	if !setsStatus(r.Record) && r.Event != audit.Replayed {
+	if !setsStatus(r.Record) && r.Event != chain.Replayed {
 		return
 	}
 	switch e := w.effectOf(r.OperationID); operation.Status(r.Status) {
@@ -151,7 +155,7 @@ func (w *world) checkAnswer(c *simCall) {
 	case "":
 		isTrue = done && c.isSame(e.call) && a.Deduplicated != w.isOwn(c) && w.checkResult(c, e)
 	case tool.DuplicateSuspected:
-		isTrue = done && c.isAlike(e.call) && ((c.caller != e.call.caller && a.Result == nil) || (c.caller == e.call.caller && w.checkResult(c, e)))
+		isTrue = done && c.isAlike(e.call) && w.checkSuspicion(c, e)
 	case tool.Busy:
 		rival := func(other *simCall) bool {
 			return other != c && other.began.tick < c.ended.tick && c.sharesALock(other)
@@ -169,6 +173,27 @@ func (w *world) checkAnswer(c *simCall) {
 	mayHaveActed := w.isOwn(c) && (a.Code == "" || a.Code == tool.OutcomeUnknown || a.Code == tool.InProgress)
 	if !mayHaveActed && slices.ContainsFunc(w.backend.effects, func(e *simEffect) bool { return e.call == c }) {
 		w.breaks(trueAnswers, "%s was told %s, and had an effect", c.ref, a.kind())
+	}
+}
+
+// checkSuspicion wants the earlier result shown to its own caller, unless a later write has held the lock.
+func (w *world) checkSuspicion(c *simCall, e *simEffect) bool {
+	own := slices.IndexFunc(w.records, func(r recorded) bool { return r.OperationID == e.op })
+	mayBeSuperseded := slices.ContainsFunc(w.records[own+1:], func(r recorded) bool {
+		return r.Event == chain.Intent && r.tick < c.ended.tick && c.sharesALock(w.owners[r.OperationID])
+	})
+	isSuperseded := slices.ContainsFunc(w.backend.effects, func(later *simEffect) bool {
+		return later.began.tick > e.ended.tick && later.began.tick < c.began.tick && c.sharesALock(later.call)
+	})
+	switch a := c.answer; {
+	case a.Superseded:
+		return mayBeSuperseded && a.Result == nil
+	case isSuperseded:
+		return false
+	case c.caller != e.call.caller:
+		return a.Result == nil
+	default:
+		return w.checkResult(c, e)
 	}
 }
 

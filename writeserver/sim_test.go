@@ -13,20 +13,16 @@ package writeserver
 import (
 	"flag"
 	"fmt"
-	"maps"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/testing/fault"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )
 
 var (
@@ -47,7 +43,10 @@ var sights = []string{
 }
 
 func TestSimulation(t *testing.T) {
-	seen := simulate(t, *firstSeed, *schedules)
+	seen, broken, report := simulate(t, *firstSeed, *schedules, noBug)
+	if len(broken) > 0 {
+		t.Errorf("%s\nbroken, and under which seeds: %v", report, broken)
+	}
 	const enoughToSeeAll = 2000
 	for _, sight := range slices.Concat(sights, faultNames()) {
 		t.Logf("%8d  %s", seen[sight], sight)
@@ -57,37 +56,36 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
-// simulate fails with the first bad schedule's history, and the rules that the next ones broke.
-func simulate(t *testing.T, first, count uint64) (seen map[string]int) {
+// bug stands between a replica and the chain.
+type bug func(operation.Chain) operation.Chain
+
+func noBug(c operation.Chain) operation.Chain { return c }
+
+// simulate returns the seeds under which each rule broke, and the first bad schedule's history.
+func simulate(t *testing.T, first, count uint64, with bug) (seen map[string]int, broken map[rule][]uint64, report string) {
 	const mostFailures = 100
 	// One thread is quickest, since one goroutine at a time is awake.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	c, seen, broken, failures := simulationCatalog(t), map[string]int{}, map[rule][]uint64{}, 0
 	for seed := first; seed < first+count && failures < mostFailures; seed++ {
-		w := runSchedule(t, c, seed, seen)
-		for _, r := range slices.Sorted(maps.Keys(w.broken)) {
+		w := runSchedule(t, c, seed, with, seen)
+		for r := range w.broken {
 			broken[r] = append(broken[r], seed)
-			if failures == 0 {
-				t.Errorf("seed %d: %s: %s", seed, r, w.broken[r])
-			}
 		}
 		if len(w.broken) > 0 {
 			if failures++; failures == 1 {
-				t.Logf("go test ./writeserver -run 'TestSimulation$' -seed %d -schedules 1\n%s", seed, w.history())
+				report = fmt.Sprintf("go test ./writeserver -run 'TestSimulation$' -seed %d -schedules 1\n%s%v", seed, w.history(), w.broken)
 			}
 		}
 	}
-	for r, seeds := range broken {
-		t.Errorf("broken: %s, under the seeds %v", r, seeds)
-	}
-	return seen
+	return seen, broken, report
 }
 
-func runSchedule(t *testing.T, c *catalog.Catalog, seed uint64, seen map[string]int) (w *world) {
+func runSchedule(t *testing.T, c *catalog.Catalog, seed uint64, with bug, seen map[string]int) (w *world) {
 	cryptotest.SetGlobalRandom(t, seed)
 	synctest.Test(t, func(*testing.T) {
-		w = newWorld(c, seed, seen)
+		w = newWorld(c, seed, with, seen)
 		w.run()
 	})
 	w.checkRules()
@@ -103,28 +101,25 @@ func simulationCatalog(t *testing.T) *catalog.Catalog {
 }
 
 func TestTheSimulationCatchesDeliberateBugs(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "faults.test")
-	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-tags", "faults", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("building with the tag faults: %v\n%s", err, out)
-	}
-	for _, c := range []struct {
-		bug          fault.Bug
-		schedules    int
+	for name, c := range map[string]struct {
+		bug          bug
+		schedules    uint64
 		broken, kept []rule
 	}{
-		{bug: "", schedules: 200},
-		{fault.NoChainCheck, 3000, []rule{oncePerKey, oncePerWindow, locksExclude, fitsTheModel}, []rule{intentFirst}},
-		{fault.EffectBeforeIntent, 200, []rule{intentFirst}, nil},
+		"no check in the chain": {
+			func(c operation.Chain) operation.Chain { return operationtest.NoChainCheck{Chain: c} },
+			3000, []rule{oncePerKey, oncePerWindow, locksExclude, fitsTheModel}, []rule{intentFirst},
+		},
+		"the effect before the intent": {
+			func(c operation.Chain) operation.Chain { return &operationtest.EffectBeforeIntent{Chain: c} },
+			200, []rule{intentFirst}, nil,
+		},
 	} {
-		run := exec.CommandContext(t.Context(), binary, "-test.run=^TestSimulation$", fmt.Sprint("-schedules=", c.schedules))
-		run.Env = append(os.Environ(), "POSTERN_BUGS="+string(c.bug))
-		out, err := run.CombinedOutput()
-		wrong := (err != nil) != (c.bug != "")
+		_, broken, _ := simulate(t, 1, c.schedules, c.bug)
 		for _, r := range slices.Concat(c.broken, c.kept) {
-			wrong = wrong || strings.Contains(string(out), "broken: "+string(r)) != slices.Contains(c.broken, r)
-		}
-		if wrong {
-			t.Errorf("with the bug %q got %v, want %q broken and %q kept:\n%s", c.bug, err, c.broken, c.kept, out)
+			if want := slices.Contains(c.broken, r); (broken[r] != nil) != want {
+				t.Errorf("with %s, the rule %q is broken: %t", name, r, !want)
+			}
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )
@@ -91,12 +91,13 @@ type entry struct {
 
 type recorded struct {
 	tick int64
-	audit.Record
+	chain.Record
 }
 
 // world is one schedule.
 type world struct {
 	seed    uint64
+	bug     bug
 	catalog *catalog.Catalog
 	tools   []*catalog.Tool
 	// secrets is the lists that a replica may have, with a letter for each secret.
@@ -127,9 +128,9 @@ type world struct {
 }
 
 // newWorld turns on a different few of the faults for each seed, since some only matter where others are absent.
-func newWorld(c *catalog.Catalog, seed uint64, seen map[string]int) *world {
+func newWorld(c *catalog.Catalog, seed uint64, with bug, seen map[string]int) *world {
 	w := &world{
-		seed: seed, catalog: c, claims: operationtest.NewClaims(), seen: seen, broken: map[rule]string{},
+		seed: seed, bug: with, catalog: c, claims: operationtest.NewClaims(), seen: seen, broken: map[rule]string{},
 		downUntil: map[*storeFaults]time.Time{}, owners: map[string]*simCall{}, status: map[string]operation.Status{},
 		backend: simBackend{requests: map[string]int{}, keys: map[string]time.Time{}, receipts: map[string]receipt{}},
 	}
@@ -190,7 +191,7 @@ func (w *world) awaitQuiet(operator simOperator) {
 
 func (w *world) openOperations() (ids []string) {
 	for _, r := range w.records {
-		if r.Event == audit.Intent && isOpen(w.status[r.OperationID]) {
+		if r.Event == chain.Intent && isOpen(w.status[r.OperationID]) {
 			ids = append(ids, r.OperationID)
 		}
 	}

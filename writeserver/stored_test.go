@@ -66,7 +66,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	}
 	for id, want := range map[string]string{storedShipment: "succeeded", storedDeadClaim: "not_executed", storedUnknown: "unknown"} {
 		testbed.Eventually(t, id+" to be "+want, func() bool {
-			report, _ := s.operations.Get(t.Context(), ann(), id, "", func(string) value.Object { return nil })
+			report, _ := s.journal.Get(t.Context(), ann(), id, "", func(string) value.Object { return nil })
 			return string(report.Status) == want
 		})
 	}
@@ -75,7 +75,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		return left == 0 && err == nil
 	})
 	// The chain has this result only masked.
-	if report, err := s.operations.Get(t.Context(), ann(), "", "first", func(string) value.Object { return nil }); !strings.Contains(string(report.Result), "4242-4242") {
+	if report, err := s.journal.Get(t.Context(), ann(), "", "first", func(string) value.Object { return nil }); !strings.Contains(string(report.Result), "4242-4242") {
 		t.Errorf("got the result %s, %v; want the sealed reply", report.Result, err)
 	}
 
@@ -156,9 +156,9 @@ func ann() tool.Caller {
 func callAsAnn(t *testing.T, s *Server, name, raw string) *simAnswer {
 	t.Helper()
 	call := tool.Call{Tool: name, Caller: ann()}
-	arguments, err := s.current().tools[name].Args.Parse([]byte(raw), &call)
+	arguments, err := s.current().executor.tools[name].Args.Parse([]byte(raw), &call)
 	must(t, err)
-	return answerOf(s.current().write(t.Context(), s.current().tools[name], call, arguments))
+	return answerOf(s.current().write(t.Context(), s.current().executor.tools[name], call, arguments))
 }
 
 func must(t *testing.T, err error) {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
@@ -19,7 +19,7 @@ import (
 // stores is Redis, the audit chain and the webhook. Each is nil if it could not be set up.
 type stores struct {
 	redis   *redisconn.Client
-	chain   *audit.Chain
+	chain   *chain.Chain
 	notices *notify.Sender
 }
 
@@ -37,27 +37,27 @@ func loadSigningKey(s setting.Setting) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := audit.ParsePrivateKey([]byte(pem))
+	key, err := chain.ParsePrivateKey([]byte(pem))
 	if err != nil {
 		return nil, s.Errorf("%w", err)
 	}
 	return key, nil
 }
 
-func openChain(ctx context.Context, section config.Audit, key ed25519.PrivateKey, log *slog.Logger) (*audit.Chain, error) {
+func openChain(ctx context.Context, section config.Audit, key ed25519.PrivateKey, log *slog.Logger) (*chain.Chain, error) {
 	store, err := section.ResolveStore()
 	if err != nil {
 		return nil, err
 	}
-	chain, err := audit.Open(ctx, audit.Options{Store: store, SigningKey: key, Logger: log})
+	chain, err := chain.Open(ctx, chain.Options{Store: store, SigningKey: key, Logger: log})
 	if err != nil {
 		return nil, section.Store.Errorf("%w", err)
 	}
 	return chain, nil
 }
 
-func newKeeper(section *config.Write, s stores, secrets keyring.Ring, log *slog.Logger) *operation.Keeper {
-	return operation.NewKeeper(operation.Options{
+func newJournal(section *config.Write, s stores, secrets keyring.Ring, log *slog.Logger) *operation.Journal {
+	return operation.NewJournal(withFaults(operation.Options{
 		Chain:   s.chain,
 		Claims:  operation.Redis{Client: s.redis},
 		Secrets: secrets,
@@ -66,7 +66,7 @@ func newKeeper(section *config.Write, s stores, secrets keyring.Ring, log *slog.
 		KeyTTL:  section.KeyTTL,
 		Notify:  func(n operation.Notice) { s.notices.Send(messageOf(n)) },
 		Logger:  log,
-	})
+	}))
 }
 
 // ping says why no write could be made at the moment.

@@ -4,24 +4,59 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/server/telemetry"
-	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/engine"
+	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/effect"
+	"github.com/postern-mcp/postern/writeserver/internal/gate"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/budget"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/confirm"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
-// write is the path of a write, once the endpoint has checked the origin, the
-// size, the token, the scope, the rate and the arguments. When a step must wait
-// for another call, Run starts again from the look-up, holding nothing.
-func (g *generation) write(ctx context.Context, t *catalog.Tool, sent tool.Call, arguments value.Object) (tool.Result, error) {
-	c, err := g.identify(ctx, t, sent, arguments)
-	if err != nil {
-		telemetry.Refused(ctx, string(tool.AsError(err).Code))
-		g.refused(ctx, sent, arguments, tool.AsError(err))
-		return tool.Result{}, err
+// executor runs the Commands of one catalog. It knows nothing of HTTP or MCP.
+type executor struct {
+	tools   map[string]*catalog.Tool
+	journal *operation.Journal
+	gates   gate.List
+	effects effects
+}
+
+// effects is the backends, as the executor sees them. See effect.Runner.
+type effects interface {
+	gate.Previewer
+	Run(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
+	ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome
+	ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
+}
+
+// newExecutor asks a person last, so that nobody approves what would be refused anyway.
+func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, limits *policy.Gates, approvals *approval.Queue) *executor {
+	return &executor{tools: tools, journal: journal, effects: backends, gates: gate.List{
+		gate.RateLimit{Limits: limits},
+		gate.Preview{Backends: backends},
+		&budget.Gate{},
+		confirm.Gate{},
+		approvals,
+		gate.Claim{},
+		gate.PreviewAgain{Backends: backends},
+	}}
+}
+
+// execute is the path of a write. When a step must wait for another call, Run
+// starts again from the look-up, holding nothing.
+func (e *executor) execute(ctx context.Context, cmd operation.Command) (none tool.Result, _ error) {
+	t := e.tools[cmd.Tool]
+	attempt := e.journal.Begin(ctx, t, cmd)
+	// Even a retry must be allowed.
+	if err := policy.Allow(ctx, t, cmd.Input); err != nil {
+		return none, attempt.Refuse(ctx, err)
 	}
-	attempt := c.attempt
-	return attempt.Run(ctx, func(ctx context.Context) (none tool.Result, _ error) {
+	if err := attempt.Identify(ctx); err != nil {
+		return none, attempt.Refuse(ctx, err)
+	}
+	return attempt.Run(ctx, func(ctx context.Context) (tool.Result, error) {
 		earlier, err := attempt.LookUp(ctx)
 		if err != nil {
 			return none, err
@@ -32,22 +67,17 @@ func (g *generation) write(ctx context.Context, t *catalog.Tool, sent tool.Call,
 		if err := attempt.Wait(ctx); err != nil {
 			return none, err
 		}
-		terms, err := c.passGates(ctx)
+		permits, err := e.gates.Pass(ctx, attempt)
 		if err != nil {
 			return none, attempt.UnlessAnswered(ctx, err)
 		}
-		if err := attempt.Claim(ctx); err != nil {
+		if err := attempt.RecordIntent(ctx, permits, effect.ReceiptOf(t)); err != nil {
 			return none, err
 		}
-		if err := c.previewAgain(ctx, &terms); err != nil {
-			return none, attempt.UnlessAnswered(ctx, err)
-		}
-		if err := attempt.RecordIntent(ctx, terms); err != nil {
-			return none, err
-		}
-		outcome := attempt.Dispatch(ctx, func(ctx context.Context, id string) operation.Outcome {
-			return g.effects.Run(ctx, t, c.in, id)
-		})
-		return attempt.RecordOutcome(outcome)
+		return attempt.RecordOutcome(attempt.Dispatch(ctx, e.effectOf(t, attempt.Command)))
 	})
+}
+
+func (e *executor) effectOf(t *catalog.Tool, cmd operation.Command) operation.Effect {
+	return func(ctx context.Context, id string) operation.Outcome { return e.effects.Run(ctx, t, cmd.Input, id) }
 }

@@ -50,11 +50,11 @@ func TestRetries(t *testing.T) {
 
 func TestWhatMakesTwoCallsDifferent(t *testing.T) {
 	b := newBank(t, "")
-	for _, grant := range []login.Grant{{Subject: "x"}, {Subject: "y"}, {Subject: "y", Client: "tenant-2"}} {
+	for _, grant := range []login.Grant{{Subject: "x", Client: "tenant-1"}, {Subject: "y", Client: "tenant-1"}, {Subject: "y", Client: "tenant-2"}} {
 		b.client(t, b.server, grant).Call(t.Context(), "bank_pay", `{"cents":9007199254740992}`).Want(t, "deduplicated", "false")
 	}
 	// The tool reads neither the email nor the groups.
-	y := b.client(t, b.server, login.Grant{Subject: "y", Email: "y@example.com", Groups: []string{"new"}})
+	y := b.client(t, b.server, login.Grant{Subject: "y", Client: "tenant-1", Email: "y@example.com", Groups: []string{"new"}})
 	y.Call(t.Context(), "bank_pay", `{"cents":9007199254740992}`).Want(t, "error.code", "duplicate_suspected")
 	y.Call(t.Context(), "bank_pay", `{"cents":9007199254740993}`).Want(t, "deduplicated", "false")
 	b.wantPayments(t, "true", 4)

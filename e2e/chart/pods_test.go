@@ -58,12 +58,13 @@ func TestTheGracePeriodOutlastsTheLongestCall(t *testing.T) {
 	}{
 		"by default":          {release{ci: "both"}, "35", "75"},
 		"a tool's timeout":    {release{ci: "both", edit: []string{tool, tool + "            timeout: 60.2s\n"}}, "35", "126"},
+		"a preview":           {release{ci: "both", edit: []string{tool, tool + "            timeout: 20s\n            preview: {sql: SELECT 1}\n"}}, "35", "125"},
 		"a default timeout":   {release{ci: "both", edit: []string{service, service + "        defaults: {read: {timeout: 1h}}\n"}}, "3625", "75"},
 		"a merged timeout":    {release{ci: "both", edit: []string{tool, tool + "            <<: {timeout: 2m}\n"}}, "35", "185"},
 		"a longer wait":       {release{ci: "both", edit: []string{server, server + "      wait: 1m\n"}}, "35", "240"},
 		"an included file":    {release{ci: "everything"}, "35", "155"},
-		"an unseen include":   {release{ci: "everything", edit: []string{"*.yaml]", "*.yaml, /scratch/more.yaml]"}}, "3625", "3665"},
-		"an unseen catalog":   {release{ci: "existing-configmap"}, "3625", "3830"},
+		"an unseen include":   {release{ci: "everything", edit: []string{"*.yaml]", "*.yaml, /scratch/more.yaml]"}}, "3625", "10865"},
+		"an unseen catalog":   {release{ci: "existing-configmap"}, "3625", "11030"},
 		"its owner's figure":  {release{ci: "existing-configmap", values: "write: {terminationGracePeriodSeconds: 90}"}, "3625", "90"},
 		"a longer withdrawal": {release{ci: "both", values: "write: {preStopSeconds: 20}"}, "35", "90"},
 	} {

@@ -49,19 +49,24 @@ that a catalog may set: a pod exits once it has drained, so that costs nothing.
 {{- define "postern.stopSeconds" -}}
 {{- $root := index . 0 }}{{ $server := index . 1 }}{{ $catalog := index . 2 -}}
 {{- $timeout := 10 -}}
+{{- /* A write with a preview may take its timeout three times. */ -}}
+{{- $runs := 1 -}}
 {{- range $service := $catalog.services -}}
   {{- $service = include "postern.map" $service | fromJson -}}
   {{- $defaults := get (include "postern.map" $service.defaults | fromJson) $server.name -}}
   {{- range append (include "postern.map" (get $service $server.name) | fromJson | values) $defaults -}}
-    {{- if kindIs "map" . }}{{ $timeout = max $timeout (include "postern.seconds" .timeout) }}{{ end -}}
+    {{- if kindIs "map" . -}}
+      {{- $timeout = max $timeout (include "postern.seconds" .timeout) -}}
+      {{- if .preview }}{{ $runs = 3 }}{{ end -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- $wait := include "postern.seconds" (dig "wait" "5s" $server.section) | int -}}
-{{- if regexMatch `"(/|\.\./)` (toJson $catalog.include) }}{{ $timeout = 3600 }}{{ end -}}
-{{- if not $root.Values.catalog.text }}{{ $timeout = 3600 }}{{ $wait = 60 }}{{ end -}}
+{{- if regexMatch `"(/|\.\./)` (toJson $catalog.include) }}{{ $timeout = 3600 }}{{ $runs = 3 }}{{ end -}}
+{{- if not $root.Values.catalog.text }}{{ $timeout = 3600 }}{{ $runs = 3 }}{{ $wait = 60 }}{{ end -}}
 {{- $drain := add $timeout 10 -}}
 {{- /* After its calls, the write server waits for the pages and for the chain. */ -}}
-{{- if eq $server.name "write" }}{{ $drain = add $timeout (mul 3 $wait) 20 10 5 }}{{ end -}}
+{{- if eq $server.name "write" }}{{ $drain = add (mul $runs $timeout) (mul 3 $wait) 20 10 5 }}{{ end -}}
 {{- if eq $server.name "login" }}{{ $drain = 60 }}{{ end -}}
 {{- $closing := 10 -}}
 {{- add $server.values.preStopSeconds $drain $closing -}}

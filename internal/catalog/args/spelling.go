@@ -12,7 +12,7 @@ import (
 // coerced, and without defaults. No edit of a schema changes what it gives.
 func (s *Schema) AsSent(raw []byte) value.Object {
 	r := reading{schema: s}
-	var own value.Object
+	own := value.Object{}
 	for _, field := range r.decode(raw) {
 		if a := s.byName[field.Name]; a != nil && a.set == nil {
 			own = append(own, field)

@@ -44,16 +44,20 @@ func New(c *catalog.Catalog, tools []*catalog.Tool, writeKeys keyring.Ring, coun
 	return g, err
 }
 
-// Admit checks the call's proof, and each rule of `allow` that does not need a
-// preview. It returns what the tool's expressions know of the call.
+// Admit checks the call's proof, and then Allow. It returns what the tool's expressions know of the call.
 func (g *Gates) Admit(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (in engine.Input, err error) {
-	ctx, span := telemetry.Start(ctx, "gates admit")
-	defer func() { span.End(err) }()
 	in = engine.Input{Caller: call.Caller, Arguments: arguments}
-	if in.Proof, err = g.requires(t, call); err != nil {
+	if in.Proof, err = g.Proved(t, call); err != nil {
 		return in, err
 	}
-	return in, allow(ctx, t, in, func(r catalog.Rule) bool { return !r.UsesPreview() })
+	return in, Allow(ctx, t, in)
+}
+
+// Allow checks each rule of `allow` that does not need a preview.
+func Allow(ctx context.Context, t *catalog.Tool, in engine.Input) (err error) {
+	ctx, span := telemetry.Start(ctx, "gates admit")
+	defer func() { span.End(err) }()
+	return allow(ctx, t, in, func(r catalog.Rule) bool { return !r.UsesPreview() })
 }
 
 // AllowPreview checks the rest of the rules.

@@ -106,8 +106,8 @@ func hasBytes(values value.Object) bool {
 	return slices.ContainsFunc(values, func(f value.Field) bool { _, is := f.Value.(value.Bytes); return is })
 }
 
-// requires returns the values that the call's proof vouches for.
-func (g *Gates) requires(t *catalog.Tool, call tool.Call) (value.Object, error) {
+// Proved returns the values that the call's proof vouches for.
+func (g *Gates) Proved(t *catalog.Tool, call tool.Call) (value.Object, error) {
 	if t.Requires == nil {
 		return nil, nil
 	}

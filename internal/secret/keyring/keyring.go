@@ -83,8 +83,14 @@ func Load(settings ...setting.Setting) (Ring, error) {
 func (r Ring) ID() string { return r[0].id }
 
 // Holds reports whether any of the keys has the id.
-func (r Ring) Holds(id string) bool {
-	return slices.ContainsFunc(r, func(k Key) bool { return k.id == id })
+func (r Ring) Holds(id string) bool { return r.From(id) != nil }
+
+// From returns the ring in which the key with the id is the current one, or nil.
+func (r Ring) From(id string) Ring {
+	if at := slices.IndexFunc(r, func(k Key) bool { return k.id == id }); at >= 0 {
+		return r[at:]
+	}
+	return nil
 }
 
 // Digest is an HMAC of the parts under the current key.

@@ -1,17 +1,15 @@
 //go:build faults
 
-// Package fault obeys two variables in this build.
+// Package fault obeys one variable in this build.
 //
 // POSTERN_FAULT_DIR names a folder. When a file named kill-POINT or stop-POINT
 // appears there, the first process to reach that point removes the file, and
-// sends itself SIGKILL or SIGSTOP. POSTERN_BUGS lists the bugs to switch on.
+// sends itself SIGKILL or SIGSTOP.
 package fault
 
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -26,9 +24,4 @@ func At(point string) {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
-}
-
-// On reports whether a deliberate bug is switched on.
-func On(bug Bug) bool {
-	return slices.Contains(strings.Split(os.Getenv("POSTERN_BUGS"), ","), string(bug))
 }

@@ -5,25 +5,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // Wait lets the call go on once the call that it names in `after` has
 // succeeded, and the chain shows its locks as free.
 func (a *Attempt) Wait(ctx context.Context) error {
-	if err := a.waitForAfter(ctx); err != nil || !a.locked {
+	if err := a.waitForAfter(ctx); err != nil || !a.seen.locked {
 		return err
 	}
 	return notYet{busy()}
 }
 
 func (a *Attempt) waitForAfter(ctx context.Context) error {
-	call := a.request.Call
+	call := a.Command
 	switch call.After {
 	case "":
 		return nil
-	case call.IdempotencyKey:
+	case call.Key:
 		return tool.Errorf(tool.InvalidArguments, "after names this call's own idempotency_key. Set it to the key of the call that must come first.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
@@ -36,7 +36,7 @@ func (a *Attempt) waitForAfter(ctx context.Context) error {
 	case first == nil && setback == nil:
 		return notYet{dependencyFailed(nil, "has not arrived")}
 	// The two calls may have been sent again together, and the first be just behind this one.
-	case first == nil && setback.Time.Before(a.arrived) && time.Since(a.arrived) < a.wait/5:
+	case first == nil && setback.Time.Before(a.arrived) && time.Since(a.arrived) < a.journal.wait/5:
 		return notYet{dependencyFailed(nil, "did not succeed")}
 	case first == nil:
 		return dependencyFailed(nil, "did not succeed")
@@ -51,9 +51,9 @@ func (a *Attempt) waitForAfter(ctx context.Context) error {
 
 // predecessor returns the operation under the key in `after`, or else the
 // record of that call's failure or refusal, if there is one.
-func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *audit.Record, err error) {
-	keys, refusals := marked(keyMark, a.after), marked(refusedMark, a.after)
-	view, err := a.chain.View(ctx, slices.Concat(keys, refusals)...)
+func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *chain.Record, err error) {
+	keys, refusals := Marked(keyMark, a.after), Marked(refusedMark, a.after)
+	view, err := a.journal.chain.View(ctx, slices.Concat(keys, refusals)...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -71,7 +71,7 @@ func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *a
 	if bound != nil && setback != nil && setback.Seq > binding.Seq && isAnotherCall(tool.Code(setback.Code)) {
 		return nil, setback, nil
 	}
-	first, err = a.keyHolder(ctx, view, a.after, time.Now())
+	first, err = a.journal.keyHolder(ctx, view, a.after, time.Now())
 	return first, setback, err
 }
 

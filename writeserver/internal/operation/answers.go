@@ -2,22 +2,22 @@ package operation
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // EnvelopeBytes is the most that a success adds around its result.
 const EnvelopeBytes = 112
 
-func success(id string, deduplicated bool, result json.RawMessage) tool.Result {
+func success(id string, deduplicated bool, result []byte) tool.Result {
 	return tool.Result{JSON: fmt.Appendf(nil, `{"status":"succeeded","operation_id":%q,"deduplicated":%t,"result":%s}`, id, deduplicated, result)}
 }
 
 // about points an error at an operation, with its result where there is one to show.
-func about(o *Operation, result json.RawMessage, e *tool.Error) *tool.Error {
+func about(o *Operation, result []byte, e *tool.Error) *tool.Error {
 	e.OperationID = o.ID()
 	e.Details = fmt.Appendf(nil, `{"status":%q,"at":%q`, o.Status(), o.record.Time.UTC().Format(time.RFC3339))
 	if result != nil {
@@ -34,18 +34,36 @@ func keyConflict(holder *Operation) *tool.Error {
 		holder.record.Tool, holder.ID(), holder.Status()))
 }
 
-// inProgress names the twin if it has come as far as its intent.
-func inProgress(twin *Operation) *tool.Error {
-	e := tool.Errorf(tool.InProgress, "The same call is still running, so this one did nothing. Wait a few seconds, then send it again unchanged to get the result.")
+// inProgress is for a call whose twin is running. The twin is nil if it has not come as far as its intent.
+func inProgress(twin *Operation, caughtAgain bool) *tool.Error {
+	e := askLater("The same call is still running, so this one did nothing.", caughtAgain, twin != nil)
 	if twin != nil {
 		e.OperationID = twin.ID()
 	}
 	return e
 }
 
-func unconfirmed(id string, cause error) *tool.Error {
-	e := tool.Errorf(tool.InProgress, "How this write ended is not recorded yet. Wait a few seconds, then send it again unchanged to find out.").Because(cause)
-	e.OperationID = id
+func (a *Attempt) twinUnderWay() *tool.Error {
+	return inProgress(nil, a.standsAlone() || a.isCaughtAgain(0))
+}
+
+func (a *Attempt) unconfirmed(cause error) *tool.Error {
+	e := askLater("How this write ended is not recorded yet.", a.keys != nil || a.isCaughtAgain(0), true).Because(cause)
+	e.OperationID = a.operation.ID()
+	return e
+}
+
+// askLater advises a retry only where one cannot become a second write.
+func askLater(why string, caughtAgain, hasOperation bool) *tool.Error {
+	if caughtAgain {
+		return tool.Errorf(tool.InProgress, "%s Wait a few seconds, then send it again unchanged to get the result.", why)
+	}
+	how := "check with a read tool"
+	if hasOperation {
+		how = "ask postern_get_operation, with this operation_id"
+	}
+	e := tool.Errorf(tool.InProgress, "%s Do not send it again, which could do it a second time. Wait a few seconds, then %s.", why, how)
+	e.Retry = tool.NoRetry
 	return e
 }
 
@@ -57,16 +75,34 @@ func outcomeUnknown(o *Operation) *tool.Error {
 	return e
 }
 
-// duplicateSuspected shows the earlier result only to the caller who made it.
-func (a *Attempt) duplicateSuspected(ctx context.Context, earlier *Operation) *tool.Error {
-	var result json.RawMessage
-	what := "Someone else's call like this one already succeeded as operation %[1]s, so this one did nothing. Tell the user. "
-	if earlier.belongsTo(a.request.Call.Caller) {
-		result = a.resultOf(ctx, earlier, a.proofs)
-		what = "A call like this one already succeeded as operation %[1]s, so this one did nothing. If it was a retry, use the result in details. "
+// duplicateSuspected shows the earlier result only to the caller who made it, and only while it may still hold.
+func (a *Attempt) duplicateSuspected(ctx context.Context, view chain.View, earlier *Operation) *tool.Error {
+	superseded, err := a.laterHolder(ctx, view, earlier)
+	if err == nil {
+		err = a.journal.chain.Load(ctx, &earlier.record, chain.CallerPart)
 	}
-	return about(earlier, result, tool.Errorf(tool.DuplicateSuspected,
-		what+"Only if the user wants it done a second time, send it again with repeat_of set to %[1]s and a new idempotency_key.", earlier.ID()))
+	if err != nil {
+		return storeDown(err)
+	}
+	var result []byte
+	what, again := "A call like this one already succeeded as operation %[1]s, so this one did nothing. ", "Only if the user wants it done a second time"
+	switch {
+	case superseded:
+		what += "A later write held the same lock and may have changed that, so do not take this call as done. Check with a read tool. "
+		again = "If it must be done again"
+	case !earlier.belongsTo(a.Command.Caller):
+		what = "Someone else's call like this one already succeeded as operation %[1]s, so this one did nothing. Tell the user. "
+	default:
+		// Format 1 recorded no claims, so only its whole fingerprint shows that the tenant is the same.
+		shown := a.maySee(earlier) && (earlier.state.Format1 == nil || len(a.ids[0].Claims) == 0 || a.match(earlier) == same)
+		result = a.journal.resultOf(ctx, earlier, shown)
+		what += "If it was a retry, use the result in details. "
+	}
+	e := about(earlier, result, tool.Errorf(tool.DuplicateSuspected, what+again+", send it again with repeat_of set to %[1]s and a new idempotency_key.", earlier.ID()))
+	if superseded {
+		e.Details = append(e.Details[:len(e.Details)-1], `,"superseded":true}`...)
+	}
+	return e
 }
 
 // busy tells nothing of the operation that holds the lock, which may be another caller's.

@@ -3,26 +3,46 @@ package operation
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
 )
 
-// Attempt is one call on its way down the write path. It is for one goroutine.
+// Attempt is one Command on its way down the write path. It is for one goroutine.
 type Attempt struct {
-	*Keeper
-	identity
-	request Request
-	arrived time.Time
+	Tool *catalog.Tool
+	// Command gains its preview on the way.
+	Command Command
+	// Counted is set once the tool's own rate limit has let the call through.
+	Counted bool
 
-	// successBefore numbers the record of the latest success like the call when it first looked.
-	successBefore *int64
-	// locked is what the last look-up saw of the call's locks.
-	locked bool
+	journal *Journal
+	// span keeps in the call's trace what is done without its context.
+	span    trace.Span
+	arrived time.Time
+	// keys and after have a digest for each secret, or none.
+	keys, after []string
+
+	// These are set by Identify.
+	ids identities
+	// format1 is nil once the journal is past that format.
+	format1 identities
+	// locks are digests under the current secret, and lockMarks find any holder of them.
+	locks, lockMarks []string
+
+	// seen is what the last look-up found.
+	seen history
+	// doneBefore numbers the newest success with these arguments when the call first looked.
+	doneBefore *int64
 
 	// These are set from the claim on.
 	claim Claim
@@ -32,11 +52,52 @@ type Attempt struct {
 	deadline  time.Time
 }
 
-// notYet is the error of a step that another call stands in the way of. The
-// path starts again until the wait is over, and the answer is then the refusal.
+// Begin starts an attempt. Until Identify it can only be refused.
+func (j *Journal) Begin(ctx context.Context, t *catalog.Tool, cmd Command) *Attempt {
+	return &Attempt{
+		Tool: t, Command: cmd, journal: j, span: trace.SpanFromContext(ctx), arrived: time.Now(),
+		keys: keyDigests(j.secrets, cmd.Caller, cmd.Key), after: keyDigests(j.secrets, cmd.Caller, cmd.After),
+	}
+}
+
+// Identify works out what makes the call the same as another, and what it locks.
+func (a *Attempt) Identify(ctx context.Context) error {
+	written, err := locksOf(ctx, a.Tool, a.Command.Input)
+	if err != nil {
+		return err
+	}
+	secrets := a.journal.secrets
+	a.ids = identify(a.Tool, a.Command, secrets)
+	if !a.journal.pastFormat1.Load() {
+		a.format1 = a.identifyInFormat1()
+	}
+	for _, lock := range written {
+		digests := secrets.Digests("lock", lock.folded)
+		a.locks = append(a.locks, digests[0])
+		if a.format1 != nil {
+			digests = append(digests, secrets.Digests("lock", lock.exact)...)
+		}
+		a.lockMarks = append(a.lockMarks, Marked(lockMark, digests)...)
+	}
+	a.locks, a.lockMarks = distinct(a.locks), distinct(a.lockMarks)
+	return nil
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// Secrets is what the gates make their digests and seals with.
+func (a *Attempt) Secrets() keyring.Ring { return a.journal.secrets }
+
+// notYet is the error of a step that another call stands in the way of.
 type notYet struct{ refusal *tool.Error }
 
 func (n notYet) Error() string { return n.refusal.Error() }
+
+// NotYet starts the path again from the look-up. The refusal is the answer once the wait is over.
+func NotYet(refusal *tool.Error) error { return notYet{refusal} }
 
 // The pauses between tries of the path.
 const (
@@ -44,30 +105,40 @@ const (
 	longestPause = 100 * time.Millisecond
 )
 
+// Waits is how often one call may wait for `write.wait`: for its twin, for `after` and for a lock.
+const Waits = 3
+
 // Run runs the write path, again each time that it has to wait, and records a
-// refusal if the call ends before its intent.
+// refusal if the call ends before its intent. No try starts after Waits waits,
+// so a stopping server knows how long a call can take.
 func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Result, error)) (tool.Result, error) {
-	waitingSince := map[tool.Code]time.Time{}
+	waitingSince, patience := map[tool.Code]time.Time{}, a.journal.wait
 	for delay := firstPause; ; delay = min(2*delay, longestPause) {
 		result, err := a.try(ctx, path)
 		if err == nil || a.operation != nil {
 			return result, err
 		}
 		if blocked, ok := errors.AsType[notYet](err); ok {
-			if _, waiting := waitingSince[blocked.refusal.Code]; !waiting {
-				waitingSince[blocked.refusal.Code] = time.Now()
+			code := blocked.refusal.Code
+			if _, waiting := waitingSince[code]; !waiting {
+				waitingSince[code] = time.Now()
 			}
-			left := a.wait - time.Since(waitingSince[blocked.refusal.Code])
+			left := min(patience-time.Since(waitingSince[code]), Waits*patience-time.Since(a.arrived))
 			if left > 0 && wait.For(ctx, min(left, a.spread(delay))) {
 				continue
 			}
 			err = blocked.refusal
 		}
-		refusal := tool.AsError(err)
-		telemetry.Refused(ctx, string(refusal.Code))
-		a.RecordRefusal(refusal)
-		return tool.Result{}, refusal
+		return tool.Result{}, a.Refuse(ctx, err)
 	}
+}
+
+// Refuse counts and records a call that ends before its intent, and returns its answer.
+func (a *Attempt) Refuse(ctx context.Context, why error) *tool.Error {
+	refusal := tool.AsError(why)
+	telemetry.Refused(ctx, string(refusal.Code))
+	a.RecordRefusal(refusal)
+	return refusal
 }
 
 // spread keeps calls that wait for one thing from all waking together. It goes
@@ -83,22 +154,32 @@ func (a *Attempt) try(ctx context.Context, path func(context.Context) (tool.Resu
 	return path(ctx)
 }
 
-// record starts a record about this call.
-func (a *Attempt) record(event audit.Event, status string) audit.Record {
-	call := a.request.Call
-	return audit.Record{
+// Record starts a record about the call, with its sensitive arguments masked.
+func (a *Attempt) Record(event chain.Event, status string) chain.Record {
+	record := a.bareRecord(event, status)
+	record.Arguments = value.JSON(a.maskedArguments())
+	return record
+}
+
+func (a *Attempt) bareRecord(event chain.Event, status string) chain.Record {
+	return chain.Record{
 		Event:      event,
 		Status:     status,
-		Tool:       call.Tool,
-		ToolDigest: a.request.ToolDigest,
-		Caller:     auditCaller(call.Caller),
-		Arguments:  value.JSON(a.request.Arguments),
-		Credential: a.request.Credential,
-		TraceID:    call.TraceID,
-		Reference:  call.Reference,
+		Tool:       a.Tool.Name,
+		ToolDigest: a.Tool.Digest,
+		Caller:     recordedCaller(a.Command.Caller),
+		Credential: a.Tool.Effect.Name,
+		TraceID:    a.Command.TraceID,
+		Reference:  a.Command.Reference,
 	}
 }
 
-func auditCaller(c tool.Caller) audit.Caller {
-	return audit.Caller{Issuer: c.Issuer, Subject: c.Subject, Email: c.Email, Client: c.Client}
+func (a *Attempt) maskedArguments() value.Object {
+	return a.Tool.Args.Masked(a.Command.Arguments, a.journal.mask)
+}
+
+func (a *Attempt) sensitive() []value.Value { return a.Tool.Args.Sensitive(a.Command.Arguments) }
+
+func recordedCaller(c tool.Caller) chain.Caller {
+	return chain.Caller{Issuer: c.Issuer, Subject: c.Subject, Email: c.Email, Client: c.Client}
 }

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/internal/testing/fault"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/wait"
 )
 
@@ -31,6 +30,8 @@ type Claims interface {
 	Reply(ctx context.Context, id string) ([]byte, error)
 }
 
+const claimVersion = 1
+
 // Claim is an operation's hold on its key, its fingerprint and its locks, with enough
 // about it to close it if its owner dies before the intent.
 type Claim struct {
@@ -38,37 +39,39 @@ type Claim struct {
 	ID      string       `json:"id"`
 	Holds   []string     `json:"holds"`
 	Tool    string       `json:"tool"`
-	Caller  audit.Caller `json:"caller"`
+	Caller  chain.Caller `json:"caller"`
 	TraceID string       `json:"trace_id"`
 }
 
-// Claim names the operation, and takes its key, its fingerprint and every lock in Redis, or nothing.
+// Claim names the operation, and takes its key, its fingerprints and every lock in Redis, or nothing.
 func (a *Attempt) Claim(ctx context.Context) error {
-	fault.At("looked-up")
-	call := a.request.Call
+	j, holds := a.journal, slices.Concat(Marked(keyMark, a.keys), a.lockMarks)
+	if !a.standsAlone() {
+		var digests []string
+		for _, id := range a.ids {
+			digests = append(digests, id.forCustomer(id.digests())...)
+		}
+		holds = slices.Insert(holds, len(a.keys), Marked(callMark, digests)...)
+	}
 	claim := Claim{
-		Version: stateVersion,
-		ID:      newID(),
-		Holds:   slices.Concat(marked(keyMark, a.keys), marked(callMark, a.calls()), a.lockMarks()),
-		Tool:    call.Tool,
-		Caller:  auditCaller(call.Caller),
-		TraceID: call.TraceID,
+		Version: claimVersion, ID: newID(), Holds: holds,
+		Tool: a.Tool.Name, Caller: recordedCaller(a.Command.Caller), TraceID: a.Command.TraceID,
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	contended, err := a.claims.Take(ctx, claim, a.lease)
+	contended, err := j.claims.Take(ctx, claim, j.lease)
 	if err != nil {
 		// It may have been taken all the same, and would hold up the retry.
-		a.pending.Go(func() { a.releaseClaim(claim) })
+		j.pending.Go(func() { a.releaseClaim(claim) })
 		return storeDown(err)
 	}
 	if strings.HasPrefix(contended, lockMark) {
 		return notYet{busy()}
 	}
 	if contended != "" {
-		return notYet{inProgress(nil)}
+		return notYet{a.twinUnderWay()}
 	}
-	stopRenewing := a.keepAlive(claim.ID)
+	stopRenewing := j.keepAlive(claim.ID)
 	a.claim, a.endClaim = claim, func() {
 		stopRenewing()
 		a.releaseClaim(claim)
@@ -78,15 +81,15 @@ func (a *Attempt) Claim(ctx context.Context) error {
 
 // keepAlive renews a lease until the returned function is called. Most writes
 // end before the first renewal, so only a timer waits for it.
-func (k *Keeper) keepAlive(id string) (stop func()) {
-	ctx, cancel := context.WithCancel(k.life)
-	interval, stopped := k.lease/3, make(chan struct{})
+func (j *Journal) keepAlive(id string) (stop func()) {
+	ctx, cancel := context.WithCancel(j.life)
+	interval, stopped := j.lease/3, make(chan struct{})
 	renewing := time.AfterFunc(interval, func() {
 		defer close(stopped)
 		for ok := ctx.Err() == nil; ok; ok = wait.For(ctx, interval) {
 			renewal, done := context.WithTimeout(ctx, interval)
-			if err := k.claims.Renew(renewal, id, k.lease); err != nil && ctx.Err() == nil {
-				k.log.Warn("a lease could not be renewed", "operation_id", id, "error", err)
+			if err := j.claims.Renew(renewal, id, j.lease); err != nil && ctx.Err() == nil {
+				j.log.Warn("a lease could not be renewed", "operation_id", id, "error", err)
 			}
 			done()
 		}
@@ -112,9 +115,9 @@ func (a *Attempt) handOver() (release func()) {
 }
 
 func (a *Attempt) releaseClaim(claim Claim) {
-	ctx, cancel := a.storeContext(a.request.Span)
+	ctx, cancel := a.journal.storeContext(a.span)
 	defer cancel()
-	if err := a.claims.Release(ctx, claim); err != nil {
-		a.log.Warn("a claim could not be released, and lasts until its lease ends", "operation_id", claim.ID, "error", err)
+	if err := a.journal.claims.Release(ctx, claim); err != nil {
+		a.journal.log.Warn("a claim could not be released, and lasts until its lease ends", "operation_id", claim.ID, "error", err)
 	}
 }

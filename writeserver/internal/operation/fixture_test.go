@@ -14,7 +14,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -53,13 +57,13 @@ type brittleChain struct {
 	down, losesAReply atomic.Bool
 }
 
-func (c *brittleChain) Append(ctx context.Context, entry audit.Entry) (audit.Record, error) {
+func (c *brittleChain) Append(ctx context.Context, entry chain.Entry) (chain.Record, error) {
 	if c.down.Load() {
-		return audit.Record{}, errors.New("the chain is down")
+		return chain.Record{}, errors.New("the chain is down")
 	}
 	record, err := c.Chain.Append(ctx, entry)
-	if err == nil && record.Event == audit.Outcome && c.losesAReply.Swap(false) {
-		return audit.Record{}, audit.ErrUncertain
+	if err == nil && record.Event == chain.Outcome && c.losesAReply.Swap(false) {
+		return chain.Record{}, chain.ErrUncertain
 	}
 	return record, err
 }
@@ -85,7 +89,7 @@ func (s *site) Write(line []byte) (int, error) {
 
 type replica struct {
 	*site
-	keeper *operation.Keeper
+	journal *operation.Journal
 }
 
 // start takes a letter for each secret, and a way to settle, or nil.
@@ -94,7 +98,7 @@ func (s *site) start(letters string, settle operation.Settler) replica {
 	for _, letter := range letters {
 		secrets = append(secrets, secret(s.T, letter))
 	}
-	r := replica{s, operation.NewKeeper(operation.Options{
+	r := replica{s, operation.NewJournal(operation.Options{
 		Chain: &s.chain, Claims: &s.claims, Secrets: secrets, Lease: lease, Wait: 5 * time.Second, KeyTTL: keyTTL,
 		Logger: slog.New(slog.NewTextHandler(s, nil)),
 		Notify: func(n operation.Notice) {
@@ -103,7 +107,7 @@ func (s *site) start(letters string, settle operation.Settler) replica {
 			s.notices = append(s.notices, n.Kind)
 		},
 	})}
-	r.keeper.Recover(settle)
+	r.journal.Recover(settle)
 	s.Cleanup(r.stop)
 	return r
 }
@@ -117,7 +121,7 @@ func secret(t *testing.T, letter rune) keyring.Key {
 func (r replica) stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	r.keeper.Close(ctx)
+	r.journal.Close(ctx)
 }
 
 // call is a write of one thing.
@@ -140,16 +144,28 @@ func ends(status operation.Status, after time.Duration) operation.Effect {
 	}
 }
 
+// tool locks the call's thing alone, and may be resent if the call is to be sealed.
+func (c call) tool(t *testing.T) *catalog.Tool {
+	schema, problems := args.Compile(nil, args.Added{}, value.DefaultLimits())
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	change := &catalog.Tool{
+		Tool: tool.Tool{Name: "change"}, Args: schema, Timeout: timeout, Duplicates: catalog.Duplicates{Window: window},
+		Effect: &catalog.Credential{Service: &catalog.Service{}}, Plan: catalog.Plan{Behaviour: "b", Resendable: c.sealed},
+	}
+	if c.lock != "" {
+		change.Locks = []*expr.Template{expr.Plain(c.lock)}
+	}
+	return change
+}
+
 func (r replica) identify(c call) *operation.Attempt {
-	request := operation.Request{
-		Call:    tool.Call{Tool: "change", Caller: tool.Caller{Issuer: "issuer", Subject: "ann"}, IdempotencyKey: c.key},
-		Meaning: value.Object{{Name: "thing", Value: value.String(c.thing)}},
-		Window:  window, Timeout: timeout, Locks: strings.Fields(c.lock), Receipt: c.receipt,
-	}
-	if c.sealed {
-		request.Resumption = []byte(c.thing)
-	}
-	return r.keeper.Identify(request)
+	a := r.journal.Begin(r.Context(), c.tool(r.T), operation.Command{Tool: "change", Key: c.key, Input: engine.Input{
+		Caller: tool.Caller{Issuer: "issuer", Subject: "ann"}, Arguments: value.Object{{Name: "thing", Value: value.String(c.thing)}},
+	}})
+	must(r, a.Identify(r.Context()))
+	return a
 }
 
 func (r replica) write(c call, effect operation.Effect) answer {
@@ -159,7 +175,7 @@ func (r replica) write(c call, effect operation.Effect) answer {
 		if earlier != nil {
 			return a.Replay(ctx, earlier)
 		}
-		recordIntent := func(ctx context.Context) error { return a.RecordIntent(ctx, operation.Terms{}) }
+		recordIntent := func(ctx context.Context) error { return a.RecordIntent(ctx, nil, c.receipt) }
 		for _, step := range []func(context.Context) error{a.Wait, a.Claim, recordIntent} {
 			if err == nil {
 				err = step(ctx)
@@ -214,7 +230,9 @@ func (r replica) begin(c call, effect operation.Effect) (string, <-chan answer) 
 
 func (r replica) resolve(id string, to operation.Status) {
 	r.Helper()
-	must(r, r.keeper.Resolve(r.Context(), id, to, audit.Caller{Subject: "operator"}, "I looked."))
+	trail, err := operation.Trail(r.Context(), &r.chain, id)
+	must(r, err)
+	must(r, r.journal.Resolve(r.Context(), operation.Decision{OperationID: id, Status: to, Reason: "I looked.", Seen: trail[len(trail)-1].Record.Seq}))
 }
 
 func (s *site) wantTrail(id string, want ...operation.Status) {
@@ -223,7 +241,7 @@ func (s *site) wantTrail(id string, want ...operation.Status) {
 	must(s, err)
 	var got []operation.Status
 	for _, r := range records {
-		got = append(got, operation.Status(r.Status))
+		got = append(got, operation.Status(r.Record.Status))
 	}
 	if !slices.Equal(got, want) {
 		s.Fatalf("the operation was %v, want %v", got, want)

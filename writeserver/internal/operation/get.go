@@ -2,38 +2,45 @@ package operation
 
 import (
 	"context"
-	"encoding/json"
+	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // Report is what a caller is told of one of their own operations.
 type Report struct {
-	OperationID string          `json:"operation_id"`
-	Tool        string          `json:"tool"`
-	Status      Status          `json:"status"`
-	StartedAt   string          `json:"started_at,omitzero"`
-	Result      json.RawMessage `json:"result,omitzero"`
-	Hint        string          `json:"hint,omitzero"`
+	OperationID string         `json:"operation_id"`
+	Tool        string         `json:"tool"`
+	Status      Status         `json:"status"`
+	StartedAt   string         `json:"started_at,omitzero"`
+	Result      jsontext.Value `json:"result,omitzero"`
+	Hint        string         `json:"hint,omitzero"`
 }
 
 // Get finds an operation by its id, or else by its idempotency key. Another
 // caller's is not found, exactly as one that does not exist. proofFor gives
 // the values that the caller has proved to the named tool, or nil.
-func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string, proofFor func(tool string) value.Object) (Report, error) {
+func (j *Journal) Get(ctx context.Context, caller tool.Caller, id, key string, proofFor func(tool string) value.Object) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	marks := []string{operationMark + id}
 	if id == "" {
-		marks = marked(keyMark, k.keyDigests(caller.Principal(), key))
+		marks = Marked(keyMark, keyDigests(j.secrets, caller, key))
 	}
-	view, err := k.chain.View(ctx, marks...)
+	view, err := j.chain.View(ctx, marks...)
 	if err != nil {
 		return Report{}, storeDown(err)
 	}
 	o, _, err := loadMarked(ctx, view, marks...)
+	if o != nil {
+		err = j.chain.Load(ctx, &o.record, chain.CallerPart, chain.ReasonPart)
+	}
 	switch {
 	case err != nil:
 		return Report{}, storeDown(err)
@@ -43,29 +50,41 @@ func (k *Keeper) Get(ctx context.Context, caller tool.Caller, id, key string, pr
 		return Report{}, tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", o.state.Scope)
 	}
 	// If the owner cannot be checked, the chain's word stands.
-	o, _ = k.checkOwner(ctx, o)
-	return k.report(ctx, o, k.proofDigests(proofFor(o.record.Tool))), nil
+	o, _ = j.checkOwner(ctx, o)
+	return j.report(ctx, o, j.asker(caller, proofFor(o.record.Tool), o).maySee(o)), nil
+}
+
+// asker has every claim of the caller's, since the tool may no longer say which ones the operation recorded.
+func (j *Journal) asker(caller tool.Caller, proof value.Object, o *Operation) identities {
+	ids := slices.Concat(factsOf(catalog.Uses{{"caller"}}, caller, proof, j.secrets), format1Proofs(proof, j.secrets))
+	for i, id := range ids {
+		ids[i].Claims = Facts{}
+		for name := range o.state.Claims {
+			ids[i].Claims[name] = id.Claims[name]
+		}
+	}
+	return ids
 }
 
 func (o *Operation) belongsTo(caller tool.Caller) bool {
 	return o.record.Caller.Issuer == caller.Issuer && o.record.Caller.Subject == caller.Subject
 }
 
-func (k *Keeper) report(ctx context.Context, o *Operation, proofs []string) Report {
+func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
 	r := Report{OperationID: o.ID(), Tool: o.record.Tool, Status: o.Status()}
 	if !o.state.Began.IsZero() {
 		r.StartedAt = o.state.Began.UTC().Format(time.RFC3339)
 	}
 	switch o.Status() {
 	case Succeeded:
-		r.Result = k.resultOf(ctx, o, proofs)
+		r.Result = j.resultOf(ctx, o, shown)
 	case Running:
 		r.Hint = "It is still running. Ask again in a few seconds."
 	case Unknown:
 		r.Hint = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later."
 	case Failed, NotExecuted:
 		r.Hint = "It had no effect, so the call may be sent again."
-		if o.record.Code != "" && o.isShownUnder(proofs) {
+		if o.record.Code != "" && shown {
 			r.Hint += " Its answer was: " + o.record.Reason
 		}
 	}

@@ -1,130 +1,259 @@
 package operation
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 )
+
+// ClockSlack is how far the times of records may run against their order.
+const ClockSlack = time.Minute
 
 // history is what the chain knows that bears on one call. An operation that
 // provably had no effect is in none of the fields.
 type history struct {
 	// keyed holds the call's idempotency key.
 	keyed *Operation
-	// open is like the call, and is running or unknown.
-	open *Operation
+	// open share a fingerprint with the call, whoever they are for, and are running or unknown.
+	open []*Operation
 	// success is the latest that is like the call.
 	success *Operation
 	// repeat is the same call, succeeded, and names the same predecessor.
 	repeat *Operation
 	// locked is set if an open operation holds one of the call's locks.
 	locked bool
+	// lockSeq numbers the newest record that took or freed one of them.
+	lockSeq int64
+	// mixedUntil is for the intent; see siblings.
+	mixedUntil time.Time
+}
+
+// siblings is what an intent says of the earlier operations that share a fingerprint with it.
+type siblings struct {
+	// Beside were still open: another customer's, or under `duplicates: false` another key's.
+	// So every open operation is the newest under its fingerprint, or is listed by the newest.
+	Beside []string `json:"beside,omitempty"`
+	// MixedUntil is the end of the last window of those that named their customer by
+	// other values, before an edit. Until then the marks by customer do not find them all.
+	MixedUntil time.Time `json:"mixed_until,omitzero"`
+}
+
+// digests is every digest under which a call like this one may be recorded.
+func (a *Attempt) digests() (digests []string) {
+	for _, id := range slices.Concat(a.ids, a.format1) {
+		digests = append(digests, id.digests()...)
+	}
+	return digests
+}
+
+// customersDigests leaves out the other customers' calls, as far as the marks can.
+func (a *Attempt) customersDigests() (digests []string) {
+	for _, id := range slices.Concat(a.ids, a.format1) {
+		digests = append(digests, id.forCustomer(id.digests())...)
+	}
+	return digests
 }
 
 // reads are the marks that history starts from. They are fetched as one snapshot.
 func (a *Attempt) reads() []string {
-	return slices.Concat(marked(keyMark, a.keys), marked(callMark, a.calls()), marked(doneMark, a.calls()), a.lockMarks())
+	digests := a.digests()
+	marks := slices.Concat(Marked(keyMark, a.keys), Marked(callMark, digests), Marked(doneMark, digests), a.lockMarks)
+	if len(a.ids[0].Customer) > 0 {
+		marks = append(marks, Marked(doneMark, a.customersDigests())...)
+	}
+	return marks
 }
 
-func (a *Attempt) history(ctx context.Context, view audit.View, now time.Time) (h history, err error) {
-	if h.keyed, err = a.keyHolder(ctx, view, a.keys, now); err != nil {
+// match says how an operation stands to the call.
+func (a *Attempt) match(o *Operation) (best match) {
+	for _, id := range slices.Concat(a.ids, a.format1) {
+		best = max(best, id.match(o.state.identity, a.Tool.Duplicates.ByAll), id.match(o.replayedAs, a.Tool.Duplicates.ByAll))
+	}
+	return best
+}
+
+// window is how long the operation's success makes this call a suspected duplicate.
+func (a *Attempt) window(o *Operation) time.Duration {
+	return max(a.Tool.Duplicates.Window, o.window())
+}
+
+func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (h history, err error) {
+	if h.keyed, err = a.journal.keyHolder(ctx, view, a.keys, now); err != nil {
 		return h, err
 	}
-	if h.keyed != nil && h.keyed.Status().open() {
-		h.open = h.keyed
-	} else if h.open, err = openOperation(ctx, view, a.calls()); err != nil {
+	recent, mixedUntil, err := recentUnder(ctx, view, a.digests())
+	if err != nil {
 		return h, err
 	}
-	if h.success, err = latestSuccess(ctx, view, a.calls()); err != nil {
+	for _, o := range recent {
+		if o.Status().open() {
+			h.open = append(h.open, o)
+		}
+		until := o.record.Time.Add(a.window(o))
+		if until.After(mixedUntil) && !slices.Equal(o.state.Customer.names(), a.ids[0].Customer.names()) {
+			mixedUntil = until
+		}
+	}
+	digests := a.customersDigests()
+	if a.arrived.Before(mixedUntil.Add(ClockSlack)) {
+		h.mixedUntil, digests = mixedUntil, distinct(slices.Concat(digests, a.digests()))
+	}
+	if h.success, err = a.latestSuccess(ctx, view, digests); err != nil {
 		return h, err
 	}
 	if h.repeat, err = a.earlierRepeat(ctx, view); err != nil {
 		return h, err
 	}
-	h.locked, err = anyHeld(ctx, view, a.lockMarks())
+	h.locked, h.lockSeq, err = anyHeld(ctx, view, a.lockMarks)
 	return h, err
 }
 
 // keyHolder returns the operation that a key is bound to. A key outlives its
 // time while that operation is open, and has that time again once it is settled.
-func (k *Keeper) keyHolder(ctx context.Context, view audit.View, keys []string, now time.Time) (*Operation, error) {
-	o, binding, err := loadMarked(ctx, view, marked(keyMark, keys)...)
+func (j *Journal) keyHolder(ctx context.Context, view chain.View, keys []string, now time.Time) (*Operation, error) {
+	o, binding, err := loadMarked(ctx, view, Marked(keyMark, keys)...)
 	if o == nil || o.Status().hadNoEffect() {
 		return nil, err
 	}
-	if !o.Status().open() && now.Sub(binding.Time) > k.keyTTL && now.Sub(o.record.Time) > k.keyTTL {
-		return nil, nil
-	}
-	if binding.Event == audit.Replayed {
-		// A replay's digests are under its own secret, which may outlast the intent's.
+	lastUse := binding.Time
+	if binding.Event == chain.Replayed {
+		// A replay's digests are under its own secret and catalog, which may outlast the intent's.
 		replay, err := stateOf(*binding)
 		if err != nil {
 			return nil, err
 		}
-		o.state.Fingerprint, o.state.Likeness = cmp.Or(replay.Fingerprint, o.state.Fingerprint), cmp.Or(replay.Likeness, o.state.Likeness)
+		o.replayedAs, o.replayedAt, lastUse = replay.identity, binding.Time, lastUse.Add(j.unrecordedUse())
+	}
+	if !o.Status().open() && now.Sub(lastUse) > j.keyTTL && now.Sub(o.record.Time) > j.keyTTL {
+		return nil, nil
 	}
 	return o, nil
 }
 
-// openOperation needs only each digest's newest intent, since an open one admits no later.
-func openOperation(ctx context.Context, view audit.View, calls []string) (*Operation, error) {
-	for _, mark := range marked(callMark, calls) {
-		if o, _, err := loadMarked(ctx, view, mark); err != nil || (o != nil && o.Status().open()) {
+// recentUnder returns each digest's newest operation and those beside it, as they
+// now stand. Any operation that is open under one of the digests is among them.
+func recentUnder(ctx context.Context, view chain.View, digests []string) (recent []*Operation, mixedUntil time.Time, _ error) {
+	var ids []string
+	for _, mark := range Marked(callMark, digests) {
+		intent, err := Newest(ctx, view, mark)
+		if err != nil {
+			return nil, mixedUntil, err
+		}
+		if intent == nil {
+			continue
+		}
+		s, err := stateOf(*intent)
+		if err != nil {
+			return nil, mixedUntil, err
+		}
+		if ids = append(append(ids, intent.OperationID), s.Beside...); s.MixedUntil.After(mixedUntil) {
+			mixedUntil = s.MixedUntil
+		}
+	}
+	if ids = distinct(ids); len(ids) == 0 {
+		return nil, mixedUntil, nil
+	}
+	if err := view.Fetch(ctx, Marked(operationMark, ids)...); err != nil {
+		return nil, mixedUntil, err
+	}
+	for _, id := range ids {
+		o, err := load(ctx, view, id)
+		if err != nil {
+			return nil, mixedUntil, err
+		}
+		if o != nil && overlap(o.state.digests(), digests) {
+			recent = append(recent, o)
+		}
+	}
+	return recent, mixedUntil, nil
+}
+
+func (a *Attempt) latestSuccess(ctx context.Context, view chain.View, digests []string) (latest *Operation, _ error) {
+	for _, mark := range Marked(doneMark, digests) {
+		o, err := a.latestSuccessUnder(ctx, view, mark)
+		if err != nil {
+			return nil, err
+		}
+		if o != nil && (latest == nil || o.record.Seq > latest.record.Seq) {
+			latest = o
+		}
+	}
+	return latest, nil
+}
+
+// latestSuccessUnder passes over other tenants' successes, back to the start of
+// the window, and over any success that a later record has overturned.
+func (a *Attempt) latestSuccessUnder(ctx context.Context, view chain.View, mark string) (*Operation, error) {
+	for record, err := range view.Marked(ctx, mark) {
+		if err != nil {
+			return nil, err
+		}
+		o, err := fromRecord(record)
+		if err != nil {
+			return nil, err
+		}
+		if a.match(o) < alike {
+			if a.arrived.Sub(record.Time) > a.window(o)+ClockSlack {
+				break
+			}
+			continue
+		}
+		if o, err = load(ctx, view, o.ID()); err != nil || o.Status() == Succeeded {
 			return o, err
 		}
 	}
 	return nil, nil
 }
 
-// latestSuccess passes over a success that a later record has overturned.
-func latestSuccess(ctx context.Context, view audit.View, calls []string) (*Operation, error) {
-	var latest *Operation
-	for _, mark := range marked(doneMark, calls) {
-		for record, err := range view.Marked(ctx, mark) {
-			if err != nil {
-				return nil, err
-			}
-			o, err := load(ctx, view, record.OperationID)
-			if err != nil {
-				return nil, err
-			}
-			if o != nil && o.Status() == Succeeded {
-				if latest == nil || o.record.Seq > latest.record.Seq {
-					latest = o
-				}
-				break
-			}
-		}
-	}
-	return latest, nil
-}
-
-func (a *Attempt) earlierRepeat(ctx context.Context, view audit.View) (*Operation, error) {
-	if a.request.Call.RepeatOf == "" {
+func (a *Attempt) earlierRepeat(ctx context.Context, view chain.View) (*Operation, error) {
+	if a.Command.RepeatOf == "" {
 		return nil, nil
 	}
-	repeat, _, err := loadMarked(ctx, view, repeatMark+a.request.Call.RepeatOf)
-	if repeat == nil || repeat.Status() != Succeeded || !a.isSameCall(repeat) {
+	repeat, _, err := loadMarked(ctx, view, repeatMark+a.Command.RepeatOf)
+	if repeat.Status() != Succeeded || a.match(repeat) != same {
 		return nil, err
 	}
 	return repeat, nil
 }
 
 // anyHeld needs only each lock's newest record: the intent that took it, or the one that freed it.
-func anyHeld(ctx context.Context, view audit.View, locks []string) (bool, error) {
+func anyHeld(ctx context.Context, view chain.View, locks []string) (held bool, newest int64, _ error) {
 	for _, lock := range locks {
 		record, err := Newest(ctx, view, lock)
 		if err != nil {
-			return false, err
+			return false, 0, err
 		}
 		if record == nil {
 			continue
 		}
-		if o, err := fromRecord(*record); err != nil || o.Status().open() {
-			return err == nil, err
+		o, err := fromRecord(*record)
+		if err != nil {
+			return false, 0, err
+		}
+		held, newest = held || o.Status().open(), max(newest, record.Seq)
+	}
+	return held, newest, nil
+}
+
+// laterHolder reports whether a write after the success held one of the call's locks, and may have changed things.
+func (a *Attempt) laterHolder(ctx context.Context, view chain.View, success *Operation) (bool, error) {
+	for _, lock := range a.lockMarks {
+		// A lock's records alternate, so an intent comes just after the record that closed it.
+		var closed string
+		for record, err := range view.Marked(ctx, lock) {
+			if err != nil {
+				return false, err
+			}
+			if record.Seq <= success.record.Seq {
+				break
+			}
+			if Status(record.Status).hadNoEffect() {
+				closed = record.OperationID
+			} else if record.OperationID != closed {
+				return true, nil
+			}
 		}
 	}
 	return false, nil

@@ -3,51 +3,50 @@ package operation
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
-	"github.com/postern-mcp/postern/internal/testing/fault"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
-const resumptionLabel = "resumption "
-
-// RecordIntent makes the operation durable. The chain decides again, under
-// its lock, whether the call may run, since Redis may have lost a claim.
-// After nil, the effect may be dispatched, once.
-func (a *Attempt) RecordIntent(ctx context.Context, terms Terms) error {
-	fault.At("claimed")
-	if fault.On(fault.EffectBeforeIntent) && a.operation == nil {
-		a.operation, a.deadline = a.intent(terms), time.Now().Add(a.request.Timeout)
-		return nil
-	}
+// RecordIntent makes the operation durable. The chain decides again, under its
+// lock, whether the call may run, since Redis may have lost a claim. After nil,
+// the effect may be dispatched, once. receipt names the table that can settle it, if one can.
+func (a *Attempt) RecordIntent(ctx context.Context, permits []Permit, receipt string) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	intent := a.intent(terms)
-	recorded, err := a.chain.Append(ctx, audit.Entry{
+	intent, err := a.intent(receipt)
+	if err != nil {
+		return err
+	}
+	reads := append(a.reads(), operationMark+intent.ID(), secretsMark)
+	for _, permit := range permits {
+		intent.spend(permit)
+		reads = slices.Concat(reads, permit.Reads, permit.Marks)
+	}
+	recorded, err := a.journal.chain.Append(ctx, chain.Entry{
 		Record: intent.record,
-		Reads:  append(slices.Concat(a.reads(), terms.marks()), operationMark+intent.ID(), secretsMark),
-		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
-			if err := a.admit(ctx, view, record.Time); err != nil && !fault.On(fault.NoChainCheck) {
+		Reads:  reads,
+		Guard: func(ctx context.Context, view chain.View, record *chain.Record) (err error) {
+			if intent.state.siblings, err = a.admit(ctx, view, permits, record.Time); err != nil {
 				return err
 			}
-			if err := a.honour(ctx, view, terms, record.Time); err != nil {
-				return err
-			}
-			return a.stamp(ctx, view, record, &intent.state)
+			return a.stamp(ctx, view, record, &intent.state, permits)
 		},
 	})
 	switch {
 	case err == nil:
 		intent.record, a.operation = recorded, intent
+		a.journal.pastFormat1.Store(intent.state.Format1Until == 0)
 		return nil
-	case errors.Is(err, audit.ErrUncertain):
+	case errors.Is(err, chain.ErrUncertain):
 		// Nothing is dispatched on a record that may not exist. If it does, this closes it.
 		a.operation = intent
 		a.count(NotExecuted)
-		a.recordInBackground(change{to: NotExecuted, reason: "the intent's commit was not confirmed", byOwner: true})
+		a.recordInBackground(reported{ending: ending{status: NotExecuted, reason: "the intent's commit was not confirmed"}})
 		if a.mayBeResent() {
-			return unconfirmed(intent.ID(), err)
+			return a.unconfirmed(err)
 		}
 		return storeDown(err)
 	default:
@@ -55,65 +54,90 @@ func (a *Attempt) RecordIntent(ctx context.Context, terms Terms) error {
 	}
 }
 
-// newState names the call under the current secret.
-func (a *Attempt) newState() state {
-	s := state{Version: stateVersion, Secret: a.secrets.ID(), Fingerprint: a.fingerprints[0]}
-	if a.likenesses != nil {
-		s.Likeness = a.likenesses[0]
+// intent builds all of the record that does not depend on the chain.
+func (a *Attempt) intent(receipt string) (_ *Operation, err error) {
+	id, t := a.claim.ID, a.Tool
+	s := state{
+		Version: stateVersion, identity: a.ids[0], Keyed: a.keys != nil, RepeatOf: a.Command.RepeatOf, Locks: a.locks,
+		Scope: t.Scope, WindowMillis: t.Duplicates.Window.Milliseconds(), Receipt: receipt,
+		KeepSeconds: int64(max(a.journal.keyTTL, t.Duplicates.Window)/time.Second) + 1,
 	}
-	return s
-}
-
-func (a *Attempt) intent(terms Terms) *Operation {
-	id, request, s := a.claim.ID, a.request, a.newState()
-	s.RepeatOf, s.Scope, s.Receipt = request.Call.RepeatOf, request.Scope, request.Receipt
-	s.Charges = terms.amounts()
-	s.KeepSeconds = int64(max(a.keyTTL, request.Window)/time.Second) + 1
-	if a.proofs != nil {
-		s.Proof = a.proofs[0]
+	if t.Plan.Resendable {
+		s.Behaviour = t.Plan.Behaviour
 	}
-	for _, lock := range a.locks {
-		s.Locks = append(s.Locks, lock[0])
-	}
-	if request.Resumption != nil {
-		s.Sealed = a.secrets.Seal(resumptionLabel+id, request.Resumption)
-	}
-	record := a.record(audit.Intent, string(Running))
+	record := a.Record(chain.Intent, string(Running))
 	record.OperationID = id
-	record.Marks = slices.Concat([]string{operationMark + id, secretsMark, callMark + s.Fingerprint},
-		marked(callMark, current(a.likenesses)), marked(keyMark, current(a.keys)), marked(lockMark, s.Locks), terms.marks())
+	record.Marks = slices.Concat([]string{operationMark + id, secretsMark},
+		Marked(callMark, s.digests()), Marked(keyMark, current(a.keys)), Marked(lockMark, s.Locks))
 	if s.RepeatOf != "" {
 		record.Marks = append(record.Marks, repeatMark+s.RepeatOf)
 	}
-	return &Operation{record: record, state: s}
+	if t.Settle != nil || t.Plan.Resendable {
+		record.Sealed, err = a.sealCommand(id)
+	}
+	return &Operation{record: record, state: s}, err
 }
 
-// admit is the chain's own check of keys, fingerprints and locks. What it
+// spend notes on an intent what it uses up.
+func (o *Operation) spend(p Permit) {
+	o.record.Marks = append(o.record.Marks, p.Marks...)
+	if p.ApprovalID != "" {
+		o.record.ApprovalID = p.ApprovalID
+	}
+}
+
+// admit is the chain's own check of keys, fingerprints, locks and gates. What it
 // refuses goes back to the look-up, which finds the same records and words the answer.
-func (a *Attempt) admit(ctx context.Context, view audit.View, now time.Time) error {
+func (a *Attempt) admit(ctx context.Context, view chain.View, permits []Permit, now time.Time) (s siblings, _ error) {
 	closed, err := load(ctx, view, a.claim.ID)
 	if err != nil {
-		return err
+		return s, err
 	}
 	if closed != nil {
-		return notYet{inProgress(nil)}
+		return s, notYet{a.twinUnderWay()}
 	}
-	locked, err := a.unanswered(ctx, view, now)
-	if locked {
-		return notYet{busy()}
+	h, err := a.unanswered(ctx, view, now)
+	if err != nil {
+		return s, err
 	}
-	return err
+	// A preview is good only if no write has had the call's locks since the look-up before it.
+	if h.locked || (a.Tool.Preview != nil && h.lockSeq != a.seen.lockSeq) {
+		return s, notYet{busy()}
+	}
+	for _, permit := range permits {
+		if permit.Recheck == nil {
+			continue
+		}
+		if err := permit.Recheck(ctx, view, now); err != nil {
+			return s, err
+		}
+	}
+	return siblings{Beside: idsOf(h.open), MixedUntil: h.mixedUntil}, nil
+}
+
+func idsOf(operations []*Operation) (ids []string) {
+	for _, o := range operations {
+		ids = append(ids, o.ID())
+	}
+	return ids
 }
 
 // stamp fills in what depends on the moment of the append, so that time spent
 // waiting for the chain does not come out of the tool's timeout.
-func (a *Attempt) stamp(ctx context.Context, view audit.View, record *audit.Record, s *state) (err error) {
-	a.deadline = time.Now().Add(a.request.Timeout)
+func (a *Attempt) stamp(ctx context.Context, view chain.View, record *chain.Record, s *state, permits []Permit) (err error) {
+	j, charges := a.journal, map[string]Charge{}
+	a.deadline = time.Now().Add(a.Tool.Timeout)
 	s.Began, s.Deadline = record.Time, a.deadline.UTC()
-	keep := a.request.Timeout + a.lease + time.Duration(s.KeepSeconds)*time.Second
-	if s.Secrets, err = a.liveSecrets(ctx, view, record.Time, s.Secret, keep); err != nil {
+	for _, permit := range permits {
+		maps.Copy(charges, permit.Charges)
+	}
+	if err := hold(ctx, view, record, s, charges); err != nil {
+		return err
+	}
+	keep := a.Tool.Timeout + j.lease + time.Duration(s.KeepSeconds)*time.Second
+	if s.secrets, err = j.liveSecrets(ctx, view, record.Time, *s, keep); err != nil {
 		return err
 	}
 	record.State = s.encode()
-	return a.checkSecrets(s.Secrets)
+	return j.checkSecrets(s.Secrets)
 }

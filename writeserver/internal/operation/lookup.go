@@ -4,81 +4,121 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 )
 
-// LookUp asks the chain about the call's key and fingerprint. It returns the
+// LookUp asks the chain about the call's key and fingerprints. It returns the
 // earlier success that answers the call, or a refusal, or neither.
 func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	view, err := a.chain.View(ctx, a.reads()...)
+	view, err := a.look(ctx)
 	if err != nil {
 		return nil, storeDown(err)
 	}
-	h, err := a.history(ctx, view, time.Now())
-	if err != nil {
-		return nil, storeDown(err)
-	}
-	if a.locked = h.locked; a.successBefore == nil {
-		a.successBefore = new(int64(0))
-		if h.success != nil {
-			a.successBefore = new(h.success.record.Seq)
-		}
-	}
-	standing, err := a.checkOwner(ctx, h.open)
-	if err != nil {
-		return nil, storeDown(err)
-	}
-	if standing != h.open {
-		// It is no longer running, so the rest of the history is out of date.
-		return a.LookUp(ctx)
-	}
-	replay, refusal := a.decide(h, time.Now())
+	replay, refusal := a.decide(a.seen, time.Now())
 	if suspected, ok := errors.AsType[suspicion](refusal); ok {
-		return nil, a.duplicateSuspected(ctx, suspected.earlier)
+		return nil, a.duplicateSuspected(ctx, view, suspected.earlier)
 	}
 	return replay, refusal
+}
+
+// look sets a.seen. It looks again if it had to change what it saw.
+func (a *Attempt) look(ctx context.Context) (chain.View, error) {
+	reads := a.reads()
+	if a.format1 != nil {
+		reads = append(reads, secretsMark)
+	}
+	adopted := a.format1 == nil || a.journal.watch.hasSwept()
+	view, err := a.journal.chain.View(ctx, reads...)
+	if err != nil {
+		return nil, err
+	}
+	if !adopted {
+		if waited, err := a.journal.awaitAdoption(ctx, view); err != nil {
+			return nil, err
+		} else if waited {
+			return a.look(ctx)
+		}
+	}
+	if a.seen, err = a.history(ctx, view, time.Now()); err != nil {
+		return nil, err
+	}
+	if a.doneBefore == nil {
+		done, err := Newest(ctx, view, Marked(doneMark, a.digests())...)
+		if err != nil {
+			return nil, err
+		}
+		a.doneBefore = new(cmp.Or(done, &chain.Record{}).Seq)
+	}
+	for _, o := range append(slices.Clip(a.seen.open), a.seen.keyed) {
+		if o == nil || a.match(o) == unrelated {
+			continue
+		}
+		if standing, err := a.journal.checkOwner(ctx, o); err != nil {
+			return nil, err
+		} else if standing != o {
+			return a.look(ctx)
+		}
+	}
+	return view, nil
 }
 
 // Replay answers the call with an earlier success, and binds the call's key to it.
 func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	record := a.record(audit.Replayed, string(Succeeded))
+	j, record := a.journal, a.bareRecord(chain.Replayed, string(Succeeded))
 	record.OperationID = earlier.ID()
-	_, err := a.chain.Append(ctx, audit.Entry{
-		Record: record,
-		Reads:  append(marked(keyMark, a.keys), secretsMark, operationMark+earlier.ID()),
-		Guard:  a.bindKey,
-	})
-	if err != nil {
-		return tool.Result{}, unlessWaiting(err)
+	bound := a.keys == nil || time.Since(earlier.replayedAt) < j.unrecordedUse()
+	if !j.loops.counts(record, bound, j.recordCountsLater) {
+		_, err := j.chain.Append(ctx, chain.Entry{
+			Record: record,
+			Reads:  append(Marked(keyMark, a.keys), secretsMark, operationMark+earlier.ID()),
+			Guard:  a.bindKey,
+		})
+		if err != nil {
+			return tool.Result{}, unlessWaiting(err)
+		}
 	}
 	a.count(replayedStatus)
-	return success(earlier.ID(), true, a.resultOf(ctx, earlier, a.proofs)), nil
+	return success(earlier.ID(), true, j.resultOf(ctx, earlier, a.maySee(earlier))), nil
 }
 
-func (a *Attempt) bindKey(ctx context.Context, view audit.View, replay *audit.Record) error {
+// unrecordedUse is how long after a replay its key may be used again without a record. The key is kept that much longer.
+func (j *Journal) unrecordedUse() time.Duration { return min(countPeriod, j.keyTTL/10) }
+
+func (a *Attempt) maySee(o *Operation) bool {
+	return identities(slices.Concat(a.ids, a.format1)).maySee(o)
+}
+
+func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Record) error {
+	o, err := load(ctx, view, replay.OperationID)
+	if o == nil {
+		// It was pruned since the look-up, so the key would point at nothing.
+		return cmp.Or(err, error(notYet{a.twinUnderWay()}))
+	}
+	// An operation of format 1 has no part to share, and its arguments are not copied.
+	if arguments, shared := o.record.Parts[chain.ArgumentsPart]; shared {
+		replay.Parts = map[chain.Part]chain.Ref{chain.ArgumentsPart: arguments}
+	}
 	if a.keys == nil {
 		return nil
 	}
-	// If it was pruned since the look-up, the key would point at nothing.
-	if o, err := load(ctx, view, replay.OperationID); o == nil {
-		return cmp.Or(err, error(notYet{inProgress(nil)}))
-	}
-	holder, err := a.keyHolder(ctx, view, a.keys, replay.Time)
+	j := a.journal
+	holder, err := j.keyHolder(ctx, view, a.keys, replay.Time)
 	if err != nil {
 		return err
 	}
 	if holder != nil && holder.ID() != replay.OperationID {
 		return notYet{keyConflict(holder)}
 	}
-	s := a.newState()
-	s.Secrets, err = a.liveSecrets(ctx, view, replay.Time, s.Secret, a.keyTTL)
+	s := state{Version: stateVersion, identity: a.ids[0]}
+	s.secrets, err = j.liveSecrets(ctx, view, replay.Time, s, j.keyTTL+j.unrecordedUse())
 	replay.State, replay.Marks = s.encode(), []string{keyMark + a.keys[0], secretsMark}
 	return err
 }

@@ -42,7 +42,7 @@ func StartCounting(ctx context.Context, tools iter.Seq[string]) {
 }
 
 func (a *Attempt) count(ending Status) {
-	writes.Add(a.life, 1, ofTool(a.request.Call.Tool), endedAs(ending))
+	writes.Add(a.journal.life, 1, ofTool(a.Tool.Name), endedAs(ending))
 }
 
 func ofTool(name string) metric.AddOption {

@@ -1,5 +1,11 @@
 package operation
 
+import (
+	"context"
+
+	"github.com/postern-mcp/postern/internal/chain"
+)
+
 // Notice is news of an operation that a person should hear.
 type Notice struct {
 	Kind        NoticeKind
@@ -15,7 +21,7 @@ type Notice struct {
 // NoticeKind says what happened.
 type NoticeKind string
 
-// The news that a Keeper gives.
+// The news that a Journal gives.
 const (
 	BecameUnknown NoticeKind = "operation.unknown"
 	Settled       NoticeKind = "operation.settled"
@@ -23,9 +29,12 @@ const (
 	Contradicted NoticeKind = "operation.contradicted"
 )
 
-func (k *Keeper) announce(before, after *Operation) {
-	if before == nil {
+func (j *Journal) announce(ctx context.Context, before, after *Operation) {
+	if before == nil || before.Status() == after.Status() || (before.Status() == Running && after.Status() != Unknown) {
 		return
+	}
+	if after.record.Caller == (chain.Caller{}) {
+		_ = j.chain.Load(ctx, &after.record, chain.CallerPart) // A notice without its caller is better than none.
 	}
 	n := Notice{
 		OperationID: after.ID(), Tool: after.record.Tool, Caller: after.record.Caller.Subject,
@@ -34,23 +43,21 @@ func (k *Keeper) announce(before, after *Operation) {
 	if operator := after.state.Operator; operator != nil {
 		n.Operator = operator.Subject
 	}
-	log := k.log.With("operation_id", n.OperationID, "tool", n.Tool, "status", n.Status, "reason", n.Reason)
+	log := j.log.With("operation_id", n.OperationID, "tool", n.Tool, "status", n.Status, "reason", n.Reason)
 	switch {
-	case before.Status() == Running && n.Status == Unknown:
+	case n.Status == Unknown:
 		n.Kind = BecameUnknown
-		unknowns.Add(k.life, 1, ofTool(n.Tool))
+		unknowns.Add(j.life, 1, ofTool(n.Tool))
 		log.Error("a write's outcome is unknown")
-	case before.Status() == Unknown && n.Status != Unknown:
+	case before.Status() == Unknown:
 		n.Kind = Settled
 		log.Info("an unknown outcome is settled")
-	case !before.Status().open():
-		n.Kind = Contradicted
-		contradictions.Add(k.life, 1, ofTool(n.Tool))
-		log.Error("a late result contradicts how an operation was settled", "settled_as", before.Status())
 	default:
-		return
+		n.Kind = Contradicted
+		contradictions.Add(j.life, 1, ofTool(n.Tool))
+		log.Error("a late result contradicts how an operation was settled", "settled_as", before.Status())
 	}
-	if k.notify != nil {
-		k.notify(n)
+	if j.notify != nil {
+		j.notify(n)
 	}
 }

@@ -1,25 +1,27 @@
 // Package operation makes a write take effect at most once.
 //
-// Redis coordinates and the chain has the last word. An operation's state is
-// its newest record in the chain, and the rules that admit a new one run
-// inside the transaction that appends its intent. Redis only keeps racing
-// calls from reaching that transaction together, and says whose owner is
-// alive, so losing it repeats nothing.
+// An operation's state is its newest record in the chain. The rules that admit
+// a new operation run inside the transaction that appends its intent. Redis
+// only keeps racing calls from reaching that transaction together, and says
+// whose owner is alive, so losing it repeats nothing.
+//
+//	command.go    a call, in the one form in which it is run and stored
+//	identity.go   what makes two calls the same
+//	decide.go     what a call gets, given the calls before it
+//	event.go      how an operation's status may change
+//	format1.go    what the first format of the chain still decides
 package operation
 
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
-	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // Status is where an operation stands.
@@ -35,105 +37,143 @@ const (
 	NotExecuted Status = "not_executed"
 	// Unknown may have taken effect.
 	Unknown Status = "unknown"
+
+	// unrecorded is the status of an operation that has a claim and no intent.
+	unrecorded Status = ""
 )
 
 // open reports whether the effect may yet happen, or may have happened unseen.
 func (s Status) open() bool { return s == Running || s == Unknown }
 
-// hadNoEffect reports whether the operation has freed its key and its fingerprint.
+// hadNoEffect reports whether the operation has freed its key and its fingerprints.
 func (s Status) hadNoEffect() bool { return s == Failed || s == NotExecuted }
 
 // stateVersion numbers the format of state, of the marks, and of the digests in them.
-const stateVersion = 1
+const stateVersion = 2
 
-// state is what each record of an operation holds for this package alone.
+// state is what each record of an operation holds for this package. It names
+// nobody, and it is small, so it stays in the signed bytes.
 type state struct {
-	Version int `json:"v"`
-	// Secret is the id of the secret that the digests were made with.
-	Secret string `json:"secret,omitzero"`
-	// Fingerprint is F: the digest of who asked for what.
-	Fingerprint string `json:"fingerprint,omitzero"`
-	// Likeness is the digest of the part that `duplicates` compares, where that is not all.
-	Likeness string    `json:"likeness,omitzero"`
-	RepeatOf string    `json:"repeat_of,omitzero"`
-	Locks    []string  `json:"locks,omitempty"`
-	Scope    string    `json:"scope,omitzero"`
-	Began    time.Time `json:"began,omitzero"`
+	Version  int `json:"v"`
+	identity `json:",inline"`
+	// Keyed is set if the call had an idempotency key.
+	Keyed    bool     `json:"keyed,omitzero"`
+	RepeatOf string   `json:"repeat_of,omitzero"`
+	Locks    []string `json:"locks,omitempty"`
+	Scope    string   `json:"scope,omitzero"`
+	// WindowMillis is the tool's duplicates.window at the time, which a later edit does not shorten.
+	WindowMillis int64     `json:"window_ms,omitzero"`
+	Began        time.Time `json:"began,omitzero"`
 	// Deadline is when the effect may no longer be dispatched. A resend moves it.
 	Deadline time.Time `json:"deadline,omitzero"`
-	Resends  int       `json:"resends,omitzero"`
 	// KeepSeconds is the longest of the windows in which its digests count.
 	KeepSeconds int64 `json:"keep_seconds,omitzero"`
-	// Receipt and Sealed are for settling it.
+
+	// Receipt names the table that can settle it.
 	Receipt string `json:"receipt,omitzero"`
-	Sealed  []byte `json:"sealed,omitempty"`
-	// Proof is the digest of the values that it was made under.
-	Proof string `json:"proof,omitzero"`
-	// Charges is what it takes from each budget's account, unless it has no effect.
-	Charges map[string]value.Number `json:"charges,omitempty"`
+	// Behaviour is the Plan's, if the effect may be sent again.
+	Behaviour string `json:"behaviour,omitzero"`
+	Resends   int    `json:"resends,omitzero"`
 	// Operator decided the status.
-	Operator *audit.Caller `json:"operator,omitzero"`
-	// Secrets is on the records that have secretsMark; see liveSecrets.
-	Secrets map[string]int64 `json:"secrets,omitempty"`
+	Operator *chain.Caller `json:"operator,omitzero"`
+
+	// Charges is what it takes from each budget's account, unless it has no effect.
+	Charges map[string]Spend `json:"charges,omitempty"`
+	// Format1 is set on an operation that began in format 1.
+	Format1 *format1Operation `json:"format_1,omitzero"`
+
+	running `json:",inline"`
+}
+
+// running is what a record carries forward for the next one under the same
+// mark, so that the newest alone answers a look-up. It is about no one operation.
+type running struct {
+	siblings `json:",inline"`
+	secrets  `json:",inline"`
+	// Totals is on the records that have totalMark.
+	Totals map[string]Total `json:"totals,omitempty"`
 }
 
 // The marks by which records are found again.
 const (
 	operationMark = "op:"      // every record that sets the operation's status
 	keyMark       = "key:"     // the intent, and each replay that binds a key to it
-	callMark      = "call:"    // the intent, by fingerprint and by likeness
-	doneMark      = "done:"    // a success, likewise
+	callMark      = "call:"    // the intent, by each fingerprint
+	doneMark      = "done:"    // a success, likewise, and by each fingerprint with its customer
 	repeatMark    = "repeat:"  // the intent, by the operation that it repeats
 	lockMark      = "lock:"    // the intent, and the record that closes it
 	refusedMark   = "refused:" // a refusal, by its call's key
-	budgetMark    = "budget:"  // the intent, and each record that gives its charge back or takes it again
 	secretsMark   = "secrets"  // each record that makes a digest count for longer
 )
 
 // Operation is one attempt at an effect, as its newest record shows it.
 type Operation struct {
-	record audit.Record
+	record chain.Record
 	state  state
+	// These are set if it was found by a key, and a replay last bound that key.
+	replayedAs identity
+	replayedAt time.Time
 }
 
 // ID is the operation's id.
 func (o *Operation) ID() string { return o.record.OperationID }
 
 // Status is where the operation stands.
-func (o *Operation) Status() Status { return Status(o.record.Status) }
+func (o *Operation) Status() Status {
+	if o == nil {
+		return unrecorded
+	}
+	return Status(o.record.Status)
+}
+
+func (o *Operation) window() time.Duration {
+	return time.Duration(o.state.WindowMillis) * time.Millisecond
+}
 
 func newID() string { return "op_" + strings.ToLower(rand.Text()) }
 
-// errUnreadable is a record that this replica must not act on, since a guess could permit a second effect.
-var errUnreadable = errors.New("it was written by a newer Postern; upgrade this replica")
+// UnreadableError is a record that this replica must not act on, since a guess could permit a second effect.
+type UnreadableError struct{ Seq int64 }
 
-func stateOf(record audit.Record) (s state, _ error) {
-	if jsonv2.Unmarshal(record.State, &s) != nil || s.Version != stateVersion {
-		return s, fmt.Errorf("reading record %d: %w", record.Seq, errUnreadable)
+func (e UnreadableError) Error() string {
+	return fmt.Sprintf("audit record %d is damaged, or was written by a newer Postern: run `postern audit verify`, or upgrade this replica", e.Seq)
+}
+
+func stateOf(record chain.Record) (s state, err error) {
+	if record.Version == 1 {
+		s, err = format1State(record)
+	} else {
+		err = json.Unmarshal(record.State, &s)
+	}
+	if err != nil || s.Version != stateVersion {
+		return s, UnreadableError{record.Seq}
 	}
 	return s, nil
 }
 
-func fromRecord(record audit.Record) (*Operation, error) {
+func fromRecord(record chain.Record) (*Operation, error) {
 	if status := Status(record.Status); !status.open() && !status.hadNoEffect() && status != Succeeded {
-		return nil, fmt.Errorf("reading the status of record %d: %w", record.Seq, errUnreadable)
+		return nil, UnreadableError{record.Seq}
 	}
 	s, err := stateOf(record)
 	if err != nil {
 		return nil, err
 	}
+	if s.Format1 != nil && record.Version == 1 {
+		record.Sealed, record.State = s.Format1.sealed, nil
+	}
 	return &Operation{record: record, state: s}, nil
 }
 
-func (s state) encode() json.RawMessage {
+func (s state) encode() []byte {
 	// Strings and times in range always encode.
-	encoded, _ := json.Marshal(s)
+	encoded, _ := json.Marshal(&s, json.Deterministic(true))
 	return encoded
 }
 
 // Newest returns the newest record that carries any of the marks, or nil.
-func Newest(ctx context.Context, view audit.View, marks ...string) (*audit.Record, error) {
-	var found *audit.Record
+func Newest(ctx context.Context, view chain.View, marks ...string) (*chain.Record, error) {
+	var found *chain.Record
 	for _, mark := range marks {
 		for record, err := range view.Marked(ctx, mark) {
 			if err != nil {
@@ -149,7 +189,7 @@ func Newest(ctx context.Context, view audit.View, marks ...string) (*audit.Recor
 }
 
 // load returns the operation as it now stands, or nil if the chain does not know it.
-func load(ctx context.Context, view audit.View, id string) (*Operation, error) {
+func load(ctx context.Context, view chain.View, id string) (*Operation, error) {
 	record, err := Newest(ctx, view, operationMark+id)
 	if record == nil {
 		return nil, err
@@ -157,20 +197,19 @@ func load(ctx context.Context, view audit.View, id string) (*Operation, error) {
 	return fromRecord(*record)
 }
 
-// loadMarked returns the operation that was last given any of the marks, and the record that gave it.
-func loadMarked(ctx context.Context, view audit.View, marks ...string) (*Operation, *audit.Record, error) {
+// loadMarked returns the operation that was last given any of the marks, and the
+// record that gave it. An operation that has been pruned is nil.
+func loadMarked(ctx context.Context, view chain.View, marks ...string) (*Operation, *chain.Record, error) {
 	record, err := Newest(ctx, view, marks...)
 	if record == nil {
 		return nil, nil, err
 	}
 	o, err := load(ctx, view, record.OperationID)
-	if o == nil && err == nil {
-		err = fmt.Errorf("record %d names the operation %s, which the chain does not hold", record.Seq, record.OperationID)
-	}
 	return o, record, err
 }
 
-func marked(prefix string, digests []string) []string {
+// Marked puts a prefix before each digest.
+func Marked(prefix string, digests []string) []string {
 	marks := make([]string, len(digests))
 	for i, digest := range digests {
 		marks[i] = prefix + digest

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,39 +9,56 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
-// Resolve records a person's decision on an unknown outcome. It refuses an
-// operation that is settled, or whose effect may still be on its way.
-func (k *Keeper) Resolve(ctx context.Context, id string, to Status, operator audit.Caller, reason string) error {
-	if (to != Succeeded && to != Failed) || strings.TrimSpace(reason) == "" {
+// Decision is an operator's finding on an unknown outcome.
+type Decision struct {
+	OperationID string
+	Status      Status
+	Reason      string
+	Operator    chain.Caller
+	// Seen numbers the operation's newest record when the operator looked at the backend, or is 0.
+	Seen int64
+}
+
+// Resolve records a decision. It refuses an operation that is settled, whose
+// effect may still be on its way, or that may have been resent since the operator looked.
+func (j *Journal) Resolve(ctx context.Context, d Decision) error {
+	id := d.OperationID
+	if (d.Status != Succeeded && d.Status != Failed) || strings.TrimSpace(d.Reason) == "" {
 		return errors.New("a decision is succeeded or failed, and has a reason")
 	}
-	view, err := k.chain.View(ctx, operationMark+id)
+	view, err := j.chain.View(ctx, operationMark+id)
 	if err != nil {
 		return err
 	}
 	o, err := load(ctx, view, id)
-	if err != nil {
-		return err
-	}
 	if o == nil {
-		return noSuchOperation(id)
+		return cmp.Or(err, noSuchOperation(id))
 	}
-	if o, err = k.checkOwner(ctx, o); err != nil {
+	seen := d.Seen == o.record.Seq
+	if o, err = j.checkOwner(ctx, o); err != nil {
 		return fmt.Errorf("it cannot be told whether %s is still running: %w", id, err)
 	}
-	o, moved, err := k.move(ctx, o, change{to: to, reason: reason, operator: &operator})
+	if seen && o.state.Resends == 0 {
+		d.Seen = o.record.Seq // That its owner has gone is no news of the backend.
+	}
+	o, changed, err := j.apply(ctx, o, decided{ending: ending{status: d.Status, reason: d.Reason}, operator: d.Operator, seen: d.Seen})
 	switch {
-	case moved || err != nil:
+	case changed || err != nil:
 		return err
 	case o.Status() == Running:
 		return fmt.Errorf("%s is still running; wait until it ends or reads as unknown", id)
-	case o.Status() == Unknown:
-		return fmt.Errorf("%s may still be sent until %s; check the backend again after that", id, o.state.Deadline.Format(time.RFC3339))
-	default:
+	case o.Status() != Unknown:
 		return fmt.Errorf("%s is already settled as %s", id, o.Status())
+	case !time.Now().After(o.state.Deadline):
+		return fmt.Errorf("%s may still be sent until %s; check the backend again after that", id, o.state.Deadline.Format(time.RFC3339))
+	case d.Seen == 0:
+		return fmt.Errorf("%s may have been sent again since you looked; check the backend once more, then name its newest record with --seen %d", id, o.record.Seq)
+	default:
+		return fmt.Errorf("the newest record of %s is %d, not %d, so it may have been sent again since you looked; check the backend again", id, o.record.Seq, d.Seen)
 	}
 }
 
@@ -54,72 +72,103 @@ func noSuchOperation(id string) error {
 // Summary is an operation as an operator sees it.
 type Summary struct {
 	// Record is the newest that set its status.
-	Record          audit.Record
+	Record          chain.Record
 	Began, Deadline time.Time
 	Locks           int
+	// Resendable is set if recovery has sent it again, or may yet.
+	Resendable bool
 	// Operator is who decided its status, if a person did.
-	Operator *audit.Caller
+	Operator *chain.Caller
 }
 
 // Summarize reads a record of an intent, an outcome or a decision.
-func Summarize(record audit.Record) (Summary, error) {
+func Summarize(record chain.Record) (Summary, error) {
 	o, err := fromRecord(record)
 	if err != nil {
 		return Summary{}, err
 	}
-	return Summary{Record: record, Began: o.state.Began, Deadline: o.state.Deadline, Locks: len(o.state.Locks), Operator: o.state.Operator}, nil
+	return o.summary(), nil
 }
 
-// Trail returns the records that set an operation's status, oldest first.
-func Trail(ctx context.Context, chain Chain, id string) ([]audit.Record, error) {
-	view, err := chain.View(ctx)
+func (o *Operation) summary() Summary {
+	s := Summary{
+		Record: o.record, Began: o.state.Began, Deadline: o.state.Deadline,
+		Locks: len(o.state.Locks), Resendable: o.resendable(), Operator: o.state.Operator,
+	}
+	s.Record.Sealed = nil
+	return s
+}
+
+// Trail returns an operation as it stood after each of its records, oldest first.
+func Trail(ctx context.Context, store Chain, id string) (trail []Summary, _ error) {
+	view, err := store.View(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var records []audit.Record
 	for record, err := range view.Marked(ctx, operationMark+id) {
+		wanted := []chain.Part{chain.CallerPart, chain.ResultPart, chain.ReasonPart}
+		if trail == nil {
+			wanted = append(wanted, chain.ArgumentsPart)
+		} else {
+			record.Arguments = trail[0].Record.Arguments
+		}
+		if err == nil {
+			err = store.Load(ctx, &record, wanted...)
+		}
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, record)
+		s, err := Summarize(record)
+		if err != nil {
+			return nil, err
+		}
+		trail = append(trail, s)
 	}
-	if len(records) == 0 {
+	if len(trail) == 0 {
 		return nil, noSuchOperation(id)
 	}
-	slices.Reverse(records)
-	return records, nil
+	slices.Reverse(trail)
+	return trail, nil
 }
 
-// Open returns the newest record of each operation that is running or unknown, oldest first.
-func Open(ctx context.Context, chain Chain) ([]audit.Record, error) {
-	return openAmong(ctx, chain, &watch{})
+// Open returns the operations that are running or unknown, oldest first, with their arguments cut short.
+func Open(ctx context.Context, store Chain) ([]Summary, error) {
+	return openAmong(ctx, store, &watch{}, chain.CallerPart, chain.ReasonPart, chain.ArgumentsPart)
 }
 
-// Open is [Open] that searches only the records that recovery has yet to.
-func (k *Keeper) Open(ctx context.Context) ([]audit.Record, error) {
-	return openAmong(ctx, k.chain, k.watch.clone())
+// Open is [Open] without the arguments. It searches only the records that recovery has yet to.
+func (j *Journal) Open(ctx context.Context) ([]Summary, error) {
+	return openAmong(ctx, j.chain, j.watch.clone(), chain.CallerPart)
 }
 
-func openAmong(ctx context.Context, chain Chain, w *watch) ([]audit.Record, error) {
-	if err := w.catchUp(ctx, chain); err != nil {
+func openAmong(ctx context.Context, store Chain, w *watch, parts ...chain.Part) (open []Summary, _ error) {
+	if err := w.catchUp(ctx, store); err != nil {
 		return nil, err
 	}
-	var records []audit.Record
-	for ids := range slices.Chunk(w.ids(), lookUpsAtOnce) {
-		view, err := chain.View(ctx, marked(operationMark, ids)...)
+	for found, err := range loadEach(ctx, store, w.ids()) {
 		if err != nil {
 			return nil, err
 		}
-		for _, id := range ids {
-			o, err := load(ctx, view, id)
-			if err != nil {
-				return nil, err
-			}
-			if o != nil && o.Status().open() {
-				records = append(records, o.record)
-			}
+		if !found.operation.Status().open() {
+			continue
 		}
+		s := found.operation.summary()
+		if err := store.Load(ctx, &s.Record, parts...); err != nil {
+			return nil, err
+		}
+		s.Record.Arguments = Listed(s.Record.Arguments)
+		open = append(open, s)
 	}
-	slices.SortFunc(records, func(a, b audit.Record) int { return int(a.Seq - b.Seq) })
-	return records, nil
+	slices.SortFunc(open, func(a, b Summary) int { return cmp.Compare(a.Record.Seq, b.Record.Seq) })
+	return open, nil
+}
+
+// Listed cuts arguments short for a list, whose size must not go by theirs.
+func Listed(arguments []byte) []byte {
+	if len(arguments) <= maxRecordedBytes {
+		return arguments
+	}
+	whole, _ := parseStored(arguments) // What cannot be read is shown as empty.
+	clipped, _ := value.Clip(whole, maxRecordedBytes)
+	return value.JSON(clipped)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/testing/fault"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
@@ -32,8 +31,6 @@ type Effect func(ctx context.Context, operationID string) Outcome
 // Dispatch runs the effect. The caller's disconnect does not cancel it, and it
 // never starts after the deadline in its intent.
 func (a *Attempt) Dispatch(ctx context.Context, effect Effect) Outcome {
-	fault.At("intent-recorded")
-	defer fault.At("dispatched")
 	return dispatch(context.WithoutCancel(ctx), a.operation.ID(), a.deadline, effect)
 }
 
@@ -62,76 +59,69 @@ func panicked(cause any) error {
 // RecordOutcome records how the effect ended, frees the claim, and words the
 // answer. No store's failure changes that answer: what happened, happened.
 func (a *Attempt) RecordOutcome(outcome Outcome) (tool.Result, error) {
-	if fault.On(fault.EffectBeforeIntent) {
-		_ = a.RecordIntent(a.life, Terms{})
-	}
 	a.count(outcome.Status)
-	id, sensitive := a.operation.ID(), a.request.Sensitive
-	c := change{to: outcome.Status, byOwner: true, byHand: outcome.ByHand}
+	j, id, sensitive := a.journal, a.operation.ID(), a.sensitive()
+	report := reported{ending: ending{status: outcome.Status}, noReceipt: outcome.ByHand}
 	if outcome.Status == Succeeded {
-		c.result = a.keepResult(a.request.Span, id, outcome.Result, slices.Concat(sensitive, outcome.Secrets))
+		report.result = j.keepResult(a.span, id, outcome.Result, slices.Concat(sensitive, outcome.Secrets))
 	} else {
-		failure := failureOf(a.operation, outcome)
-		c.code, c.reason = failure.Code, a.maskText(reasonOf(outcome), sensitive)
+		report.code, report.reason = failureOf(a.operation, outcome).Code, j.maskText(reasonOf(outcome), sensitive)
 	}
-	standing, err := a.recordChange(c)
+	standing, err := a.report(report)
 	if err != nil {
-		a.log.Error("an outcome could not be recorded yet", "operation_id", id, "status", outcome.Status, "error", err)
-		a.recordInBackground(c)
-	} else {
-		fault.At("outcome-recorded")
-		a.release()
-		fault.At("released")
+		j.log.Error("an outcome could not be recorded yet", "operation_id", id, "status", outcome.Status, "error", err)
+		a.recordInBackground(report)
 	}
+	a.release()
 	return a.answer(outcome, standing)
 }
 
 // answer goes by what the owner saw, unless the chain knows more: recovery may
 // have settled the operation, or sent it again, while its owner was paused.
 func (a *Attempt) answer(outcome Outcome, standing *Operation) (tool.Result, error) {
-	id := a.operation.ID()
+	j, id := a.journal, a.operation.ID()
 	switch {
 	case outcome.Status == Succeeded:
 		if outcome.Err != nil {
-			a.log.Error("a write succeeded, but its result could not be made", "operation_id", id, "error", a.maskText(outcome.Err.Error(), a.request.Sensitive))
+			j.log.Error("a write succeeded, but its result could not be made", "operation_id", id, "error", j.maskText(outcome.Err.Error(), a.sensitive()))
 		}
 		return success(id, false, value.ForModel(outcome.Result)), nil
-	case standing != nil && standing.Status() == Succeeded:
-		ctx, cancel := a.storeContext(a.request.Span)
+	case standing.Status() == Succeeded:
+		ctx, cancel := j.storeContext(a.span)
 		defer cancel()
-		return success(id, false, a.resultOf(ctx, standing, a.proofs)), nil
-	case standing != nil && standing.Status() == Unknown:
+		return success(id, false, j.resultOf(ctx, standing, true)), nil
+	case standing.Status() == Unknown:
 		outcome.Status = Unknown
 	case standing == nil && outcome.Status != Unknown && a.mayBeResent():
-		return tool.Result{}, unconfirmed(id, outcome.Err)
+		return tool.Result{}, a.unconfirmed(outcome.Err)
 	}
 	return tool.Result{}, failureOf(a.operation, outcome)
 }
 
-// mayBeResent reports whether recovery could still bring the effect about. If so,
-// the caller cannot be told "nothing was done" until the chain says it too.
-func (a *Attempt) mayBeResent() bool { return a.request.Resumption != nil }
+// mayBeResent reports whether recovery could still make a success of the write. If
+// so, the caller cannot be told "nothing was done" until the chain says it too.
+func (a *Attempt) mayBeResent() bool { return a.operation.hasCommand() }
 
-func (a *Attempt) recordChange(c change) (*Operation, error) {
-	ctx, cancel := a.storeContext(a.request.Span)
+func (a *Attempt) report(e reported) (*Operation, error) {
+	ctx, cancel := a.journal.storeContext(a.span)
 	defer cancel()
-	standing, _, err := a.move(ctx, a.operation, c)
+	standing, _, err := a.journal.apply(ctx, a.operation, e)
 	return standing, err
 }
 
 // recordInBackground keeps the lease and keeps trying, so that an outage of
 // the chain turns no known outcome into an unknown one.
-func (a *Attempt) recordInBackground(c change) {
+func (a *Attempt) recordInBackground(e reported) {
 	const longestRetry = time.Second
-	release := a.handOver()
-	a.pending.Go(func() {
+	j, release := a.journal, a.handOver()
+	j.pending.Go(func() {
 		defer release()
-		for delay := longestPause; wait.For(a.life, delay); delay = min(2*delay, longestRetry) {
-			if _, err := a.recordChange(c); err == nil {
+		for delay := longestPause; wait.For(j.life, delay); delay = min(2*delay, longestRetry) {
+			if _, err := a.report(e); err == nil {
 				return
 			}
 		}
-		a.log.Error("stopping with an outcome that is not in the chain, where it will read as unknown",
-			"operation_id", a.operation.ID(), "status", c.to)
+		j.log.Error("stopping with an outcome that is not in the chain, where it will read as unknown",
+			"operation_id", a.operation.ID(), "status", e.status)
 	})
 }

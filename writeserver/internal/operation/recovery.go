@@ -4,51 +4,62 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"regexp"
 	"slices"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/wait"
 )
 
 const (
 	heartbeatPeriod = time.Minute
-	// lookUpsAtOnce is how many operations one query asks the chain about.
-	lookUpsAtOnce = 200
+	// lookUpsAtOnce is how many operations one query asks the chain about. A record
+	// of format 1 holds its arguments, and may take some megabytes.
+	lookUpsAtOnce = 16
 )
 
 // Recover starts this replica's share of the background work: closing what
 // dead owners left, settling unknown outcomes, and the chain's heartbeat. Every
 // replica does all of it, and the chain's lock keeps them from clashing.
-func (k *Keeper) Recover(settle Settler) {
-	r := &recovery{Keeper: k, settle: settle, settling: make(chan struct{}, settlesAtOnce)}
-	k.pending.Go(func() {
+func (j *Journal) Recover(settle Settler) {
+	r := &recovery{journal: j, settle: settle}
+	j.pending.Go(func() {
 		failing := false
-		for ok := true; ok; ok = wait.For(k.serving, r.period()) {
-			err := errors.Join(r.closeExpiredClaims(k.serving), r.sweep(k.serving))
-			if err != nil && !failing && k.serving.Err() == nil {
-				k.log.Warn("recovery cannot finish, and keeps trying", "error", err)
+		for ok := true; ok; ok = wait.For(j.serving, r.pause()) {
+			err := errors.Join(r.closeExpiredClaims(j.serving), r.sweep(j.serving))
+			if err != nil && !failing && j.serving.Err() == nil {
+				j.log.Warn("recovery cannot finish, and keeps trying", "error", err)
 			}
 			failing = err != nil
 		}
 	})
-	k.pending.Go(func() {
-		for wait.For(k.serving, heartbeatPeriod) {
-			if _, err := k.chain.Append(k.serving, audit.Entry{Record: audit.Record{Event: audit.Heartbeat}}); err != nil {
-				k.log.Warn("a heartbeat could not be recorded", "error", err)
+	j.pending.Go(func() {
+		for wait.For(j.serving, heartbeatPeriod) {
+			if _, err := j.chain.Append(j.serving, chain.Entry{Record: chain.Record{Event: chain.Heartbeat}}); err != nil {
+				j.log.Warn("a heartbeat could not be recorded", "error", err)
 			}
 		}
 	})
 }
 
+// recovery is one replica's background work.
 type recovery struct {
-	*Keeper
-	settle   Settler
-	settling chan struct{}
+	journal *Journal
+	settle  Settler
+	due     settleQueue
 }
 
-func (r *recovery) period() time.Duration { return min(r.lease/2, 10*time.Second) }
+func (r *recovery) period() time.Duration { return min(r.journal.lease/2, 10*time.Second) }
+
+// pause is short until the first sweep is over, since writes may be waiting for it.
+func (r *recovery) pause() time.Duration {
+	if r.journal.watch.hasSwept() {
+		return r.period()
+	}
+	return min(r.period(), time.Second)
+}
 
 var operationID = regexp.MustCompile(`^op_[a-z2-7]{26}$`)
 
@@ -57,65 +68,94 @@ var operationID = regexp.MustCompile(`^op_[a-z2-7]{26}$`)
 func (r *recovery) closeExpiredClaims(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*storeTimeout)
 	defer cancel()
-	claims, err := r.claims.Expired(ctx)
+	j := r.journal
+	claims, err := j.claims.Expired(ctx)
 	for _, claim := range claims {
 		if operationID.MatchString(claim.ID) {
-			unrecorded := &Operation{
-				record: audit.Record{OperationID: claim.ID, Tool: claim.Tool, Caller: claim.Caller, TraceID: claim.TraceID},
+			claimed := &Operation{
+				record: chain.Record{OperationID: claim.ID, Tool: claim.Tool, Caller: claim.Caller, TraceID: claim.TraceID},
 				state:  state{Version: stateVersion},
 			}
-			o, _, err := r.move(ctx, unrecorded, change{to: NotExecuted, reason: "its owner fell silent before the intent", ifUnrecorded: true})
-			if errors.Is(err, errUnreadable) || (err == nil && o.Status() == Running) {
+			o, _, err := j.apply(ctx, claimed, abandoned{ending{status: NotExecuted, reason: "its owner fell silent before the intent"}})
+			if isUnreadable(err) || o.Status() == Running {
 				continue // It is for the sweep, or for a newer replica.
 			}
 			if err != nil {
 				return err
 			}
 		}
-		if err := r.claims.Release(ctx, claim); err != nil {
+		if err := j.claims.Release(ctx, claim); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
+func isUnreadable(err error) bool {
+	_, is := errors.AsType[UnreadableError](err)
+	return is
+}
+
 // sweep goes over the chain's open intents, which it finds even if Redis has lost them.
 func (r *recovery) sweep(ctx context.Context) error {
-	began := time.Now()
-	if err := r.watch.catchUp(ctx, r.chain); err != nil {
+	began, w := time.Now(), &r.journal.watch
+	if err := w.catchUp(ctx, r.journal.chain); err != nil {
 		return err
 	}
 	var unreadable, problem error
-	for ids := range slices.Chunk(r.watch.ids(), lookUpsAtOnce) {
-		view, err := r.chain.View(ctx, marked(operationMark, ids)...)
-		if err != nil {
+	for found, err := range loadEach(ctx, r.journal.chain, w.ids()) {
+		switch {
+		case isUnreadable(err):
+			unreadable = err // One record must not stop the recovery of all others.
+		case err != nil:
 			return err
-		}
-		for _, id := range ids {
-			o, err := load(ctx, view, id)
-			if errors.Is(err, errUnreadable) {
-				unreadable = err
-				continue // One record must not stop the recovery of all others.
-			}
-			if err != nil {
-				return err
-			}
-			r.watch.update(id, o)
-			problem = cmp.Or(r.tend(ctx, o), problem)
+		default:
+			w.update(found.id, found.operation)
+			problem = cmp.Or(r.tend(ctx, found.operation), problem)
 		}
 	}
 	if unreadable == nil {
-		r.watch.complete(began)
+		w.complete(began)
+	}
+	if problem == nil && !w.hasSwept() {
+		close(w.swept)
 	}
 	return errors.Join(unreadable, problem)
+}
+
+// loaded is an operation that was asked for by its id. It is nil if it has been pruned.
+type loaded struct {
+	id        string
+	operation *Operation
+}
+
+// loadEach holds only a few operations at a time.
+func loadEach(ctx context.Context, store Chain, all []string) iter.Seq2[loaded, error] {
+	return func(yield func(loaded, error) bool) {
+		for ids := range slices.Chunk(all, lookUpsAtOnce) {
+			view, err := store.View(ctx, Marked(operationMark, ids)...)
+			if err != nil {
+				yield(loaded{}, err)
+				return
+			}
+			for _, id := range ids {
+				if o, err := load(ctx, view, id); !yield(loaded{id, o}, err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (r *recovery) tend(ctx context.Context, o *Operation) error {
 	checking, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	o, err := r.checkOwner(checking, o)
-	if o != nil && o.Status() == Unknown {
-		r.trySettling(ctx, o)
+	o, err := r.journal.checkOwner(checking, o)
+	if err == nil && o.Status() == Unknown {
+		o, err = r.journal.adopt(checking, o)
+	}
+	if o.Status() == Unknown {
+		r.settleSoon(ctx, o)
 	}
 	return err
 }
@@ -123,14 +163,14 @@ func (r *recovery) tend(ctx context.Context, o *Operation) error {
 // checkOwner records a running operation as unknown if its owner has been
 // silent for a lease. The intent's age counts too, since Redis may have lost
 // the lease of an owner that is well.
-func (k *Keeper) checkOwner(ctx context.Context, o *Operation) (*Operation, error) {
-	if o == nil || o.Status() != Running || time.Since(o.state.Began) < k.lease {
+func (j *Journal) checkOwner(ctx context.Context, o *Operation) (*Operation, error) {
+	if o.Status() != Running || time.Since(o.state.Began) < j.lease {
 		return o, nil
 	}
-	if alive, err := k.claims.Alive(ctx, o.ID()); alive || err != nil {
+	if alive, err := j.claims.Alive(ctx, o.ID()); alive || err != nil {
 		return o, err
 	}
-	standing, _, err := k.move(ctx, o, change{to: Unknown, reason: "its owner was silent for longer than the lease"})
+	standing, _, err := j.apply(ctx, o, orphaned{ending{status: Unknown, reason: "its owner was silent for longer than the lease"}})
 	if err != nil {
 		return o, err
 	}

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -187,7 +187,7 @@ func TestAPanicAfterTheIntentEndsTheLease(t *testing.T) {
 			defer func() { _ = recover() }()
 			_, _ = a.Run(s.Context(), func(ctx context.Context) (tool.Result, error) {
 				must(s, a.Claim(ctx))
-				must(s, a.RecordIntent(ctx, operation.Terms{}))
+				must(s, a.RecordIntent(ctx, nil, ""))
 				panic("oops")
 			})
 		}()
@@ -204,7 +204,7 @@ func TestHeartbeats(t *testing.T) {
 			time.Sleep(minutes * time.Minute)
 			synctest.Wait()
 			records := s.chain.Records()
-			if len(records) != want || slices.ContainsFunc(records, func(r audit.Record) bool { return r.Event != audit.Heartbeat }) {
+			if len(records) != want || slices.ContainsFunc(records, func(r chain.Record) bool { return r.Event != chain.Heartbeat }) {
 				s.Fatalf("got %+v, want %d heartbeats", records, want)
 			}
 		}

@@ -3,10 +3,10 @@ package operation
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -80,14 +80,14 @@ func (r Redis) Expired(ctx context.Context) ([]Claim, error) {
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
-	stored, err := r.Client.MGet(ctx, marked(claimPrefix, ids)...).Result()
+	stored, err := r.Client.MGet(ctx, Marked(claimPrefix, ids)...).Result()
 	if err != nil {
 		return nil, err
 	}
 	claims := make([]Claim, len(ids))
 	for i, id := range ids {
 		text, _ := stored[i].(string)
-		if json.Unmarshal([]byte(text), &claims[i]) != nil || claims[i].Version != stateVersion || claims[i].ID != id {
+		if json.Unmarshal([]byte(text), &claims[i]) != nil || claims[i].Version != claimVersion || claims[i].ID != id {
 			claims[i] = Claim{ID: id}
 		}
 	}
@@ -109,5 +109,5 @@ func (r Redis) Reply(ctx context.Context, id string) ([]byte, error) {
 }
 
 func claimKeys(claim Claim) []string {
-	return append([]string{leasesKey, claimPrefix + claim.ID}, marked(holdPrefix, claim.Holds)...)
+	return append([]string{leasesKey, claimPrefix + claim.ID}, Marked(holdPrefix, claim.Holds)...)
 }

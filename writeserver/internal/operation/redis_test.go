@@ -8,7 +8,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
@@ -55,7 +55,7 @@ type store struct {
 }
 
 func claim(id string, holds ...string) operation.Claim {
-	return operation.Claim{Version: 1, ID: id, Holds: holds, Tool: "pay", Caller: audit.Caller{Subject: "ann"}, TraceID: "trace"}
+	return operation.Claim{Version: 1, ID: id, Holds: holds, Tool: "pay", Caller: chain.Caller{Subject: "ann"}, TraceID: "trace"}
 }
 
 func (s store) take(c operation.Claim, want string) {

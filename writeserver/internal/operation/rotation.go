@@ -6,39 +6,50 @@ import (
 	"maps"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
-// liveSecrets returns the ids of the secrets under which the chain may still
-// hold a key, a fingerprint or a lock that counts, each with the time until
-// which it does. The secret `used` counts for at least keep more.
-//
-// Each record that makes a digest count carries this table forward, so the
-// newest has all of it.
-func (k *Keeper) liveSecrets(ctx context.Context, view audit.View, now time.Time, used string, keep time.Duration) (map[string]int64, error) {
+// secrets says what a replica must know to recognise every call that still counts.
+// Each record that makes a digest count carries it forward, so the newest has all of it.
+type secrets struct {
+	// Secrets has the id of each secret under which a key, a fingerprint or a lock may count, and until when.
+	Secrets map[string]int64 `json:"secrets,omitempty"`
+	// Format1Until is the same for the digests of format 1.
+	Format1Until int64 `json:"format_1_until,omitzero"`
+}
+
+// liveSecrets brings the table up to date for a record whose digests count for at least keep more.
+func (j *Journal) liveSecrets(ctx context.Context, view chain.View, now time.Time, of state, keep time.Duration) (secrets, error) {
 	record, err := Newest(ctx, view, secretsMark)
 	if err != nil {
-		return nil, err
+		return secrets{}, err
 	}
 	var earlier state
 	if record != nil {
 		// Every write reads this record, so a version with other digests cannot go unnoticed.
 		if earlier, err = stateOf(*record); err != nil {
-			return nil, err
+			return secrets{}, err
 		}
 	}
-	live := map[string]int64{}
-	maps.Copy(live, earlier.Secrets)
+	live, until := secrets{Secrets: map[string]int64{}, Format1Until: earlier.Format1Until}, now.Add(keep).Unix()+1
+	maps.Copy(live.Secrets, earlier.Secrets)
 	// An open operation counts however old it is.
-	maps.DeleteFunc(live, func(id string, until int64) bool { return k.watch.noneOpen(id, time.Unix(until, 0)) })
-	live[used] = max(live[used], now.Add(keep).Unix()+1)
+	maps.DeleteFunc(live.Secrets, func(id string, until int64) bool {
+		return j.watch.noneOpen(until, func(o *watched) bool { return o.secret == id })
+	})
+	live.Secrets[of.Secret] = max(live.Secrets[of.Secret], until)
+	if of.Format1 != nil {
+		live.Format1Until = max(live.Format1Until, until)
+	} else if live.Format1Until != 0 && j.watch.noneOpen(live.Format1Until, func(o *watched) bool { return o.format1 }) {
+		live.Format1Until = 0
+	}
 	return live, nil
 }
 
 // checkSecrets refuses a write whose duplicate this replica could not recognise.
-func (k *Keeper) checkSecrets(live map[string]int64) error {
+func (j *Journal) checkSecrets(live map[string]int64) error {
 	for id, until := range live {
-		if !k.secrets.Holds(id) {
+		if !j.secrets.Holds(id) {
 			return fmt.Errorf("the chain holds operations under the secret %s, which this replica lacks; "+
 				"list it in write.previous_secrets until %s, and until none of its operations is unknown",
 				id, time.Unix(until, 0).UTC().Format(time.RFC3339))

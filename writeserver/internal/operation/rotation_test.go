@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 func (r replica) wantToLack(letter rune) {
@@ -97,11 +97,11 @@ func TestAKeyInUseOutlivesItsFirstSecret(t *testing.T) {
 }
 
 // appendNewer repeats the newest record that has a mark of the kind, as the next version might write it.
-func (s *site) appendNewer(kind string, change func(*audit.Record)) {
+func (s *site) appendNewer(kind string, change func(*chain.Record)) {
 	for _, r := range slices.Backward(s.chain.Records()) {
 		if r.Marks = slices.DeleteFunc(slices.Clone(r.Marks), func(mark string) bool { return !strings.HasPrefix(mark, kind) }); len(r.Marks) > 0 {
 			change(&r)
-			_, err := s.chain.Append(s.Context(), audit.Entry{Record: r})
+			_, err := s.chain.Append(s.Context(), chain.Entry{Record: r})
 			must(s, err)
 			return
 		}
@@ -109,21 +109,21 @@ func (s *site) appendNewer(kind string, change func(*audit.Record)) {
 	s.Fatalf("no record has a mark %s", kind)
 }
 
-func newerState(r *audit.Record) {
-	r.State = bytes.Replace(r.State, []byte(`"v":1`), []byte(`"v":2`), 1)
+func newerState(r *chain.Record) {
+	r.State = bytes.Replace(r.State, []byte(`"v":2`), []byte(`"v":3`), 1)
 }
 
 func TestANewerRecordRefusesTheWrite(t *testing.T) {
 	retry := call{thing: "x", key: "k"}
 	for name, c := range map[string]struct {
 		mark   string
-		change func(*audit.Record)
+		change func(*chain.Record)
 		write  call
 	}{
 		"by its key":         {"op:", newerState, call{thing: "y", key: "k"}},
 		"by its fingerprint": {"op:", newerState, call{thing: "x"}},
-		"a new status":       {"op:", func(r *audit.Record) { r.Status = "undone" }, retry},
-		"a new shape":        {"op:", func(r *audit.Record) { r.State = []byte(`{"v":1,"locks":{}}`) }, retry},
+		"a new status":       {"op:", func(r *chain.Record) { r.Status = "undone" }, retry},
+		"a new shape":        {"op:", func(r *chain.Record) { r.State = []byte(`{"v":2,"locks":{}}`) }, retry},
 		"a replay":           {"key:", newerState, retry},
 		"a lock":             {"lock:", newerState, call{thing: "y", lock: "L"}},
 		"digests of its own": {"secrets", newerState, call{thing: "y"}},

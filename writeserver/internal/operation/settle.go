@@ -4,27 +4,33 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
-	settlesAtOnce = 8
+	settlesAtOnce = 16
 	// mostResends bounds what an API that keeps failing is sent.
 	mostResends = 8
 )
 
 // Unsettled is an unknown outcome, with what its intent kept for settling it.
 type Unsettled struct {
-	ID         string
-	Tool       string
-	ToolDigest string
-	Began      time.Time
-	// Receipt is the Request's.
+	ID    string
+	Tool  string
+	Began time.Time
+	// Receipt names the table that can settle it, or is empty.
 	Receipt string
-	// Resumption is the Request's, or nil if this replica cannot open it.
-	Resumption []byte
+	// Command is nil if none was kept, or if this replica cannot open it.
+	Command *Command
+	// Unchanged reports whether the tool would send just what it sent then.
+	Unchanged func(*catalog.Tool) bool
 	// Resend dispatches the effect again, after recording that it will. It
 	// returns Unknown, without dispatching, if it is too soon, if another replica is
 	// at it, or if the request could outlast ctx's deadline.
@@ -45,53 +51,148 @@ type Settlement struct {
 // Settler tries to learn how an operation ended.
 type Settler func(ctx context.Context, u Unsettled) Settlement
 
-// trySettling works in the background, so that a slow backend holds up no sweep.
-func (r *recovery) trySettling(ctx context.Context, o *Operation) {
-	if (o.state.Receipt == "" && o.state.Sealed == nil) || len(r.settling) == cap(r.settling) {
-		return
+const commandLabel = "resumption "
+
+// sealCommand keeps no more of the call than recovery needs to run its steps again.
+func (a *Attempt) sealCommand(id string) ([]byte, error) {
+	t, kept := a.Tool, Command{Tool: a.Command.Tool, Input: a.Command.Input}
+	if kept.Preview = nil; !t.Uses.Touch("caller", "claims") && (t.Settle == nil || !t.Settle.LookUp.Uses.Touch("caller", "claims")) {
+		kept.Caller.Claims = nil
 	}
-	done, due := r.watch.startTry(o.ID(), r.period())
-	if !due {
-		return
-	}
-	r.settling <- struct{}{}
-	r.pending.Go(func() {
-		defer func() { <-r.settling }()
-		defer done()
-		if err := r.settleOnce(ctx, o); err != nil && ctx.Err() == nil {
-			r.log.Warn("an unknown outcome could not be settled yet", "operation_id", o.ID(), "error", err)
-		}
-	})
+	plain, err := json.Marshal(kept)
+	return a.journal.secrets.Seal(commandLabel+id, plain), err
 }
 
-func (r *recovery) settleOnce(ctx context.Context, o *Operation) (err error) {
+func (o *Operation) hasCommand() bool {
+	_, stored := o.record.Parts[chain.SealedPart]
+	return stored || o.record.Sealed != nil
+}
+
+func (j *Journal) openCommand(ctx context.Context, o *Operation) (*Command, error) {
+	record := o.record
+	if err := j.chain.Load(ctx, &record, chain.SealedPart); err != nil {
+		return nil, err
+	}
+	plain, _ := j.secrets.Open(commandLabel+o.ID(), record.Sealed) // Another replica may have the secret.
+	if plain == nil {
+		return nil, nil
+	}
+	cmd := new(Command)
+	return cmd, json.Unmarshal(plain, cmd)
+}
+
+// settleQueue is the operations that are due for a try. It holds only their ids,
+// and a few workers load them one by one, so its memory does not go by their size.
+type settleQueue struct {
+	mu      sync.Mutex
+	tries   []func()
+	workers int
+}
+
+// add reports whether the caller must start a worker.
+func (q *settleQueue) add(try func()) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.tries = append(q.tries, try); q.workers == settlesAtOnce {
+		return false
+	}
+	q.workers++
+	return true
+}
+
+func (q *settleQueue) work() {
+	for try := q.next(); try != nil; try = q.next() {
+		try()
+	}
+}
+
+func (q *settleQueue) next() (try func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.tries) == 0 {
+		q.workers--
+		return nil
+	}
+	try, q.tries = q.tries[0], q.tries[1:]
+	return try
+}
+
+// settleSoon works in the background, so that a slow backend holds up no sweep.
+func (r *recovery) settleSoon(ctx context.Context, o *Operation) {
+	if o.state.Receipt == "" && !o.hasCommand() {
+		return
+	}
+	j, id := r.journal, o.ID()
+	done, due := j.watch.startTry(id, r.period())
+	try := func() {
+		defer done()
+		if err := r.settleOnce(ctx, id); err != nil && ctx.Err() == nil {
+			j.log.Warn("an unknown outcome could not be settled yet", "operation_id", id, "error", err)
+		}
+	}
+	if due && r.due.add(try) {
+		j.pending.Go(r.due.work)
+	}
+}
+
+func (r *recovery) settleOnce(ctx context.Context, id string) (err error) {
 	defer func() { err = errors.Join(err, panicked(recover())) }()
-	resumption, _ := r.secrets.Open(resumptionLabel+o.ID(), o.state.Sealed)
-	found := r.settle(ctx, Unsettled{
-		ID: o.ID(), Tool: o.record.Tool, ToolDigest: o.record.ToolDigest, Began: o.state.Began,
-		Receipt: o.state.Receipt, Resumption: resumption,
-		Resend: func(ctx context.Context, timeout time.Duration, effect Effect) Outcome {
-			return r.resend(ctx, o, timeout, effect)
-		},
-	})
+	j := r.journal
+	o, u, err := r.unsettled(ctx, id)
+	if o.Status() != Unknown || err != nil {
+		return err
+	}
+	found := r.settle(ctx, u)
 	if found.Status != Succeeded && found.Status != Failed {
 		if found.Err == nil {
 			return nil
 		}
-		return errors.New(r.maskText(found.Err.Error(), found.Sensitive))
+		return errors.New(j.maskText(found.Err.Error(), found.Sensitive))
 	}
-	c := change{to: found.Status, reason: found.How, settles: o, inferred: found.Inferred}
+	end := ending{status: found.Status, reason: found.How}
 	if found.Result != nil {
-		c.result = r.keepResult(nil, o.ID(), found.Result, slices.Concat(found.Sensitive, found.Secrets))
+		end.result = j.keepResult(nil, id, found.Result, slices.Concat(found.Sensitive, found.Secrets))
 	}
-	recording, cancel := r.storeContext(nil)
+	var e event = proved{ending: end, receipt: o.state.Receipt}
+	if found.Inferred {
+		e = sighted{end}
+	}
+	recording, cancel := j.storeContext(nil)
 	defer cancel()
-	_, _, err = r.move(recording, o, c)
+	_, _, err = j.apply(recording, o, e)
 	return err
 }
 
-// resend moves the deadline first, which keeps other replicas and operators
-// off the operation until this request is over.
+// unsettled loads the operation anew, since it may have been settled while it was queued.
+func (r *recovery) unsettled(ctx context.Context, id string) (o *Operation, u Unsettled, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	view, err := r.journal.chain.View(ctx, operationMark+id)
+	if err != nil {
+		return nil, u, err
+	}
+	if o, err = load(ctx, view, id); o.Status() != Unknown {
+		return o, u, err
+	}
+	u = Unsettled{
+		ID: id, Tool: o.record.Tool, Began: o.state.Began, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn,
+		Resend: func(ctx context.Context, timeout time.Duration, effect Effect) Outcome {
+			return r.resend(ctx, o, timeout, effect)
+		},
+	}
+	if o.hasCommand() {
+		u.Command, err = r.journal.openCommand(ctx, o)
+	}
+	return o, u, err
+}
+
+func (o *Operation) isUnchangedIn(t *catalog.Tool) bool {
+	if o.state.Format1 != nil {
+		return t.Digest == o.record.ToolDigest // Format 1 had no digest without the wording.
+	}
+	return t.Plan.Behaviour == o.state.Behaviour
+}
+
 func (r *recovery) resend(ctx context.Context, o *Operation, timeout time.Duration, effect Effect) Outcome {
 	if o.state.Resends >= mostResends || time.Now().Before(o.state.Deadline.Add(r.period()*(1<<o.state.Resends-1))) {
 		return Outcome{Status: Unknown}
@@ -100,8 +201,8 @@ func (r *recovery) resend(ctx context.Context, o *Operation, timeout time.Durati
 	if latest, bounded := ctx.Deadline(); bounded && deadline.After(latest) {
 		return Outcome{Status: Unknown}
 	}
-	_, moved, err := r.move(ctx, o, change{to: Unknown, reason: "sending it again under the same key", resendUntil: deadline})
-	if !moved {
+	_, changed, err := r.journal.apply(ctx, o, resent{ending{status: Unknown, reason: "sending it again under the same key"}, deadline})
+	if !changed {
 		return Outcome{Status: Unknown, Err: err}
 	}
 	outcome := dispatch(ctx, o.ID(), deadline, effect)

@@ -16,11 +16,14 @@ type watch struct {
 	read int64
 	// completeAt is when a sweep began that saw every open operation.
 	completeAt time.Time
+	// swept is closed after the first sweep that could read all of the chain.
+	swept chan struct{}
 }
 
 // watched is one open operation.
 type watched struct {
 	secret  string
+	format1 bool
 	unknown bool
 	// settling is set while a try at settling it is under way.
 	settling bool
@@ -32,9 +35,9 @@ type watched struct {
 const longestBetweenTries = 5 * time.Minute
 
 // catchUp adds the intents that the chain has gained. One goroutine at a time may call it.
-func (w *watch) catchUp(ctx context.Context, chain Chain) error {
+func (w *watch) catchUp(ctx context.Context, store Chain) error {
 	for {
-		ids, through, err := chain.Unsettled(ctx, w.read)
+		ids, through, err := store.Unsettled(ctx, w.read)
 		if err != nil || through == w.read {
 			return err
 		}
@@ -78,7 +81,8 @@ func (w *watch) update(id string, o *Operation) {
 	if o == nil || !o.Status().open() {
 		delete(w.open, id)
 	} else {
-		w.open[id].secret, w.open[id].unknown = o.state.Secret, o.Status() == Unknown
+		known := w.open[id]
+		known.secret, known.format1, known.unknown = o.state.Secret, o.state.Format1 != nil, o.Status() == Unknown
 	}
 }
 
@@ -88,27 +92,36 @@ func (w *watch) complete(at time.Time) {
 	w.completeAt = at
 }
 
+func (w *watch) hasSwept() bool {
+	select {
+	case <-w.swept:
+		return true
+	default:
+		return false
+	}
+}
+
 // Unknowns counts the unknown outcomes that recovery last saw. It does not know before its first whole sweep.
-func (k *Keeper) Unknowns() (count int, known bool) {
-	k.watch.mu.Lock()
-	defer k.watch.mu.Unlock()
-	for _, o := range k.watch.open {
+func (j *Journal) Unknowns() (count int, known bool) {
+	j.watch.mu.Lock()
+	defer j.watch.mu.Unlock()
+	for _, o := range j.watch.open {
 		if o.unknown {
 			count++
 		}
 	}
-	return count, count > 0 || !k.watch.completeAt.IsZero()
+	return count, count > 0 || !j.watch.completeAt.IsZero()
 }
 
-// noneOpen reports whether a whole sweep after the given time found no open operation under the secret.
-func (w *watch) noneOpen(secret string, after time.Time) bool {
+// noneOpen reports whether a whole sweep after a Unix time found no open operation of some kind.
+func (w *watch) noneOpen(after int64, ofKind func(*watched) bool) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.completeAt.After(after) {
+	if !w.completeAt.After(time.Unix(after, 0)) {
 		return false
 	}
 	for _, o := range w.open {
-		if o.secret == secret {
+		if ofKind(o) {
 			return false
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -38,11 +38,11 @@ type slice struct {
 }
 
 // chart follows the filter's caller and tool. The trail is shown without it, rather than wait.
-func (p *Pages) chart(ctx context.Context, filter audit.Filter) *chart {
+func (p *Pages) chart(ctx context.Context, filter chain.Filter) *chart {
 	ctx, cancel := context.WithTimeout(ctx, chartTimeout)
 	defer cancel()
 	first := time.Now().UTC().Truncate(day).AddDate(0, 0, 1-chartDays)
-	buckets, err := p.chain.CountOutcomes(ctx, audit.Filter{Caller: filter.Caller, Tool: filter.Tool, Since: first}, day)
+	buckets, err := p.chain.CountOutcomes(ctx, chain.Filter{Caller: filter.Caller, Tool: filter.Tool, Since: first}, day)
 	if err != nil {
 		p.log.Warn("the chart of outcomes could not be counted", "error", err)
 		return nil
@@ -50,7 +50,7 @@ func (p *Pages) chart(ctx context.Context, filter audit.Filter) *chart {
 	return chartOf(first, buckets)
 }
 
-func chartOf(first time.Time, buckets []audit.Bucket) *chart {
+func chartOf(first time.Time, buckets []chain.Bucket) *chart {
 	counts := map[int64]map[string]int64{}
 	for _, bucket := range buckets {
 		counts[bucket.Start.Unix()] = bucket.Counts

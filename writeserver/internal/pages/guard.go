@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -34,8 +34,8 @@ type visit struct {
 	isOperator bool
 }
 
-func recorded(person tool.Caller) audit.Caller {
-	return audit.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email, Client: person.Client}
+func recorded(person tool.Caller) chain.Caller {
+	return chain.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email, Client: person.Client}
 }
 
 // page answers a visit, or returns why not.

@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
@@ -69,13 +69,13 @@ func TestVersion1CookiesStillOpen(t *testing.T) {
 func TestALongVerificationHoldsUpNoPage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		passes := 0
-		v := newVerifier(func(ctx context.Context, _ audit.VerifyOptions) (audit.Report, error) {
+		v := newVerifier(func(ctx context.Context, _ chain.VerifyOptions) (chain.Report, error) {
 			passes++
 			select {
 			case <-time.After(time.Minute):
 			case <-ctx.Done():
 			}
-			return audit.Report{}, ctx.Err()
+			return chain.Report{}, ctx.Err()
 		}, nil, slog.New(slog.DiscardHandler))
 		defer v.close()
 		for i, step := range []struct {
@@ -96,7 +96,7 @@ func TestALongVerificationHoldsUpNoPage(t *testing.T) {
 
 func TestARareOutcomeStaysInSight(t *testing.T) {
 	first := time.Unix(0, 0).UTC()
-	got := chartOf(first, []audit.Bucket{{Start: first.Add(day), Counts: map[string]int64{"succeeded": 1e6, "not_executed": 1, "failed": 1, "unknown": 1}}}).Bars[1]
+	got := chartOf(first, []chain.Bucket{{Start: first.Add(day), Counts: map[string]int64{"succeeded": 1e6, "not_executed": 1, "failed": 1, "unknown": 1}}}).Bars[1]
 	if got.Total != 1_000_003 || got.Slices[3].Height != leastSlice || got.Top < 15 {
 		t.Errorf("the bar is %+v, want each outcome visible, and room for the total above", got)
 	}

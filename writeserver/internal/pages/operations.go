@@ -5,20 +5,20 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 type openView struct{ Unknown, Running []operation.Summary }
 
 func (p *Pages) showUnknown(v *visit) error {
-	open, err := summarize(p.keeper.Open(v.r.Context()))
+	open, err := p.journal.Open(v.r.Context())
 	if err != nil {
 		return err
 	}
@@ -31,14 +31,6 @@ func (p *Pages) showUnknown(v *visit) error {
 		}
 	}
 	return p.render(v, http.StatusOK, "unknown", frame{Title: "Unknown outcomes", Tab: "unknown", Content: view})
-}
-
-func summarize(records []audit.Record, err error) ([]operation.Summary, error) {
-	summaries := make([]operation.Summary, len(records))
-	for i := 0; i < len(records) && err == nil; i++ {
-		summaries[i], err = operation.Summarize(records[i])
-	}
-	return summaries, err
 }
 
 type operationView struct {
@@ -54,7 +46,7 @@ func (o operationView) MayStillBeSent() bool { return time.Now().Before(o.Deadli
 func (p *Pages) showOperation(v *visit) error { return p.renderOperation(v, http.StatusOK, form{}) }
 
 func (p *Pages) renderOperation(v *visit, status int, sent form) error {
-	history, err := summarize(operation.Trail(v.r.Context(), p.chain, chi.URLParam(v.r, "id")))
+	history, err := operation.Trail(v.r.Context(), p.chain, chi.URLParam(v.r, "id"))
 	switch {
 	case errors.Is(err, operation.ErrNoSuchOperation):
 		return refuse(http.StatusNotFound, "No such operation", "The chain holds no write with this id.").then("See the trail", p.link("/audit"))
@@ -75,7 +67,8 @@ func (p *Pages) settle(v *visit) error {
 	case utf8.RuneCountInString(sent.Reason) > sent.LongestReason():
 		sent.Problem = fmt.Sprintf("The reason is over %d characters. Shorten it.", sent.LongestReason())
 	default:
-		err := p.keeper.Resolve(v.r.Context(), id, to, recorded(v.person), sent.Reason)
+		seen, _ := strconv.ParseInt(v.field("seen"), 10, 64) // Without it, a write that may be resent is refused.
+		err := p.journal.Resolve(v.r.Context(), operation.Decision{OperationID: id, Status: to, Reason: sent.Reason, Operator: recorded(v.person), Seen: seen})
 		if err == nil {
 			return p.redirect(v, "/operations/"+url.PathEscape(id))
 		}

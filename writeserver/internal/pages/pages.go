@@ -17,12 +17,12 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -35,8 +35,8 @@ type Options struct {
 	IssuerClient *http.Client
 	Secrets      keyring.Ring
 	Queue        *approval.Queue
-	Keeper       *operation.Keeper
-	Chain        *audit.Chain
+	Journal      *operation.Journal
+	Chain        *chain.Chain
 	// ChainKeys are those that may have signed a part of the chain.
 	ChainKeys []ed25519.PublicKey
 	Logger    *slog.Logger
@@ -52,8 +52,8 @@ type Pages struct {
 	provider  *signin.Client
 	cookies   cookies
 	queue     *approval.Queue
-	keeper    *operation.Keeper
-	chain     *audit.Chain
+	journal   *operation.Journal
+	chain     *chain.Chain
 	verifier  *verifier
 	templates *template.Template
 	routes    http.Handler
@@ -68,7 +68,7 @@ func New(o Options) (*Pages, error) {
 	}
 	p := &Pages{
 		url: base, operators: o.Section.Operators, cookies: newCookies(base, o.Secrets),
-		queue: o.Queue, keeper: o.Keeper, chain: o.Chain, log: o.Logger,
+		queue: o.Queue, journal: o.Journal, chain: o.Chain, log: o.Logger,
 	}
 	var providerErr, templatesErr error
 	p.provider, providerErr = signin.New(signin.Options{

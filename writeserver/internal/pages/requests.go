@@ -8,7 +8,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/postern-mcp/postern/internal/text/legible"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 )
 
 // form is what a person sent, shown again with why it was not taken.

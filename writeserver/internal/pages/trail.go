@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/writeserver/internal/approval"
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -62,27 +62,29 @@ func including(chosen string, choices ...string) []string {
 	return append(choices, chosen)
 }
 
-func (p *Pages) search(ctx context.Context, filter audit.Filter) (entries []entry, err error) {
-	for record, err := range p.chain.Search(ctx, filter) {
+func (p *Pages) search(ctx context.Context, filter chain.Filter) (entries []entry, err error) {
+	for record, err := range p.chain.SearchParts(ctx, filter, chain.CallerPart, chain.ArgumentsPart, chain.ResultPart, chain.ReasonPart) {
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, entry{record, deciderOf(record)})
+		decider := deciderOf(record)
+		record.Arguments, record.State = operation.Listed(record.Arguments), nil
+		entries = append(entries, entry{record, decider})
 	}
 	return entries, nil
 }
 
 // entry is a record, with the person who decided it, if one did.
 type entry struct {
-	audit.Record
-	Decider *audit.Caller
+	chain.Record
+	Decider *chain.Caller
 }
 
-func deciderOf(record audit.Record) *audit.Caller {
+func deciderOf(record chain.Record) *chain.Caller {
 	switch record.Event {
-	case audit.Approval:
+	case chain.Approval:
 		return approval.ApproverOf(record)
-	case audit.Resolved:
+	case chain.Resolved:
 		summary, _ := operation.Summarize(record) // A state that cannot be read names nobody.
 		return summary.Operator
 	default:
@@ -99,10 +101,10 @@ func (p *Pages) trailLink(query url.Values, before int64) string {
 }
 
 // filterOf asks for one record more than a page, to learn whether another follows.
-func filterOf(query url.Values) (f audit.Filter, err error) {
+func filterOf(query url.Values) (f chain.Filter, err error) {
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	f = audit.Filter{
-		Caller: get("caller"), Tool: get("tool"), Status: get("status"), Event: audit.Event(get("event")),
+	f = chain.Filter{
+		Caller: get("caller"), Tool: get("tool"), Status: get("status"), Event: chain.Event(get("event")),
 		OperationID: get("operation"), Limit: recordsPerPage + 1,
 	}
 	if f.Since, err = dayOf(get("from"), 0); err != nil {

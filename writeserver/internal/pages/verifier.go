@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 const (
@@ -34,14 +34,14 @@ const (
 // verification is what one pass over the chain found.
 type verification struct {
 	Verdict verdict
-	Report  audit.Report
-	Fault   *audit.VerifyError
+	Report  chain.Report
+	Fault   *chain.VerifyError
 	Began   time.Time
 	// Running is set while a newer one is under way.
 	Running bool
 }
 
-type verifyFunc func(context.Context, audit.VerifyOptions) (audit.Report, error)
+type verifyFunc func(context.Context, chain.VerifyOptions) (chain.Report, error)
 
 // verifier checks the whole chain in the background, one pass at a time, when a page asks.
 type verifier struct {
@@ -55,7 +55,7 @@ type verifier struct {
 	mu   sync.Mutex
 	last verification
 	// anchors has the last head that verified, so a chain that has since been cut short does not.
-	anchors    []audit.Anchor
+	anchors    []chain.Anchor
 	restsUntil time.Time
 	// done is nil unless a pass is under way.
 	done chan struct{}
@@ -89,18 +89,18 @@ func (v *verifier) startIfDue() <-chan struct{} {
 		return nil
 	}
 	v.done = make(chan struct{})
-	options := audit.VerifyOptions{Keys: v.keys, Anchors: v.anchors}
+	options := chain.VerifyOptions{Keys: v.keys, Anchors: v.anchors}
 	v.passes.Go(func() { v.finish(v.pass(options)) })
 	return v.done
 }
 
-func (v *verifier) pass(options audit.VerifyOptions) verification {
+func (v *verifier) pass(options chain.VerifyOptions) verification {
 	found := verification{Began: time.Now()}
 	var err error
 	found.Report, err = v.verify(v.ctx, options)
-	found.Fault, _ = errors.AsType[*audit.VerifyError](err)
-	if errors.Is(err, audit.ErrEmpty) && options.Anchors != nil {
-		found.Fault = &audit.VerifyError{Seq: options.Anchors[0].Seq, Reason: "it verified earlier, and now the chain has no records"}
+	found.Fault, _ = errors.AsType[*chain.VerifyError](err)
+	if errors.Is(err, chain.ErrEmpty) && options.Anchors != nil {
+		found.Fault = &chain.VerifyError{Seq: options.Anchors[0].Seq, Reason: "it verified earlier, and now the chain has no records"}
 	}
 	switch {
 	case err == nil:
@@ -110,7 +110,7 @@ func (v *verifier) pass(options audit.VerifyOptions) verification {
 	case found.Fault != nil:
 		found.Verdict = broken
 		v.log.Error("the audit chain does not verify", "error", found.Fault)
-	case errors.Is(err, audit.ErrEmpty):
+	case errors.Is(err, chain.ErrEmpty):
 		found.Verdict = empty
 	default:
 		found.Verdict = unreachable
@@ -123,7 +123,7 @@ func (v *verifier) finish(found verification) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if found.Verdict == verified {
-		v.anchors = []audit.Anchor{{Seq: found.Report.HeadSeq, Hash: found.Report.HeadHash}}
+		v.anchors = []chain.Anchor{{Seq: found.Report.HeadSeq, Hash: found.Report.HeadHash}}
 	}
 	if found.Verdict != unreachable {
 		v.restsUntil = time.Now().Add(restFactor * time.Since(found.Began))

@@ -112,6 +112,6 @@ func (r opsShowReport) print(p terminal.Printer) {
 	}
 	p.Table(rows)
 	if r.Status == "unknown" {
-		p.Line("\nLook at the backend, then record what you found:\n  postern ops resolve %s --as succeeded|failed --reason TEXT", r.ID)
+		p.Line("\nLook at the backend, then record what you found:\n  postern ops resolve %s --as succeeded|failed --reason TEXT --seen %d", r.ID, r.Seq)
 	}
 }

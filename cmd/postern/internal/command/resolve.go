@@ -19,12 +19,14 @@ const cliIssuer = "cli"
 
 func newOpsResolve() *cobra.Command {
 	var file, as, reason, by string
+	var seen int64
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "resolve OPERATION --as succeeded|failed --reason TEXT",
 		Short: "Settle an unknown outcome, after looking at the backend",
 		Long: "Settle an unknown outcome, after looking at the backend. This frees its locks.\n" +
-			"As failed, it also lets the same call run again, so be sure that it had no effect.",
+			"As failed, it also lets the same call run again, so be sure that it had no effect.\n" +
+			"For a write that Postern may send again, --as failed needs --seen.",
 		Args: cobra.ExactArgs(1),
 		PreRunE: func(*cobra.Command, []string) error {
 			switch {
@@ -45,7 +47,7 @@ func newOpsResolve() *cobra.Command {
 			defer release()
 			options.Logger = warnings(cmd)
 			err = writeserver.Resolve(cmd.Context(), options, writeserver.Decision{
-				OperationID: args[0], Status: as, Reason: reason, Operator: audit.Caller{Issuer: cliIssuer, Subject: by},
+				OperationID: args[0], Status: as, Reason: reason, Seen: seen, Operator: audit.Caller{Issuer: cliIssuer, Subject: by},
 			})
 			if err != nil {
 				return err
@@ -57,6 +59,7 @@ func newOpsResolve() *cobra.Command {
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().StringVar(&as, "as", "", "succeeded if the write took effect, failed if it did not")
 	cmd.Flags().StringVar(&reason, "reason", "", "what you saw, for the audit chain")
+	cmd.Flags().Int64Var(&seen, "seen", 0, "the newest record `SEQ` that 'postern ops show' gave before you looked")
 	cmd.Flags().StringVar(&by, "by", loginName(), "your `NAME`, for the audit chain")
 	return cmd
 }

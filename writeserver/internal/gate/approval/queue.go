@@ -7,14 +7,14 @@ package approval
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/postern-mcp/postern/internal/catalog"
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -42,7 +42,7 @@ const (
 	queueMark   = "approvals" // every request and decision
 )
 
-const stateVersion = 1
+const stateVersion = 2
 
 // state is what a request's record and its decision's hold.
 type state struct {
@@ -52,12 +52,16 @@ type state struct {
 	Call    string    `json:"call"`
 	Preview string    `json:"preview"`
 	Expires time.Time `json:"expires"`
-	// Sealed is the content. Only the request's record has it.
-	Sealed []byte `json:"sealed,omitempty"`
+	// Behaviour is the tool's. A request of format 1 has none, and goes by the tool's whole digest.
+	Behaviour string `json:"behaviour,omitzero"`
+	// Shown is the requester's claims that the summary reads.
+	Shown operation.Facts `json:"shown,omitempty"`
+	// Format1Sealed is the content, which is now a part.
+	Format1Sealed []byte `json:"sealed,omitempty"`
 	// Waiting is all of the requester's pending requests, and when each expires.
 	Waiting map[string]time.Time `json:"waiting,omitempty"`
 
-	Approver  audit.Caller `json:"approver,omitzero"`
+	Approver  chain.Caller `json:"approver,omitzero"`
 	Signature string       `json:"signature,omitzero"`
 }
 
@@ -75,50 +79,70 @@ type Queue struct {
 // Notice is a new request, as approvers are told of it.
 type Notice struct {
 	ID, Tool, Summary, Link string
-	Requester               audit.Caller
+	Requester               chain.Caller
 	Expires                 time.Time
 }
 
 // entry is a request's record or a decision's.
 type entry struct {
-	record audit.Record
+	record chain.Record
 	state  state
 }
 
 func (e *entry) status() Status { return Status(e.record.Status) }
 
-func readEntry(record audit.Record) (*entry, error) {
+// isFor reports whether the tool still does what was asked for.
+func (e *entry) isFor(t *catalog.Tool) bool {
+	if e.state.Behaviour == "" {
+		return t != nil && t.Digest == e.record.ToolDigest
+	}
+	return t != nil && t.Plan.Behaviour == e.state.Behaviour
+}
+
+func readEntry(record chain.Record) (*entry, error) {
 	e := &entry{record: record}
-	if err := json.Unmarshal(record.State, &e.state); err != nil || e.state.Version != stateVersion {
-		return nil, fmt.Errorf("record %d is not an approval of version %d; upgrade this replica", record.Seq, stateVersion)
+	if json.Unmarshal(record.State, &e.state) != nil || e.state.Version < 1 || e.state.Version > stateVersion {
+		return nil, operation.UnreadableError{Seq: record.Seq}
 	}
 	return e, nil
 }
 
+// ApproverOf returns who made the decision that a record holds, or nil if it holds none.
+func ApproverOf(record chain.Record) *chain.Caller {
+	if e, _ := readEntry(record); e != nil && e.status() != Pending {
+		return &e.state.Approver
+	}
+	return nil
+}
+
 // newestEntry is nil if no record has any of the marks, or if the newest is the intent that spent an approval.
-func newestEntry(ctx context.Context, view audit.View, marks ...string) (*entry, error) {
+func newestEntry(ctx context.Context, view chain.View, marks ...string) (*entry, error) {
 	record, err := operation.Newest(ctx, view, marks...)
-	if record == nil || record.Event != audit.Approval {
+	if record == nil || record.Event != chain.Approval {
 		return nil, err
 	}
 	return readEntry(*record)
 }
 
-func askerOf(caller audit.Caller) string { return askerMark + caller.Issuer + " " + caller.Subject }
+// askerMarks has a requester's mark under each secret, and last the one of format 1, which named them.
+func (q *Queue) askerMarks(who chain.Caller) []string {
+	principal := who.Issuer + " " + who.Subject
+	return operation.Marked(askerMark, append(q.Secrets.Digests("asker", principal), principal))
+}
 
 // write fills in a record with the state, and with what its requester has waiting besides.
-func (s state) write(record *audit.Record, status Status, waiting map[string]time.Time) (err error) {
-	s.Waiting = waiting
-	record.Event, record.Status = audit.Approval, string(status)
-	record.Marks = []string{requestMark + s.ID, callMark + s.Call, askerOf(record.Caller), queueMark}
-	record.State, err = json.Marshal(s)
+func (s state) write(record *chain.Record, status Status, askerMarks []string, waiting map[string]time.Time) (err error) {
+	s.Version, s.Waiting = stateVersion, waiting
+	record.Event, record.Status, record.ApprovalID = chain.Approval, string(status), s.ID
+	record.Marks = append([]string{requestMark + s.ID, callMark + s.Call, queueMark}, askerMarks[:len(askerMarks)-1]...)
+	record.State, err = json.Marshal(s, json.Deterministic(true))
 	return err
 }
 
 // waitingOf returns a requester's pending requests. The newest of their records lists them all.
-func waitingOf(ctx context.Context, view audit.View, caller audit.Caller, now time.Time) (map[string]time.Time, error) {
+func waitingOf(ctx context.Context, view chain.View, askerMarks []string, now time.Time) (map[string]time.Time, error) {
 	waiting := map[string]time.Time{}
-	newest, err := newestEntry(ctx, view, askerOf(caller))
+	newest, err := newestEntry(ctx, view, askerMarks...)
 	if newest != nil {
 		for id, expires := range newest.state.Waiting {
 			if now.Before(expires) {
@@ -140,12 +164,12 @@ func (s state) expiry() string { return strconv.FormatInt(s.Expires.UnixMicro(),
 // approves reports whether the entry is a signed approval of the call, which
 // no intent has spent. Where it stands in the chain proves neither, since a
 // true approval can be copied to the chain's end, under any call's mark.
-func (q *Queue) approves(ctx context.Context, view audit.View, e *entry, callMarks []string) (bool, error) {
+func (q *Queue) approves(ctx context.Context, view chain.View, e *entry, callMarks []string) (bool, error) {
 	if !slices.Contains(callMarks, callMark+e.state.Call) || !slices.Contains(q.signatures(e.state, Approved), e.state.Signature) {
 		return false, nil
 	}
 	for record, err := range view.Marked(ctx, requestMark+e.state.ID) {
-		if err != nil || record.Event == audit.Intent {
+		if err != nil || record.Event == chain.Intent {
 			return false, err
 		}
 	}

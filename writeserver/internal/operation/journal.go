@@ -4,12 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"go.opentelemetry.io/otel/trace"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
@@ -17,15 +17,17 @@ import (
 const storeTimeout = 5 * time.Second
 
 // Chain is the durable record. Append returns nil only for a record that is
-// durable, and audit.ErrUncertain for one that may be. The caller retries.
-// A View that is given reads is a snapshot.
+// durable, and chain.ErrUncertain for one that may be. The caller retries.
+// A View that is given reads is a snapshot. Its records come without their
+// parts, which Load fetches.
 type Chain interface {
-	Append(ctx context.Context, entry audit.Entry) (audit.Record, error)
-	View(ctx context.Context, reads ...string) (audit.View, error)
+	Append(ctx context.Context, entry chain.Entry) (chain.Record, error)
+	View(ctx context.Context, reads ...string) (chain.View, error)
+	Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error
 	Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error)
 }
 
-// Options configures a Keeper. Every field but Notify is required.
+// Options configures a Journal. Every field but Notify is required.
 type Options struct {
 	Chain   Chain
 	Claims  Claims
@@ -41,8 +43,8 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Keeper runs one replica's operations.
-type Keeper struct {
+// Journal records one replica's operations, and finds those of all replicas.
+type Journal struct {
 	chain   Chain
 	claims  Claims
 	secrets keyring.Ring
@@ -52,9 +54,10 @@ type Keeper struct {
 	notify  func(Notice)
 	log     *slog.Logger
 
-	refusals refusalCounts
-	watch    watch
-	ledgers  *lru.Cache[ledgerKey, ledger]
+	loops loops
+	watch watch
+	// pastFormat1 is set once no record of format 1 can bear on a call.
+	pastFormat1 atomic.Bool
 
 	// serving ends when Close is called, and stops recovery.
 	serving     context.Context
@@ -65,29 +68,29 @@ type Keeper struct {
 	pending sync.WaitGroup
 }
 
-// NewKeeper returns a Keeper, which must be closed.
-func NewKeeper(o Options) *Keeper {
-	k := &Keeper{
+// NewJournal returns a Journal, which must be closed.
+func NewJournal(o Options) *Journal {
+	j := &Journal{
 		chain: o.Chain, claims: o.Claims, secrets: o.Secrets,
 		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notify: o.Notify, log: o.Logger,
 	}
-	k.ledgers, _ = lru.New[ledgerKey, ledger](ledgersKept) // The only error is a size below one.
-	k.life, k.stop = context.WithCancel(context.Background())
-	k.serving, k.stopServing = context.WithCancel(k.life)
-	return k
+	j.watch.swept = make(chan struct{})
+	j.life, j.stop = context.WithCancel(context.Background())
+	j.serving, j.stopServing = context.WithCancel(j.life)
+	return j
 }
 
-// Close tries, until ctx ends, to record the outcomes and refusals that the
+// Close tries, until ctx ends, to record the outcomes and counts that the
 // chain has not yet taken. No call may be in flight.
-func (k *Keeper) Close(ctx context.Context) {
-	defer context.AfterFunc(ctx, k.stop)()
-	k.stopServing()
-	k.flushRefusals(true)
-	k.pending.Wait()
-	k.stop()
+func (j *Journal) Close(ctx context.Context) {
+	defer context.AfterFunc(ctx, j.stop)()
+	j.stopServing()
+	j.recordCounts(true)
+	j.pending.Wait()
+	j.stop()
 }
 
 // storeContext is for work that must go on when its caller has left. The span may be nil.
-func (k *Keeper) storeContext(within trace.Span) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(trace.ContextWithSpan(k.life, within), storeTimeout)
+func (j *Journal) storeContext(within trace.Span) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(trace.ContextWithSpan(j.life, within), storeTimeout)
 }

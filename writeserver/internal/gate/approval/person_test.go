@@ -21,7 +21,7 @@ func TestCompare(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		a, b tool.Caller
-		want likeness
+		want sameness
 	}{
 		"one subject":                         {one, login(here, "1", "", ""), same},
 		"one subject with a new email":        {one, login(here, "1", "two@example.com", "true"), same},

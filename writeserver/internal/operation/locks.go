@@ -1,9 +1,12 @@
-package writeserver
+package operation
 
 import (
 	"context"
 	"fmt"
 	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
@@ -14,19 +17,31 @@ import (
 
 const mostLocks = 100
 
+// lock names something that no other write may touch meanwhile.
+type lock struct {
+	// folded ignores case, Unicode form and the space around each value. A backend
+	// may take two such spellings for one thing, and a lock that is too wide is harmless.
+	folded string
+	// exact is the name in format 1.
+	exact string
+}
+
 // locksOf names a call's locks. They span every caller and tool of the service that the call changes.
-func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]string, error) {
+func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]lock, error) {
 	if len(t.Locks) == 0 {
 		return nil, nil
 	}
 	vars := in.Vars()
-	var locks []string
+	var locks []lock
 	for _, template := range t.Locks {
-		names, err := lockNames(ctx, template, t.Effect.Service.Name+" ", vars)
+		named, err := locksNamed(ctx, template, vars)
 		if err != nil {
 			return nil, err
 		}
-		locks = append(locks, names...)
+		for _, l := range named {
+			service := t.Effect.Service.Name + " "
+			locks = append(locks, lock{folded: service + fold(l.folded), exact: service + l.exact})
+		}
 	}
 	if len(locks) > mostLocks {
 		return nil, tooManyLocks()
@@ -34,26 +49,34 @@ func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]string, e
 	return locks, nil
 }
 
-// lockNames gives one lock for each item of a value that is a list.
-func lockNames(ctx context.Context, template *expr.Template, prefix string, vars value.Object) ([]string, error) {
-	names := []string{prefix}
+func fold(name string) string {
+	return strings.TrimSpace(norm.NFKC.String(cases.Fold().String(norm.NFKC.String(name))))
+}
+
+// locksNamed gives one lock for each item of a value that is a list.
+func locksNamed(ctx context.Context, template *expr.Template, vars value.Object) ([]lock, error) {
+	locks := []lock{{}}
 	for _, part := range template.Parts() {
 		endings, err := lockPart(ctx, part, vars)
 		if err != nil {
 			return nil, err
 		}
-		if len(names)*len(endings) > mostLocks {
+		if len(locks)*len(endings) > mostLocks {
 			return nil, tooManyLocks()
 		}
-		var longer []string
-		for _, name := range names {
+		var longer []lock
+		for _, l := range locks {
 			for _, ending := range endings {
-				longer = append(longer, name+ending)
+				trimmed := ending
+				if part.Expr != nil {
+					trimmed = strings.TrimSpace(ending)
+				}
+				longer = append(longer, lock{folded: l.folded + trimmed, exact: l.exact + ending})
 			}
 		}
-		names = longer
+		locks = longer
 	}
-	return names, nil
+	return locks, nil
 }
 
 func lockPart(ctx context.Context, part expr.Part, vars value.Object) ([]string, error) {

@@ -3,11 +3,13 @@ package approval
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -39,34 +41,41 @@ func (q *Queue) Decide(ctx context.Context, id string, person tool.Caller, appro
 	if approve {
 		status = Approved
 	}
-	s.Sealed, s.Approver = nil, audit.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email}
-	s.Signature, decision.Reason = q.signatures(s, status)[0], masked(q.Tools[r.Tool], r.Input, reason)
-	_, err = q.Chain.Append(ctx, audit.Entry{
+	s.Format1Sealed, s.Approver = nil, chain.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email}
+	s.Signature = q.signatures(s, status)[0]
+	// The decision shares the request's caller and arguments, and no other part.
+	decision.Reason, decision.Parts = masked(q.Tools[r.Tool], r.Input, reason), maps.Clone(decision.Parts)
+	maps.DeleteFunc(decision.Parts, func(part chain.Part, _ chain.Ref) bool {
+		return part != chain.CallerPart && part != chain.ArgumentsPart
+	})
+	asker := q.askerMarks(chain.Caller{Issuer: r.Input.Caller.Issuer, Subject: r.Input.Caller.Subject})
+	_, err = q.Chain.Append(ctx, chain.Entry{
 		Record: decision,
-		Reads:  []string{callMark + s.Call, askerOf(decision.Caller)},
-		Guard: func(ctx context.Context, view audit.View, record *audit.Record) error {
-			waiting, err := stillPending(ctx, view, r.asked, record.Time)
+		Reads:  append(slices.Clip(asker), callMark+s.Call),
+		Guard: func(ctx context.Context, view chain.View, record *chain.Record) error {
+			if err := stillPending(ctx, view, r.asked, record.Time); err != nil {
+				return err
+			}
+			waiting, err := waitingOf(ctx, view, asker, record.Time)
 			if err != nil {
 				return err
 			}
 			delete(waiting, id)
-			return s.write(record, status, waiting)
+			return s.write(record, status, asker, waiting)
 		},
 	})
 	return err
 }
 
-// stillPending returns all that the requester has waiting, if the request is among it.
-func stillPending(ctx context.Context, view audit.View, asked *entry, now time.Time) (map[string]time.Time, error) {
-	newest, err := newestEntry(ctx, view, callMark+asked.state.Call)
-	switch {
+func stillPending(ctx context.Context, view chain.View, asked *entry, now time.Time) error {
+	switch newest, err := newestEntry(ctx, view, callMark+asked.state.Call); {
 	case err != nil:
-		return nil, err
+		return err
 	case !isSame(newest, asked):
-		return nil, Refusal("This request was decided or replaced a moment ago.")
+		return Refusal("This request was decided or replaced a moment ago.")
 	case !now.Before(asked.state.Expires):
-		return nil, Refusal("This request has just expired.")
+		return Refusal("This request has just expired.")
 	default:
-		return waitingOf(ctx, view, asked.record.Caller, now)
+		return nil
 	}
 }

@@ -2,9 +2,11 @@ package approval
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
@@ -14,10 +16,10 @@ import (
 // standing says why a person may not decide a request, if they may not, and
 // whether it concerns them at all.
 func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (barred string, concerned bool) {
-	likeness := compare(r.Input.Caller, person)
+	sameness := compare(r.Input.Caller, person)
 	t := q.Tools[r.Tool]
 	if t == nil || t.Approval == nil {
-		return "This tool no longer takes approvals.", likeness == same
+		return "This tool no longer takes approvals.", sameness == same
 	}
 	admitted := true
 	if by := t.Approval.By; by != nil {
@@ -25,15 +27,15 @@ func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (ba
 		admitted, _ = by.Holds(ctx, r.Input.Vars().With("approver", expr.CallerValue(person)))
 	}
 	switch {
-	case t.Approval.Self && likeness != same:
+	case t.Approval.Self && sameness != same:
 		return "Only the person who made this request can decide it.", false
-	case !t.Approval.Self && (likeness == same || likeness == maybeSame):
-		return "You made this request, so someone else must decide it.", likeness == same || admitted
+	case !t.Approval.Self && (sameness == same || sameness == maybeSame):
+		return "You made this request, so someone else must decide it.", sameness == same || admitted
 	case !admitted:
-		return "You are not among those who may decide this request.", likeness == same
+		return "You are not among those who may decide this request.", sameness == same
 	case r.Input.Caller.Issuer != person.Issuer:
 		return "The requester signed in at another provider, so your login cannot be told apart from theirs.", true
-	case likeness == incomparable:
+	case sameness == incomparable:
 		return "Your login cannot be told apart from the requester's: your subjects cannot be compared, and one of you has no verified email.", true
 	default:
 		return "", true
@@ -43,11 +45,11 @@ func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (ba
 // Pairwise is the claim of a person whose subject differs from client to client.
 const Pairwise = signin.Pairwise
 
-// likeness is whether two logins are one person.
-type likeness int
+// sameness is whether two logins are one person.
+type sameness int
 
 const (
-	incomparable likeness = iota
+	incomparable sameness = iota
 	different
 	// maybeSame share a name that does not prove them one person.
 	maybeSame
@@ -56,7 +58,7 @@ const (
 
 // compare never settles it across issuers: one person may have two verified
 // addresses, and one issuer's word for an address does not bind another.
-func compare(a, b tool.Caller) likeness {
+func compare(a, b tool.Caller) sameness {
 	oneIssuer := a.Issuer == b.Issuer
 	oneEmail := a.Email != "" && strings.EqualFold(a.Email, b.Email)
 	bothVerified := hasVerifiedEmail(a) && hasVerifiedEmail(b)
@@ -106,8 +108,10 @@ func claimHolds(c tool.Caller, name string) bool {
 	return text == "true" || text == `"true"`
 }
 
-func claim(c tool.Caller, name string) json.RawMessage {
-	var claims map[string]json.RawMessage
-	_ = json.Unmarshal(c.Claims, &claims) // Claims that cannot be read hold nothing.
+func claim(c tool.Caller, name string) jsontext.Value {
+	var claims map[string]jsontext.Value
+	if json.Unmarshal(c.Claims, &claims, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
+		return nil
+	}
 	return claims[name]
 }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
-	audit "github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -15,6 +16,7 @@ import (
 type Request struct {
 	ID, Tool, Summary string
 	// Input has the requester, the arguments, the proof's values and the preview. Nothing in it is masked.
+	// In a list it has only the requester.
 	Input          engine.Input
 	Asked, Expires time.Time
 	Status         Status
@@ -31,7 +33,7 @@ type Request struct {
 // Decision is a person's answer.
 type Decision struct {
 	Approved bool
-	By       audit.Caller
+	By       chain.Caller
 	At       time.Time
 	Reason   string
 }
@@ -45,12 +47,15 @@ func (q *Queue) Get(ctx context.Context, id string, person tool.Caller) (Request
 	if err != nil {
 		return Request{}, err
 	}
-	return q.load(ctx, view, id, person, time.Now())
+	return q.load(ctx, view, id, person, chain.SealedPart)
 }
 
-func (q *Queue) load(ctx context.Context, view audit.View, id string, person tool.Caller, now time.Time) (Request, error) {
+func (q *Queue) load(ctx context.Context, view chain.View, id string, person tool.Caller, part chain.Part) (Request, error) {
 	r := Request{ID: id, Status: Pending}
 	for record, err := range view.Marked(ctx, requestMark+id) {
+		if err == nil && record.Event == chain.Approval && Status(record.Status) != Pending {
+			err = q.Chain.Load(ctx, &record, chain.ReasonPart)
+		}
 		if err == nil {
 			err = r.learn(record)
 		}
@@ -61,29 +66,29 @@ func (q *Queue) load(ctx context.Context, view audit.View, id string, person too
 	if r.asked == nil {
 		return Request{}, ErrNotFound
 	}
-	shown, err := q.open(r.asked)
+	shown, err := q.open(ctx, r.asked, part)
 	if err != nil {
 		return Request{}, err
 	}
-	r.Summary, r.Input = shown.Summary, shown.Input
+	r.Summary, r.Input = shown.Summary, shown.Command.Input
 	var concerned bool
 	if r.Barred, concerned = q.standing(ctx, r, person); !concerned {
 		return Request{}, ErrNotFound
 	}
 	newest, err := newestEntry(ctx, view, callMark+r.asked.state.Call)
-	switch t := q.Tools[r.Tool]; {
+	switch {
 	case r.Status != Pending && r.Status != Approved:
-	case !now.Before(r.Expires):
+	case !time.Now().Before(r.Expires):
 		r.Status = Expired
-	case newest == nil || newest.state.ID != id || t == nil || t.Digest != r.asked.record.ToolDigest:
+	case newest == nil || newest.state.ID != id || !r.asked.isFor(q.Tools[r.Tool]):
 		r.Status = Outdated
 	}
 	return r, err
 }
 
 // learn takes the request's records newest first.
-func (r *Request) learn(record audit.Record) error {
-	if record.Event == audit.Intent {
+func (r *Request) learn(record chain.Record) error {
+	if record.Event == chain.Intent {
 		r.Status, r.OperationID = Spent, record.OperationID
 		return nil
 	}
@@ -116,11 +121,12 @@ func (q *Queue) Waiting(ctx context.Context, person tool.Caller) ([]Request, err
 	}
 	var requests []Request
 	for _, id := range slices.Backward(ids) {
-		switch r, err := q.load(ctx, view, id, person, time.Now()); {
+		switch r, err := q.load(ctx, view, id, person, chain.BriefPart); {
 		case errors.Is(err, ErrNotFound):
 		case err != nil:
 			return nil, err
 		case r.Status == Pending:
+			r.Input, r.asked = engine.Input{Caller: r.Input.Caller}, nil
 			if requests = append(requests, r); len(requests) == mostListed {
 				return requests, nil
 			}
@@ -140,7 +146,7 @@ func (q *Queue) CountPending(ctx context.Context) (int, error) {
 }
 
 // pendingIDs reads back as far as the oldest request that cannot have expired. It is newest first.
-func (q *Queue) pendingIDs(ctx context.Context, view audit.View) ([]string, error) {
+func (q *Queue) pendingIDs(ctx context.Context, view chain.View) ([]string, error) {
 	var longest time.Duration
 	for _, t := range q.Tools {
 		if t.Approval != nil {
@@ -157,11 +163,18 @@ func (q *Queue) pendingIDs(ctx context.Context, view audit.View) ([]string, erro
 		if err != nil {
 			return nil, err
 		}
-		asker := askerOf(record.Caller)
-		if _, seen := waiting[asker]; !seen {
-			waiting[asker] = e.state.Waiting
+		asker := slices.DeleteFunc(slices.Clone(record.Marks), func(mark string) bool { return !strings.HasPrefix(mark, askerMark) })
+		if record.Version == 1 {
+			asker = q.askerMarks(record.Caller)
 		}
-		if expires, listed := waiting[asker][e.state.ID]; listed && e.status() == Pending && time.Now().Before(expires) {
+		theirs := e.state.Waiting
+		if at := slices.IndexFunc(asker, func(mark string) bool { _, seen := waiting[mark]; return seen }); at >= 0 {
+			theirs = waiting[asker[at]]
+		}
+		for _, mark := range asker {
+			waiting[mark] = theirs
+		}
+		if expires, listed := theirs[e.state.ID]; listed && e.status() == Pending && time.Now().Before(expires) {
 			ids = append(ids, e.state.ID)
 		}
 	}

@@ -1,0 +1,53 @@
+// Package gate decides whether a write that is no retry may run. Each gate checks
+// the call, and may give a permit that is checked again under the chain's lock.
+// Whatever cannot be evaluated refuses.
+package gate
+
+import (
+	"context"
+
+	policy "github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/server/telemetry"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// Gate is one condition on a write. It lets through a tool that does not ask for it.
+type Gate interface {
+	Check(ctx context.Context, a *operation.Attempt) (operation.Permit, error)
+}
+
+// List is gates in the order in which they are checked.
+type List []Gate
+
+// Pass returns the call's permits, or the first refusal.
+func (l List) Pass(ctx context.Context, a *operation.Attempt) (permits []operation.Permit, err error) {
+	ctx, span := telemetry.Start(ctx, "gates pass")
+	defer func() { span.End(err) }()
+	permits = make([]operation.Permit, len(l))
+	for i, gate := range l {
+		if permits[i], err = gate.Check(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	return permits, nil
+}
+
+// RateLimit is a tool's own. It counts a call once, however often that waits and starts again.
+type RateLimit struct{ Limits *policy.Gates }
+
+// Check implements Gate.
+func (g RateLimit) Check(ctx context.Context, a *operation.Attempt) (none operation.Permit, err error) {
+	if !a.Counted {
+		err = g.Limits.Throttle(ctx, a.Tool, a.Command.Input)
+		a.Counted = err == nil
+	}
+	return none, err
+}
+
+// Claim takes the call's key, fingerprints and locks in Redis. The intent checks them again by itself.
+type Claim struct{}
+
+// Check implements Gate.
+func (Claim) Check(ctx context.Context, a *operation.Attempt) (operation.Permit, error) {
+	return operation.Permit{}, a.Claim(ctx)
+}

@@ -1,0 +1,99 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/chain"
+)
+
+var errNotPermitted = errors.New("the operation's status does not permit the event")
+
+// apply records an event, if the operation's status still permits it. It returns
+// the operation as it then stands, and whether this call changed it. It is safe
+// to call again.
+func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operation, changed bool, _ error) {
+	var before, after *Operation
+	recorded, err := j.chain.Append(ctx, chain.Entry{
+		Record: chain.Record{Event: chain.Outcome, OperationID: o.ID()},
+		Reads:  append(Marked(totalMark, slices.Sorted(maps.Keys(o.state.Charges))), operationMark+o.ID()),
+		Guard: func(ctx context.Context, view chain.View, record *chain.Record) (err error) {
+			if before, err = load(ctx, view, o.ID()); err != nil {
+				return err
+			}
+			if !permits(e, before, record.Time) {
+				return errNotPermitted
+			}
+			if after, err = j.successor(ctx, view, before, o, e, record); err == nil {
+				*record = after.record
+			}
+			return err
+		},
+	})
+	switch {
+	case errors.Is(err, errNotPermitted) && before != nil:
+		return before, false, nil
+	// If it was recorded, no later try will make this change, and an alert twice is better than none.
+	case errors.Is(err, chain.ErrUncertain) && before.Status() != Unknown && after != nil:
+		j.announce(ctx, before, after)
+		return nil, false, err
+	case err != nil:
+		return nil, false, err
+	}
+	after.record = recorded
+	j.announce(ctx, before, after)
+	return after, true, nil
+}
+
+// successor builds the operation's next record, in the place of blank. It repeats the state and shares
+// the parts of the one before, so that the newest record is the whole operation.
+// known stands in for an operation that has no record.
+func (j *Journal) successor(ctx context.Context, view chain.View, before, known *Operation, e event, blank *chain.Record) (_ *Operation, err error) {
+	o, end := &Operation{record: known.record, state: known.state}, e.end()
+	if before != nil {
+		o.record, o.state = before.record, before.state
+	}
+	r, s := &o.record, &o.state
+	if r.Caller == (chain.Caller{}) {
+		r.Caller = known.record.Caller // This spares the chain a query.
+	}
+	r.Seq, r.Time, r.Event, r.Status = blank.Seq, blank.Time, chain.Outcome, string(end.status)
+	r.Code, r.Reason, r.Result, r.Parts = string(end.code), end.reason, end.result, maps.Clone(r.Parts)
+	delete(r.Parts, chain.ReasonPart)
+	delete(r.Parts, chain.ResultPart)
+	r.Marks = []string{operationMark + o.ID()}
+	s.running, s.Operator = running{}, nil
+	e.amend(o)
+
+	if !end.status.open() {
+		r.Sealed = nil
+		delete(r.Parts, chain.SealedPart)
+		// Only the record that closes it frees the locks: by a later one, another may hold them.
+		if before.Status().open() {
+			r.Marks = append(r.Marks, Marked(lockMark, s.Locks)...)
+		}
+	}
+	if end.status == Succeeded {
+		r.Marks = append(r.Marks, Marked(doneMark, distinct(slices.Concat(s.digests(), s.forCustomer(s.digests()))))...)
+		// The windows start at the success, and the intent allowed only for one that comes in time.
+		if before.Status() != Running || r.Time.After(s.Deadline) {
+			if s.secrets, err = j.liveSecrets(ctx, view, r.Time, *s, time.Duration(s.KeepSeconds)*time.Second); err != nil {
+				return nil, err
+			}
+			r.Marks = append(r.Marks, secretsMark)
+		}
+	}
+	if err := settleCharges(ctx, view, before.Status(), o); err != nil {
+		return nil, err
+	}
+	if adoption, is := e.(adopted); is {
+		if err := adoption.index(ctx, view, o); err != nil {
+			return nil, err
+		}
+	}
+	r.State = s.encode()
+	return o, nil
+}

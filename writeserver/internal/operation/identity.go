@@ -1,0 +1,241 @@
+package operation
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// identity is how a call is known under one secret. The fingerprints owe nothing
+// to a token, and the first owes nothing to the catalog, so neither a refresh nor
+// an edit hides a retry. All that could change with them is in the facts.
+type identity struct {
+	// Secret is the id of the secret that the digests were made with.
+	Secret string `json:"secret,omitzero"`
+	// Fingerprints cover the principal, the tool's name and the arguments: as sent, and with their defaults.
+	Fingerprints []string `json:"fingerprints,omitempty"`
+	// Partials cover only what the tool's `duplicates` compares, where that is less.
+	Partials []string `json:"partials,omitempty"`
+	// Customer is the proof's values that the tool reads, and Claims the caller's.
+	Customer Facts `json:"customer,omitempty"`
+	Claims   Facts `json:"claims,omitempty"`
+	// Proof is all the values of the proof. The result is shown only under the same.
+	Proof Facts `json:"proof,omitempty"`
+}
+
+// Facts holds the digest of each of some named values. That of an absent value is empty.
+type Facts map[string]string
+
+// compare looks only at the names that both have, so an edit that reads one
+// more or one less changes nothing. They are in doubt if just one lacks a value.
+func (f Facts) compare(other Facts) (differ, inDoubt bool) {
+	for name, digest := range f {
+		if theirs, shared := other[name]; shared && theirs != digest {
+			absent := digest == "" || theirs == ""
+			differ, inDoubt = differ || !absent, inDoubt || absent
+		}
+	}
+	return differ, inDoubt
+}
+
+// Agree reports whether each name that both have has the same value in both.
+func (f Facts) Agree(other Facts) bool {
+	differ, inDoubt := f.compare(other)
+	return !differ && !inDoubt
+}
+
+func (f Facts) names() []string { return slices.Sorted(maps.Keys(f)) }
+
+// DigestFacts digests each value under the current secret.
+func DigestFacts(values value.Object, secret keyring.Ring) Facts {
+	if len(values) == 0 {
+		return nil
+	}
+	facts := make(Facts, len(values))
+	for _, field := range values {
+		if facts[field.Name] = ""; field.Value != nil {
+			facts[field.Name] = secret.Digest("fact", field.Name, string(value.Canonical(field.Value)))
+		}
+	}
+	return facts
+}
+
+// tokenClaims describe a token or a sign-in, and not their holder. A retry may come with a new one.
+var tokenClaims = []string{
+	"exp", "iat", "nbf", "jti", "aud", "scope", "scp", "cnf", "auth_time", "acr", "amr", "nonce", "sid", "session_state",
+	"at_hash", "c_hash", "s_hash", "aio", "rh", "uti", "ipaddr", "origin_jti", "event_id",
+}
+
+// CallerFacts returns what the paths read of a caller, with a field for each
+// claim. It leaves out the principal and the token's own claims.
+func CallerFacts(read catalog.Uses, who tool.Caller) value.Object {
+	if !read.Touch("caller") {
+		return nil
+	}
+	return valuesAt(read, "caller", expr.CallerValue(who), func(path expr.Path) bool {
+		if len(path) > 2 && path[1] == "claims" {
+			return !slices.Contains(tokenClaims, path[2])
+		}
+		return len(path) < 2 || !slices.Contains([]string{"issuer", "subject", "scopes"}, path[1])
+	})
+}
+
+// singleValued drops the lists, such as groups, which differ from token to token.
+func singleValued(claims value.Object) value.Object {
+	return slices.DeleteFunc(claims, func(f value.Field) bool { _, isList := f.Value.(value.List); return isList })
+}
+
+// valuesAt names each value that the paths read of one variable. An object counts as its fields.
+func valuesAt(read catalog.Uses, variable string, of value.Object, counts func(expr.Path) bool) (found value.Object) {
+	var add func(expr.Path, value.Value)
+	add = func(path expr.Path, v value.Value) {
+		switch fields, isObject := v.(value.Object); {
+		case counts != nil && !counts(path):
+		case isObject:
+			for _, field := range fields {
+				add(append(slices.Clip(path), field.Name), field.Value)
+			}
+		default:
+			found = found.With(path.String(), v)
+		}
+	}
+	for _, path := range read {
+		if path[0] == variable {
+			v, _ := path.Optional(context.Background(), value.Object{{Name: variable, Value: of}})
+			add(path, v)
+		}
+	}
+	return found
+}
+
+// identities is one call's identity under each secret, the current one first.
+type identities []identity
+
+// identify returns how a call of the tool is known.
+func identify(t *catalog.Tool, cmd Command, secrets keyring.Ring) identities {
+	spellings := []value.Object{t.Args.OneSpelling(cmd.Arguments)}
+	if cmd.Sent != nil {
+		spellings = append(spellings, cmd.Sent)
+	}
+	var whole, partial []string
+	for _, arguments := range spellings {
+		whole = append(whole, string(value.Canonical(arguments)))
+		if compared := t.Duplicates.Args; compared != nil {
+			arguments = slices.DeleteFunc(slices.Clone(arguments), func(f value.Field) bool { return !slices.Contains(compared, f.Name) })
+		}
+		if t.Duplicates.Args != nil || t.Duplicates.ByAll {
+			partial = append(partial, string(value.Canonical(arguments)))
+		}
+	}
+	whole, partial = slices.Compact(whole), slices.Compact(partial)
+	principal, among := cmd.Caller.Principal(), cmd.Caller.Principal()
+	if t.Duplicates.ByAll {
+		among = ""
+	}
+
+	ids := factsOf(t.Plan.Facts, cmd.Caller, cmd.Proof, secrets)
+	for i := range ids {
+		for _, arguments := range whole {
+			ids[i].Fingerprints = append(ids[i].Fingerprints, secrets[i:].Digest("call", principal, cmd.Tool, arguments))
+		}
+		for _, arguments := range partial {
+			ids[i].Partials = append(ids[i].Partials, secrets[i:].Digest("part of a call", among, cmd.Tool, arguments))
+		}
+	}
+	return ids
+}
+
+// factsOf returns identities that have no fingerprints yet.
+func factsOf(read catalog.Uses, who tool.Caller, proof value.Object, secrets keyring.Ring) identities {
+	claims, customer := singleValued(CallerFacts(read, who)), valuesAt(read, "proof", proof, nil)
+	ids := make(identities, len(secrets))
+	for i := range secrets {
+		secret := secrets[i:]
+		ids[i] = identity{Secret: secret.ID(), Customer: DigestFacts(customer, secret), Claims: DigestFacts(claims, secret), Proof: DigestFacts(proof, secret)}
+	}
+	return ids
+}
+
+// digests is all that the call's records are marked by.
+func (id identity) digests() []string { return slices.Concat(id.Fingerprints, id.Partials) }
+
+// forCustomer narrows digests to the call's customer. One bot may make the same
+// call for thousands, and a look-up should not have to read them all.
+func (id identity) forCustomer(digests []string) []string {
+	if len(id.Customer) == 0 {
+		return digests
+	}
+	customer := sha256.New()
+	for _, name := range id.Customer.names() {
+		customer.Write([]byte(name + "=" + id.Customer[name] + "\n"))
+	}
+	suffix, narrowed := ":"+hex.EncodeToString(customer.Sum(nil)[:12]), make([]string, len(digests))
+	for i, digest := range digests {
+		narrowed[i] = digest + suffix
+	}
+	return narrowed
+}
+
+// match is how an earlier call stands to this one.
+type match int
+
+const (
+	// unrelated has other arguments, or is for another customer.
+	unrelated match = iota
+	// otherClaims differs only in the caller's claims: one service account, another tenant.
+	otherClaims
+	// alike may be this call, or is one that `duplicates` will not have beside it.
+	alike
+	same
+)
+
+func (id identity) match(earlier identity, byAll bool) match {
+	whole, partial := overlap(id.Fingerprints, earlier.Fingerprints), overlap(id.Partials, earlier.Partials)
+	otherCustomer, customerInDoubt := id.Customer.compare(earlier.Customer)
+	otherTenant, tenantInDoubt := id.Claims.compare(earlier.Claims)
+	switch {
+	case (!whole && !partial) || otherCustomer:
+		return unrelated
+	case otherTenant && (!partial || !byAll):
+		return otherClaims
+	case !whole || otherTenant || tenantInDoubt || customerInDoubt:
+		return alike
+	default:
+		return same
+	}
+}
+
+// maySee reports whether this call may be shown the result of an earlier one by the same principal.
+func (ids identities) maySee(o *Operation) bool {
+	if len(o.state.Claims)+len(o.state.Proof) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(ids, func(id identity) bool { return id.maySee(o.state.identity) || id.maySee(o.replayedAs) })
+}
+
+func (id identity) maySee(earlier identity) bool {
+	proved := len(earlier.Proof) == 0 || overlap(id.Proof.names(), earlier.Proof.names())
+	return id.Secret == earlier.Secret && proved && id.Proof.Agree(earlier.Proof) && id.Claims.Agree(earlier.Claims)
+}
+
+func overlap(some, others []string) bool {
+	return slices.ContainsFunc(some, func(s string) bool { return slices.Contains(others, s) })
+}
+
+func keyDigests(secrets keyring.Ring, who tool.Caller, key string) []string {
+	if key == "" {
+		return nil
+	}
+	return secrets.Digests("key", who.Principal(), key)
+}
+
+// current keeps the digest under the current secret, if there is one.
+func current(digests []string) []string { return slices.Clip(digests[:min(1, len(digests))]) }

@@ -1,0 +1,39 @@
+package writeserver
+
+import (
+	"context"
+
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// write makes a Command of a request, once the endpoint has checked the origin,
+// the size, the token, the scope, the rate and the arguments.
+func (g *generation) write(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (_ tool.Result, err error) {
+	cmd := commandOf(call, arguments)
+	if call.Sent != nil {
+		cmd.Sent = t.Args.AsSent(call.Sent)
+	}
+	if cmd.Proof, err = g.policy.Proved(t, call); err != nil {
+		return tool.Result{}, g.executor.journal.Begin(ctx, t, cmd).Refuse(ctx, err)
+	}
+	return g.executor.execute(ctx, cmd)
+}
+
+// refused records a call that the endpoint turned away.
+func (g *generation) refused(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
+	if t := g.executor.tools[call.Tool]; t != nil {
+		g.executor.journal.Begin(ctx, t, commandOf(call, arguments)).RecordRefusal(why)
+	}
+}
+
+func commandOf(call tool.Call, arguments value.Object) operation.Command {
+	return operation.Command{
+		Tool: call.Tool, Input: engine.Input{Caller: call.Caller, Arguments: arguments},
+		Key: call.IdempotencyKey, After: call.After, RepeatOf: call.RepeatOf, Confirmation: call.Confirmation,
+		TraceID: call.TraceID, Reference: call.Reference,
+	}
+}

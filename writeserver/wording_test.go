@@ -1,0 +1,53 @@
+package writeserver_test
+
+import (
+	"testing"
+
+	"github.com/postern-mcp/postern/internal/testing/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
+	"github.com/postern-mcp/postern/tool"
+)
+
+var rewording = []string{
+	"Asked.", "The user asks.", "does: Test.", "does: Pay.", "A thing.", "What to pay for.",
+	"Too dear.", `"Too dear for ${caller.email}."`, "summary: Pay.", `summary: "Pay for ${caller.email}."`,
+}
+
+func TestRewordingVoidsNoApprovalOrConfirmation(t *testing.T) {
+	s, boss := newTill(t), tool.Caller{Issuer: bot("").Issuer, Subject: "boss", Groups: []string{"finance"}}
+	ask := func(thing string, groups ...string) rig.Answer {
+		return s.call(bot("", groups...), "till_ask", `"thing":%q`, thing)
+	}
+	approved, waiting, voided := ask("a", "x", "y"), ask("b", "x", "y"), ask("c", "x", "y")
+	must(t, s.server.Queue().Decide(t.Context(), approved.Get("error.details.approval_id"), boss, true, ""))
+	confirmation := s.call(bot(""), "till_confirm", "").Get("error.details.confirmation")
+
+	s.edit(rewording...)
+	must(t, s.server.Queue().Decide(t.Context(), waiting.Get("error.details.approval_id"), boss, true, ""))
+	ask("a", "y", "x").Want(t, "status", "succeeded")
+	ask("b", "x", "y", "admins").Want(t, "error.code", "approval_required")
+	ask("b", "x", "y").Want(t, "status", "succeeded")
+	s.call(bot(""), "till_confirm", `"confirmation":%q`, confirmation).Want(t, "status", "succeeded")
+
+	s.edit("/changes", "/v2/changes")
+	wantRefusal(t, s.server.Queue().Decide(t.Context(), voided.Get("error.details.approval_id"), boss, true, ""), "already outdated")
+	s.wantChanges(3)
+}
+
+func TestRewordingStopsNoResend(t *testing.T) {
+	s := newTill(t)
+	s.loseReplies()
+	s.call(bot(""), "keyed_pay", "%s", retries[0]).Want(t, "error.code", "outcome_unknown")
+	s.edit(rewording...)
+	s.mend()
+	testbed.Eventually(t, "the resend", func() bool { return s.call(bot(""), "keyed_pay", "%s", retries[0]).Get("deduplicated") == "true" })
+}
+
+func TestABudgetStaysSpentWhenItsSumIsRespaced(t *testing.T) {
+	s := newTill(t)
+	s.call(bot(""), "till_spend", `"cents":150`).Want(t, "status", "succeeded")
+	s.edit("args.cents*2", "' (args.cents) * 2 '")
+	s.call(bot(""), "till_spend", `"cents":51`).Want(t, "error.code", "over_budget")
+	s.call(bot(""), "till_spend", `"cents":50`).Want(t, "status", "succeeded")
+	s.wantChanges(2)
+}
