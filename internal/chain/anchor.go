@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 // Anchor names a record by its number and hash, and so every record before it.
@@ -22,7 +24,7 @@ var (
 
 // ParseAnchor reads SEQ:HASH.
 func ParseAnchor(text string) (Anchor, error) {
-	parts := anchorText.FindStringSubmatch(strings.ToLower(strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))))
+	parts := anchorText.FindStringSubmatch(strings.ToLower(strings.TrimSpace(textfile.String(text))))
 	if parts == nil {
 		return Anchor{}, errBadAnchor
 	}

@@ -8,8 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 // maxLineBytes has room for a record that shares each part with another, and for its salts and signature.
@@ -47,8 +46,7 @@ func Verify(export io.Reader, options VerifyOptions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	// Editors add a byte order mark, and PowerShell redirects as UTF-16.
-	text := bufio.NewReader(lineFeeds{transform.NewReader(export, unicode.BOMOverride(transform.Nop))})
+	text := bufio.NewReader(lineFeeds{textfile.NewReader(export)})
 	var line []byte
 	for {
 		part, err := text.ReadSlice('\n')

@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 const (
@@ -45,7 +47,7 @@ func parseKey[Key ~[]byte](text []byte, blockType, file string, parse func([]byt
 	refuse := func(cause string) (Key, error) {
 		return nil, fmt.Errorf("%s: use the %s that `postern keygen` writes", cause, file)
 	}
-	block, rest := pem.Decode(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+	block, rest := pem.Decode(bytes.TrimSpace(textfile.Bytes(text)))
 	if block == nil {
 		return refuse("the key is not in PEM form")
 	}

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/server/telemetry"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -68,7 +68,7 @@ func (e *endpoint) readMessage(ctx context.Context, w http.ResponseWriter, r *ht
 
 func parseMessage(body []byte) message {
 	var m message
-	m.body, m.arguments = cutArguments(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	m.body, m.arguments = cutArguments(textfile.Bytes(body))
 	// A catalog's limits are for arguments: tight ones must not shut out a client's _meta.
 	parsed, err := value.Parse(m.body, value.DefaultLimits())
 	if refused, ok := errors.AsType[*value.ParseError](err); ok {

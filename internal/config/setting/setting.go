@@ -147,7 +147,8 @@ func (s Setting) readFile() (string, error) {
 		return "", s.Errorf("%w; name a file that can be read", err)
 	case len(content) > maxFileBytes:
 		return "", s.Errorf("%s is over 1 MiB; name the file that holds only the value", s.text())
-	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
+	// UTF-16 to which another program has added a byte ends in U+FFFD.
+	case strings.ContainsRune(text, 0) || !utf8.ValidString(text) || strings.HasSuffix(text, "\uFFFD"):
 		return "", s.Errorf("%s is not text; save it as UTF-8", s.text())
 	case text == "":
 		return "", s.Errorf("%s is empty; put the value in it", s.text())

@@ -73,6 +73,7 @@ func TestUnusableSources(t *testing.T) {
 		"blank is empty":              file("blank", "\n"),
 		"nul is not text":             file("nul", "a\x00b"),
 		"latin is not text":           file("latin", "caf\xE9"),
+		"mixed is not text":           file("mixed", "\xFF\xFEa\x00\n"),
 		"over 1 MiB":                  file("long", strings.Repeat("a", 1<<20+1)),
 		"POSTERN_TEST_BLANK is unset": setting.Env("POSTERN_TEST_BLANK", at),
 	} {

@@ -1,33 +1,36 @@
-// Package textfile undoes the ways in which editors and shells save text.
+// Package textfile undoes the ways in which editors and shells save text. Each
+// function drops a byte order mark, and turns UTF-16 that has one, as Windows
+// PowerShell writes it, into UTF-8. All other bytes stay as they are.
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
-	"slices"
+	"io"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Decode returns content with no byte order mark and with \n for each line's
-// end. It turns UTF-16, which Windows PowerShell writes, into UTF-8.
+// decoder never fails.
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+// Decode also ends each line with \n.
 func Decode(content []byte) string {
-	text := string(content)
-	switch {
-	case len(content)%2 != 0:
-	case bytes.HasPrefix(content, []byte{0xFF, 0xFE}):
-		text = fromUTF16(content, binary.LittleEndian)
-	case bytes.HasPrefix(content, []byte{0xFE, 0xFF}):
-		text = fromUTF16(content, binary.BigEndian)
-	}
 	// Unlike a Replacer, these copy nothing where there is nothing to replace.
-	return strings.ReplaceAll(strings.ReplaceAll(strings.TrimLeft(text, "\uFEFF"), "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(strings.ReplaceAll(String(string(content)), "\r\n", "\n"), "\r", "\n")
 }
 
-func fromUTF16(content []byte, order binary.ByteOrder) string {
-	units := make([]uint16, 0, len(content)/2)
-	for pair := range slices.Chunk(content, 2) {
-		units = append(units, order.Uint16(pair))
-	}
-	return string(utf16.Decode(units))
+// String leaves the ends of lines alone.
+func String(content string) string {
+	text, _, _ := transform.String(decoder(), content)
+	return text
 }
+
+// Bytes leaves the ends of lines alone.
+func Bytes(content []byte) []byte {
+	text, _, _ := transform.Bytes(decoder(), content)
+	return text
+}
+
+// NewReader leaves the ends of lines alone.
+func NewReader(content io.Reader) io.Reader { return transform.NewReader(content, decoder()) }

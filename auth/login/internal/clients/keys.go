@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 // These bound the work of checking one assertion.
@@ -46,7 +47,7 @@ func parseKeySet(body []byte) (keySet, error) {
 	var set struct {
 		Keys []jsontext.Value `json:"keys"`
 	}
-	if json.Unmarshal(withoutBOM(body), &set) != nil || len(set.Keys) > maxKeys {
+	if json.Unmarshal(textfile.Bytes(body), &set) != nil || len(set.Keys) > maxKeys {
 		return nil, fmt.Errorf("jwks must be a JSON Web Key Set of at most %d keys", maxKeys)
 	}
 	var keys keySet

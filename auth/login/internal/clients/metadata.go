@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 const (
@@ -36,7 +37,7 @@ type metadata struct {
 // decodeMetadata refuses a repeated field, and tells names apart by their case.
 func decodeMetadata(body []byte) (metadata, error) {
 	var m metadata
-	if err := json.Unmarshal(withoutBOM(body), &m); err != nil {
+	if err := json.Unmarshal(textfile.Bytes(body), &m); err != nil {
 		if wrong, is := errors.AsType[*json.SemanticError](err); is && wrong.JSONPointer != "" {
 			return metadata{}, fmt.Errorf("%s has the wrong type", wrong.JSONPointer[1:])
 		}
@@ -47,8 +48,6 @@ func decodeMetadata(body []byte) (metadata, error) {
 	}
 	return m, nil
 }
-
-func withoutBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
 
 // checkFlow passes over grants that Postern lacks, since clients list all that they can do.
 func (m metadata) checkFlow() error {

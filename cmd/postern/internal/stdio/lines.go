@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 // line is one message, or else the news of one that is too long.
@@ -43,6 +45,6 @@ func readLine(reader *bufio.Reader, limit int) (l line, err error) {
 			l.text = append(l.text, part...)
 		}
 	}
-	l.text = bytes.TrimSpace(bytes.TrimPrefix(l.text, []byte("\uFEFF")))
+	l.text = bytes.TrimSpace(textfile.Bytes(l.text))
 	return l, err
 }

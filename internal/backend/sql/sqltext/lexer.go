@@ -5,10 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	byteOrderMark = "\uFEFF"
-	spaces        = " \t\r\n\f\v"
-)
+const spaces = " \t\r\n\f\v"
 
 type lexer struct {
 	syntax
@@ -24,9 +21,6 @@ func lex(rules syntax, text string) (tokens, error) {
 		return nil, errorAt(at, "the SQL holds a NUL character; remove it")
 	}
 	l := lexer{syntax: rules, text: text}
-	if strings.HasPrefix(text, byteOrderMark) {
-		l.pos = len(byteOrderMark)
-	}
 	for l.pos < len(text) {
 		if err := l.next(); err != nil {
 			return nil, err

@@ -9,6 +9,8 @@ package sqltext
 import (
 	"fmt"
 	"slices"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 // Statement is one SQL statement. It is safe for concurrent use.
@@ -49,6 +51,7 @@ func Parse(d Dialect, text string) (*Statement, error) {
 	if !ok {
 		return nil, errorAt(0, "%q is not an SQL dialect; use %s, %s or %s", d, Postgres, MySQL, SQLite)
 	}
+	text = textfile.String(text) // A Go tool may embed its SQL from a file.
 	all, err := lex(rules, text)
 	if err != nil {
 		return nil, err

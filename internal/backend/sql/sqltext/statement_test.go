@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
 )
 
 func mustParse(t *testing.T, d Dialect, text string) *Statement {
@@ -178,6 +180,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, which byte) {
 		dialect := dialects[int(which)%len(dialects)]
 		s, err := Parse(dialect, text)
+		text = textfile.String(text) // Offsets count from after a byte order mark.
 		if err != nil {
 			if got, ok := errors.AsType[*Error](err); !ok || got.Offset > len(text) || !strings.Contains(got.Message, "; ") {
 				t.Fatalf("got %#v, want an *Error inside the text, with a fix", err)

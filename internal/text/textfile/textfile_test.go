@@ -1,0 +1,40 @@
+package textfile_test
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/postern-mcp/postern/internal/text/textfile"
+)
+
+func TestEachWayOfSavingGivesTheSameText(t *testing.T) {
+	for _, saved := range []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		for _, want := range []string{"", "a", "é\r\n😀\r", strings.Repeat("漢字 😀\r\n", 2000)} {
+			content, err := saved.NewEncoder().String(want)
+			if err != nil {
+				t.Fatal(err)
+			}
+			read, err := io.ReadAll(textfile.NewReader(strings.NewReader(content)))
+			if err != nil || string(read) != want || textfile.String(content) != want || string(textfile.Bytes([]byte(content))) != want {
+				t.Errorf("%.20q saved as %s came back changed: %v", want, saved, err)
+			}
+			if got := textfile.Decode([]byte(content)); got != strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(want) {
+				t.Errorf("%.20q saved as %s decodes to %.20q", want, saved, got)
+			}
+		}
+	}
+}
+
+func TestBytesThatAreNotUTF8AreLeftForTheReaderToRefuse(t *testing.T) {
+	for _, content := range []string{"caf\xe9", "\uFEFFcaf\xe9"} {
+		if got := textfile.Decode([]byte(content)); got != "caf\xe9" {
+			t.Errorf("%q became %q", content, got)
+		}
+	}
+}
