@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/drivers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/engine/gate"
@@ -54,7 +55,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		IssuerClient: s.options.IssuerClient,
 		Logger:       s.log,
 	})
-	g.backends, backendErr = backend.Connect(c.ReadTools(), backend.Options{ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Logger: s.log})
+	g.backends, backendErr = backend.Connect(c.ReadTools(), drivers.New, backend.Options{ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Logger: s.log})
 	err := errors.Join(handlerErr, gatesErr, backendErr)
 	if err == nil {
 		err = g.backends.Check(ctx)

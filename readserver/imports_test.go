@@ -2,6 +2,7 @@ package readserver_test
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,11 +22,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"auth/login": {module + "internal/catalog", module + "audit"},
 		"audit":      {module + "internal/catalog", module + "auth"},
 	} {
-		out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{join .Deps "\n"}}`, module+pkg).CombinedOutput()
-		if err != nil || !strings.Contains(string(out), "fmt\n") {
-			t.Fatalf("listing the imports of %s: %v: %s", pkg, err, out)
-		}
-		for imported := range strings.FieldsSeq(string(out)) {
+		for _, imported := range linkedBy(t, pkg) {
 			for _, prefix := range forbidden {
 				if strings.HasPrefix(imported, prefix) {
 					t.Errorf("%s links %s", pkg, imported)
@@ -33,4 +30,30 @@ func TestImportsPointOneWay(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Each backend keeps what changes it in a package whose name ends in "write".
+func TestTheReadServerLinksNoWriter(t *testing.T) {
+	writers := func(pkg string) []string {
+		return slices.DeleteFunc(linkedBy(t, pkg), func(imported string) bool {
+			return !strings.HasPrefix(imported, module+"internal/backend/") || !strings.HasSuffix(imported, "write")
+		})
+	}
+	if got := writers("cmd/postern-write"); len(got) != 3 {
+		t.Errorf("the write server links %q, want the writers of SQL, HTTP and MCP", got)
+	}
+	for _, pkg := range []string{"cmd/postern-read", "readserver"} {
+		if got := writers(pkg); len(got) > 0 {
+			t.Errorf("%s links %q", pkg, got)
+		}
+	}
+}
+
+func linkedBy(t *testing.T, pkg string) []string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{join .Deps "\n"}}`, module+pkg).CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "fmt\n") {
+		t.Fatalf("listing the imports of %s: %v: %s", pkg, err, out)
+	}
+	return strings.Fields(string(out))
 }

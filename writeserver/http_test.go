@@ -87,7 +87,7 @@ func TestHTTPOutcomes(t *testing.T) {
 		"desk_send": {
 			"200": succeeded, "201": succeeded, "204": succeeded, "200-cut": succeeded, "200-html": succeeded,
 			"400": "invalid_arguments", "401": "unavailable", "404": "not_found", "409": "rejected", "409-cut": "rejected", "429": "rate_limited",
-			"302": unknown, "307": unknown, "408": unknown, "499": unknown, "500": unknown, "503": unknown, "200-lost": unknown,
+			"302": unknown, "307": unknown, "406": unknown, "408": unknown, "424": unknown, "444": unknown, "460": unknown, "499": unknown, "500": unknown, "503": unknown, "200-lost": unknown,
 		},
 		"desk_send_with_rules": {
 			"200": succeeded, "402": "forbidden", "503": "busy", "502": unknown,

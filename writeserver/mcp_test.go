@@ -48,8 +48,13 @@ func TestAnUpstreamsReplyDecidesTheOutcome(t *testing.T) {
 	}{
 		"isError":                       {isError("the-agents-token"), unknown},
 		"isError with no effect":        {isError("locked"), "busy"},
-		"no such method":                {upstreamtest.Refuse(http.StatusOK, -32601, "PRIVATE"), "invalid_arguments"},
-		"invalid params":                {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE"), "invalid_arguments"},
+		"no such method":                {upstreamtest.Refuse(http.StatusOK, -32601, "PRIVATE"), unknown},
+		"invalid params":                {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE"), unknown},
+		"invalid params as a 400":       {upstreamtest.Refuse(http.StatusBadRequest, -32602, "PRIVATE"), unknown},
+		"that 400, by a rule":           {upstreamtest.Refuse(http.StatusBadRequest, -32602, "PRIVATE locked"), "busy"},
+		"no such method as a 404":       {upstreamtest.Refuse(http.StatusNotFound, -32601, "PRIVATE"), unknown},
+		"a missing capability":          {upstreamtest.Refuse(http.StatusBadRequest, -32021, "PRIVATE"), unknown},
+		"a header's mismatch":           {upstreamtest.Refuse(http.StatusBadRequest, -32020, "PRIVATE"), "unavailable"},
 		"invalid params, by a rule":     {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE locked"), "busy"},
 		"a crash that a rule would fit": {upstreamtest.Refuse(http.StatusOK, -32603, "PRIVATE locked"), unknown},
 		"400":                           {upstreamtest.Refuse(http.StatusBadRequest, -32000, "PRIVATE"), "unavailable"},
@@ -104,6 +109,11 @@ func TestAWriteIsSentAgainOnlyWhenItsSessionWasUnknown(t *testing.T) {
 	upstream.On("tools/call", upstreamtest.Refuse(http.StatusNotFound, -32001, "unknown session"))
 	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "unavailable")
 	wantUpstreamCalls(t, upstream, 4)
+
+	// This 404 is the tool's own error, and says nothing of the session.
+	upstream.On("tools/call", upstreamtest.Refuse(http.StatusNotFound, -32601, "the client cannot be asked"))
+	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "outcome_unknown")
+	wantUpstreamCalls(t, upstream, 5)
 }
 
 // The upstream has taken the call by the time that its stream is resumed.

@@ -1,14 +1,27 @@
-// Package backend is what the step engine sees of every kind of backend: a
-// session under one credential, which takes a step and gives a reply.
+// Package backend is what the engine sees of every kind of backend. Each kind
+// lives in one folder here: its keys in a package named …spec, its Driver at the
+// top, and its Writer in a package named …write, which the read server does not link.
 package backend
 
 import (
 	"context"
+	"errors"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
+
+// Driver reads from one backend under one credential. It is safe for concurrent use.
+type Driver interface {
+	Open(ctx context.Context) (Session, error)
+	// Check tries the backend. An error that is ErrUnfit will not pass with time.
+	Check(ctx context.Context) error
+	Close()
+}
+
+// ErrUnfit marks a credential that cannot be served as it is set up.
+var ErrUnfit = errors.New("the credential cannot be served")
 
 // Session is one call's use of one credential.
 type Session interface {
@@ -26,8 +39,15 @@ type Request struct {
 	Vars value.Object
 	// Window is the part of a list that is wanted. A backend may ignore it.
 	Window Window
-	// Final is set if no step follows this one.
+	// Final is set if no later step uses this session.
 	Final bool
+}
+
+// ContinuesList reports whether earlier pages had items, so that an empty one only ends the list.
+func (r Request) ContinuesList() bool {
+	page, _ := r.Vars.Get("page").(value.Object)
+	offset := page.Get("offset")
+	return r.Step.FetchesPage && offset != nil && offset != value.Int(0)
 }
 
 // Window is a run of a list's items. The zero Window is all of them.
@@ -41,6 +61,8 @@ type Window struct {
 type Reply struct {
 	// Fields is what expressions see as steps.<id>.
 	Fields value.Object
+	// Status is an HTTP status, or 0.
+	Status int
 	// Value is what the tool returns, unless it picks something else.
 	Value value.Value
 	// Rows is set if Value is a table's rows, of which the kind one takes the first.

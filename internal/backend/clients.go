@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/internal/value"
@@ -28,39 +27,35 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// client reads under one credential.
-type client interface {
-	open(ctx context.Context) (Session, error)
-	check(ctx context.Context) error
-	close()
-}
+// NewDriver fails on a secret that is missing, and does not touch the network.
+type NewDriver func(*catalog.Credential, Options) (Driver, error)
 
 // Clients runs the steps that only read. It holds the credentials that its
 // server's tools name, and no other.
 type Clients struct {
-	clients  map[*catalog.Credential]client
+	drivers  map[*catalog.Credential]Driver
 	limiters map[*catalog.Credential]*ratelimit.Limiter
 	log      *slog.Logger
 }
 
-// Connect prepares a client for each credential that the tools name, but for a
+// Connect prepares a driver for each credential that the tools name, but for a
 // database that they only write to. It fails on a secret that is missing, and
 // does not touch the network.
-func Connect(tools []*catalog.Tool, options Options) (*Clients, error) {
-	c := &Clients{clients: map[*catalog.Credential]client{}, limiters: map[*catalog.Credential]*ratelimit.Limiter{}, log: options.Logger}
+func Connect(tools []*catalog.Tool, newDriver NewDriver, options Options) (*Clients, error) {
+	c := &Clients{drivers: map[*catalog.Credential]Driver{}, limiters: map[*catalog.Credential]*ratelimit.Limiter{}, log: options.Logger}
 	var problems []error
 	reading := Credentials(tools, false)
 	for i, credential := range slices.Concat(reading, Credentials(tools, true)) {
 		if credential.Rate.PerSecond > 0 {
 			c.limiters[credential] = options.Counts.Limiter("credential "+credential.String(), credential.Rate)
 		}
-		if c.clients[credential] != nil || (i >= len(reading) && credential.Service.Type.IsSQL()) {
+		if c.drivers[credential] != nil || (i >= len(reading) && credential.Service.Backend.Database) {
 			continue
 		}
-		if made, err := newClient(credential, options); err != nil {
+		if made, err := newDriver(credential, options); err != nil {
 			problems = append(problems, err)
 		} else {
-			c.clients[credential] = made
+			c.drivers[credential] = made
 		}
 	}
 	if err := errors.Join(problems...); err != nil {
@@ -70,28 +65,13 @@ func Connect(tools []*catalog.Tool, options Options) (*Clients, error) {
 	return c, nil
 }
 
-func newClient(credential *catalog.Credential, options Options) (client, error) {
-	switch credential.Service.Type {
-	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
-		return newDatabase(credential, options)
-	case catalog.Files:
-		return newFiles(credential, options)
-	case catalog.HTTPAPI:
-		return newHTTP(credential, options)
-	case catalog.Upstream:
-		return newUpstream(credential, options)
-	default:
-		return nil, fmt.Errorf("no client exists for the type %s", credential.Service.Type)
-	}
-}
-
 // Credentials lists once each credential that the tools name, inside their effects or outside.
 func Credentials(tools []*catalog.Tool, inEffect bool) []*catalog.Credential {
 	var credentials []*catalog.Credential
 	seen := map[*catalog.Credential]bool{nil: true}
 	for _, t := range tools {
 		for _, step := range t.AllSteps() {
-			if step.InEffect == inEffect && !seen[step.Credential] {
+			if (step.Effect != nil) == inEffect && !seen[step.Credential] {
 				seen[step.Credential] = true
 				credentials = append(credentials, step.Credential)
 			}
@@ -102,11 +82,11 @@ func Credentials(tools []*catalog.Tool, inEffect bool) []*catalog.Credential {
 
 // Open starts a session that reads under the step's credential.
 func (c *Clients) Open(ctx context.Context, step *catalog.Step) (Session, error) {
-	client, ok := c.clients[step.Credential]
-	if !ok || step.InEffect {
+	driver, ok := c.drivers[step.Credential]
+	if !ok || step.Effect != nil {
 		return nil, fmt.Errorf("no read session exists for %s", step.Credential)
 	}
-	session, err := client.open(ctx)
+	session, err := driver.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +96,8 @@ func (c *Clients) Open(ctx context.Context, step *catalog.Step) (Session, error)
 // Check tries every credential once.
 func (c *Clients) Check(ctx context.Context) error {
 	checks := map[*catalog.Credential]func(context.Context) error{}
-	for credential, client := range c.clients {
-		checks[credential] = client.check
+	for credential, driver := range c.drivers {
+		checks[credential] = driver.Check
 	}
 	return CheckAll(ctx, checks, c.log)
 }
@@ -133,7 +113,7 @@ func CheckAll(ctx context.Context, checks map[*catalog.Credential]func(context.C
 	for credential, check := range checks {
 		running.Go(func() {
 			switch err := check(ctx); {
-			case isPermanent(err):
+			case errors.Is(err, ErrUnfit):
 				fatal <- fmt.Errorf("the credential %s: %w", credential, err)
 			case err != nil:
 				log.Warn("a backend cannot be reached; its tools are unavailable until it can", "credential", credential.String(), "error", err)
@@ -149,15 +129,12 @@ func CheckAll(ctx context.Context, checks map[*catalog.Credential]func(context.C
 	return errors.Join(problems...)
 }
 
-func isPermanent(err error) bool {
-	_, writable := errors.AsType[*sqldb.WritableError](err)
-	_, misconfigured := errors.AsType[*sqldb.ConfigError](err)
-	return writable || misconfigured
-}
+// Driver returns a credential's, or nil, so that an effect can share its tokens and its upstream's session.
+func (c *Clients) Driver(credential *catalog.Credential) Driver { return c.drivers[credential] }
 
-// Close closes every client.
+// Close closes every driver.
 func (c *Clients) Close() {
-	for _, client := range c.clients {
-		client.close()
+	for _, driver := range c.drivers {
+		driver.Close()
 	}
 }

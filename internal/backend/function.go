@@ -9,6 +9,6 @@ func FunctionReply(request Request, result value.Value) *Reply {
 		Fields: value.Object{{Name: "body", Value: result}},
 		Value:  result,
 		Text:   value.Text(result),
-		None:   (result == nil || (isList && len(list) == 0)) && !continuesList(request),
+		None:   (result == nil || (isList && len(list) == 0)) && !request.ContinuesList(),
 	}
 }

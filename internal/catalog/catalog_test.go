@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 )
 
@@ -28,11 +29,11 @@ func TestDeclarations(t *testing.T) {
 	c := load(t, "")
 	find, count, pay, wipe := c.ReadTools()[0], c.ReadTools()[1], c.WriteTools()[0], c.WriteTools()[1]
 	store, _ := c.Write.Audit.ResolveStore()
-	database, _ := wipe.Effect.DSN.ResolvePath()
+	database, _ := wipe.Effect.Login.(*sqlspec.Login).DSN.ResolvePath()
 	dir, _ := filepath.Abs("testdata")
 	var inEffect, needed []bool
 	for _, step := range pay.Steps {
-		inEffect, needed = append(inEffect, step.InEffect), append(needed, step.Needed)
+		inEffect, needed = append(inEffect, step.Effect != nil), append(needed, step.Needed)
 	}
 	for _, test := range []struct {
 		what string
@@ -45,9 +46,9 @@ func TestDeclarations(t *testing.T) {
 		{"destructive", []any{find.Destructive, pay.Destructive, wipe.Destructive}, "false true false"},
 		{"timeouts and sizes", []any{find.Timeout, count.Timeout, find.MaxBytes, pay.MaxBytes}, "3s 10s 4096 32768"},
 		{"returns", []any{find.Returns.Kind, pay.Returns.Kind, find.Returns.Limit, count.Returns.Limit}, "list one {5 5} {20 100}"},
-		{"binds", []any{find.Steps[0].SQL.Binds.Uses()}, "[caller.email caller.claims.org]"},
+		{"binds", []any{find.Steps[0].Request.Uses()}, "[caller.email caller.claims.org]"},
 		{"effect", []any{pay.Effect, inEffect, needed}, "billing.clerk [false true false true] [true false false false]"},
-		{"rows", []any{*pay.Steps[3].SQL.Rows, *wipe.Steps[0].SQL.Rows}, "{{1} {1}} {{0} <nil>}"},
+		{"rows", []any{*pay.Steps[3].Request.(*sqlspec.Request).Rows, *wipe.Steps[0].Request.(*sqlspec.Request).Rows}, "{{1} {1}} {{0} <nil>}"},
 		{"servers", []any{c.Read.Rate, c.Write.Rate, c.Read.AccessLog, c.Write.Lease}, "{50 100} {2.5 5} true 30s"},
 		{"paths", []any{store, database}, "sqlite:" + dir + "/audit.db " + dir + "/parts/stock.db"},
 	} {

@@ -1,55 +1,97 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
 
-// changes reports whether the step is sure to be meant as a change.
-func (s *Step) changes() bool {
-	if s.SQL != nil {
-		return s.SQL.Statement.Changes()
-	}
-	return (s.Go != nil || (s.HTTP != nil && !s.HTTP.onlyFetches())) && !s.Safe
+	"github.com/postern-mcp/postern/internal/backend/spec"
+)
+
+// Effect is one change of a backend, which succeeds or fails as a whole: a
+// single request, or all of a tool's SQL under one credential.
+type Effect struct {
+	*Credential
 }
 
-// findEffect settles which steps are a write tool's one effect: a single
-// request, or all the SQL under one credential.
+// change is how likely the step is to be meant as a change.
+func (s *Step) change() spec.Change {
+	switch {
+	case s.Request != nil && s.Request.Change() == spec.Certain && s.backend.Database:
+		return spec.Certain // No `safe` can make a read of an UPDATE.
+	case s.Safe || s.backend == nil:
+		return spec.Never
+	case s.Go != nil:
+		return spec.Certain
+	default:
+		return s.Request.Change()
+	}
+}
+
+// findEffect settles which steps are a write tool's one effect.
 func (t *Tool) findEffect() {
 	at := t.changingStep()
 	if at < 0 {
 		t.declared.Errorf("no step of this tool can change anything; move it under `read`")
 		return
 	}
-	effect := t.Steps[at]
-	t.Effect = effect.Credential
-	isTransaction := t.Effect.Service.Type.IsSQL()
+	chosen := t.Steps[at]
+	t.Effect = &Effect{Credential: chosen.Credential}
+	isTransaction := t.Effect.Service.Backend.Database
 	for i, step := range t.Steps {
-		step.InEffect = i == at || (isTransaction && step.Credential == effect.Credential)
+		if i == at || (isTransaction && step.Credential == chosen.Credential) {
+			step.Effect = t.Effect
+		}
 		switch {
-		case !step.InEffect && step.changes():
+		case step.Effect == nil && step.change() == spec.Certain:
 			step.declared.Errorf("this step changes %s and an earlier one changes %s, so they cannot succeed or fail as one; make them two tools",
 				step.Credential, t.Effect)
-		case i > at && effect.MCP != nil && step.SQL != nil && !step.Safe:
+		case i > at && chosen.change() == spec.Possible && step.change() != spec.Never && step.backend.Database:
 			step.declared.Errorf("either this statement or the upstream's tool before it may be the change; give the one that only reads `safe: true`")
 		case i > at && !isTransaction && (step.FailIf != nil || step.IfNone != nil):
 			step.declared.Errorf("this would refuse a call whose request has already taken effect; move it before that step, or use `errors`")
 		}
 	}
+	t.markChanges()
+	if isTransaction && t.Preview != nil && t.Preview.Steps[0].Credential == chosen.Credential {
+		t.Plan.PreviewInEffect, t.Preview.Steps[0].Guards = true, true
+	}
 }
 
-// changingStep is the first step that is sure to change. Failing that it is the
-// last that may: an upstream's tool, a SELECT of a function, or a GET.
+// changingStep is the first step that is certain to change. Failing that it is
+// the last of the likeliest: an upstream's tool, or else a SELECT or a GET.
 func (t *Tool) changingStep() int {
-	if at := slices.IndexFunc(t.Steps, (*Step).changes); at >= 0 {
-		return at
-	}
-	mayChange := -1
-	for i, step := range slices.Backward(t.Steps) {
-		switch {
-		case step.Safe:
-		case step.MCP != nil:
-			return i
-		case mayChange < 0 && (step.SQL != nil || step.HTTP != nil):
-			mayChange = i
+	at, likeliest := -1, spec.Unlikely
+	for i, step := range t.Steps {
+		if likeliest != spec.Certain && step.change() >= likeliest {
+			at, likeliest = i, step.change()
 		}
 	}
-	return mayChange
+	return at
+}
+
+// markChanges marks the effect's steps that are certain to change. An effect
+// with none is queries, of which one must be the change. They are all marked,
+// unless `when` could skip that one and leave another.
+func (t *Tool) markChanges() {
+	candidates := slices.DeleteFunc(slices.Clone(t.Steps), func(s *Step) bool { return s.Effect == nil || s.change() == spec.Never })
+	inDoubt := len(candidates) > 1 && slices.ContainsFunc(candidates, func(s *Step) bool { return s.When != nil || s.change() == spec.Certain })
+	for _, step := range candidates {
+		step.Changes = step.change() == spec.Certain || !inDoubt
+	}
+}
+
+// planSessions notes where each session that only reads is last used, so that
+// no connection is held through a later step's wait. An effect's session lasts
+// to the tool's end, since any later refusal must roll it back.
+func (t *Tool) planSessions() {
+	last := map[*Credential]int{}
+	for i, step := range t.Steps {
+		if step.Effect == nil {
+			last[step.Credential] = i
+		}
+	}
+	for _, step := range t.Steps {
+		if step.SessionEnd = last[step.Credential]; step.Effect != nil {
+			step.SessionEnd = len(t.Steps)
+		}
+	}
 }

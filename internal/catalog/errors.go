@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/postern-mcp/postern/internal/backend/http/status"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
@@ -28,8 +29,7 @@ type ErrorRule struct {
 // MayMatchSuccess reports whether the rule has to see the whole of a reply
 // that is a success by its status.
 func (r ErrorRule) MayMatchSuccess() bool {
-	succeeds := func(status int) bool { return status/100 == 2 }
-	return r.SQLState == "" && r.Constraint == "" && (r.Statuses == nil || slices.ContainsFunc(r.Statuses, succeeds))
+	return r.SQLState == "" && r.Constraint == "" && (r.Statuses == nil || slices.ContainsFunc(r.Statuses, status.Succeeded))
 }
 
 // authorCodes leaves out the codes that speak of the gateway's own state.

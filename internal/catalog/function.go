@@ -5,8 +5,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/gofunc"
@@ -26,6 +26,9 @@ type Go struct {
 	declared *yamldoc.Node
 }
 
+// function stands for the backend of a `go` step, whose reply is the function's result.
+var function = &spec.Backend{Reply: expr.Fields{"body": expr.Any}}
+
 func (g *Go) uses() Uses {
 	if g == nil {
 		return nil
@@ -34,8 +37,8 @@ func (g *Go) uses() Uses {
 }
 
 func (s *stepLoader) loadGo(step *Step, n *yamldoc.Node, service *Service, scope *expr.Scope) {
-	if !service.Type.IsSQL() && service.Type != HTTPAPI {
-		n.Entry("go").Key.Errorf("a Go function reaches a database or an HTTP API, and %s is neither; use `%s`, or name another `service`", service.Name, service.Type.action())
+	if !service.Backend.Functions {
+		n.Entry("go").Key.Errorf("a Go function reaches a database or an HTTP API, and %s is neither; use `%s`, or name another `service`", service.Name, service.Backend.Action)
 		return
 	}
 	for _, key := range slices.Concat(actionKeys, []string{"rows"}) {
@@ -43,7 +46,7 @@ func (s *stepLoader) loadGo(step *Step, n *yamldoc.Node, service *Service, scope
 			at.Errorf("`%s` cannot stand beside `go`; move it into the function, or into a step of its own", key)
 		}
 	}
-	step.reply, step.Safe = replyFields["go"], n.Get("safe").Bool(false)
+	step.backend, step.Safe = function, n.Get("safe").Bool(false)
 	step.Go = &Go{Name: n.Get("go").Text(), Binds: s.loadBinds(n.Get("bind"), scope), declared: n.Get("go")}
 	isPreview := s.onlyReads && !s.tool.ReadOnly
 	for _, bind := range s.binds {
@@ -86,9 +89,9 @@ func (s *Step) link(t *Tool, funcs map[string]tool.Func) (faults []string) {
 		return []string{fmt.Sprintf("this program does not have it; did you mean `%s`?", nearest)}
 	case !found:
 		return []string{"this program does not have it; serve the tool from one that puts it in Options.Funcs (see docs/go-tools.md)"}
-	case service.Type.IsSQL() && !f.TakesDB():
+	case service.Backend.Database && !f.TakesDB():
 		return []string{service.Name + " is a database; make the function with tool.SQLFunc"}
-	case !service.Type.IsSQL() && f.TakesDB():
+	case !service.Backend.Database && f.TakesDB():
 		return []string{service.Name + " is an HTTP API; make the function with tool.HTTPFunc"}
 	case f.In().Kind() != reflect.Struct:
 		return []string{fmt.Sprintf("its input is a %s; make it a struct with a field for each argument", f.In())}
@@ -121,11 +124,6 @@ func (g *Go) misfits(arguments *args.Schema, needsAll bool) (faults []string) {
 		}
 	}
 	return faults
-}
-
-// MaySetHeader holds a Go function to the headers that a step may set.
-func MaySetHeader(name string) bool {
-	return IsHeaderName(name) && !strings.EqualFold(name, "Authorization") && !IsFramingHeader(name)
 }
 
 // FunctionMayUse holds a Go function to the codes that an `errors` entry may give.

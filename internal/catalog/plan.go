@@ -59,7 +59,7 @@ func (t *Tool) facts() Uses {
 
 // resendable needs an API that honours a key, and a request that comes out the same without the caller.
 func (t *Tool) resendable() bool {
-	mayDiffer := func(s *Step) bool { return s.InEffect && (s.Go != nil || s.requestUses().Touch("steps")) }
+	mayDiffer := func(s *Step) bool { return s.Effect != nil && (s.Go != nil || s.requestUses().Touch("steps")) }
 	return t.Effect.Service.Idempotency != nil && !t.Uses.Touch("preview") && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, mayDiffer)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
@@ -95,7 +96,7 @@ func (l *loader) loadProves(t *Tool, n *yamldoc.Node, scope *expr.Scope) *Proves
 	}
 	return &Proves{
 		Name:   name.Text(),
-		Values: expressions(n.Get("values"), scope),
+		Values: spec.Expressions(n.Get("values"), scope),
 		For:    n.Get("for").Duration(15*time.Minute, time.Second, 24*time.Hour),
 	}
 }

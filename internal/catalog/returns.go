@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
@@ -65,10 +66,10 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 		}
 	}
 	switch last := t.lastRequest(); {
-	case last == nil || last.reply == nil:
-	case kind == Raw && last.MCP == nil:
+	case last == nil || last.backend == nil:
+	case kind == Raw && !last.backend.Blocks:
 		n.Get("kind").Errorf("raw passes on an upstream's content, and the last step is not `mcp`; choose another kind")
-	case (kind == Document || kind == Text) && last.SQL != nil && n.Get("at") == nil:
+	case (kind == Document || kind == Text) && last.backend.Database && n.Get("at") == nil:
 		n.Get("kind").Errorf("rows are not a text; pick the column with `at`, such as steps.last.row.body")
 	case kind == Document && !t.ReadOnly:
 		n.Get("kind").Errorf("a write cannot be called again for a section; choose text or one")
@@ -84,12 +85,12 @@ func loadKind(t *Tool, n *yamldoc.Node) Kind {
 	switch last := t.lastRequest(); {
 	case !t.ReadOnly:
 		return One
-	case last == nil || last.reply == nil:
+	case last == nil || last.backend == nil:
 		return ""
-	case last.HTTP != nil || last.MCP != nil || last.File != nil || last.Go != nil:
-		return One
-	default:
+	case last.backend.Database:
 		return List
+	default:
+		return One
 	}
 }
 
@@ -112,7 +113,7 @@ func loadFields(n *yamldoc.Node, scope *expr.Scope) expr.Map {
 	scope = scope.With("item", expr.Any)
 	var fields expr.Map
 	if n.IsMapping() {
-		fields = expressions(n, scope)
+		fields = spec.Expressions(n, scope)
 	} else {
 		for _, name := range loadNames(n) {
 			fields = append(fields, expr.Branch{Name: name, Tree: expr.Path{"item", name}})

@@ -5,40 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
-	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
-
-// Type is a kind of backend.
-type Type string
-
-// The kinds of backend.
-const (
-	Postgres Type = "postgres"
-	MySQL    Type = "mysql"
-	SQLite   Type = "sqlite"
-	HTTPAPI  Type = "http"
-	Upstream Type = "mcp"
-	Files    Type = "files"
-)
-
-// IsSQL reports whether the backend is a database.
-func (t Type) IsSQL() bool { return t == Postgres || t == MySQL || t == SQLite }
-
-// action is the key of a step that reaches this kind of backend.
-func (t Type) action() string {
-	switch {
-	case t.IsSQL():
-		return "sql"
-	case t == Files:
-		return "file"
-	default:
-		return string(t)
-	}
-}
 
 // Service is one backend, and the namespace of its tools.
 type Service struct {
@@ -50,15 +21,8 @@ type Service struct {
 	Resources   []*Resource
 	Prompts     []*Prompt
 
-	// URL and Headers are for an HTTP API or a remote upstream.
-	URL         setting.Setting
-	Headers     []Named
-	Idempotency *Idempotency
-	// Command starts an upstream as a child process, in Dir.
-	Command []string
-	Dir     string
-	// Receipts is the table that lets an interrupted SQL write settle itself, if there is one.
-	Receipts string
+	Backend *spec.Backend
+	spec.Service
 
 	Written *Written
 
@@ -141,18 +105,14 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	n := entry.Value
 	if n.Get("type") == nil {
 		// A misspelled `type` is found here.
-		n = config.Only(n, serviceKeys+" url headers idempotency command receipts")
+		n = n.Only(anyServiceKeys()...)
 	}
-	service := &Service{
-		Name:        entry.Name,
-		Type:        yamldoc.OneOf(n.Need("type", "write postgres, mysql, sqlite, http, mcp or files"), "", Postgres, MySQL, SQLite, HTTPAPI, Upstream, Files),
-		Credentials: map[string]*Credential{},
-		Dir:         n.Dir(),
-	}
-	if service.Type == "" {
+	service := &Service{Name: entry.Name, Type: loadType(n), Credentials: map[string]*Credential{}}
+	if service.Backend = backends[service.Type]; service.Backend == nil {
 		return nil, nil
 	}
-	n = service.loadAddress(n)
+	n = n.Only(slices.Concat(serviceKeys, service.Backend.ServiceKeys(n))...)
+	service.Service = service.Backend.Service(n)
 	service.address = n.Without(func(e yamldoc.Entry) bool {
 		return !slices.Contains([]string{"type", "url", "headers", "idempotency", "command"}, e.Name)
 	}).Value()
@@ -167,31 +127,7 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	return service, n
 }
 
-const serviceKeys = "description type credentials defaults read write resources prompts waive"
-
-// loadAddress checks the service's keys, and reads those that say where it is.
-func (s *Service) loadAddress(n *yamldoc.Node) *yamldoc.Node {
-	switch {
-	case s.Type == Upstream && n.Get("command") != nil:
-		n = config.Only(n, serviceKeys+" command")
-		s.Command = loadCommand(n.Get("command"))
-		return n
-	case s.Type == Upstream:
-		n = config.Only(n, serviceKeys+" url headers command")
-	case s.Type == HTTPAPI:
-		n = config.Only(n, serviceKeys+" url headers idempotency")
-		s.Idempotency = loadIdempotency(n.Get("idempotency"))
-	case s.Type.IsSQL():
-		n = config.Only(n, serviceKeys+" receipts")
-		s.Receipts = loadTableName(n.Get("receipts"))
-		return n
-	default:
-		return config.Only(n, serviceKeys)
-	}
-	s.URL = config.CheckedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
-	s.Headers = loadHeaders(n.Get("headers"))
-	return n
-}
+var serviceKeys = strings.Fields("description type credentials defaults read write resources prompts waive")
 
 func (l *loader) findService(name *yamldoc.Node) *Service {
 	if name.Text() == "" || slices.Contains(l.unusable, name.Text()) {

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
-	"github.com/postern-mcp/postern/internal/catalog/rule"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
@@ -22,18 +22,20 @@ type Step struct {
 	Message *expr.Template
 
 	Credential *Credential
-	// A request has one of these five.
-	SQL  *SQL
-	HTTP *HTTP
-	MCP  *MCP
-	File *expr.Template
-	Go   *Go
+	// A request has one of these two.
+	Request spec.Request
+	Go      *Go
 	// Safe is the author's word that the request changes nothing.
 	Safe   bool
 	IfNone *expr.Template
-	// InEffect is set on the steps that make up a write tool's one effect.
-	// Every other step runs as a read.
-	InEffect bool
+	// Effect is the change that the step is part of. A step without one runs as a read.
+	Effect *Effect
+	// Changes is set on the steps for whose sake an effect exists. If `when` skips them all, it has not happened.
+	Changes bool
+	// Guards is set on a preview whose last run is in the effect's transaction. It may lock rows.
+	Guards bool
+	// SessionEnd is the index of the last step that shares this one's session.
+	SessionEnd int
 	// Needed is set if an expression reads the step's reply, which must then be fetched whole.
 	Needed bool
 	// FetchesPage is set on the request that asks for one page of the tool's list.
@@ -41,7 +43,8 @@ type Step struct {
 	// ReadsBody is set if an expression reads the reply as JSON.
 	ReadsBody bool
 
-	reply    expr.Fields
+	// backend is nil for a check, and for a request that is at fault.
+	backend  *spec.Backend
 	declared *yamldoc.Node
 }
 
@@ -50,7 +53,10 @@ func (s *Step) uses() Uses {
 }
 
 func (s *Step) requestUses() Uses {
-	return slices.Concat(s.SQL.uses(), s.HTTP.uses(), s.MCP.uses(), s.File.Uses(), s.Go.uses())
+	if s.Request != nil {
+		return s.Request.Uses()
+	}
+	return s.Go.uses()
 }
 
 // isStranded holds for a request whose service or credential is at fault, which is reported where that is declared.
@@ -77,14 +83,17 @@ type stepLoader struct {
 	tool       *Tool
 	onlyReads  bool
 	credential *yamldoc.Node // the tool's own
-	arguments  []args.Declared
+	arguments  []string
 	binds      expr.Map
 	replies    expr.Fields
 	last       expr.Fields // what steps.last may hold
 }
 
 func (l *loader) newStepLoader(t *Tool, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *stepLoader {
-	s := &stepLoader{loader: l, tool: t, onlyReads: t.ReadOnly, credential: n.Get("credential"), arguments: declared, replies: expr.Fields{}}
+	s := &stepLoader{loader: l, tool: t, onlyReads: t.ReadOnly, credential: n.Get("credential"), replies: expr.Fields{}}
+	for _, argument := range declared {
+		s.arguments = append(s.arguments, argument.Name)
+	}
 	s.binds = s.loadBinds(n.Get("bind"), scope)
 	return s
 }
@@ -102,7 +111,7 @@ func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 		scope = scope.With("steps", expr.Record(s.replies))
 	}
 	if len(t.Steps) > 0 && len(s.replies) == 0 {
-		t.declared.Errorf("no step of this tool reaches a backend; add one with `%s`", t.Service.Type.action())
+		t.declared.Errorf("no step of this tool reaches a backend; add one with `%s`", t.Service.Backend.Action)
 	}
 	return scope
 }
@@ -117,7 +126,7 @@ func stepNodes(t *Tool, n *yamldoc.Node) []*yamldoc.Node {
 	case n.Get("steps") == nil && len(short.Entries()) > 0:
 		return []*yamldoc.Node{short}
 	case len(steps) == 0 && n.Get("steps").IsEmpty():
-		t.declared.Errorf("this tool does nothing; give it `%s`, or a list of `steps`", t.Service.Type.action())
+		t.declared.Errorf("this tool does nothing; give it `%s`, or a list of `steps`", t.Service.Backend.Action)
 	default:
 		for _, stray := range short.Entries() {
 			stray.Key.Errorf("`%s` cannot stand beside `steps`; move it into a step", stray.Name)
@@ -164,32 +173,18 @@ func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, s
 		s.loadGo(step, n, service, scope)
 		return
 	}
-	action := service.Type.action()
-	suited := map[string][]string{"sql": {"bind", "rows", "safe"}, "http": {"safe"}, "mcp": {"safe"}}[action]
+	backend := service.Backend
 	for _, key := range slices.Concat(actionKeys, []string{"bind", "rows", "safe"}) {
-		if at := n.Entry(key).Key; at != nil && key != action && !slices.Contains(suited, key) {
-			at.Errorf("`%s` does not suit %s, whose steps use `%s`; remove it, or name another `service`", key, service.Name, action)
+		if at := n.Entry(key).Key; at != nil && key != backend.Action && !slices.Contains(backend.StepKeys, key) {
+			at.Errorf("`%s` does not suit %s, whose steps use `%s`; remove it, or name another `service`", key, service.Name, backend.Action)
 			return
 		}
 	}
-	step.reply = replyFields[action]
-	if action == "sql" {
-		step.SQL, step.Safe = s.loadSQL(n, service, scope), n.Get("safe").Bool(false)
-		return
-	}
-	request := n.Need(action, "say what to ask of "+service.Name)
-	step.Safe = n.Get("safe").Bool(request.Get("safe").Bool(false))
-	switch {
-	case request == nil:
-	case action == "http":
-		if step.HTTP = loadHTTP(request, scope); s.onlyReads && step.changes() {
-			request.Get("method").Breaks(rule.ChangeUnderRead, "a read or a look-up sends only GET or HEAD; make it the effect of a write tool, or add `safe: true` if this %s changes nothing", step.HTTP.Method)
-		}
-	case action == "mcp":
-		step.MCP = loadMCP(request, scope)
-	default:
-		step.File = config.Compiled(request, scope.Template)
-	}
+	step.backend, step.Safe = backend, n.Get("safe").Bool(n.Get(backend.Action).Get("safe").Bool(false))
+	step.Request = backend.Request(spec.Step{
+		Keys: n, Service: service.Name, Scope: scope, OnlyReads: s.onlyReads, Safe: step.Safe,
+		Arguments: s.arguments, Binds: slices.Concat(s.loadBinds(n.Get("bind"), scope), s.binds),
+	})
 }
 
 func (s *stepLoader) stepCredential(n *yamldoc.Node, service *Service) *Credential {
@@ -224,4 +219,13 @@ func (s *stepLoader) remember(step *Step, id *yamldoc.Node) {
 	default:
 		s.replies[step.ID] = expr.Record(step.replyFields())
 	}
+}
+
+func (s *stepLoader) loadBinds(n *yamldoc.Node, scope *expr.Scope) expr.Map {
+	for _, entry := range n.Entries() {
+		if slices.Contains(s.arguments, entry.Name) {
+			entry.Key.Errorf("`%s` is both an argument and a bind, so :%s could mean either; rename one", entry.Name, entry.Name)
+		}
+	}
+	return spec.Expressions(n, scope)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
@@ -107,7 +108,7 @@ func loadTestCall(n *yamldoc.Node, earlier expr.Fields) *TestCall {
 		ID:    n.Get("id").Text(),
 		Place: n.Place(),
 		Tool:  n.Need("tool", "give the tool's full name").Text(),
-		Args:  templatedMap(n.Get("args"), scope),
+		Args:  spec.TemplatedMap(n.Get("args"), scope),
 		Error: yamldoc.OneOf(n.Get("error"), "", everyCode...),
 	}
 	if n.Get("error") == nil {
@@ -150,7 +151,7 @@ func (test *Test) findWrites(n *yamldoc.Node, tools map[string]*Tool) {
 	for _, call := range test.Calls {
 		switch t := tools[call.Tool]; {
 		case t == nil || t.ReadOnly:
-		case t.Effect != nil && t.Effect.Service.Type.TakesReplies() && slices.Contains(test.StandIns, t.Name):
+		case t.Effect != nil && t.Effect.Service.Backend.Remote && slices.Contains(test.StandIns, t.Name):
 			pretending = t.Name
 		case t.Effect != nil:
 			changing = t.Name

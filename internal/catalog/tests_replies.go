@@ -20,14 +20,11 @@ type Reply struct {
 	IsError bool
 }
 
-// TakesReplies reports whether a test can stand in for this kind of backend.
-func (t Type) TakesReplies() bool { return t == HTTPAPI || t == Upstream }
-
 func loadReplies(n *yamldoc.Node, t *Tool) []Reply {
 	reaches := func(kind Type) bool {
 		return slices.ContainsFunc(t.AllSteps(), func(s *Step) bool { return s.Credential != nil && s.Credential.Service.Type == kind })
 	}
-	if !reaches(HTTPAPI) && !reaches(Upstream) && !t.Service.Type.TakesReplies() {
+	if !reaches(HTTPAPI) && !reaches(Upstream) && !t.Service.Backend.Remote {
 		n.Errorf("%s reaches no HTTP or MCP backend for `replies` to stand in for; remove them", t.Name)
 		return nil
 	}

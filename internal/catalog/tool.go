@@ -37,8 +37,8 @@ type Tool struct {
 	Gates
 	Proves *Proves
 
-	// Effect is the credential under which a write tool changes its backend.
-	Effect     *Credential
+	// Effect is nil for a read tool.
+	Effect     *Effect
 	Locks      []*expr.Template
 	Duplicates Duplicates
 	Settle     *Settle
@@ -117,6 +117,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 				t.plan(n)
 			}
 		}
+		t.planSessions()
 	}
 	return t
 }

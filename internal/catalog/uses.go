@@ -22,7 +22,7 @@ func (t *Tool) traceUses() {
 		step.FetchesPage = step == final && step.requestUses().Touch("page")
 		step.ReadsBody = lastBodyIsRead || t.Uses.Touch("steps", step.ID, "body")
 		// What is read as steps.last further on is this step's, or an earlier one's if this may not run.
-		lastBodyIsRead = step.uses().Touch("steps", "last", "body") || (lastBodyIsRead && (step.reply == nil || step.When != nil))
+		lastBodyIsRead = step.uses().Touch("steps", "last", "body") || (lastBodyIsRead && (step.backend == nil || step.When != nil))
 		t.Uses = append(t.Uses, step.uses()...)
 	}
 }

@@ -10,25 +10,16 @@ import (
 var (
 	operationType = expr.Record(expr.Fields{"id": expr.String})
 	pageType      = expr.Record(expr.Fields{"size": expr.Int, "number": expr.Int, "offset": expr.Int, "token": expr.Any})
-
-	// replyFields is what steps.<id> holds, by the step's action.
-	replyFields = map[string]expr.Fields{
-		"sql":  {"row": expr.Any, "rows": expr.Any, "changed": expr.Int},
-		"http": {"status": expr.Int, "headers": expr.Any, "links": expr.Any, "body": expr.Any, "text": expr.String},
-		"mcp":  {"body": expr.Any, "text": expr.String, "is_error": expr.Bool},
-		"file": {"body": expr.Any, "text": expr.String},
-		"go":   {"body": expr.Any},
-	}
 )
 
 // replyFields gives a step that is at fault every field, so that one error does not cause more.
 func (s *Step) replyFields() expr.Fields {
-	if s.reply != nil {
-		return s.reply
+	if s.backend != nil {
+		return s.backend.Reply
 	}
 	all := expr.Fields{}
-	for _, fields := range replyFields {
-		maps.Copy(all, fields)
+	for _, backend := range backends {
+		maps.Copy(all, backend.Reply)
 	}
 	return all
 }
@@ -43,7 +34,7 @@ func (t *Tool) anyReplies() expr.Type {
 		maps.Copy(last, step.replyFields())
 		if step.Go != nil && step.Credential != nil {
 			// The rules also see the replies to the function's own requests.
-			maps.Copy(last, replyFields[step.Credential.Service.Type.action()])
+			maps.Copy(last, step.Credential.Service.Backend.Reply)
 		}
 		if step.ID != "" {
 			replies[step.ID] = expr.Record(step.replyFields())

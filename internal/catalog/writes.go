@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -95,7 +94,7 @@ func (l *loader) loadSettle(t *Tool, toolKeys *yamldoc.Node, declared []args.Dec
 func (t *Tool) checkSettle() {
 	switch {
 	case t.Settle == nil || t.Effect == nil:
-	case t.Effect.Service.Type.IsSQL():
+	case t.Effect.Service.Backend.Database:
 		t.Settle.LookUp.declared.Errorf("`settle` is for HTTP and MCP writes; give the service `receipts` instead")
 	case t.Settle.LookUp.Uses.Touch("preview"):
 		t.Settle.LookUp.declared.Errorf("recovery does not have the preview; use only args, caller, proof and operation")
@@ -105,7 +104,7 @@ func (t *Tool) checkSettle() {
 }
 
 func (t *Tool) needsCallersToken() bool {
-	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Auth.TokenExchange != nil })
+	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Login.PerCaller() })
 }
 
 // AllSteps is the tool's steps and those of its look-ups.
@@ -118,15 +117,4 @@ func (t *Tool) AllSteps() []*Step {
 		all = slices.Concat(all, t.Preview.Steps)
 	}
 	return all
-}
-
-// TableName is a table's name, with or without its schema, that needs no quotes.
-var TableName = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]{0,62}\.)?[A-Za-z_][A-Za-z0-9_]{0,62}$`)
-
-func loadTableName(n *yamldoc.Node) string {
-	name := n.Text()
-	if name != "" && !TableName.MatchString(name) {
-		n.Errorf("%q is not a plain table name; write one such as postern_receipts, with letters, digits and _", name)
-	}
-	return name
 }

@@ -44,7 +44,7 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 	case err == nil:
 		verdict = Accepted
 	}
-	if step.InEffect {
+	if step.Effect != nil {
 		r.Verdict = verdict
 	}
 	return err
@@ -73,13 +73,11 @@ func (r *Run) matchingRule(ctx context.Context, refusal *backend.Refusal) (*cata
 	if refusal == nil {
 		refusal = &backend.Refusal{}
 	}
-	status, _ := r.Last.Fields.Get("status").(value.Number)
-	hasStatus := func(wanted int) bool { return status == value.Int(wanted) }
 	var undecided error
 	for i, rule := range r.Tool.Errors {
 		if !strings.HasPrefix(refusal.SQLState, rule.SQLState) ||
 			(rule.Constraint != "" && rule.Constraint != refusal.Constraint) ||
-			(rule.Statuses != nil && !slices.ContainsFunc(rule.Statuses, hasStatus)) {
+			(rule.Statuses != nil && !slices.Contains(rule.Statuses, r.Last.Status)) {
 			continue
 		}
 		holds, err := r.holds(ctx, rule.If)

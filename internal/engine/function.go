@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -29,7 +30,7 @@ func (r *Run) callFunction(ctx context.Context, request backend.Request) (*backe
 	result, err := c.await(r.Input.Arguments, binds)
 	// A function cannot talk a failed change into a success.
 	if err = cmp.Or(err, c.end()); err != nil {
-		if step.InEffect && r.Verdict != NoEffect {
+		if step.Effect != nil && r.Verdict != NoEffect {
 			// It may have found fault with a reply that looked like a success.
 			r.Verdict = Refused
 		}
@@ -103,30 +104,35 @@ func (c *functionCall) end() error {
 	return c.failed
 }
 
-// send runs one of the function's requests, unless making it met a fault. A
-// reply may come with an error.
-func (c *functionCall) send(step *catalog.Step, fault error) (reply *backend.Reply, err error) {
+// send runs one of the function's requests, within the effect if that is given,
+// unless making it met a fault. A reply may come with an error.
+func (c *functionCall) send(request spec.Request, effect *catalog.Effect, fault error) (reply *backend.Reply, err error) {
+	inEffect := effect != nil
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case c.run == nil || c.ctx.Err() != nil:
 		err = cmp.Or(c.ctx.Err(), errors.New("the call has ended"))
-	case step.InEffect && c.failed != nil:
+	case inEffect && c.failed != nil:
 		err = c.failed
 	case fault != nil:
 		err = fault
-	case step.InEffect && step.HTTP != nil && c.begun:
+	case inEffect && c.begun && !effect.Service.Backend.Database:
 		err = errors.New("a write is one request, since two cannot succeed or fail as one; make them two tools")
 	default:
-		c.begun = c.begun || step.InEffect
+		c.begun = c.begun || inEffect
+		step := &catalog.Step{
+			Credential: c.step.Credential, Request: request, Safe: c.step.Safe, Guards: c.step.Guards, SessionEnd: c.step.SessionEnd,
+			Effect: effect, Changes: inEffect && request.Change() == spec.Certain,
+		}
 		// With no variables, no argument can stand in for a value that the function gave.
 		reply, err = c.run.exchange(c.ctx, backend.Request{Step: step, Caller: c.run.Input.Caller}, c.run.sendObserved)
 	}
-	if step.InEffect {
+	if inEffect {
 		c.failed = err
 	}
 	return reply, err
 }
 
 // mayChange reports whether the function is a write tool's effect.
-func (c *functionCall) mayChange() bool { return c.step.InEffect && !c.step.Safe }
+func (c *functionCall) mayChange() bool { return c.step.Effect != nil && !c.step.Safe }

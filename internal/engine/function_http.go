@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/gofunc"
@@ -29,13 +30,15 @@ func (api functionAPI) Do(request tool.Request) (tool.Response, error) {
 	if changes && !api.mayChange() {
 		fault = fmt.Errorf("a read sends only GET or HEAD; give the step `safe: true` if this %s changes nothing", request.Method)
 	}
-	reply, err := api.send(&catalog.Step{Credential: api.step.Credential, InEffect: changes && api.mayChange(), HTTP: prepared}, fault)
+	var effect *catalog.Effect
+	if changes && api.mayChange() {
+		effect = api.step.Effect
+	}
+	reply, err := api.send(prepared, effect, fault)
 	if reply == nil {
 		return tool.Response{}, err
 	}
-	number, _ := reply.Fields.Get("status").(value.Number)
-	status, _ := number.Int64()
-	response := tool.Response{Status: int(status), Header: map[string]string{}, Body: []byte(reply.Text)}
+	response := tool.Response{Status: reply.Status, Header: map[string]string{}, Body: []byte(reply.Text)}
 	headers, _ := reply.Fields.Get("headers").(value.Object)
 	for _, header := range headers {
 		response.Header[header.Name] = value.Text(header.Value)
@@ -43,19 +46,19 @@ func (api functionAPI) Do(request tool.Request) (tool.Response, error) {
 	return response, err
 }
 
-func httpStep(request tool.Request) (*catalog.HTTP, error) {
+func httpStep(request tool.Request) (*httpspec.Request, error) {
 	path, err := pathOf(request)
 	if err != nil {
 		return nil, err
 	}
 	var headers value.Object
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
-		if !catalog.MaySetHeader(name) {
+		if !httpspec.MaySetHeader(name) {
 			return nil, fmt.Errorf("a function cannot set the header %q", name)
 		}
 		headers = append(headers, value.Field{Name: name, Value: value.String(request.Header[name])})
 	}
-	step := &catalog.HTTP{Method: request.Method, Path: path, Query: fieldsOf(request.Query), Headers: expr.Constant{Value: headers}}
+	step := &httpspec.Request{Method: request.Method, Path: path, Query: fieldsOf(request.Query), Headers: expr.Constant{Value: headers}}
 	switch {
 	case request.JSON != nil && request.Form != nil:
 		err = errors.New("a request has one body; keep JSON or Form")

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/gofunc"
 	"github.com/postern-mcp/postern/internal/value"
@@ -49,15 +49,15 @@ func (db functionDB) Exec(statement string, params map[string]any) (int64, error
 }
 
 func (db functionDB) execute(text string, params map[string]any) (value.Object, error) {
-	sql, fault := db.prepare(text, params)
-	reply, err := db.send(&catalog.Step{Credential: db.step.Credential, InEffect: db.step.InEffect, SQL: sql}, fault)
+	request, fault := db.prepare(text, params)
+	reply, err := db.send(request, db.step.Effect, fault)
 	if err != nil {
 		return nil, err
 	}
 	return reply.Fields, nil
 }
 
-func (db functionDB) prepare(text string, params map[string]any) (*catalog.SQL, error) {
+func (db functionDB) prepare(text string, params map[string]any) (*sqlspec.Request, error) {
 	statement, err := sqltext.Parse(sqltext.Dialect(db.step.Credential.Service.Type), text)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (db functionDB) prepare(text string, params map[string]any) (*catalog.SQL, 
 		return nil, errors.New("this statement changes the database, which only a write tool's effect may do")
 	}
 	binds, err := bindsOf(statement, params)
-	return &catalog.SQL{Statement: statement, Binds: binds}, err
+	return &sqlspec.Request{Statement: statement, Binds: binds}, err
 }
 
 func bindsOf(statement *sqltext.Statement, params map[string]any) (expr.Map, error) {

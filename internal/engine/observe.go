@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -10,7 +9,6 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
-	"github.com/postern-mcp/postern/internal/value"
 )
 
 var requests = telemetry.NewTimer[sent]("postern.step.duration", "The time that a step waited for its backend.")
@@ -39,13 +37,16 @@ func (r *Run) sendObserved(ctx context.Context, request backend.Request) (*backe
 	ctx, span := telemetry.StartClient(ctx, service.Name)
 	reply, err := r.send(ctx, request)
 
-	labels := sent{service: service.Name, kind: service.Type, inEffect: step.InEffect, errorType: telemetry.CodeOf(err)}
+	labels := sent{service: service.Name, kind: service.Type, inEffect: step.Effect != nil, errorType: telemetry.CodeOf(err)}
 	if err == nil && reply.Refusal != nil {
 		labels.errorType = telemetry.CodeOf(reply.Refusal.Err)
 	}
 	requests.Since(ctx, began, labels)
 	if span.Recording() {
-		name, attributes := describe(step, reply)
+		name, attributes := step.Request.Span(service.Name)
+		if reply != nil && reply.Status != 0 {
+			attributes = append(attributes, attribute.Int("http.response.status_code", reply.Status))
+		}
 		span.Rename(name)
 		span.Set(labels.Attributes()...)
 		span.Set(telemetry.Given(attribute.String("postern.step.id", step.ID), attribute.String("postern.credential.name", step.Credential.Name))...)
@@ -53,26 +54,4 @@ func (r *Run) sendObserved(ctx context.Context, request backend.Request) (*backe
 		span.EndAs(labels.errorType)
 	}
 	return reply, err
-}
-
-var databaseSystems = map[catalog.Type]string{catalog.Postgres: "postgresql", catalog.MySQL: "mysql", catalog.SQLite: "sqlite"}
-
-// describe leaves out the statement, the path and the file, which arguments can be part of.
-func describe(step *catalog.Step, reply *backend.Reply) (name string, attributes []attribute.KeyValue) {
-	service := step.Credential.Service
-	switch {
-	case step.SQL != nil:
-		return "sql " + service.Name, append(attributes, attribute.String("db.system.name", databaseSystems[service.Type]))
-	case step.HTTP != nil:
-		if reply != nil {
-			text, _ := reply.Fields.Get("status").(value.Number)
-			status, _ := strconv.Atoi(string(text))
-			attributes = append(attributes, attribute.Int("http.response.status_code", status))
-		}
-		return step.HTTP.Method + " " + service.Name, append(attributes, attribute.String("http.request.method", step.HTTP.Method))
-	case step.MCP != nil:
-		return "tools/call " + step.MCP.Tool, append(attributes, attribute.String("mcp.method.name", "tools/call"), attribute.String("gen_ai.tool.name", step.MCP.Tool))
-	default:
-		return "file " + service.Name, nil
-	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Opener starts the session that a step runs in. Later steps under the same
-// credential share it.
+// credential share it. A session that comes with an error is closed with the run.
 type Opener func(ctx context.Context, step *catalog.Step) (backend.Session, error)
 
 // Run is one call's progress through a tool's steps. It must be closed.
@@ -28,17 +28,23 @@ type Run struct {
 	Verdict Verdict
 
 	open     Opener
-	sessions map[sessionKey]backend.Session
+	sessions map[sessionKey]session
 }
 
 type sessionKey struct {
 	credential *catalog.Credential
-	inEffect   bool
+	effect     *catalog.Effect
+}
+
+type session struct {
+	backend.Session
+	// end is the index of the last step that uses it.
+	end int
 }
 
 // Start prepares a run.
 func Start(t *catalog.Tool, in Input, open Opener) *Run {
-	r := &Run{Tool: t, Input: in, Vars: in.varsBesideCaller(), open: open, sessions: map[sessionKey]backend.Session{}}
+	r := &Run{Tool: t, Input: in, Vars: in.varsBesideCaller(), open: open, sessions: map[sessionKey]session{}}
 	if t.Uses.Touch("caller") {
 		r.Set("caller", expr.CallerValue(in.Caller))
 	}
@@ -51,15 +57,21 @@ func (r *Run) Set(name string, v value.Value) { r.Vars = r.Vars.With(name, v) }
 // All runs the steps, and stops at the first that refuses or fails. A step
 // whose reply no expression needs is asked only for the window.
 func (r *Run) All(ctx context.Context, window backend.Window) error {
-	for i, step := range r.Tool.Steps {
-		if err := r.step(ctx, step, window); err != nil {
+	r.release(len(r.Tool.Steps)) // A list may run its steps again, to look for another page.
+	for i := range r.Tool.Steps {
+		if err := r.step(ctx, i, window); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
+	}
+	// The last reply's session may yet be asked for its list's total.
+	if r.Last == nil || r.Last.Partial == nil {
+		r.release(len(r.Tool.Steps))
 	}
 	return nil
 }
 
-func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Window) error {
+func (r *Run) step(ctx context.Context, i int, window backend.Window) error {
+	step := r.Tool.Steps[i]
 	if step.When != nil {
 		if wanted, err := step.When.Holds(ctx, r.Vars); !wanted {
 			return err
@@ -71,6 +83,7 @@ func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Windo
 		}
 		return tool.Errorf(tool.Rejected, "%s", step.Message.Message(ctx, r.Vars))
 	}
+	r.release(i)
 	if step.Needed {
 		window = backend.Window{}
 	}
@@ -78,12 +91,19 @@ func (r *Run) step(ctx context.Context, step *catalog.Step, window backend.Windo
 	if step.Go != nil {
 		ask = r.callFunction
 	}
-	request := backend.Request{Step: step, Caller: r.Input.Caller, Vars: r.Vars, Window: window, Final: step == r.Tool.Steps[len(r.Tool.Steps)-1]}
-	reply, err := r.exchange(ctx, request, ask)
-	if err != nil {
-		return err
+	request := backend.Request{Step: step, Caller: r.Input.Caller, Vars: r.Vars, Window: window, Final: i == step.SessionEnd}
+	_, err := r.exchange(ctx, request, ask)
+	return err
+}
+
+// release closes the sessions that no step from next on uses.
+func (r *Run) release(next int) {
+	for key, s := range r.sessions {
+		if s.end < next {
+			s.Close()
+			delete(r.sessions, key)
+		}
 	}
-	return checkRowCount(ctx, step, request.Vars, reply)
 }
 
 // exchange gets a step's reply, and judges it. A reply that is refused comes with its error.
@@ -97,13 +117,15 @@ func (r *Run) exchange(ctx context.Context, request backend.Request, ask func(co
 }
 
 func (r *Run) send(ctx context.Context, request backend.Request) (*backend.Reply, error) {
-	key := sessionKey{request.Step.Credential, request.Step.InEffect}
-	if r.sessions[key] == nil {
-		session, err := r.open(ctx, request.Step)
+	key := sessionKey{request.Step.Credential, request.Step.Effect}
+	if _, open := r.sessions[key]; !open {
+		opened, err := r.open(ctx, request.Step)
+		if opened != nil {
+			r.sessions[key] = session{opened, request.Step.SessionEnd}
+		}
 		if err != nil {
 			return nil, err
 		}
-		r.sessions[key] = session
 	}
 	return r.sessions[key].Do(ctx, request)
 }
@@ -119,7 +141,7 @@ func (r *Run) remember(step *catalog.Step, reply *backend.Reply) {
 
 // Close ends the run's sessions. A transaction that was not committed rolls back.
 func (r *Run) Close() {
-	for _, session := range r.sessions {
-		session.Close()
+	for _, s := range r.sessions {
+		s.Close()
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 
 	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/value"
@@ -18,23 +20,24 @@ const mostRedirects = 5
 // Client reaches one API under one credential. It is safe for concurrent use.
 type Client struct {
 	base       *url.URL
-	headers    []catalog.Named
+	headers    []httpspec.Named
 	credential *credential.Credential
 	pool       *http.Transport
 	limits     value.Limits
 }
 
-// New fails on a setting that is missing, and does not touch the network.
-func New(c *catalog.Credential, within value.Limits) (*Client, error) {
-	base, err := c.Service.URL.ResolveURL()
+// NewDriver implements backend.NewDriver. The driver is a *Client.
+func NewDriver(c *catalog.Credential, options backend.Options) (backend.Driver, error) {
+	login := c.Login.(*httpspec.Login)
+	base, err := login.URL.ResolveURL()
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{base: base, headers: c.Service.Headers, limits: within}
+	client := &Client{base: base, headers: login.Headers, limits: options.Limits}
 	if _, err := client.serviceHeader(); err != nil {
 		return nil, err
 	}
-	if client.credential, err = credential.New(c.Auth); err != nil {
+	if client.credential, err = credential.New(login.Auth); err != nil {
 		return nil, fmt.Errorf("the credential %s: %w", c, err)
 	}
 	client.pool = client.credential.Transport()

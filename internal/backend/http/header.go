@@ -6,14 +6,14 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // header lays the step's headers over the service's, and those over the defaults.
 // The catalog has fixed the names, and refused those that frame a request.
-func (c *Client) header(ctx context.Context, step *catalog.HTTP, vars value.Object, contentType string) (http.Header, error) {
+func (c *Client) header(ctx context.Context, step *httpspec.Request, vars value.Object, contentType string) (http.Header, error) {
 	header, err := c.serviceHeader()
 	if err != nil {
 		return nil, err

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/postern-mcp/postern/internal/backend/http/status"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -33,8 +33,8 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 	if reply.Status == http.StatusUnauthorized {
 		r.presented.Refused()
 	}
-	if reply.Status/100 != 2 {
-		reply.Refusal = r.refusal(response, time.Now())
+	if !status.Succeeded(reply.Status) {
+		reply.Refusal = r.refusal(response)
 	}
 	text, err := r.text(response)
 	switch {

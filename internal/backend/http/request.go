@@ -8,11 +8,11 @@ import (
 	"net/http"
 
 	"github.com/postern-mcp/postern/auth/credential"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 )
 
 // Request is ready to send, with its credential.
@@ -24,7 +24,8 @@ type Request struct {
 
 // Prepare builds a step's request. The catalog and vars alone decide its
 // bytes, the credential and the trace aside, so a resend can be the same request.
-func (c *Client) Prepare(ctx context.Context, step *catalog.HTTP, vars value.Object, caller tool.Caller) (*Request, error) {
+func (c *Client) Prepare(ctx context.Context, asked backend.Request) (*Request, error) {
+	step, vars := asked.Step.Request.(*httpspec.Request), asked.Vars
 	target, err := c.target(ctx, step, vars)
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func (c *Client) Prepare(ctx context.Context, step *catalog.HTTP, vars value.Obj
 	}
 	telemetry.Inject(ctx, request.Header)
 	// Last, so that no other header can take its place.
-	presented, err := c.credential.Present(ctx, caller, request.Header)
+	presented, err := c.credential.Present(ctx, asked.Caller, request.Header)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (c *Client) Prepare(ctx context.Context, step *catalog.HTTP, vars value.Obj
 	return &Request{Request: request, presented: presented, limits: c.limits}, nil
 }
 
-func content(ctx context.Context, step *catalog.HTTP, vars value.Object) (body []byte, contentType string, err error) {
+func content(ctx context.Context, step *httpspec.Request, vars value.Object) (body []byte, contentType string, err error) {
 	switch {
 	case step.JSON != nil:
 		v, err := step.JSON.Optional(ctx, vars)

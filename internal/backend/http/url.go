@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/backend/segments"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -18,7 +18,7 @@ import (
 const maxURLBytes = 64 << 10
 
 // target takes the scheme and the host from the service alone.
-func (c *Client) target(ctx context.Context, step *catalog.HTTP, vars value.Object) (*url.URL, error) {
+func (c *Client) target(ctx context.Context, step *httpspec.Request, vars value.Object) (*url.URL, error) {
 	path, err := segments.Build(ctx, step.Path, vars, url.PathEscape)
 	if err != nil {
 		return nil, err

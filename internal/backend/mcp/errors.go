@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/postern-mcp/postern/internal/server/ratelimit"
+	"github.com/postern-mcp/postern/internal/backend/http/status"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -34,8 +34,8 @@ type Refusal struct {
 	Code    int
 	Message string
 
-	inSession  bool
-	retryAfter time.Duration
+	inSession bool
+	header    http.Header
 }
 
 func (r *Refusal) Error() string {
@@ -49,20 +49,27 @@ func (r *Refusal) Error() string {
 	return text
 }
 
-// OfTheCall reports whether the upstream turned down the tool's name or its arguments.
+// OfTheCall reports whether the upstream finds fault with the tool's name or its
+// arguments. That does not show that the tool did not run: the TypeScript SDK
+// answers -32602 to a tool's malformed result too.
 func (r *Refusal) OfTheCall() bool {
-	return (r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS) && r.notRun() && !r.sessionEnded()
+	return (r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS) && (r.Status == 0 || status.Of(r.Status).NoEffect)
 }
 
+// transportCodes are the JSON-RPC errors with which a transport turns a message
+// away unread. The SDKs use -32000 and -32001 for a session's faults.
+var transportCodes = []int{0, mcp.PARSE_ERROR, mcp.INVALID_REQUEST, -32000, -32001, mcp.HEADER_MISMATCH, mcp.UNSUPPORTED_PROTOCOL_VERSION}
+
+// notRun goes by the HTTP status, since a tool's handler can end in any JSON-RPC
+// error. Under revision 2026-07-28 a server sends some of those as a 400 or a 404.
 func (r *Refusal) notRun() bool {
-	const clientClosedRequest = 499
-	if r.Status == 0 {
-		return r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS
-	}
-	return r.Status/100 == 4 && r.Status != http.StatusRequestTimeout && r.Status != clientClosedRequest
+	mayBeHandlers := r.Status == http.StatusBadRequest || r.Status == http.StatusNotFound
+	return status.Of(r.Status).NoEffect && (!mayBeHandlers || slices.Contains(transportCodes, r.Code))
 }
 
-func (r *Refusal) sessionEnded() bool { return r.inSession && r.Status == http.StatusNotFound }
+func (r *Refusal) sessionEnded() bool {
+	return r.inSession && r.Status == http.StatusNotFound && r.notRun()
+}
 
 // NotRun reports whether err proves that a call which was sent did not run.
 func NotRun(err error) bool {
@@ -81,7 +88,7 @@ func SessionEnded(err error) bool {
 // unknown session with 400, as does one that has changed its revision.
 func forgotten(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && (refusal.sessionEnded() || (refusal.Status == http.StatusBadRequest && !refusal.OfTheCall()))
+	return ok && ((refusal.inSession && refusal.Status == http.StatusNotFound) || (refusal.Status == http.StatusBadRequest && !refusal.OfTheCall()))
 }
 
 // notReadyError is a failure before the call itself. It does not unwrap, since
@@ -134,27 +141,17 @@ func adviceOnAccess(err error) *tool.Error {
 	if worded, ok := errors.AsType[*tool.Error](err); ok {
 		return worded
 	}
-	refusal, refused := errors.AsType[*Refusal](err)
-	switch {
-	case refused && refusal.Status == http.StatusTooManyRequests:
-		return rateLimited(refusal.retryAfter)
-	case refused && refusal.Status == http.StatusForbidden:
-		return tool.Errorf(tool.Forbidden, "The service behind this tool does not allow this. Tell the user, and give them the reference.")
-	default:
-		return tool.Errorf(tool.Unavailable, "The service behind this tool is not available. Try again shortly; if it lasts, tell the user and give them the reference.")
+	// Any other status is about the endpoint or the protocol, and says nothing of the call.
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		if meaning := status.Of(refusal.Status); meaning.Code == tool.RateLimited || meaning.Code == tool.Forbidden {
+			return status.Error(refusal.Status, refusal.header)
+		}
 	}
+	return tool.Errorf(tool.Unavailable, "The service behind this tool is not available. Try again shortly; if it lasts, tell the user and give them the reference.")
 }
 
 func tooLarge() *tool.Error {
 	return tool.Errorf(tool.TooLarge, "The service's reply is too large to read. Ask for less.")
-}
-
-func rateLimited(wait time.Duration) *tool.Error {
-	limited := tool.Errorf(tool.RateLimited, "The service behind this tool is taking too many calls. Wait, then try again.")
-	if wait > 0 {
-		return ratelimit.RetryAfter(limited, wait)
-	}
-	return limited
 }
 
 // lasting is an outage that only a person can end.

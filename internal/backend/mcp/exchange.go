@@ -8,16 +8,15 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/backend/http/status"
 	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
@@ -70,7 +69,7 @@ func (e *exchange) roundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode/100 == 2 {
+	if status.Succeeded(response.StatusCode) {
 		response.Body = &boundedBody{ReadCloser: response.Body, ctx: r.Context(), exchange: e}
 		return response, nil
 	}
@@ -118,25 +117,15 @@ func (e *exchange) redactor() redactor {
 
 func (e *exchange) refusal(r *http.Request, response *http.Response) *Refusal {
 	refusal := &Refusal{
-		Status:     response.StatusCode,
-		inSession:  r.Header.Get(mcp.HeaderSessionID) != "",
-		retryAfter: retryAfter(response.Header.Get("Retry-After")),
+		Status:    response.StatusCode,
+		inSession: r.Header.Get(mcp.HeaderSessionID) != "",
+		header:    response.Header,
 	}
 	var body transport.JSONRPCResponse
 	if json.NewDecoder(io.LimitReader(response.Body, refusalBytes)).Decode(&body) == nil && body.Error != nil {
 		refusal.Code, refusal.Message = body.Error.Code, e.redactor()(body.Error.Message)
 	}
 	return refusal
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return time.Until(date)
-	}
-	return 0
 }
 
 // failure sorts an error of mcp-go's transport, and keeps only text that is safe to log.

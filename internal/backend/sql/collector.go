@@ -9,8 +9,8 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// collector gathers a statement's rows, within a page and a number of bytes.
-type collector struct {
+// Collector gathers a statement's rows, within a page and a number of bytes.
+type Collector struct {
 	// ctx is that of the call whose memory the rows count towards.
 	ctx context.Context
 	// limit is the page's size, or 0 when every row is needed.
@@ -27,17 +27,17 @@ type collector struct {
 	more     bool
 }
 
-// columns starts the result. The names must be distinct.
-func (c *collector) columns(names []string) {
+// Columns starts the result. The names must be distinct.
+func (c *Collector) Columns(names []string) {
 	c.names, c.overhead = names, len("{},")
 	for _, name := range names {
 		c.overhead += len(name) + len(`"":,`)
 	}
 }
 
-// add takes a row whose values came as size bytes, and reports whether the
-// collector wants another. Nested is the weight of what its cells parse into.
-func (c *collector) add(size, nested int, cell func(column int) value.Value) (bool, error) {
+// Add takes a row whose values came as size bytes, and reports whether the
+// Collector wants another. Nested is the weight of what its cells parse into.
+func (c *Collector) Add(size, nested int, cell func(column int) value.Value) (bool, error) {
 	if c.skip > 0 {
 		c.skip--
 		return true, nil
@@ -47,7 +47,7 @@ func (c *collector) add(size, nested int, cell func(column int) value.Value) (bo
 		return false, nil
 	}
 	if c.room -= size + c.overhead; c.room < 0 {
-		return false, c.overflow()
+		return false, c.Overflow()
 	}
 	if err := admission.Hold(c.ctx, admission.Text(size)+admission.Fields(len(c.names))+nested); err != nil {
 		return false, err
@@ -60,25 +60,34 @@ func (c *collector) add(size, nested int, cell func(column int) value.Value) (bo
 	return true, nil
 }
 
-// overflow ends the result before a row that does not fit. Only a page that
+// Overflow ends the result before a row that does not fit. Only a page that
 // has made some progress can go without it.
-func (c *collector) overflow() error {
+func (c *Collector) Overflow() error {
 	if c.limit == 0 || len(c.rows) == 0 {
-		return errTooLarge
+		return ErrTooLarge
 	}
 	c.more = true
 	return nil
 }
 
-func (c *collector) result(changed int64) Rows {
+// Len is the number of rows kept so far.
+func (c *Collector) Len() int { return len(c.rows) }
+
+// More reports whether a row was left for the next page.
+func (c *Collector) More() bool { return c.more }
+
+// HasColumns reports whether the statement is one that returns rows.
+func (c *Collector) HasColumns() bool { return len(c.names) > 0 }
+
+func (c *Collector) result(changed int64) Rows {
 	if c.rows == nil {
 		c.rows = value.List{}
 	}
 	return Rows{Rows: c.rows, More: c.more, Changed: changed, columns: c.names}
 }
 
-// distinct gives each repeated name a suffix that no other column has.
-func distinct(names []string) []string {
+// Distinct gives each repeated name a suffix that no other column has.
+func Distinct(names []string) []string {
 	unique := make([]string, 0, len(names))
 	for _, name := range names {
 		candidate := name
@@ -90,8 +99,8 @@ func distinct(names []string) []string {
 	return unique
 }
 
-// jsonOrText reads a JSON column, which stays text if it is past the limits.
-func jsonOrText(text []byte, within value.Limits) value.Value {
+// JSONOrText reads a JSON column, which stays text if it is past the limits.
+func JSONOrText(text []byte, within value.Limits) value.Value {
 	v, err := value.Parse(text, within)
 	if err != nil {
 		return value.String(text)

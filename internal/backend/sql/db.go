@@ -2,8 +2,8 @@
 // connections, binds values, pages rows, and proves a login read-only.
 //
 // Every transaction that this package begins by itself is read-only and is
-// rolled back. The statements that begin and commit a write come from the
-// write server, through [DB.Begin] and [Session.Finish].
+// rolled back. The statements that begin and commit a write come from
+// package sqlwrite, through [DB.Begin] and [Session.Finish].
 package sql
 
 import (
@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/puddle/v2"
 
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
@@ -25,9 +26,12 @@ const (
 	// connectionLife bounds how long a rotated secret or an old proof is used.
 	connectionLife = 5 * time.Minute
 	connectTimeout = 10 * time.Second
-	cleanupTimeout = 2 * time.Second
-	// maxPrepared bounds the statements that one connection keeps.
-	maxPrepared = 256
+	// CleanupTimeout bounds what is sent after a call has ended.
+	CleanupTimeout = 2 * time.Second
+	// MaxPrepared bounds the statements that one connection keeps.
+	MaxPrepared = 256
+	// MessageSlack is what one message may take beyond the limit on a reply.
+	MessageSlack = 1 << 20
 )
 
 // Access is what a DB may do.
@@ -45,6 +49,7 @@ const (
 // Options configure a DB.
 type Options struct {
 	Dialect sqltext.Dialect
+	Dial    Dial
 	// DSN is asked for each new connection, so that secrets rotate. For SQLite
 	// it is the absolute path of a file, which is never created.
 	DSN    func() (string, error)
@@ -61,10 +66,12 @@ type DB struct {
 	pool    *puddle.Pool[*pooled]
 	proof   proof
 	now     func() time.Time
+	// unlockable holds the previews whose rows the database would not lock.
+	unlockable *lru.Cache[string, struct{}]
 }
 
 type pooled struct {
-	conn
+	Conn
 	opened time.Time
 	// rested is set once the connection has lain in the pool, where its server
 	// may have gone away unnoticed.
@@ -76,10 +83,11 @@ func Open(options Options) *DB {
 	options.Limits = cmp.Or(options.Limits, value.DefaultLimits())
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	db := &DB{options: options, now: time.Now}
-	// NewPool fails only for a size below one.
+	// These fail only for a size below one.
+	db.unlockable, _ = lru.New[string, struct{}](MaxPrepared)
 	db.pool, _ = puddle.NewPool(&puddle.Config[*pooled]{
 		Constructor: db.connect,
-		Destructor:  func(c *pooled) { c.close() },
+		Destructor:  func(c *pooled) { c.Close() },
 		MaxSize:     maxConnections,
 	})
 	return db
@@ -97,7 +105,7 @@ func (db *DB) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.close()
+	c.Close()
 	return nil
 }
 
@@ -111,19 +119,19 @@ func (db *DB) connect(ctx context.Context) (*pooled, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the DSN: %w", err)
 	}
-	c, err := dial(ctx, dsn, db.options)
+	c, err := db.options.Dial(ctx, dsn, db.options)
 	if err != nil {
 		return nil, err
 	}
 	if err := db.prove(ctx, c, dsn); err != nil {
-		c.close()
+		c.Close()
 		if _, writable := errors.AsType[*WritableError](err); writable {
 			// The connections that were proved earlier share the login.
 			db.pool.Reset()
 		}
 		return nil, err
 	}
-	return &pooled{conn: c, opened: db.now()}, nil
+	return &pooled{Conn: c, opened: db.now()}, nil
 }
 
 func (db *DB) acquire(ctx context.Context) (*puddle.Resource[*pooled], error) {

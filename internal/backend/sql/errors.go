@@ -6,21 +6,28 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/tool"
 )
 
 var (
+	// ErrTooLarge marks rows that pass the limit on a backend's reply.
+	ErrTooLarge = errors.New("the rows pass the limit on a backend's reply")
+	// ErrRaised marks a refusal whose SQLSTATE is the choice of a function or a trigger.
+	ErrRaised = errors.New("the database's own code raised an exception")
+	// ErrEscaped marks a doubt that rests on evidence: the server has shown that
+	// the write was not all one transaction.
+	ErrEscaped = errors.New("the write escaped its transaction")
+
 	errNoConnection = errors.New("no connection to the database")
-	errTooLarge     = errors.New("the rows pass the limit on a backend's reply")
-	errRaised       = errors.New("the database's own code raised an exception")
 	errClosed       = errors.New("the session is closed")
 	errFinished     = errors.New("the session's transaction has already been finished")
 )
 
-// isUnfit reports whether err refuses rows for their size, or for lack of memory just now.
-func isUnfit(err error) bool {
+// IsUnfit reports whether err refuses rows for their size, or for lack of memory just now.
+func IsUnfit(err error) bool {
 	_, unheld := errors.AsType[*tool.Error](err)
-	return unheld || errors.Is(err, errTooLarge)
+	return unheld || errors.Is(err, ErrTooLarge)
 }
 
 // ConfigError is a DSN that cannot work, however often it is tried. It quotes
@@ -28,6 +35,9 @@ func isUnfit(err error) bool {
 type ConfigError struct{ Message string }
 
 func (e *ConfigError) Error() string { return e.Message }
+
+// Unwrap gives backend.ErrUnfit.
+func (*ConfigError) Unwrap() error { return backend.ErrUnfit }
 
 // Refusal is the database's refusal of a statement.
 type Refusal struct {
@@ -42,14 +52,14 @@ type Refusal struct {
 // Error leaves out the message of a data exception, since it quotes the value,
 // and that may be a sensitive argument.
 func (r *Refusal) Error() string {
-	if r.in("22") {
+	if r.In("22") {
 		return fmt.Sprintf("data exception (SQLSTATE %s)", r.SQLState)
 	}
 	return fmt.Sprintf("%s (SQLSTATE %s)", r.Message, r.SQLState)
 }
 
-// in reports whether the refusal has one of the codes or classes.
-func (r *Refusal) in(states ...string) bool {
+// In reports whether the refusal has one of the codes or classes.
+func (r *Refusal) In(states ...string) bool {
 	for _, state := range states {
 		if strings.HasPrefix(r.SQLState, state) {
 			return true
@@ -64,21 +74,19 @@ func explain(ctx context.Context, err error) error {
 }
 
 func advice(ctx context.Context, err error) *tool.Error {
-	_, writable := errors.AsType[*WritableError](err)
-	_, misconfigured := errors.AsType[*ConfigError](err)
 	refusal, refused := errors.AsType[*Refusal](err)
 	unheld, isUnheld := errors.AsType[*tool.Error](err)
 	switch {
 	case isUnheld:
 		return unheld
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, ErrTooLarge):
 		return tooLarge()
-	case writable || misconfigured:
+	case errors.Is(err, backend.ErrUnfit):
 		notSetUp := tool.Errorf(tool.Unavailable, "This tool's database is not set up correctly on the server. Tell the user, and give them the reference.")
 		notSetUp.Retry = tool.NoRetry
 		return notSetUp
 	case refused && !errors.Is(err, errNoConnection):
-		return refusal.advice(errors.Is(err, errRaised))
+		return refusal.advice(errors.Is(err, ErrRaised))
 	case ctx.Err() != nil:
 		return timedOut()
 	case errors.Is(err, errNoConnection):
@@ -90,19 +98,19 @@ func advice(ctx context.Context, err error) *tool.Error {
 
 func (r *Refusal) advice(raised bool) *tool.Error {
 	switch {
-	case r.in("22"):
+	case r.In("22"):
 		return tool.Errorf(tool.InvalidArguments, "%s Check each argument against its description, and call again.", r.dataFault())
-	case r.in("23", "44"):
+	case r.In("23", "44"):
 		return tool.Errorf(tool.Rejected, "%s The same call would be refused again: check the values with the user.", r.brokenRule())
-	case r.in("40", "55P03"):
+	case r.In("40", "55P03"):
 		return tool.Errorf(tool.Busy, "Other work was using the same data. Wait a moment, then make the same call again.")
-	case raised || r.in("P0"):
+	case raised || r.In("P0"):
 		return tool.Errorf(tool.Rejected, "A rule in the database refused this. The same call would be refused again: tell the user.")
-	case r.in("57014"):
+	case r.In("57014"):
 		return timedOut()
-	case r.in("54000"):
+	case r.In("54000"):
 		return tooLarge()
-	case r.in("08", "53", "57", "58"):
+	case r.In("08", "53", "57", "58"):
 		return unavailable()
 	default:
 		return internal()

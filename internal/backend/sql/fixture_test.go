@@ -1,14 +1,17 @@
-package sql
+package sql_test
 
 import (
-	"database/sql"
+	stdsql "database/sql"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/backend/drivers"
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -106,7 +109,7 @@ func (f *fixture) exec(script string) {
 		mariadb(f.T).Exec(f.T, f.name, script)
 		return
 	}
-	db, err := sql.Open("sqlite", f.dsn)
+	db, err := stdsql.Open("sqlite", f.dsn)
 	if err == nil {
 		_, err = db.ExecContext(f.Context(), script)
 		err = errors.Join(err, db.Close())
@@ -116,19 +119,19 @@ func (f *fixture) exec(script string) {
 	}
 }
 
-func (f *fixture) open(access Access, adjust ...func(*Options)) *DB {
-	options := Options{Dialect: f.dialect, DSN: fixed(f.dsn), Access: access, Limits: value.DefaultLimits()}
+func (f *fixture) open(access sql.Access, adjust ...func(*sql.Options)) *sql.DB {
+	options := sql.Options{Dialect: f.dialect, Dial: drivers.Databases[catalog.Type(f.dialect)], DSN: fixed(f.dsn), Access: access, Limits: value.DefaultLimits()}
 	for _, change := range adjust {
 		change(&options)
 	}
-	db := Open(options)
+	db := sql.Open(options)
 	f.Cleanup(db.Close)
 	return db
 }
 
 func fixed(dsn string) func() (string, error) { return func() (string, error) { return dsn, nil } }
 
-func (f *fixture) read(db *DB) *Session {
+func (f *fixture) read(db *sql.DB) *sql.Session {
 	f.Helper()
 	s, err := db.Read(f.Context())
 	if err != nil {
@@ -138,7 +141,7 @@ func (f *fixture) read(db *DB) *Session {
 	return s
 }
 
-func (f *fixture) write(db *DB) *Session {
+func (f *fixture) write(db *sql.DB) *sql.Session {
 	f.Helper()
 	s, err := db.Begin(f.Context(), "BEGIN")
 	if err != nil {
@@ -149,7 +152,7 @@ func (f *fixture) write(db *DB) *Session {
 }
 
 // query makes a Query whose values are given as a JSON object, or as "".
-func (f *fixture) query(text, values string) Query {
+func (f *fixture) query(text, values string) sql.Query {
 	f.Helper()
 	statement, err := sqltext.Parse(f.dialect, text)
 	if err != nil {
@@ -160,21 +163,21 @@ func (f *fixture) query(text, values string) Query {
 		f.Fatalf("%s: %v", values, err)
 	}
 	object, _ := parsed.(value.Object)
-	return Query{Statement: statement, Values: object}
+	return sql.Query{Statement: statement, Values: object}
 }
 
 // once runs a query in a read of its own.
-func (f *fixture) once(db *DB, q Query) (Rows, error) {
+func (f *fixture) once(db *sql.DB, q sql.Query) (sql.Rows, error) {
 	s, err := db.Read(f.Context())
 	if err != nil {
-		return Rows{}, err
+		return sql.Rows{}, err
 	}
 	defer s.Close()
 	return s.Query(f.Context(), q)
 }
 
 // want checks the cells that a read yields, as cells prints them.
-func (f *fixture) want(db *DB, text, values, want string) {
+func (f *fixture) want(db *sql.DB, text, values, want string) {
 	f.Helper()
 	rows, err := f.once(db, f.query(text, values))
 	if got := cells(rows); err != nil || got != want {
@@ -183,7 +186,7 @@ func (f *fixture) want(db *DB, text, values, want string) {
 }
 
 // cells prints values as JSON, with | between columns and a space between rows.
-func cells(rows Rows) string {
+func cells(rows sql.Rows) string {
 	var lines []string
 	for _, row := range rows.Rows {
 		var line []string
@@ -207,9 +210,9 @@ func codeOf(err error) tool.Code {
 	return ""
 }
 
-func refusalOf(err error) Refusal {
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
+func refusalOf(err error) sql.Refusal {
+	if refusal, ok := errors.AsType[*sql.Refusal](err); ok {
 		return *refusal
 	}
-	return Refusal{}
+	return sql.Refusal{}
 }

@@ -11,12 +11,12 @@ import (
 
 // inspector is what a dialect can find out without running a catalog's statement.
 type inspector interface {
-	// plan prepares a statement, as a read would if reading is set.
-	plan(ctx context.Context, statement *sqltext.Statement, values value.Object, reading bool) (Plan, error)
-	// powers lists all that the login may do, reading too. It may leave the session in another role.
-	powers(ctx context.Context) ([]Privilege, error)
-	// tableQuery yields `keyed` and `rolls_back` for :schema, :table and :column.
-	tableQuery() string
+	// Plan prepares a statement, as a read would if reading is set.
+	Plan(ctx context.Context, statement *sqltext.Statement, values value.Object, reading bool) (Plan, error)
+	// Powers lists all that the login may do, reading too. It may leave the session in another role.
+	Powers(ctx context.Context) ([]Privilege, error)
+	// TableQuery yields `keyed` and `rolls_back` for :schema, :table and :column.
+	TableQuery() string
 }
 
 // Use is one thing that is done to one table, sequence or routine.
@@ -41,7 +41,7 @@ type Plan struct {
 
 // Inspection is a connection that asks about statements, and runs none of them.
 type Inspection struct {
-	conn    conn
+	conn    Conn
 	dialect sqltext.Dialect
 }
 
@@ -52,20 +52,20 @@ func (db *DB) Inspect(ctx context.Context) (*Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Inspection{conn: c.conn, dialect: db.Dialect()}, nil
+	return &Inspection{conn: c.Conn, dialect: db.Dialect()}, nil
 }
 
 // Close ends the connection.
-func (i *Inspection) Close() { i.conn.close() }
+func (i *Inspection) Close() { i.conn.Close() }
 
 // Plan prepares a query's statement. Its values give only their types. If the
 // statement is at fault, the error is a *Refusal and the Inspection can go on.
 func (i *Inspection) Plan(ctx context.Context, q Query, reading bool) (Plan, error) {
-	plan, err := i.conn.plan(ctx, q.Statement, q.Values, reading)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.in("08", "40", "53", "55P03", "57", "58") {
+	plan, err := i.conn.Plan(ctx, q.Statement, q.Values, reading)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.In("08", "40", "53", "55P03", "57", "58") {
 		return plan, errors.New(refusal.Message) // The server is at fault.
 	}
-	if rollbackErr := i.conn.rollback(ctx); err == nil {
+	if rollbackErr := i.conn.Rollback(ctx); err == nil {
 		err = rollbackErr
 	}
 	return plan, err
@@ -73,7 +73,7 @@ func (i *Inspection) Plan(ctx context.Context, q Query, reading bool) (Plan, err
 
 // Beyond lists what the login may do besides the needs. Ask it last.
 func (i *Inspection) Beyond(ctx context.Context, needs []Use) ([]Privilege, error) {
-	all, err := i.conn.powers(ctx)
+	all, err := i.conn.Powers(ctx)
 	return slices.DeleteFunc(all, func(p Privilege) bool { return slices.Contains(needs, p.Use) }), err
 }
 
@@ -99,17 +99,17 @@ type Table struct {
 
 // Table describes a table that exists. Its names are plain ones, and schema may be empty.
 func (i *Inspection) Table(ctx context.Context, schema, table, column string) (Table, error) {
-	statement, err := sqltext.Parse(i.dialect, i.conn.tableQuery())
+	statement, err := sqltext.Parse(i.dialect, i.conn.TableQuery())
 	if err != nil {
 		return Table{}, err
 	}
 	names := value.Object{{Name: "schema", Value: value.String(schema)}, {Name: "table", Value: value.String(table)}, {Name: "column", Value: value.String(column)}}
-	if err := i.conn.beginRead(ctx); err != nil {
+	if err := i.conn.BeginRead(ctx); err != nil {
 		return Table{}, err
 	}
-	into := collector{ctx: ctx, room: messageSlack}
-	_, err = i.conn.run(ctx, request{Template: statement.Whole(), values: names}, &into)
-	if err := errors.Join(err, i.conn.rollback(ctx)); err != nil {
+	into := Collector{ctx: ctx, room: MessageSlack}
+	_, err = i.conn.Run(ctx, Request{Template: statement.Whole(), Values: names}, &into)
+	if err := errors.Join(err, i.conn.Rollback(ctx)); err != nil {
 		return Table{}, err
 	}
 	// A query without FROM yields exactly one row.
@@ -120,6 +120,6 @@ func (i *Inspection) Table(ctx context.Context, schema, table, column string) (T
 
 // RefusesLogin reports whether a server answered a connection by turning down its user, password or database.
 func RefusesLogin(err error) bool {
-	refusal, ok := errors.AsType[*Refusal](mysqlError(postgresError(err)))
-	return ok && refusal.in("28", "3D", "42")
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.In("28", "3D", "42")
 }

@@ -1,11 +1,11 @@
-package sql
+package sql_test
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -39,14 +39,14 @@ func TestEachWayToWriteOnMySQLIsRefusedAndItsFixWorks(t *testing.T) {
 		t.Cleanup(func() { run("DROP ROLE IDLE") })
 	}
 	f.dsn = mariadb(t).DSN(f.name+"reader", "p@ss/word", f.name)
-	db := f.open(ProvenReadOnly)
+	db := f.open(sql.ProvenReadOnly)
 	f.want(db, "SELECT count(*) FROM customers", "", "4") // The proof leaves the default role active.
 
-	db = f.open(ProvenReadOnly)
+	db = f.open(sql.ProvenReadOnly)
 	for _, way := range ways {
 		run(way[0])
 		err := db.Check(t.Context())
-		writable, ok := errors.AsType[*WritableError](err)
+		writable, ok := errors.AsType[*sql.WritableError](err)
 		if !ok || !strings.Contains(err.Error(), way[1]) || strings.Contains(err.Error(), "IDENTIFIED") {
 			t.Fatalf("%s: got %v, want a WritableError with %q", way[0], err, way[1])
 		}
@@ -65,31 +65,10 @@ func TestMySQLGrantsToAnotherAccountAreFound(t *testing.T) {
 	name := f.name + "reader"
 	f.exec(strings.ReplaceAll("CREATE USER R@localhost, R@'%'; GRANT SELECT ON orders TO R@localhost; GRANT INSERT ON "+f.name+".* TO R@'%'", "R@", name+"@"))
 	f.dsn = mariadb(t).DSN(name, "", f.name)
-	if _, err := f.write(f.open(ReadWrite)).Query(t.Context(), f.query("INSERT INTO orders VALUES (1, 1)", "")); err != nil {
+	if _, err := f.write(f.open(sql.ReadWrite)).Query(t.Context(), f.query("INSERT INTO orders VALUES (1, 1)", "")); err != nil {
 		t.Fatalf("the other account's grant does not apply: %v", err)
 	}
-	if err := f.open(ProvenReadOnly).Check(t.Context()); !errors.As(err, new(*WritableError)) {
+	if err := f.open(sql.ProvenReadOnly).Check(t.Context()); !errors.As(err, new(*sql.WritableError)) {
 		t.Errorf("got %v, want a WritableError", err)
 	}
-}
-
-func FuzzMySQLGrant(f *testing.F) {
-	for _, name := range []string{"a", "x ON y TO z", "a`, SELECT (`b", "') WITH GRANT OPTION\n"} {
-		f.Add(name)
-	}
-	f.Fuzz(func(t *testing.T, name string) {
-		parseMySQLGrant(name)
-		n := "`" + strings.ReplaceAll(name, "`", "``") + "`"
-		line := func(form string) mysqlGrant {
-			g, _ := parseMySQLGrant(strings.ReplaceAll(form, "#", n))
-			return g
-		}
-		g := line("GRANT SELECT (#, #), INSERT ON #.# TO #@# IDENTIFIED BY PASSWORD '*00'")
-		if len(g.writes()) != 1 || g.privileges[1] != "INSERT" || g.object != n+"."+n || g.grantee != n+"@"+n {
-			t.Fatalf("got %+v", g)
-		}
-		if g := line("GRANT #@#,# TO #"); !slices.Equal(g.roles, []string{n + "@" + n, n}) || len(g.writes()) > 0 {
-			t.Fatalf("got %+v", g)
-		}
-	})
 }

@@ -1,4 +1,4 @@
-package sql
+package sql_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -19,7 +20,7 @@ func (f *fixture) awaitNoStatements() {
 
 func TestMySQLTypes(t *testing.T) {
 	f := newMySQL(t)
-	db := f.open(ReadOnly)
+	db := f.open(sql.ReadOnly)
 	document := `"{\"n\": 9007199254740993}"` // MariaDB's JSON is text.
 	if mariadb(t).IsMySQL {
 		document = `{"n":9007199254740993}`
@@ -58,7 +59,7 @@ func TestMySQLComparesExactly(t *testing.T) {
 	f.exec(`CREATE TABLE near (id integer, price decimal(38,10), serial bigint unsigned, at datetime(6));
 		INSERT INTO near VALUES (1, 1234567890123456789012345678.0123456789, 18446744073709551615, '2024-01-02 01:00:00.5'),
 			(2, 1234567890123456789012345678.0123456788, 18446744073709551614, '2024-01-02 03:00:00.5')`)
-	db := f.open(ReadOnly)
+	db := f.open(sql.ReadOnly)
 	for _, c := range [][2]string{
 		{"price = :x", "1234567890123456789012345678.0123456789"},
 		{"price = :x", `"1234567890123456789012345678.0123456789"`},
@@ -82,7 +83,7 @@ func TestMySQLIgnoresTheServersHabits(t *testing.T) {
 	f := newMySQL(t)
 	f.dsn = fmt.Sprintf("root@tcp(%s)/%s?charset=latin1&parseTime=true&tinyInt1IsBool=true&columnsWithAlias=true&sql_select_limit=1&sql_mode=%s",
 		mariadb(t).Addr(), f.name, url.QueryEscape("'ANSI,NO_BACKSLASH_ESCAPES'"))
-	db := f.open(ReadWrite)
+	db := f.open(sql.ReadWrite)
 	f.want(db, `SELECT "a\":x", 'b\':x', char_length(:x), DATE '2024-01-02' # :y`, `{"x":"😀"}`, `"a\":x"|"b':x"|1|"2024-01-02"`)
 	f.want(db, "SELECT id FROM customers WHERE id < 3", "", "1 2")
 
@@ -108,7 +109,7 @@ func TestMySQLStopsAStatementWhosePageIsFull(t *testing.T) {
 	f := newMySQL(t)
 	q := f.query(f.endless()+"SELECT 1 AS n FROM numbers LIMIT 9000000000000", "")
 	q.Offset, q.Limit = 5, 2
-	s := f.read(f.open(ReadOnly))
+	s := f.read(f.open(sql.ReadOnly))
 	if rows, err := s.Query(t.Context(), q); err != nil || cells(rows) != "1 1" || !rows.More {
 		t.Errorf("got %s, more %t, %v", cells(rows), rows.More, err)
 	}
@@ -116,17 +117,4 @@ func TestMySQLStopsAStatementWhosePageIsFull(t *testing.T) {
 	if rows, err := s.Query(t.Context(), f.query("SELECT count(*) FROM customers", "")); err != nil || cells(rows) != "4" {
 		t.Errorf("the next statement: got %s, %v", cells(rows), err)
 	}
-}
-
-func FuzzMySQLDSN(f *testing.F) {
-	f.Add("p@ss/w:rd?#%", "u:p@tcp(host)/d?strict=1")
-	f.Fuzz(func(t *testing.T, password, anything string) {
-		dsn := url.URL{Scheme: "mysql", User: url.UserPassword("u", password), Host: "[::1]", Path: "/d"}
-		if got, err := mysqlConfig(dsn.String()); err != nil || got.Passwd != password || got.Addr != "[::1]:3306" || got.DBName != "d" {
-			t.Fatalf("got %+v, %v", got, err)
-		}
-		if got, err := mysqlConfig(anything); err == nil && (got.MultiStatements || got.AllowAllFiles || !got.ClientFoundRows) {
-			t.Fatalf("got %+v", got)
-		}
-	})
 }

@@ -1,14 +1,15 @@
-package sql
+package sql_test
 
 import (
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 func TestALastQueryEndsItsSnapshot(t *testing.T) {
 	f := newPostgres(t)
-	db := f.open(ReadWrite)
+	db := f.open(sql.ReadWrite)
 	last := f.query("SELECT set_config('postern.left', 'behind', false), current_setting('transaction_read_only')", "")
 	last.Last = true
 	// The first read has the statement still to prepare.
@@ -31,7 +32,7 @@ func TestALastQueryEndsItsSnapshot(t *testing.T) {
 
 func TestAFailedLastQueryLeavesItsConnectionSound(t *testing.T) {
 	f := newPostgres(t)
-	db := f.open(ReadOnly)
+	db := f.open(sql.ReadOnly)
 	for _, c := range []struct{ values, want string }{{`{"n":1}`, "6"}, {`{"n":0}`, ""}, {`{"n":2}`, "3"}, {`{"n":3}`, "2"}} {
 		q := f.query("SELECT 6 / :n", c.values)
 		q.Last = true
@@ -53,7 +54,7 @@ func TestPostgresTimestamps(t *testing.T) {
 		"12026-01-02 03:04:05+00":      "12026-01-02 03:04:05+00",
 		"-infinity":                    "-infinity",
 	} {
-		if got := decodeTimestamp([]byte(text)); got != want {
+		if got := sql.DecodeTimestamp([]byte(text)); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}

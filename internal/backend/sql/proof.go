@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/backend"
 )
 
 // proofLife lets a burst of new connections share one proof.
@@ -41,13 +43,16 @@ func (e *WritableError) Error() string {
 	return text.String()
 }
 
-// privileges is what a dialect finds out about a login.
-type privileges struct {
-	login  string
-	writes []Privilege
-	// doubts are privileges that a stock database gives everyone, and that a
+// Unwrap gives backend.ErrUnfit.
+func (*WritableError) Unwrap() error { return backend.ErrUnfit }
+
+// Privileges is what a dialect finds out about a login.
+type Privileges struct {
+	Login  string
+	Writes []Privilege
+	// Doubts are privileges that a stock database gives everyone, and that a
 	// read-only transaction keeps from changing anything.
-	doubts []Privilege
+	Doubts []Privilege
 }
 
 // proof remembers the last DSN that was proved.
@@ -73,24 +78,24 @@ func (p *proof) remember(dsn string, until time.Time) {
 func (p *proof) forget() { p.remember("", time.Time{}) }
 
 // prove refuses a new connection whose login can write.
-func (db *DB) prove(ctx context.Context, c conn, dsn string) error {
+func (db *DB) prove(ctx context.Context, c Conn, dsn string) error {
 	started := db.now()
 	if db.options.Access != ProvenReadOnly || db.proof.covers(dsn, started) {
 		return nil
 	}
-	found, err := c.privileges(ctx)
+	found, err := c.Privileges(ctx)
 	if err != nil {
 		return fmt.Errorf("prove the login read-only: %w", err)
 	}
-	if len(found.writes) > 0 {
+	if len(found.Writes) > 0 {
 		db.proof.forget()
-		return &WritableError{Login: found.login, Privileges: found.writes}
+		return &WritableError{Login: found.Login, Privileges: found.Writes}
 	}
 	db.proof.remember(dsn, started.Add(proofLife))
 	db.proof.warned.Do(func() {
-		for _, doubt := range found.doubts {
+		for _, doubt := range found.Doubts {
 			db.options.Logger.WarnContext(ctx, "a read login has a privilege that only its read-only transactions hold back",
-				"login", found.login, "privilege", doubt.Can, "fix", doubt.Fix)
+				"login", found.Login, "privilege", doubt.Can, "fix", doubt.Fix)
 		}
 	})
 	return nil

@@ -1,4 +1,4 @@
-package sql
+package sql_test
 
 import (
 	"bytes"
@@ -7,19 +7,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // reader makes a login that can only SELECT, as docs/databases.md does.
-func (f *fixture) reader() (name string, login func(*Options)) {
+func (f *fixture) reader() (name string, login func(*sql.Options)) {
 	name = f.name + "_reader"
 	f.exec("CREATE ROLE " + name + " LOGIN NOINHERIT; REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT SELECT ON ALL TABLES IN SCHEMA public TO " + name)
-	return name, func(o *Options) { o.DSN = fixed(postgres(f.T).DSN(name, f.name)) }
+	return name, func(o *sql.Options) { o.DSN = fixed(postgres(f.T).DSN(name, f.name)) }
 }
 
 func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
@@ -27,7 +26,7 @@ func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
 	reader, login := f.reader()
 	names := strings.NewReplacer("READER", reader, "OTHER", f.name+"_other", "THIS", f.name, "another_role", "postgres")
 	f.exec(names.Replace("CREATE ROLE OTHER; GRANT OTHER TO READER; CREATE SEQUENCE counter; GRANT pg_read_all_data TO READER"))
-	db := f.open(ProvenReadOnly, login)
+	db := f.open(sql.ProvenReadOnly, login)
 	for _, c := range [][2]string{
 		{"ALTER ROLE READER SUPERUSER", "SUPERUSER"},
 		{"ALTER ROLE OTHER SUPERUSER", "SUPERUSER"},
@@ -58,7 +57,7 @@ func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
 	} {
 		f.exec(names.Replace(c[0]))
 		err := db.Check(t.Context())
-		writable, ok := errors.AsType[*WritableError](err)
+		writable, ok := errors.AsType[*sql.WritableError](err)
 		if !ok || !strings.Contains(err.Error(), c[1]) {
 			t.Fatalf("%s: got %v, want a WritableError with %q", c[0], err, c[1])
 		}
@@ -75,13 +74,11 @@ func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
 func TestTheProofIsMadeAgain(t *testing.T) {
 	f := newPostgres(t)
 	reader, login := f.reader()
-	db := f.open(ProvenReadOnly, login)
-	var elapsed atomic.Int64
-	db.now = func() time.Time { return time.Now().Add(time.Duration(elapsed.Load())) }
+	db := f.open(sql.ProvenReadOnly, login)
 	f.want(db, "SELECT count(*) FROM customers", "", "4")
 	f.exec("GRANT INSERT ON orders TO " + reader)
-	elapsed.Store(int64(connectionLife))
-	if _, err := db.Read(t.Context()); !errors.As(err, new(*WritableError)) {
+	db.Age()
+	if _, err := db.Read(t.Context()); !errors.As(err, new(*sql.WritableError)) {
 		t.Errorf("after a connection's life: got %v, want a WritableError", err)
 	}
 }
@@ -90,10 +87,10 @@ func TestAProofDoesNotCoverARotatedDSN(t *testing.T) {
 	f := newPostgres(t)
 	reader, _ := f.reader()
 	dsn := postgres(t).DSN(reader, f.name)
-	db := f.open(ProvenReadOnly, func(o *Options) { o.DSN = func() (string, error) { return dsn, nil } })
+	db := f.open(sql.ProvenReadOnly, func(o *sql.Options) { o.DSN = func() (string, error) { return dsn, nil } })
 	f.read(db)
 	dsn = f.dsn
-	if _, err := db.Read(t.Context()); !errors.As(err, new(*WritableError)) {
+	if _, err := db.Read(t.Context()); !errors.As(err, new(*sql.WritableError)) {
 		t.Errorf("got %v, want a WritableError", err)
 	}
 }
@@ -103,7 +100,7 @@ func TestStockPrivilegesWarnOnceAndChangeNothing(t *testing.T) {
 	f.exec("CREATE FUNCTION purge() RETURNS void SECURITY DEFINER LANGUAGE sql AS 'DELETE FROM customers'")
 	_, login := f.reader()
 	var log bytes.Buffer
-	db := f.open(ProvenReadOnly, login, func(o *Options) { o.Logger = slog.New(slog.NewTextHandler(&log, nil)) })
+	db := f.open(sql.ProvenReadOnly, login, func(o *sql.Options) { o.Logger = slog.New(slog.NewTextHandler(&log, nil)) })
 	if err := errors.Join(db.Check(t.Context()), db.Check(t.Context())); err != nil {
 		t.Fatal(err)
 	}
@@ -138,11 +135,11 @@ func TestAReadCannotWrite(t *testing.T) {
 			attempts = append(attempts, "COMMIT", "ATTACH '"+f.dsn+"' AS again", "VACUUM INTO '"+copied+"'",
 				"END; VACUUM INTO '"+copied+"'", "PRAGMA query_only = 0; DELETE FROM customers")
 		}
-		for _, access := range []Access{ReadOnly, ReadWrite} {
+		for _, access := range []sql.Access{sql.ReadOnly, sql.ReadWrite} {
 			db := f.open(access)
 			for _, text := range attempts {
 				s := f.read(db)
-				if _, err := s.run(f.Context(), request{Template: sqltext.Template{Text: []string{text}}}, window{}); err == nil {
+				if err := s.RunUnread(f.Context(), text); err == nil {
 					f.Errorf("access %d: %s ran", access, text)
 				}
 				s.Close()
@@ -155,7 +152,7 @@ func TestAReadCannotWrite(t *testing.T) {
 		if _, err := os.Stat(copied); err == nil {
 			f.Error("a read wrote a copy of the database")
 		}
-		if _, err := f.open(ReadOnly).Begin(f.Context(), "BEGIN"); err == nil {
+		if _, err := f.open(sql.ReadOnly).Begin(f.Context(), "BEGIN"); err == nil {
 			f.Error("a read-only DB began a write")
 		}
 	})

@@ -1,4 +1,4 @@
-package sql
+package sql_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -14,7 +15,7 @@ import (
 
 func TestBinding(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db := f.open(ReadOnly)
+		db := f.open(sql.ReadOnly)
 		for _, c := range []struct{ where, values, want string }{
 			{"id = :x", `{"x":9007199254740993}`, "9007199254740993"},
 			{"id = :x", `{"x":9007199254740992}`, ""},
@@ -56,7 +57,7 @@ func TestBinding(t *testing.T) {
 
 func TestAnyTextIsFoundInAListThatHoldsIt(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db, q := f.open(ReadOnly), f.query("SELECT :x WHERE :x IN (:list) AND concat(:x, '!') NOT IN (:list)", "")
+		db, q := f.open(sql.ReadOnly), f.query("SELECT :x WHERE :x IN (:list) AND concat(:x, '!') NOT IN (:list)", "")
 		rapid.Check(f.T, func(t *rapid.T) {
 			text := rapid.StringOf(rapid.RuneFrom([]rune("\"'\\{},;:$? \n\tNULé😀"))).Draw(t, "text")
 			q.Values = value.Object{{Name: "x", Value: value.String(text)}, {Name: "list", Value: value.Strings([]string{"a", text})}}
@@ -70,7 +71,7 @@ func TestAnyTextIsFoundInAListThatHoldsIt(t *testing.T) {
 
 func TestPagesAddUpToTheWhole(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db := f.open(ReadOnly)
+		db := f.open(sql.ReadOnly)
 		rapid.Check(f.T, func(t *rapid.T) {
 			q := f.query(rapid.SampledFrom([]string{
 				numbers + "SELECT n FROM numbers ORDER BY n DESC; -- latest first",
@@ -103,7 +104,7 @@ func TestPagingHappensInTheDatabase(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
 		q := f.query(f.endless()+"SELECT 1 AS n, 1 AS n, 0 AS n_2 FROM numbers", "")
 		q.Offset, q.Limit = 5, 1
-		rows, err := f.once(f.open(ReadOnly), q)
+		rows, err := f.once(f.open(sql.ReadOnly), q)
 		if got, want := string(value.JSON(rows.Rows)), `[{"n":1,"n_3":1,"n_2":0}]`; err != nil || got != want || !rows.More {
 			f.Errorf("got %s, more %t, %v; want %s and more", got, rows.More, err, want)
 		}
@@ -112,7 +113,7 @@ func TestPagingHappensInTheDatabase(t *testing.T) {
 
 func TestTotal(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		endless, s := f.endless(), f.read(f.open(ReadOnly))
+		endless, s := f.endless(), f.read(f.open(sql.ReadOnly))
 		for _, c := range []struct{ text, values, sums, want string }{
 			{numbers + "SELECT n FROM numbers", `{"n":10000}`, "", "10000 false {}"},
 			{endless + "SELECT n FROM numbers", "", "", "10000 true {}"},
@@ -138,7 +139,7 @@ func TestTotal(t *testing.T) {
 
 func TestReplyLimit(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db := f.open(ReadOnly, func(o *Options) { o.Limits.ReplyBytes = 1000 })
+		db := f.open(sql.ReadOnly, func(o *sql.Options) { o.Limits.ReplyBytes = 1000 })
 		// The fourth row passes the limit on one message too.
 		values := fmt.Sprintf(`{"n":5,"text":%q,"huge":%q}`, strings.Repeat("a", 400), strings.Repeat("a", 2<<20))
 		q := f.query(numbers+"SELECT CASE n WHEN 4 THEN :huge ELSE :text END AS text FROM numbers", values)
@@ -185,7 +186,7 @@ func TestChangesAreCountedAndNeverPaged(t *testing.T) {
 			changes = append(changes, change{"CREATE TABLE notes (id integer)", 0, 0},
 				change{"WITH two AS (VALUES (1), (2)) INSERT INTO notes SELECT * FROM two", 2, 0})
 		}
-		s := f.write(f.open(ReadWrite))
+		s := f.write(f.open(sql.ReadWrite))
 		for _, c := range changes {
 			q := f.query(c.text, "")
 			q.Limit = 1

@@ -33,7 +33,7 @@ type Session struct {
 // Read begins a read-only snapshot transaction, which Close rolls back.
 func (db *DB) Read(ctx context.Context) (*Session, error) {
 	s := &Session{db: db, movable: true}
-	if err := s.start(ctx, func(c conn) error { return c.beginRead(ctx) }); err != nil {
+	if err := s.start(ctx, func(c Conn) error { return c.BeginRead(ctx) }); err != nil {
 		return nil, explain(ctx, err)
 	}
 	return s, nil
@@ -46,7 +46,7 @@ func (db *DB) Begin(ctx context.Context, statements ...string) (*Session, error)
 		return nil, explain(ctx, errors.New("the database was opened for reading alone"))
 	}
 	s := &Session{db: db, writes: true}
-	if err := s.start(ctx, func(c conn) error { return c.begin(ctx, statements) }); err != nil {
+	if err := s.start(ctx, func(c Conn) error { return c.Begin(ctx, statements) }); err != nil {
 		return nil, explain(ctx, err)
 	}
 	return s, nil
@@ -76,7 +76,7 @@ func (s *Session) finish(ctx context.Context, statement string) (certain bool, e
 		return true, explain(ctx, ctx.Err())
 	}
 	s.over = errFinished
-	if certain, err = s.held.Value().finish(ctx, statement); err != nil {
+	if certain, err = s.held.Value().Finish(ctx, statement); err != nil {
 		return certain, explain(ctx, s.blameConnection(err))
 	}
 	return true, nil
@@ -99,7 +99,7 @@ func (s *Session) Close() {
 
 // start takes a connection and runs first on it, passing over connections that
 // died in the pool.
-func (s *Session) start(ctx context.Context, first func(conn) error) (err error) {
+func (s *Session) start(ctx context.Context, first func(Conn) error) (err error) {
 	for {
 		if s.held, err = s.db.acquire(ctx); err != nil {
 			return err
@@ -118,27 +118,27 @@ func (s *Session) start(ctx context.Context, first func(conn) error) (err error)
 
 func (s *Session) stale(ctx context.Context, err error) bool {
 	c := s.held.Value()
-	return c.rested && c.broken() && ctx.Err() == nil && !isUnfit(err)
+	return c.rested && c.Broken() && ctx.Err() == nil && !IsUnfit(err)
 }
 
 func (s *Session) blameConnection(err error) error {
-	if err != nil && s.held.Value().broken() {
+	if err != nil && s.held.Value().Broken() {
 		return fmt.Errorf("%w: %w", errNoConnection, err)
 	}
 	return err
 }
 
 // run executes a statement, and keeps the rows in the window.
-func (s *Session) run(ctx context.Context, r request, keep window) (Rows, error) {
+func (s *Session) run(ctx context.Context, r Request, keep window) (Rows, error) {
 	if s.over != nil {
 		return Rows{}, explain(ctx, s.over)
 	}
 	var rows Rows
-	err := s.use(ctx, func(c conn) error {
-		into := collector{ctx: ctx, skip: keep.skip, limit: keep.limit, room: s.db.options.Limits.ReplyBytes}
-		changed, err := c.run(ctx, r, &into)
-		if err == nil && s.writes && c.broken() {
-			return errTooLarge // The page was cut short, at the cost of the transaction.
+	err := s.use(ctx, func(c Conn) error {
+		into := Collector{ctx: ctx, skip: keep.skip, limit: keep.limit, room: s.db.options.Limits.ReplyBytes}
+		changed, err := c.Run(ctx, r, &into)
+		if err == nil && s.writes && c.Broken() {
+			return ErrTooLarge // The page was cut short, at the cost of the transaction.
 		}
 		rows = into.result(changed)
 		return err
@@ -149,21 +149,21 @@ func (s *Session) run(ctx context.Context, r request, keep window) (Rows, error)
 	}
 	// A row too long to be received ends its page and its connection. The rest
 	// of the read goes on in a new snapshot.
-	s.movable = !s.writes && s.held.Value().broken()
+	s.movable = !s.writes && s.held.Value().Broken()
 	return rows, nil
 }
 
 // use runs f on the session's connection, or on another if that one proves
 // dead and the session is movable.
-func (s *Session) use(ctx context.Context, f func(conn) error) error {
-	if c := s.held.Value(); !s.movable || !c.broken() {
+func (s *Session) use(ctx context.Context, f func(Conn) error) error {
+	if c := s.held.Value(); !s.movable || !c.Broken() {
 		if err := f(c); err == nil || !s.movable || !s.stale(ctx, err) {
 			return s.blameConnection(err)
 		}
 	}
 	s.release()
-	return s.start(ctx, func(c conn) error {
-		if err := c.beginRead(ctx); err != nil {
+	return s.start(ctx, func(c Conn) error {
+		if err := c.BeginRead(ctx); err != nil {
 			return err
 		}
 		return f(c)
@@ -176,10 +176,10 @@ func (s *Session) release() {
 	}
 	held, c := s.held, s.held.Value()
 	s.held = nil
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
 	defer cancel()
-	reusable := !c.broken() && c.rollback(ctx) == nil && !c.broken()
-	s.doubt = c.doubt()
+	reusable := !c.Broken() && c.Rollback(ctx) == nil && !c.Broken()
+	s.doubt = c.Doubt()
 	if !reusable {
 		held.Destroy()
 		return

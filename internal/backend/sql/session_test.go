@@ -1,4 +1,4 @@
-package sql
+package sql_test
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/tool"
@@ -28,7 +29,7 @@ func TestRefusalsTeachAndLeakNothing(t *testing.T) {
 			uniqueName = "customers.id"
 			f.exec("CREATE TRIGGER keep BEFORE DELETE ON customers BEGIN SELECT RAISE(ROLLBACK, 'customers stay'); END")
 		}
-		db := f.open(ReadWrite)
+		db := f.open(sql.ReadWrite)
 		for _, c := range []struct {
 			text              string
 			code              tool.Code
@@ -45,7 +46,7 @@ func TestRefusalsTeachAndLeakNothing(t *testing.T) {
 			s := f.write(db)
 			_, err := s.Query(f.Context(), f.query(c.text, `{"x":"sensitive"}`))
 			refusal := refusalOf(err)
-			if codeOf(err) != c.code || refusal.Message == "" || !refusal.in(c.state) || !strings.Contains(refusal.Constraint, c.constraint) {
+			if codeOf(err) != c.code || refusal.Message == "" || !refusal.In(c.state) || !strings.Contains(refusal.Constraint, c.constraint) {
 				f.Fatalf("%+v: got %+v in %v", c, refusal, err)
 			}
 			if strings.Contains(tool.AsError(err).Message, "customers") || strings.Contains(err.Error(), "sensitive") {
@@ -68,7 +69,7 @@ func TestAReadIsOneSnapshot(t *testing.T) {
 		if f.dialect == sqltext.SQLite {
 			f.exec("PRAGMA journal_mode = WAL")
 		}
-		db, q := f.open(ReadOnly), f.query("SELECT id FROM customers", "")
+		db, q := f.open(sql.ReadOnly), f.query("SELECT id FROM customers", "")
 		s := f.read(db)
 		if _, err := s.Query(f.Context(), q); err != nil {
 			f.Fatal(err)
@@ -84,7 +85,7 @@ func TestAReadIsOneSnapshot(t *testing.T) {
 
 func TestChangedSchema(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db := f.open(ReadOnly)
+		db := f.open(sql.ReadOnly)
 		f.exec("CREATE TABLE a (x integer); CREATE TABLE b (x integer); INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)")
 		for _, want := range []string{"1", "1|null"} {
 			s := f.read(db)
@@ -104,7 +105,7 @@ func TestChangedSchema(t *testing.T) {
 
 func TestDeadlineStopsTheStatement(t *testing.T) {
 	onEachDialect(t, func(f *fixture) {
-		db := f.open(ReadOnly)
+		db := f.open(sql.ReadOnly)
 		for _, endless := range []string{"SELECT max(n) FROM numbers", "SELECT n FROM numbers WHERE n = 1"} {
 			f.want(db, "SELECT 1", "", "1")
 			q := f.query(f.endless()+endless, "")
@@ -139,8 +140,8 @@ func TestMySQLRestart(t *testing.T) {
 }
 
 func checkRestart(f *fixture, stop, start func(testing.TB)) {
-	reads, writes := f.open(ReadOnly), f.open(ReadWrite)
-	for _, s := range []*Session{f.read(reads), f.read(reads), f.read(reads), f.write(writes), f.write(writes)} {
+	reads, writes := f.open(sql.ReadOnly), f.open(sql.ReadWrite)
+	for _, s := range []*sql.Session{f.read(reads), f.read(reads), f.read(reads), f.write(writes), f.write(writes)} {
 		s.Close()
 	}
 	stop(f.T)
@@ -156,8 +157,8 @@ func checkRestart(f *fixture, stop, start func(testing.TB)) {
 
 func TestPostgresDropsEvictedStatements(t *testing.T) {
 	f := newPostgres(t)
-	db, q := f.open(ReadOnly), f.query("SELECT 1", "")
-	for q.Limit = 1; q.Limit < maxPrepared+20; q.Limit++ {
+	db, q := f.open(sql.ReadOnly), f.query("SELECT 1", "")
+	for q.Limit = 1; q.Limit < sql.MaxPrepared+20; q.Limit++ {
 		if _, err := f.once(db, q); err != nil {
 			t.Fatal(err)
 		}
@@ -197,9 +198,9 @@ func TestBadDSN(t *testing.T) {
 		{sqltext.SQLite, junk, false},
 	} {
 		f := &fixture{T: t, dialect: c.dialect, dsn: c.dsn}
-		db := f.open(ReadWrite)
+		db := f.open(sql.ReadWrite)
 		err := db.Check(t.Context())
-		if _, config := errors.AsType[*ConfigError](err); err == nil || config != c.config || strings.Contains(err.Error(), "hunter2") {
+		if _, config := errors.AsType[*sql.ConfigError](err); err == nil || config != c.config || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: Check gave %v", c, err)
 		}
 		if _, err := db.Read(t.Context()); codeOf(err) != tool.Unavailable || strings.Contains(err.Error(), "hunter2") {

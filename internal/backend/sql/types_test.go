@@ -1,10 +1,10 @@
-package sql
+package sql_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/backend/sql"
 )
 
 const anID = "123e4567-e89b-12d3-a456-426614174000"
@@ -15,7 +15,7 @@ func TestPostgresTypes(t *testing.T) {
 		ALTER DATABASE ` + f.name + ` SET DateStyle = 'German'; ALTER DATABASE ` + f.name + ` SET TimeZone = 'Asia/Kolkata';
 		ALTER DATABASE ` + f.name + ` SET bytea_output = 'escape'; ALTER DATABASE ` + f.name + ` SET extra_float_digits = -3;
 		ALTER DATABASE ` + f.name + ` SET standard_conforming_strings = off;`)
-	db := f.open(ReadOnly)
+	db := f.open(sql.ReadOnly)
 	deep := strings.Repeat("[", 65) + strings.Repeat("]", 65)
 	for _, c := range [][2]string{
 		{"'" + anID + "'::uuid, ARRAY['" + anID + "'::uuid]", `"` + anID + `"|["` + anID + `"]`},
@@ -36,7 +36,7 @@ func TestPostgresTypes(t *testing.T) {
 
 func TestPostgresTypesParametersAsLiterals(t *testing.T) {
 	f := newPostgres(t)
-	db := f.open(ReadOnly)
+	db := f.open(sql.ReadOnly)
 	for _, c := range [][3]string{
 		{"date '2024-01-31' - :x", `{"x":30}`, `"2024-01-01"`},
 		{"current_date > current_date - :x", `{}`, "null"},
@@ -52,7 +52,7 @@ func TestPostgresTypesParametersAsLiterals(t *testing.T) {
 	}
 
 	// Preparing again must not cost a transaction its earlier work.
-	s := f.write(f.open(ReadWrite))
+	s := f.write(f.open(sql.ReadWrite))
 	if _, err := s.Query(t.Context(), f.query("INSERT INTO orders VALUES (1, 1)", "")); err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +68,7 @@ func TestSQLiteTypes(t *testing.T) {
 		INSERT INTO kinds VALUES ('{"n":9007199254740993}', 1, '2024-01-02', '2024-01-02 03:04:05+02:00', x'00ff', '7'),
 			('{oops', 2, 'soon', 1700000000, NULL, '12345678901234567890123');
 		CREATE VIRTUAL TABLE pages USING fts5(body); INSERT INTO pages VALUES ('late fees')`)
-	db := f.open(ProvenReadOnly)
+	db := f.open(sql.ProvenReadOnly)
 	const want = `{"n":9007199254740993}|true|"2024-01-02"|"2024-01-02T01:04:05Z"|bytes(00ff)|"7" "{oops"|2|"soon"|1700000000|null|"12345678901234567890123"`
 	f.want(db, "SELECT * FROM kinds", "", want)
 	f.want(db, "SELECT * FROM (SELECT * FROM kinds LIMIT 5) LIMIT 5", "", want)
@@ -76,23 +76,8 @@ func TestSQLiteTypes(t *testing.T) {
 	f.want(db, "SELECT :x, :y", `{"x":12345678901234567890123,"y":0.1234567890123456789}`, `"12345678901234567890123"|"0.1234567890123456789"`)
 	f.want(db, "SELECT count(*) FROM kinds WHERE digits IN (:x)", `{"x":[7,12345678901234567890123]}`, "2")
 	f.want(db, "SELECT body FROM pages WHERE pages MATCH :x", `{"x":"fees"}`, `"late fees"`)
-	if _, err := f.once(db, f.query("SELECT "+resumeFunction+"(x'00')", "")); err == nil {
+	if _, err := f.once(db, f.query("SELECT postern_resume(x'00')", "")); err == nil {
 		t.Error("a catalog's SQL used Postern's own function")
 	}
 	f.want(db, "SELECT name FROM pragma_table_info('orders')", "", `"id" "customer"`)
-}
-
-func FuzzDecodeArray(f *testing.F) {
-	for _, seed := range []string{`{{1,NULL},{"a\"",b}}`, "[0:1]={a,b}", "{", `{"\`, "{,}"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		if got := decodeArray(text, ',', decodeText); got == nil {
-			t.Fatal("an array became NULL")
-		}
-		want := value.List{value.String(text), nil}
-		if got := decodeArray(arrayText(want), ',', decodeText); !value.Equal(got, want) {
-			t.Fatalf("got %s, want %s", value.JSON(got), value.JSON(want))
-		}
-	})
 }

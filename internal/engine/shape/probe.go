@@ -16,7 +16,7 @@ import (
 func (s shaper) mayBeCapped(fetched value.List) bool {
 	earlier := s.page.number - 1
 	wereFull := earlier > 0 && s.page.offset-s.page.skip >= earlier*s.page.size
-	isRemote := func(step *catalog.Step) bool { return step.HTTP != nil || step.MCP != nil }
+	isRemote := func(step *catalog.Step) bool { return step.Request != nil && step.Credential.Service.Backend.Remote }
 	return len(fetched) > 0 && !wereFull && s.Tool.ReadOnly && slices.ContainsFunc(s.Tool.Steps, isRemote)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/writers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/engine"
@@ -13,12 +14,25 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
+// ReceiptsDDL returns the SQL that creates a table of receipts.
+func ReceiptsDDL(dialect, table string) (string, error) { return writers.ReceiptsDDL(dialect, table) }
+
+// ReceiptOf names the table in which the tool's effect leaves a receipt, or is empty.
+func ReceiptOf(t *catalog.Tool) string { return receiptName(t.Effect.Credential) }
+
+func receiptName(c *catalog.Credential) string {
+	if c.Service.Receipts == "" {
+		return ""
+	}
+	return c.String() + " " + c.Service.Receipts
+}
+
 // ByReceipt settles an SQL write by the table that ReceiptOf named at the time.
 func (r *Runner) ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome {
 	for credential, w := range r.writers {
-		if d, isSQL := w.(database); isSQL && receiptName(credential) == receipt {
-			status, err := d.receipts.settle(ctx, operationID)
-			return operation.Outcome{Status: status, Err: err}
+		if settler, ok := w.(backend.Settler); ok && receiptName(credential) == receipt {
+			status, err := settler.Settle(ctx, operationID)
+			return operation.Outcome{Status: statuses[status], Err: err}
 		}
 	}
 	return operation.Outcome{Status: operation.Unknown, Err: fmt.Errorf("the catalog no longer has the receipts %q", receipt)}

@@ -3,12 +3,18 @@ package effect
 import (
 	"database/sql"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/spec"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+	"github.com/postern-mcp/postern/internal/backend/writers"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -49,12 +55,17 @@ func TestVersion1ReceiptsStillSettle(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			d := database{db: openLedger(t, dialect, restore(t, string(script))).db}
-			credential := &catalog.Credential{Name: "clerk", Service: &catalog.Service{Name: "shop", Receipts: "postern_receipts"}}
-			if d.receipts, err = newReceipts(d.db, credential.Service.Receipts); err != nil {
+			credential := &catalog.Credential{
+				Name:    "clerk",
+				Service: &catalog.Service{Name: "shop", Type: catalog.Type(dialect), Service: spec.Service{Receipts: "postern_receipts"}},
+				Login:   &sqlspec.Login{Dialect: dialect, DSN: setting.Literal(restore(t, string(script)), setting.Origin{})},
+			}
+			writer, err := writers.New(credential, nil, backend.Options{Logger: slog.New(slog.DiscardHandler)})
+			if err != nil {
 				t.Fatal(err)
 			}
-			runner := Runner{writers: map[*catalog.Credential]writer{credential: d}}
+			defer writer.Close()
+			runner := Runner{writers: map[*catalog.Credential]backend.Writer{credential: writer}}
 			for id, want := range map[string]operation.Status{
 				"op_6kejbeibxkyya3qowt6ccb4l63": operation.Succeeded, "op_r32jfzkvjivbl4habyxcd5js4w": operation.Failed, "op_absent": operation.Failed,
 			} {

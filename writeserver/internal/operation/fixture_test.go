@@ -152,7 +152,7 @@ func (c call) tool(t *testing.T) *catalog.Tool {
 	}
 	change := &catalog.Tool{
 		Tool: tool.Tool{Name: "change"}, Args: schema, Timeout: timeout, Duplicates: catalog.Duplicates{Window: window},
-		Effect: &catalog.Credential{Service: &catalog.Service{}}, Plan: catalog.Plan{Behaviour: "b", Resendable: c.sealed},
+		Effect: &catalog.Effect{Credential: &catalog.Credential{Service: &catalog.Service{}}}, Plan: catalog.Plan{Behaviour: "b", Resendable: c.sealed},
 	}
 	if c.lock != "" {
 		change.Locks = []*expr.Template{expr.Plain(c.lock)}

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/postern-mcp/postern/internal/backend/mcp/mcpspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/internal/value"
@@ -66,10 +67,10 @@ func TestAnyTextComesBackAsText(t *testing.T) {
 		tool := loaded.ReadTools()[0]
 		published, _ := value.Parse(tool.Args.InputSchema(), value.DefaultLimits())
 		argument := published.(value.Object).Get("properties").(value.Object)[0].Value.(value.Object)
-		sent, _ := tool.Steps[0].MCP.Args.Optional(t.Context(), nil)
+		sent, _ := tool.Steps[0].Request.(*mcpspec.Request).Args.Optional(t.Context(), nil)
 		got := value.List{
 			value.String(tool.Description), argument.Get("description"), argument.Get("enum").(value.List)[0],
-			value.String(tool.Steps[0].MCP.Tool), sent.(value.Object).Get("fixed"),
+			value.String(tool.Steps[0].Request.(*mcpspec.Request).Tool), sent.(value.Object).Get("fixed"),
 		}
 		if want := value.Strings([]string{plain, plain, plain, text, text}); !value.Equal(got, want) {
 			t.Fatalf("got %s, want %s, from:\n%s", value.JSON(got), value.JSON(want), result.Catalog)

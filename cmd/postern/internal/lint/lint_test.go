@@ -47,7 +47,9 @@ func TestStatements(t *testing.T) {
 	wantRules(t, onRead, "", "sql: SELECT * FROM t, returns: {kind: one, fields: [id]}", "sql: SELECT * FROM t, returns: {kind: one, at: steps.last.row.id}")
 	wantRules(t, onWrite, "", "sql: null, steps: [{sql: SELECT * FROM t FOR UPDATE}, {sql: DELETE FROM t}]")
 	wantRules(t, onWrite, rule.SelectStar, "sql: DELETE FROM t RETURNING *", "preview: {sql: SELECT * FROM t}")
-	wantRules(t, onWrite, rule.ChangeUnderRead, "preview: {sql: SELECT id FROM t FOR UPDATE}")
+	wantRules(t, onWrite, "", "preview: {sql: SELECT id FROM t FOR UPDATE}")
+	wantRules(t, onWrite, rule.ChangeUnderRead, `preview: {sql: "SELECT nextval('s') FROM t FOR UPDATE"}`)
+	wantRules(t, "credentials: {clerk: {dsn: {env: CLERK}}}\n"+onWrite, rule.ChangeUnderRead, "preview: {credential: clerk, sql: SELECT id FROM t FOR UPDATE}")
 	if check(t, fmt.Sprintf(query, "SELECT lo_create(0)")).Catalog == nil {
 		t.Error("a query that calls a changing function does not load, so no test can show that the database stops it")
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
@@ -29,9 +31,9 @@ func (r *Report) checkReply(t, part *catalog.Tool, shaping *yamldoc.Node) {
 	}
 	// An `at` that builds an object has chosen its fields.
 	shaped := returns.Fields != nil || strings.Contains(shaping.Get("at").RawText(), "{")
-	if step.SQL == nil {
-		hasBody := step.MCP != nil || (step.HTTP != nil && step.HTTP.Method != http.MethodDelete && step.HTTP.Method != http.MethodHead)
-		if hasBody && !shaped {
+	query, isSQL := step.Request.(*sqlspec.Request)
+	if !isSQL {
+		if hasBody(step) && !shaped {
 			r.warn(t.Written, rule.UnshapedReply, cmp.Or(shaping, t.Written.Key), "list what the task needs under `fields`, in `returns` or the `preview`",
 				"%s passes on all that the backend sends, which costs tokens and shows any field that is added later", t.Name)
 		}
@@ -42,10 +44,17 @@ func (r *Report) checkReply(t, part *catalog.Tool, shaping *yamldoc.Node) {
 		r.warn(t.Written, rule.SelectStar, sql.At(traits.Star), "name the columns that the task needs",
 			"* shows the model every column, and any that is added later")
 	}
-	if traits.Unordered && returns.Kind == catalog.List && !step.SQL.Statement.Changes() {
+	if traits.Unordered && returns.Kind == catalog.List && !query.Statement.Changes() {
 		r.warn(t.Written, rule.UnorderedList, sql, "add an ORDER BY that ends in a unique column, or `kind: one` if there is one row",
 			"this list has no order, so its first page is arbitrary and later ones may skip or repeat rows")
 	}
+}
+
+func hasBody(step *catalog.Step) bool {
+	if request, isHTTP := step.Request.(*httpspec.Request); isHTTP {
+		return request.Method != http.MethodDelete && request.Method != http.MethodHead
+	}
+	return step.Request != nil && step.Credential.Service.Backend.Remote
 }
 
 // sourceOf returns the request whose reply is the result, or nil if it is made of none.
@@ -68,5 +77,5 @@ func picks(at *expr.Expr, id string) bool {
 
 func inspect(step *catalog.Step) (*yamldoc.Node, sqltext.Traits) {
 	sql := step.Written().Get("sql")
-	return sql, sqltext.Inspect(sqltext.Dialect(step.Credential.Service.Type), sql.RawText())
+	return sql, sqltext.Inspect(sqltext.Dialect(step.Credential.Service.Type), sql.RawText(), step.Guards)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
@@ -35,7 +36,7 @@ func (r *Report) checkCallers() {
 func (r *Report) checkWriteCredentials(s *catalog.Service) {
 	writes := slices.DeleteFunc(slices.Clone(s.Tools), func(t *catalog.Tool) bool { return t.ReadOnly })
 	if len(writes) < leastSharing || writes[0].Effect == nil ||
-		slices.ContainsFunc(writes, func(t *catalog.Tool) bool { return t.Effect != writes[0].Effect }) {
+		slices.ContainsFunc(writes, func(t *catalog.Tool) bool { return t.Effect.Credential != writes[0].Effect.Credential }) {
 		return
 	}
 	shared := writes[0].Effect
@@ -52,7 +53,7 @@ func (r *Report) checkWriteCredentials(s *catalog.Service) {
 // these, and leave it to the read-only transaction to refuse or undo them.
 func (r *Report) checkSideEffects(t *catalog.Tool) {
 	for _, step := range t.AllSteps() {
-		if step.SQL == nil || step.InEffect {
+		if _, isSQL := step.Request.(*sqlspec.Request); !isSQL || step.Effect != nil {
 			continue
 		}
 		if sql, traits := inspect(step); traits.SideEffect != "" {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/drivers"
 	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -81,21 +82,21 @@ func credentialsOf(c *catalog.Catalog) []*credential {
 
 func (c *credential) check(ctx context.Context) {
 	c.options.ProveReadOnly = slices.ContainsFunc(c.steps, func(s step) bool { return s.tool.ReadOnly })
-	probe, err := backend.NewProbe(c.Credential, c.options)
+	driver, err := drivers.New(c.Credential, c.options)
 	if err != nil {
 		c.add(Unchecked, "setting-missing", fmt.Sprintf("%s was not checked: %v", c, err), "give this process the settings of the server that uses it")
 		return
 	}
-	defer probe.Close()
+	defer driver.Close()
 	switch {
-	case c.Service.Type.IsSQL():
-		c.checkDatabase(ctx, probe)
+	case c.Service.Backend.Database:
+		c.checkDatabase(ctx, driver)
 	case c.Service.Type == catalog.Upstream:
-		c.checkUpstream(ctx, probe.Upstream())
+		c.checkUpstream(ctx, driver.(*upstream.Client))
 	case c.Service.Type == catalog.HTTPAPI:
 		c.pass("the settings of %s resolve; an HTTP API is sent no request", c)
 	default:
-		if err := probe.Check(ctx); err != nil {
+		if err := driver.Check(ctx); err != nil {
 			c.unreached(err)
 		} else {
 			c.pass("the folder of %s opens", c)

@@ -9,8 +9,11 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/drivers"
 	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlwrite"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
@@ -25,18 +28,18 @@ type database struct {
 	refused, prepared int
 }
 
-func (c *credential) checkDatabase(ctx context.Context, probe backend.Probe) {
-	if err := c.inspectDatabase(ctx, probe); err != nil {
+func (c *credential) checkDatabase(ctx context.Context, driver backend.Driver) {
+	if err := c.inspectDatabase(ctx, driver); err != nil {
 		c.unreached(err)
 	}
 }
 
 // inspectDatabase's error is what ended the check.
-func (c *credential) inspectDatabase(ctx context.Context, probe backend.Probe) error {
-	if err := c.proveReadLogin(ctx, probe); err != nil {
+func (c *credential) inspectDatabase(ctx context.Context, driver backend.Driver) error {
+	if err := c.proveReadLogin(ctx, driver); err != nil {
 		return err
 	}
-	db, err := backend.OpenDatabase(c.Credential, sqldb.ReadOnly, c.options)
+	db, err := sqldb.OpenAs(drivers.Databases[c.Service.Type], c.Credential, sqldb.ReadOnly, c.options)
 	if err != nil {
 		return err
 	}
@@ -54,7 +57,7 @@ func (c *credential) inspectDatabase(ctx context.Context, probe backend.Probe) e
 	if d.prepared > 0 {
 		c.pass("%s prepares %s", c, terminal.Count(d.prepared, "statement"))
 	}
-	if c.Service.Receipts != "" && slices.ContainsFunc(c.steps, func(s step) bool { return s.InEffect }) {
+	if c.Service.Receipts != "" && slices.ContainsFunc(c.steps, func(s step) bool { return s.Effect != nil }) {
 		if err := d.checkReceipts(ctx); err != nil {
 			return err
 		}
@@ -66,11 +69,11 @@ func (c *credential) inspectDatabase(ctx context.Context, probe backend.Probe) e
 }
 
 // proveReadLogin makes the read server's own proof, if that server uses the login.
-func (c *credential) proveReadLogin(ctx context.Context, probe backend.Probe) error {
+func (c *credential) proveReadLogin(ctx context.Context, driver backend.Driver) error {
 	if !c.options.ProveReadOnly {
 		return nil
 	}
-	err := probe.Check(ctx)
+	err := driver.Check(ctx)
 	if writable, ok := errors.AsType[*sqldb.WritableError](err); ok {
 		can, fix := describe(writable.Privileges)
 		c.add(Error, "read-login", fmt.Sprintf("the read server will refuse %s, since it %s", c, can), fix)
@@ -84,22 +87,24 @@ func (c *credential) proveReadLogin(ctx context.Context, probe backend.Probe) er
 
 func (d *database) checkStep(ctx context.Context, s step) error {
 	at := d.at(s, "sql")
-	if s.SQL == nil {
+	if s.Go != nil {
 		d.unseen = append(d.unseen, "the Go function of "+s.tool.Name)
 		at.add(Unchecked, "statement-unchecked", "the statements of "+s.tool.Name+" are in a Go function", "cover them with the program's own tests")
 		return nil
 	}
-	plan, refusal, err := d.plan(ctx, samples(s), !s.InEffect)
+	// A preview that locks rows is planned as it runs in the write.
+	reading := s.Effect == nil && !(s.Guards && s.Request.(*sqlspec.Request).Statement.Locks())
+	plan, refusal, err := d.plan(ctx, samples(s), reading)
 	switch {
 	case err != nil:
 		return err
 	case refusal != nil:
 		at.add(Error, "statement-refused", fmt.Sprintf("the database refuses this statement of %s under %s: %s", s.tool.Name, d, refusal.Message), remedy(refusal))
 		return nil
-	case !s.InEffect && plan.Writes != "":
+	case reading && plan.Writes != "":
 		at.add(Error, "read-writes", fmt.Sprintf("this statement of %s runs in a read-only transaction, which will refuse it, as %s", s.tool.Name, plan.Writes),
 			"take that out, or make it a step of a write tool's effect")
-	case !s.InEffect && plan.Unseen != nil:
+	case s.Effect == nil && plan.Unseen != nil:
 		at.add(Warning, rule.ReadMayWrite, fmt.Sprintf("%s calls %s, which is volatile, and fails if that writes", s.tool.Name, strings.Join(plan.Unseen, " and ")),
 			"declare it STABLE if it only reads")
 	case plan.Shallow:
@@ -140,7 +145,7 @@ func (d *database) checkReceipts(ctx context.Context) error {
 	name := d.Service.Receipts
 	at := notes{d.report, d.Service.Written.Keys.Get("receipts").Place()}
 	fix := fmt.Sprintf("make it as `postern ddl receipts --dialect %s --table %s` does, and let the login SELECT and INSERT", d.Service.Type, name)
-	insert, find, err := backend.ReceiptStatements(sqltext.Dialect(d.Service.Type), name)
+	insert, find, err := sqlwrite.ReceiptStatements(sqltext.Dialect(d.Service.Type), name)
 	if err != nil {
 		return err
 	}
@@ -158,12 +163,12 @@ func (d *database) checkReceipts(ctx context.Context) error {
 		schema, bare = "", name
 	}
 	table, err := within(ctx, func(ctx context.Context) (sqldb.Table, error) {
-		return d.inspection.Table(ctx, schema, bare, backend.ReceiptKey)
+		return d.inspection.Table(ctx, schema, bare, sqlwrite.ReceiptKey)
 	})
 	switch {
 	case err != nil:
 	case !table.Keyed:
-		at.add(Error, "receipts", "the table of receipts would take one "+backend.ReceiptKey+" twice, since that is not its primary key", fix)
+		at.add(Error, "receipts", "the table of receipts would take one "+sqlwrite.ReceiptKey+" twice, since that is not its primary key", fix)
 	case !table.RollsBack:
 		at.add(Error, "receipts", "the table of receipts would keep a row that is rolled back", fix)
 	default:

@@ -119,7 +119,9 @@ func TestDatabases(t *testing.T) {
 		"wrong type":         {on: "postgres", read: "SELECT id FROM orders WHERE status = :id", want: refused, words: "operator"},
 		"a bound number":     {on: "postgres", write: "INSERT INTO payments (order_id) SELECT generate_series(:n, :n)", words: "no more"},
 
-		"a preview locks": {on: servers, preview: "SELECT status FROM orders WHERE id = :id FOR UPDATE", want: "error read-writes", line: 16},
+		"a preview locks": {on: servers, preview: "SELECT status FROM orders WHERE id = :id FOR UPDATE", words: "no more"},
+		"a read locks":    {on: servers, setUp: "GRANT UPDATE ON orders TO READER", read: "SELECT id FROM orders FOR UPDATE", want: "error read-login, error read-writes"},
+		"may not lock":    {on: "postgres", setUp: "GRANT SELECT ON salaries TO WRITER", preview: "SELECT cents FROM salaries FOR SHARE", want: noNeeds, words: "grant the login", line: 16},
 		"a read draws":    {on: "postgres", read: "SELECT nextval('payments_id_seq')", want: "error read-writes", words: "sequence"},
 		"a read's function": {on: "postgres", setUp: fmt.Sprintf(logs, "integer"), read: "SELECT logs()",
 			want: "warning read-may-write", words: "logs"},

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -11,17 +12,18 @@ import (
 // types its parameters. A bind's type is known only in a call, so it is left
 // open at first, and then taken for a number.
 func samples(s step) []sqldb.Query {
+	request := s.Request.(*sqlspec.Request)
 	var arguments, binds value.Object
 	for _, argument := range s.tool.Written.Keys.Get("args").Entries() {
 		schema, _ := argument.Value.Value().(value.Object)
 		arguments = append(arguments, value.Field{Name: argument.Name, Value: sample(schema)})
 	}
-	for _, bind := range s.SQL.Binds {
+	for _, bind := range request.Binds {
 		binds = append(binds, value.Field{Name: bind.Name, Value: value.Int(1)})
 	}
-	guesses := []sqldb.Query{{Statement: s.SQL.Statement, Values: arguments}}
+	guesses := []sqldb.Query{{Statement: request.Statement, Values: arguments}}
 	if binds != nil {
-		guesses = append(guesses, sqldb.Query{Statement: s.SQL.Statement, Values: slices.Concat(arguments, binds)})
+		guesses = append(guesses, sqldb.Query{Statement: request.Statement, Values: slices.Concat(arguments, binds)})
 	}
 	return guesses
 }

@@ -7,14 +7,16 @@ import (
 	"strings"
 
 	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
+	"github.com/postern-mcp/postern/internal/backend/mcp/mcpspec"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 )
 
 // checkUpstream holds each step against the upstream's list of tools.
 func (c *credential) checkUpstream(ctx context.Context, client *upstream.Client) {
 	for _, s := range c.steps {
+		call := s.Request.(*mcpspec.Request)
 		verdict, err := within(ctx, func(ctx context.Context) (upstream.Verdict, error) {
-			return client.Vet(ctx, upstream.Call{Tool: s.MCP.Tool, Pin: s.MCP.Pin, Safe: s.Safe}, !s.InEffect)
+			return client.Vet(ctx, upstream.Call{Tool: call.Tool, Pin: call.Pin, Safe: s.Safe}, s.Effect == nil)
 		})
 		switch at := c.at(s, "mcp"); {
 		case err != nil:
@@ -23,10 +25,10 @@ func (c *credential) checkUpstream(ctx context.Context, client *upstream.Client)
 		case verdict.Problem != "":
 			why, fix := whyAndFix(verdict.Problem)
 			at.add(Error, "upstream-tool", fmt.Sprintf("%s would be unavailable, as %s", s.tool.Name, why), cmp.Or(fix, "have the upstream correct its list"))
-		case s.MCP.Pin == "":
-			at.add(Warning, rule.Unpinned, fmt.Sprintf("%s would not notice a change in the upstream's tool %q", s.tool.Name, s.MCP.Tool), "add `pin: "+verdict.Pin+"`")
+		case call.Pin == "":
+			at.add(Warning, rule.Unpinned, fmt.Sprintf("%s would not notice a change in the upstream's tool %q", s.tool.Name, call.Tool), "add `pin: "+verdict.Pin+"`")
 		default:
-			c.pass("%s: the upstream's tool %q has the pin %s", s.tool.Name, s.MCP.Tool, verdict.Pin)
+			c.pass("%s: the upstream's tool %q has the pin %s", s.tool.Name, call.Tool, verdict.Pin)
 		}
 	}
 }

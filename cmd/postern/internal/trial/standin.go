@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
+	"github.com/postern-mcp/postern/internal/backend/mcp/mcpspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/server"
@@ -60,16 +62,18 @@ func (s *standIn) takeOver(t *catalog.Tool) {
 	replaced := map[*catalog.Credential]*catalog.Credential{}
 	for _, step := range t.AllSteps() {
 		named := step.Credential
-		if named == nil || !named.Service.Type.TakesReplies() {
+		if named == nil || !named.Service.Backend.Remote {
 			continue
 		}
-		if step.MCP != nil {
-			step.MCP.Pin, s.upstreamTools[step.MCP.Tool] = "", true
+		if call, isMCP := step.Request.(*mcpspec.Request); isMCP {
+			call.Pin, s.upstreamTools[call.Tool] = "", true
 		}
 		replaced[named] = cmp.Or(replaced[named], s.credentialFor(named))
 		step.Credential = replaced[named]
 	}
-	t.Effect = cmp.Or(replaced[t.Effect], t.Effect)
+	if t.Effect != nil {
+		t.Effect.Credential = cmp.Or(replaced[t.Effect.Credential], t.Effect.Credential)
+	}
 }
 
 func (s *standIn) credentialFor(named *catalog.Credential) *catalog.Credential {
@@ -77,8 +81,8 @@ func (s *standIn) credentialFor(named *catalog.Credential) *catalog.Credential {
 	if named.Service.Type == catalog.Upstream {
 		path = upstreamPath
 	}
-	service := &catalog.Service{Name: named.Service.Name, Type: named.Service.Type, URL: setting.Literal(s.origin+path, setting.Origin{})}
-	return &catalog.Credential{Service: service, Name: named.Name}
+	service := &catalog.Service{Name: named.Service.Name, Type: named.Service.Type, Backend: named.Service.Backend}
+	return &catalog.Credential{Service: service, Name: named.Name, Login: &httpspec.Login{URL: setting.Literal(s.origin+path, setting.Origin{})}}
 }
 
 // give sets the replies to the next call's requests.

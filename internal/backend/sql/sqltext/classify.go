@@ -56,31 +56,35 @@ func (t token) changesRows() bool { return t.is("INSERT", "UPDATE", "DELETE", "M
 
 // queryEffect finds the change in a statement that starts as a query.
 func (ts tokens) queryEffect() effect {
-	if ts.verbAfterWith().changesRows() {
+	if ts.verb().changesRows() || ts.changingWiths() != nil {
 		return changesRows
 	}
-	for i, t := range ts {
-		startsWithQuery := ts.at(i-1).is("(") && ts.at(i-2).is("AS", "MATERIALIZED")
-		followsInnerWith := ts.at(i-1).is(")") && t.depth > 0 && !ts.at(i+1).is(",", ")")
-		if ts.keyword(i, "INTO") || t.is("UPDATE", "DELETE") && (startsWithQuery || followsInnerWith) {
+	for i := range ts {
+		if ts.keyword(i, "INTO") {
 			return changesUncounted
 		}
 	}
 	return reads
 }
 
-// verbAfterWith returns the verb of the statement that a WITH clause leads to.
-func (ts tokens) verbAfterWith() token {
-	if !ts[0].is("WITH") {
-		return token{}
+// verb returns the statement's first word after any WITH clause.
+func (ts tokens) verb() token {
+	if ts.at(0).is("WITH") {
+		return ts.at(ts.afterWith())
 	}
+	return ts.at(0)
+}
+
+// afterWith returns where the statement starts that a WITH clause leads to, or -1.
+func (ts tokens) afterWith() int {
 	for i, t := range ts {
 		isName := ts.at(i-1).is("WITH", "RECURSIVE", ",")
-		if t.depth == 0 && !isName && (t.changesRows() || t.is("SELECT", "VALUES", "TABLE")) {
-			return t
+		starts := t.changesRows() || t.is("SELECT", "VALUES", "TABLE") || (t.is("(") && ts.at(i-1).is(")"))
+		if ts[0].is("WITH") && t.depth == ts[0].depth && !isName && starts {
+			return i
 		}
 	}
-	return token{}
+	return -1
 }
 
 // takesLimit errs towards false, since a subquery can always be paged.

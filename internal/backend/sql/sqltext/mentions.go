@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"slices"
+	"strings"
 )
 
 // Mention is a name in a statement, and a privilege that the statement may need on it.
@@ -10,15 +11,7 @@ type Mention struct{ Action, Schema, Name string }
 // Mentions is for a database that does not say what a statement needs. It errs
 // towards more: any word may be a table or a routine. Bare names are in upper case.
 func (s *Statement) Mentions() []Mention {
-	rules, _ := s.dialect.syntax()
-	text := s.whole.Render(func(int) string { return "NULL" })
-	ts, _ := lex(rules, text) // It was read once already.
-	name := func(t token) string {
-		if t.kind == quotedName {
-			return text[t.start+1 : t.end-1]
-		}
-		return t.text
-	}
+	text, ts := s.tokens()
 	verb, first, last := ts.targets()
 	var all []Mention
 	for i, t := range ts {
@@ -31,10 +24,10 @@ func (s *Statement) Mentions() []Mention {
 		}
 		var schema string
 		if ts.at(i - 1).is(".") {
-			schema = name(ts.at(i - 2))
+			schema = ts.at(i - 2).name(text)
 		}
 		for _, action := range actions {
-			all = append(all, Mention{action, schema, name(t)})
+			all = append(all, Mention{action, schema, t.name(text)})
 		}
 	}
 	return all
@@ -42,10 +35,7 @@ func (s *Statement) Mentions() []Mention {
 
 // targets returns what a statement does to rows, and the tokens between which it names their tables.
 func (ts tokens) targets() (actions []string, first, last int) {
-	verb := ts.at(0)
-	if verb.is("WITH") {
-		verb = ts.verbAfterWith()
-	}
+	verb := ts.verb()
 	first = slices.Index(ts, verb)
 	until := func(words ...string) int {
 		for i := first + 1; i < len(ts); i++ {
@@ -72,4 +62,29 @@ func (ts tokens) targets() (actions []string, first, last int) {
 	default:
 		return nil, 0, 0
 	}
+}
+
+// Functions names, in upper case, each word that the statement may be calling as a function.
+func (s *Statement) Functions() (names []string) {
+	text, ts := s.tokens()
+	for i, t := range ts {
+		if (t.kind == word || t.kind == quotedName) && ts.at(i+1).is("(") {
+			names = append(names, strings.ToUpper(t.name(text)))
+		}
+	}
+	return names
+}
+
+func (s *Statement) tokens() (text string, _ tokens) {
+	rules, _ := s.dialect.syntax()
+	text = s.whole.Render(func(int) string { return "NULL" })
+	ts, _ := lex(rules, text) // It was read once already.
+	return text, ts
+}
+
+func (t token) name(text string) string {
+	if t.kind == quotedName {
+		return text[t.start+1 : t.end-1]
+	}
+	return t.text
 }

@@ -23,6 +23,11 @@ type Statement struct {
 	unordered Template
 	// takesLimit is set when a LIMIT clause may follow the text.
 	takesLimit bool
+	// unlocked is whole without its lock clauses, and locks is set if it has any.
+	unlocked Template
+	locks    bool
+	// counting is set for a statement that changes rows in its WITH clause.
+	counting Template
 }
 
 // Parameter is one appearance of :name.
@@ -70,6 +75,19 @@ func Parse(d Dialect, text string) (*Statement, error) {
 	if s.effect, err = body.effect(); err != nil {
 		return nil, err
 	}
+	if opens := body.changingWiths(); opens != nil && s.CountsRows() {
+		if d != Postgres {
+			return nil, errorAt(body[opens[0]+1].start, "only PostgreSQL changes rows in a WITH clause; give this change a step of its own")
+		}
+		rewritten, err := body.countParts(text, opens)
+		if err != nil {
+			return nil, err
+		}
+		counting, _ := lex(rules, rewritten) // What was added is whole tokens.
+		s.counting = counting.template(rewritten)
+	}
+	unlocked, blanked := body.withoutLocks(text)
+	s.unlocked, s.locks = unlocked.template(blanked), len(unlocked) < len(body)
 	s.unordered = body.withoutOrder().template(text)
 	for _, t := range body {
 		if t.kind == parameter {
@@ -79,6 +97,9 @@ func Parse(d Dialect, text string) (*Statement, error) {
 	return s, nil
 }
 
+// Dialect is the kind of database that the statement was read for.
+func (s *Statement) Dialect() Dialect { return s.dialect }
+
 // Parameters lists every appearance of a parameter, in order.
 func (s *Statement) Parameters() []Parameter { return slices.Clone(s.parameters) }
 
@@ -87,5 +108,5 @@ func (s *Statement) Parameters() []Parameter { return slices.Clone(s.parameters)
 func (s *Statement) Changes() bool { return s.effect != reads }
 
 // CountsRows reports whether the statement changes rows and the database says
-// how many. It does not for CALL, DDL, or a SELECT over a data-changing WITH.
+// how many. It does not for CALL or DDL.
 func (s *Statement) CountsRows() bool { return s.effect == changesRows }

@@ -49,9 +49,15 @@ func (ts tokens) keyword(i int, words ...string) bool {
 // outermost returns the first of the keywords outside all brackets, or -1.
 func (ts tokens) outermost(words ...string) int {
 	for i, t := range ts {
-		if t.depth == 0 && ts.keyword(i, words...) {
+		if t.depth == ts[0].depth && ts.keyword(i, words...) {
 			return i
 		}
 	}
 	return -1
+}
+
+// inside returns the tokens between the bracket at open and the one that closes it.
+func (ts tokens) inside(open int) tokens {
+	length := slices.IndexFunc(ts[open+1:], func(t token) bool { return t.depth == ts[open].depth })
+	return ts[open+1 : open+1+length]
 }

@@ -13,13 +13,15 @@ type Traits struct {
 	SideEffectAt int
 }
 
-// Inspect takes a text that Parse accepts.
-func Inspect(d Dialect, text string) Traits {
+// Inspect takes a text that Parse accepts. With mayLock, a row lock is no side effect.
+func Inspect(d Dialect, text string, mayLock bool) Traits {
 	rules, _ := d.syntax()
 	ts, _ := lex(rules, text)
 	traits := Traits{Star: ts.star(), Unordered: ts.outermost("ORDER") < 0 && !ts.yieldsOneRow()}
 	for i, t := range ts {
-		if ts.locksRows(i, d) {
+		// MySQL's read-only transactions take shared locks.
+		isShared := d == MySQL && (t.is("LOCK") || ts.at(i+1).is("SHARE"))
+		if !mayLock && !isShared && ts.lockEnd(i) > i {
 			traits.SideEffect, traits.SideEffectAt = "this row lock", t.start
 		} else if d != SQLite && t.is(changingFunctions...) && ts.at(i+1).is("(") {
 			traits.SideEffect, traits.SideEffectAt = strings.ToLower(t.text)+"()", t.start
@@ -30,15 +32,6 @@ func Inspect(d Dialect, text string) Traits {
 
 var changingFunctions = strings.Fields(`NEXTVAL SETVAL LO_CREAT LO_CREATE LO_IMPORT LO_EXPORT LO_UNLINK LO_PUT LO_FROM_BYTEA
 	PG_NOTIFY PG_CANCEL_BACKEND PG_TERMINATE_BACKEND PG_ADVISORY_LOCK DBLINK_EXEC GET_LOCK`)
-
-// locksRows finds the locks that a read-only transaction refuses.
-func (ts tokens) locksRows(i int, d Dialect) bool {
-	next := ts.at(i + 1)
-	forKey := next.is("NO") && ts.at(i+2).is("KEY") || next.is("KEY") && ts.at(i+2).is("SHARE")
-	// In substring(name FROM 1 FOR share), that is a column.
-	forShare := d == Postgres && next.is("SHARE") && ts[i].depth == 0
-	return ts.keyword(i, "FOR") && (next.is("UPDATE") || forKey || forShare)
-}
 
 func (ts tokens) star() int {
 	outer, inner := -1, false

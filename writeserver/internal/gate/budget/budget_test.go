@@ -91,7 +91,7 @@ var sum, _ = expr.NewScope(expr.Fields{"args": expr.Any}).Expr("args.amount")
 
 func (b *books) check(hundredths, most int, per time.Duration) (*operation.Attempt, operation.Permit, error) {
 	schema, _ := args.Compile(nil, args.Added{}, value.DefaultLimits())
-	t := &catalog.Tool{Tool: tool.Tool{Name: "pay"}, Args: schema, Timeout: time.Second, Effect: &catalog.Credential{}}
+	t := &catalog.Tool{Tool: tool.Tool{Name: "pay"}, Args: schema, Timeout: time.Second, Effect: &catalog.Effect{Credential: &catalog.Credential{}}}
 	t.Budgets = []catalog.Budget{{Sum: sum, Counts: sum.String(), Max: decimal(most), Per: per}}
 	a := b.journal.Begin(b.Context(), t, operation.Command{Tool: t.Name, Input: engine.Input{
 		Arguments: value.Object{{Name: "amount", Value: decimal(hundredths)}, {Name: "n", Value: value.Int(len(b.writes))}},

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
-	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -23,9 +23,9 @@ func (r *request) sendHeader(p parameter) error {
 	}
 	switch {
 	case impliedHeaders[name]:
-	case !catalog.IsHeaderName(p.name) && p.required:
+	case !httpspec.IsHeaderName(p.name) && p.required:
 		return fmt.Errorf("it needs the header %q, which HTTP cannot carry", p.name)
-	case !catalog.IsHeaderName(p.name) || catalog.IsFramingHeader(p.name):
+	case !httpspec.IsHeaderName(p.name) || httpspec.IsFramingHeader(p.name):
 		r.draft.Notef("the header %s is left out: a tool cannot set it", p.name)
 	case strings.HasSuffix(name, "idempotencykey") && !r.reads():
 		r.headers.set(p.name, "operation.id")
@@ -51,7 +51,7 @@ func (r *request) sendCookies() {
 		case p.in != "cookie" || r.isLogin(p):
 		case !p.required:
 			r.draft.Notef("the cookie %s is left out: it is optional, and a tool keeps no cookies", p.name)
-		case !catalog.IsHeaderName(p.name) || !r.doc.outline(p.schema).isScalar() || r.login.is("header", "Cookie"):
+		case !httpspec.IsHeaderName(p.name) || !r.doc.outline(p.schema).isScalar() || r.login.is("header", "Cookie"):
 			r.draft.Notef("the cookie %s is left out: give it in a Cookie header or credential", p.name)
 		default:
 			p.schema = mapping("allOf", value.List{p.schema, cookieText})

@@ -1,0 +1,90 @@
+package httpspec
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/postern-mcp/postern/internal/backend/spec"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+)
+
+// Request is a step's request. Each tree may be nil.
+type Request struct {
+	Method                     string
+	Path                       *expr.Template
+	Query, Headers, JSON, Form expr.Tree
+}
+
+// Uses implements spec.Request.
+func (r *Request) Uses() []expr.Path {
+	return slices.Concat(r.Path.Uses(), spec.UsesOf(r.Query, r.Headers, r.JSON, r.Form))
+}
+
+// Change implements spec.Request.
+func (r *Request) Change() spec.Change {
+	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		return spec.Unlikely
+	}
+	return spec.Certain
+}
+
+// Span implements spec.Request.
+func (r *Request) Span(service string) (string, []attribute.KeyValue) {
+	return r.Method + " " + service, []attribute.KeyValue{attribute.String("http.request.method", r.Method)}
+}
+
+func loadRequest(step spec.Step) spec.Request {
+	n, scope := step.Need("http"), step.Scope
+	if n == nil {
+		return nil
+	}
+	n = n.Only("method", "path", "query", "headers", "json", "form", "safe")
+	h := &Request{
+		Method: yamldoc.OneOf(n.Get("method"), http.MethodGet,
+			http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
+			http.MethodOptions, http.MethodTrace),
+		Path:    loadPath(n.Need("path", "give the path under the service's url, such as /tickets"), scope),
+		Query:   spec.TemplatedMap(n.Get("query"), scope),
+		Headers: spec.TemplatedMap(n.Get("headers"), scope),
+		JSON:    spec.Templated(n.Get("json"), scope),
+		Form:    spec.TemplatedMap(n.Get("form"), scope),
+	}
+	if headers := n.Get("headers"); headers != nil {
+		// Entries refuses a single ${…} here, with which a caller could name a header.
+		for _, header := range headers.Entries() {
+			if strings.EqualFold(headerName(header.Key), "Authorization") {
+				header.Key.Errorf("a request presents its credential and no other login; declare this under `credentials`")
+			}
+		}
+	}
+	switch {
+	case h.JSON != nil && h.Form != nil:
+		n.Entry("form").Key.Errorf("a request has one body; keep `json` or `form`")
+	case (h.JSON != nil || h.Form != nil) && n.Get("method") == nil:
+		n.Errorf("a request with a body needs its `method`; write POST, PUT or PATCH")
+	}
+	if step.OnlyReads && !step.Safe && h.Change() == spec.Certain {
+		n.Get("method").Breaks(rule.ChangeUnderRead, "a read or a look-up sends only GET or HEAD; make it the effect of a write tool, or add `safe: true` if this %s changes nothing", h.Method)
+	}
+	return h
+}
+
+func loadPath(n *yamldoc.Node, scope *expr.Scope) *expr.Template {
+	path := config.Compiled(n, scope.Template)
+	if path == nil {
+		return nil
+	}
+	if !strings.HasPrefix(path.Parts()[0].Text, "/") {
+		n.Errorf("a path is under the service's url; start it with /")
+	}
+	if slices.ContainsFunc(path.Parts(), func(p expr.Part) bool { return strings.ContainsAny(p.Text, "?#") }) {
+		n.Errorf("a path has no ? or #; put the parameters under `query`")
+	}
+	return path
+}

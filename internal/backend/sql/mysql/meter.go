@@ -1,0 +1,48 @@
+package mysql
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+)
+
+// mysqlMeter breaks a connection on a row that is too long, which the driver
+// would read whole: up to a gigabyte.
+type mysqlMeter struct {
+	most int
+	// read counts from the last request or row.
+	read atomic.Int64
+}
+
+func (m *mysqlMeter) reset()        { m.read.Store(0) }
+func (m *mysqlMeter) tripped() bool { return m.read.Load() > int64(m.most) }
+
+func (m *mysqlMeter) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	opened, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return meteredConn{opened, m}, nil
+}
+
+type meteredConn struct {
+	net.Conn
+	meter *mysqlMeter
+}
+
+func (c meteredConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.meter.read.Add(int64(n)); c.meter.tripped() {
+		return 0, sql.ErrTooLarge
+	}
+	return n, err
+}
+
+func (c meteredConn) Write(p []byte) (int, error) {
+	if !c.meter.tripped() {
+		c.meter.reset()
+	}
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,134 @@
+package postgres
+
+import (
+	"context"
+	_ "embed" // for the inspection's SQL
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+var (
+	//go:embed locked.sql
+	postgresLocked string
+	//go:embed reads.sql
+	postgresReads string
+)
+
+const (
+	postgresSequences = `SELECT format('%I.%I', n.nspname, c.relname), has_sequence_privilege(c.oid, 'USAGE, UPDATE')
+		FROM unnest($1::text[]) AS named JOIN pg_class c ON c.oid = to_regclass(named) AND c.relkind = 'S'
+		JOIN pg_namespace n ON n.oid = c.relnamespace`
+	// A function that is not volatile cannot write.
+	postgresVolatile = `SELECT DISTINCT 'the function ' || p.proname, p.prosecdef FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+		WHERE p.proname = ANY($1::text[]) AND p.provolatile = 'v' AND l.lanname NOT IN ('internal', 'c')
+		AND p.pronamespace <> 'pg_catalog'::regnamespace ORDER BY 1`
+)
+
+// Plan explains the statement in a read-only transaction. That checks its
+// Privileges, and takes a lock on each table and view that it would use.
+func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values value.Object, reading bool) (sql.Plan, error) {
+	c.beginsRead = true
+	prepared, err := c.prepare(ctx, bindPostgres(sql.Request{Template: statement.Whole(), Values: values}))
+	if err != nil {
+		return sql.Plan{}, err
+	}
+	c.evicted = append(c.evicted, prepared.Name)
+	explain := "EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE " + prepared.Name
+	if n := len(prepared.slots); n > 0 {
+		explain += "(NULL" + strings.Repeat(", NULL", n-1) + ")"
+	}
+	// A plan for these NULLs would leave out whatever they make false.
+	results, err := c.query(ctx, "SET LOCAL plan_cache_mode = force_generic_plan", "SET LOCAL jit = off", explain, postgresLocked)
+	if refusal, ok := errors.AsType[*sql.Refusal](err); ok && refusal.In("23") {
+		return sql.Plan{Shallow: true}, nil // A parameter's domain takes no NULL.
+	}
+	if err != nil {
+		return sql.Plan{}, err
+	}
+	tree, err := readPostgresPlan(results[2].Rows[0][0])
+	if err != nil {
+		return sql.Plan{}, err
+	}
+	plan := sql.Plan{Writes: tree.writes, Shallow: !tree.planned}
+	for _, row := range results[3].Rows {
+		addLocked(&plan, tree, row)
+	}
+	if err := c.addSequences(ctx, &plan, tree.sequences, reading); err != nil {
+		return sql.Plan{}, err
+	}
+	functions, err := c.rowsFor(ctx, postgresVolatile, tree.functions)
+	for _, row := range functions {
+		if runsAsOwner := string(row[1]) == "t"; reading || !runsAsOwner {
+			plan.Unseen = append(plan.Unseen, string(row[0]))
+		}
+	}
+	return plan, err
+}
+
+// addLocked takes a row of postgres_locked.sql.
+func addLocked(p *sql.Plan, tree *postgresPlan, row [][]byte) {
+	name, table, mode, trigger := string(row[0]), [2]string{string(row[1]), string(row[2])}, string(row[3]), string(row[4])
+	actions := []string{"SELECT"}
+	switch own := tree.changes[table]; {
+	case mode == "RowShareLock":
+		actions = append(actions, "UPDATE") // FOR UPDATE and its kin take that privilege.
+	case mode != "RowExclusiveLock":
+	case own != nil:
+		actions = append(actions, own...)
+	default: // The plan names the table behind a view, and the parent of a partition.
+		for _, others := range tree.changes {
+			actions = append(actions, others...)
+		}
+	}
+	for _, action := range actions {
+		p.Needs = append(p.Needs, sql.Use{Action: action, Object: name})
+	}
+	if mode == "RowExclusiveLock" && trigger != "" {
+		p.Unseen = append(p.Unseen, "the trigger "+trigger)
+	}
+}
+
+// addSequences checks a privilege that the server asks for only when it draws a number.
+func (c *conn) addSequences(ctx context.Context, plan *sql.Plan, names []string, reading bool) error {
+	rows, err := c.rowsFor(ctx, postgresSequences, names)
+	for _, row := range rows {
+		if string(row[1]) != "t" && !reading {
+			return &sql.Refusal{SQLState: "42501", Message: fmt.Sprintf("permission denied for sequence %s", row[0])}
+		}
+		plan.Needs = append(plan.Needs, sql.Use{Action: "USAGE", Object: string(row[0])})
+	}
+	return err
+}
+
+func (c *conn) rowsFor(ctx context.Context, query string, names []string) ([][][]byte, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	result := c.wire.ExecParams(ctx, query, [][]byte{arrayText(value.Strings(names))}, nil, nil, nil).Read()
+	return result.Rows, refusalOf(result.Err)
+}
+
+func (c *conn) Powers(ctx context.Context) ([]sql.Privilege, error) {
+	found, err := c.Privileges(ctx)
+	if err != nil {
+		return nil, err
+	}
+	results, err := c.query(ctx, postgresReads)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(found.Writes, privilegesIn(results[0])), nil
+}
+
+func (*conn) TableQuery() string {
+	return `SELECT true AS rolls_back, EXISTS (
+		SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
+		WHERE i.indrelid = to_regclass(concat_ws('.', nullif(:schema::text, ''), :table::text)) AND a.attname = :column
+		AND i.indisunique AND i.indimmediate AND i.indnkeyatts = 1 AND i.indpred IS NULL) AS keyed`
+}

@@ -1,0 +1,178 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+const (
+	savepoint         = "SAVEPOINT postern"
+	releaseSavepoint  = "RELEASE postern"
+	rollbackSavepoint = "ROLLBACK TO postern"
+)
+
+func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
+	if !r.Apart {
+		return c.run(ctx, r, into)
+	}
+	c.opening = nil // So it runs under a savepoint, even as a write's first statement.
+	_, err := c.run(ctx, r, into)
+	if _, refused := errors.AsType[*sql.Refusal](err); refused && !c.Broken() {
+		err = cmp.Or(c.undo(ctx), err)
+	}
+	return 0, err
+}
+
+func (c *conn) run(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
+	bound := bindPostgres(r)
+	key := bound.key()
+	if statement, ok := c.prepared.Get(key); ok {
+		changed, err := c.execute(ctx, statement, bound, into)
+		if err == nil {
+			return changed, nil
+		}
+		// Any failure may come of a schema that changed since it was prepared.
+		c.prepared.Remove(key)
+		if !outdated(err) || into.Len() > 0 || c.Broken() {
+			return 0, err
+		}
+		if err := c.undo(ctx); err != nil {
+			return 0, err
+		}
+	}
+	statement, err := c.prepare(ctx, bound)
+	if err != nil {
+		return 0, err
+	}
+	c.prepared.Add(key, statement)
+	return c.execute(ctx, statement, bound, into)
+}
+
+// outdated reports whether preparing the statement again may cure err.
+func outdated(err error) bool {
+	refusal, ok := errors.AsType[*sql.Refusal](err)
+	return ok && refusal.In("0A000", "26000", "42") && !errors.Is(err, sql.ErrRaised)
+}
+
+// exchange makes one round trip that undo can take back. Send queues one
+// request, and receive gets its result. A read's first statement travels with
+// its BEGIN, a write's first alone, and any other under a savepoint.
+func (c *conn) exchange(ctx context.Context, endsRead bool, send func(*pgconn.Pipeline), receive func(result any) error) error {
+	pipeline := c.wire.StartPipeline(ctx)
+	alone := c.opening != nil
+	switch {
+	case alone:
+		send(pipeline)
+	case c.beginsRead:
+		pipeline.SendQueryParams(beginSnapshot, nil, nil, nil, nil)
+		send(pipeline)
+	default:
+		pipeline.SendQueryParams(savepoint, nil, nil, nil, nil)
+		send(pipeline)
+		pipeline.SendQueryParams(releaseSavepoint, nil, nil, nil, nil)
+	}
+	err := receiveOwn(pipeline, alone, receive)
+	if closeErr := pipeline.Close(); err == nil && !c.abandoned {
+		err = closeErr
+	}
+	if _, tooLong := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); tooLong {
+		return sql.ErrTooLarge
+	}
+	if err != nil {
+		return refusalOf(err)
+	}
+	if endsRead {
+		return nil // Any further statement begins a snapshot of its own.
+	}
+	c.beginsRead, c.opening = false, nil
+	if !c.Broken() && c.wire.TxStatus() != txOpen {
+		c.abandon()
+		return errors.New("the statement ended its transaction")
+	}
+	return nil
+}
+
+func receiveOwn(pipeline *pgconn.Pipeline, alone bool, receive func(result any) error) error {
+	if err := pipeline.Sync(); err != nil {
+		return err
+	}
+	result, err := pipeline.GetResults()
+	if err == nil && !alone {
+		result, err = pipeline.GetResults()
+	}
+	if err != nil {
+		return err
+	}
+	return receive(result)
+}
+
+// undo takes back an exchange that the server refused.
+func (c *conn) undo(ctx context.Context) error {
+	if c.beginsRead || c.opening != nil {
+		return c.exec(ctx, append([]string{"ROLLBACK"}, c.opening...)...)
+	}
+	return c.exec(ctx, rollbackSavepoint, releaseSavepoint)
+}
+
+func (c *conn) execute(ctx context.Context, statement *prepared, bound binding, into *sql.Collector) (changed int64, err error) {
+	into.Columns(statement.names)
+	// A read of one statement begins, runs and ends in one round trip.
+	ends := c.beginsRead && bound.Last
+	err = c.exchange(ctx, ends, func(pipeline *pgconn.Pipeline) {
+		pipeline.SendQueryPrepared(statement.Name, statement.arguments(bound), nil, nil)
+		if ends {
+			pipeline.SendQueryParams("ROLLBACK", nil, nil, nil, nil)
+		}
+	}, func(result any) error {
+		reader, ok := result.(*pgconn.ResultReader)
+		if !ok {
+			return errors.New("the server did not answer the statement")
+		}
+		tag, err := c.collect(reader, statement, into)
+		if bound.CountsRows {
+			changed = tag.RowsAffected()
+		}
+		return err
+	})
+	return changed, err
+}
+
+func (c *conn) collect(reader *pgconn.ResultReader, statement *prepared, into *sql.Collector) (pgconn.CommandTag, error) {
+	for wanted := true; wanted && reader.NextRow(); {
+		var err error
+		if wanted, err = statement.addRow(reader.Values(), into); err != nil {
+			c.abandon()
+			return pgconn.CommandTag{}, err
+		}
+	}
+	tag, err := reader.Close()
+	if _, tooLong := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); tooLong {
+		c.abandon()
+		return tag, into.Overflow()
+	}
+	return tag, err
+}
+
+func (p *prepared) addRow(cells [][]byte, into *sql.Collector) (bool, error) {
+	if len(cells) != len(p.decoders) {
+		return false, errors.New("a row does not have the statement's columns")
+	}
+	size, nested := 0, 0
+	for _, cell := range cells {
+		size, nested = size+len(cell), nested+admission.Parsed(cell)
+	}
+	return into.Add(size, nested, func(i int) value.Value {
+		if cells[i] == nil {
+			return nil
+		}
+		return p.decoders[i](cells[i])
+	})
+}

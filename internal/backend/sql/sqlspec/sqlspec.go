@@ -1,0 +1,53 @@
+// Package sqlspec declares the keys of a database's service, credentials and steps.
+package sqlspec
+
+import (
+	"regexp"
+
+	"github.com/postern-mcp/postern/internal/backend/spec"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+)
+
+// Backend declares the services of one dialect.
+func Backend(dialect sqltext.Dialect) *spec.Backend {
+	return &spec.Backend{
+		Action:      "sql",
+		StepKeys:    []string{"bind", "rows", "safe"},
+		Reply:       expr.Fields{"row": expr.Any, "rows": expr.Any, "changed": expr.Int},
+		Database:    true,
+		Functions:   true,
+		ServiceKeys: func(*yamldoc.Node) []string { return []string{"receipts"} },
+		Service:     func(n *yamldoc.Node) spec.Service { return loadService(dialect, n) },
+		Request:     func(step spec.Step) spec.Request { return loadRequest(dialect, step) },
+	}
+}
+
+// Login is a credential of a database.
+type Login struct {
+	Dialect sqltext.Dialect
+	// DSN is a database's address and login, or a SQLite file's path.
+	DSN setting.Setting
+}
+
+// Shareable implements spec.Login. SQLite has no logins, and the read server opens its file read-only.
+func (l *Login) Shareable() bool { return l.Dialect == sqltext.SQLite }
+
+// PerCaller implements spec.Login.
+func (*Login) PerCaller() bool { return false }
+
+// TableName is a table's name, with or without its schema, that needs no quotes.
+var TableName = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]{0,62}\.)?[A-Za-z_][A-Za-z0-9_]{0,62}$`)
+
+func loadService(dialect sqltext.Dialect, n *yamldoc.Node) spec.Service {
+	receipts := n.Get("receipts").Text()
+	if receipts != "" && !TableName.MatchString(receipts) {
+		n.Get("receipts").Errorf("%q is not a plain table name; write one such as postern_receipts, with letters, digits and _", receipts)
+	}
+	return spec.Service{Receipts: receipts, CredentialKeys: []string{"dsn"}, Login: func(n *yamldoc.Node) spec.Login {
+		return &Login{Dialect: dialect, DSN: config.LoadSetting(n.Need("dsn", "give the database's URL, or the SQLite file's path"))}
+	}}
+}

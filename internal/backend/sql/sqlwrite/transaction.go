@@ -1,0 +1,86 @@
+package sqlwrite
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// defaultBound limits a transaction whose context has no deadline.
+const defaultBound = time.Minute
+
+// transaction is a writing SQL transaction. The statements that begin and
+// commit one are in this file alone, which the read server does not link.
+type transaction struct {
+	session *sql.Session
+}
+
+// begin starts a transaction that the server itself bounds by the time left to
+// ctx, so that a frozen replica cannot hold rows for long.
+func begin(ctx context.Context, db *sql.DB, guarded bool) (*transaction, error) {
+	bound := defaultBound
+	if deadline, ok := ctx.Deadline(); ok {
+		bound = time.Until(deadline)
+	}
+	statements, err := opening(db.Dialect(), bound, guarded)
+	if err != nil {
+		return nil, tool.AsError(err)
+	}
+	session, err := db.Begin(ctx, statements...)
+	if err != nil {
+		return nil, err
+	}
+	return &transaction{session: session}, nil
+}
+
+func opening(dialect sqltext.Dialect, bound time.Duration, guarded bool) ([]string, error) {
+	switch dialect {
+	case sqltext.Postgres:
+		return []string{
+			"BEGIN READ WRITE",
+			setTimeout("statement_timeout", bound),
+			// A little sooner, so that a wait for a lock is reported as one.
+			setTimeout("lock_timeout", bound-bound/10),
+			setTimeout("idle_in_transaction_session_timeout", bound),
+		}, nil
+	case sqltext.MySQL:
+		// These take whole seconds, and package mysql resets them. Only MariaDB can bound a
+		// change itself, and only it reads the comment.
+		seconds := int64(max(math.Ceil(bound.Seconds()), 1))
+		lockWait := int64(max((bound - bound/10).Seconds(), 1))
+		statements := []string{
+			fmt.Sprintf(`SET SESSION innodb_lock_wait_timeout = %[1]d, lock_wait_timeout = %[1]d,
+				wait_timeout = %[2]d /*M! , max_statement_time = %[2]d */`, lockWait, seconds),
+		}
+		if guarded {
+			// At this level a query locks all that it reads, in subqueries too, and the gaps between its rows.
+			statements = append(statements, "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
+		}
+		return append(statements, "START TRANSACTION READ WRITE"), nil
+	case sqltext.SQLite:
+		// A transaction that reads first could not wait for the write lock.
+		return []string{"BEGIN IMMEDIATE"}, nil
+	default:
+		return nil, fmt.Errorf("no way to begin a write on %q", dialect)
+	}
+}
+
+// setTimeout never sets 0, which would turn the timeout off.
+func setTimeout(setting string, d time.Duration) string {
+	return fmt.Sprintf("SET LOCAL %s = %d", setting, min(max(d.Milliseconds(), 1), math.MaxInt32))
+}
+
+// commit ends the transaction. An error with certain means that it provably
+// rolled back. After an error without, it may have committed.
+func (t *transaction) commit(ctx context.Context) (certain bool, err error) {
+	return t.session.Finish(ctx, "COMMIT")
+}
+
+// rollback undoes the transaction, or says why some of it may have lasted.
+// After commit it changes nothing.
+func (t *transaction) rollback() (doubt error) { return t.session.Rollback() }
