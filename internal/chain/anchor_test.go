@@ -1,17 +1,18 @@
 package chain
 
 import (
-	"encoding/json"
 	"log/slog"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 )
 
 func anchorOf(t testing.TB, line string) Anchor {
 	t.Helper()
 	var members struct {
-		Seq  int64
-		Hash string
+		Seq  int64  `json:"seq"`
+		Hash string `json:"hash"`
 	}
 	must(t, json.Unmarshal([]byte(line), &members))
 	return Anchor(members)
@@ -30,7 +31,9 @@ func TestLoggedHeadsShowTruncationAndRewriting(t *testing.T) {
 		fill(t, c)
 		var heads []Anchor
 		for line := range strings.Lines(log.String()) {
-			var logged struct{ Anchor Anchor }
+			var logged struct {
+				Anchor Anchor `json:"anchor"`
+			}
 			must(t, json.Unmarshal([]byte(line), &logged))
 			heads = append(heads, logged.Anchor)
 		}

@@ -2,7 +2,6 @@ package chain
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -18,10 +17,10 @@ func fullRecord() Record {
 	return Record{
 		Event: Outcome, OperationID: "op_1", Tool: "billing_record_payment", ToolDigest: "9f2c",
 		Caller:     Caller{Issuer: "https://login.example.com", Subject: "svc-1", Email: "svc@example.com", Client: "agent"},
-		Arguments:  json.RawMessage(`{"id":9007199254740993,"rate":1.10,"far":1E+400,"note":"<é>"}`),
+		Arguments:  []byte(`{"id":9007199254740993,"rate":1.10,"far":1E+400,"note":"<é>"}`),
 		Credential: "billing_writer", Status: "succeeded", TraceID: "4bf92f3577b34da6a3ce929d0e0e4736", Reference: "ref_1",
-		Code: "rejected", Reason: "a reason", Result: json.RawMessage(`{}`), Count: 3,
-		State: json.RawMessage(`[]`), Marks: []string{"k:1", "f:1", "k:1"},
+		Code: "rejected", Reason: "a reason", Result: []byte(`{}`), Count: 3,
+		State: []byte(`[]`), Marks: []string{"k:1", "f:1", "k:1"},
 	}
 }
 
@@ -29,7 +28,7 @@ func fullRecord() Record {
 func wholeRecord() Record {
 	r := fullRecord()
 	r.ApprovalID, r.Step = "ap_1", "charge"
-	r.About, r.Preview = json.RawMessage(`{"customer":"c-7"}`), json.RawMessage(`{"due":12}`)
+	r.About, r.Preview = []byte(`{"customer":"c-7"}`), []byte(`{"due":12}`)
 	r.Sealed, r.Brief = []byte("\x00\xffsealed"), []byte("brief")
 	return r
 }
@@ -89,7 +88,7 @@ func TestABadEntryFailsAlone(t *testing.T) {
 			claim("a"),
 			claim("a"),
 			Entry{Guard: func(context.Context, View, *Record) error { panic("broken") }},
-			Entry{Record: Record{Event: Intent, Arguments: json.RawMessage(`{"card":4242`)}},
+			Entry{Record: Record{Event: Intent, Arguments: []byte(`{"card":4242`)}},
 			Entry{Record: Record{Event: Intent, Reason: strings.Repeat("\x00", maxRecordBytes/6)}},
 			Entry{},
 			claim("b"),
@@ -118,8 +117,8 @@ func TestOddTextCannotBreakABatch(t *testing.T) {
 			entries = append(entries, Entry{Record: Record{
 				Event: Event("e" + s), OperationID: s, Tool: s, Status: s, Reason: s, Marks: []string{s},
 				Caller:    Caller{Subject: s, Email: s},
-				Arguments: json.RawMessage("{\n\"a\": \"\xff\\u0000\\ud800\", \"a\": 2}"),
-				Result:    json.RawMessage{},
+				Arguments: []byte("{\n\"a\": \"\xff\\u0000\\ud800\", \"a\": 2}"),
+				Result:    []byte{},
 			}})
 		}
 		must(t, errors.Join(addBatch(t, c, entries...)...))

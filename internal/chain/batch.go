@@ -37,6 +37,7 @@ func newBatch(ctx context.Context, tx *transaction, found lookup, log *slog.Logg
 		pruned: found.pruned().Seq,
 		end:    found.head.seq + 1,
 		staged: map[string][]row{},
+		pages:  map[pageQuery]page{},
 		ahead:  found.newest,
 	}
 	return b

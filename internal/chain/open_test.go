@@ -58,6 +58,8 @@ func TestALostIndexIsNotCreatedAnew(t *testing.T) {
 		add(t, openChain(t, store), claim("m"))
 		execSQL(t, store, "DROP TABLE postern_audit_marks")
 		wantError(t, <-start(t.Context(), openChain(t, store), claim("m")), "restore the other")
+		execSQL(t, store, "DROP TABLE postern_audit")
+		wantError(t, <-start(t.Context(), openChain(t, store), claim("m")), "restore them")
 	})
 }
 

@@ -58,16 +58,41 @@ func TestALostCommitIsLookedUp(t *testing.T) {
 func TestABatchTakesFourRoundTrips(t *testing.T) {
 	p := startProxy(t, newPostgres(t))
 	c := openChain(t, p.store)
-	add(t, c, claim("prepares the statements"))
+	began := add(t, c, Entry{Record: payment("prepares the statements")})
 	var entries []Entry
 	for i := range 10 {
-		entries = append(entries, claim(fmt.Sprint(i)))
+		opens, ends := claim(fmt.Sprint(i)), Entry{Record: began}
+		opens.Record, ends.Record.Result = payment(fmt.Sprint(i)), []byte("{}")
+		entries = append(entries, opens, ends)
 	}
 	p.requests.Store(0)
 	must(t, errors.Join(addBatch(t, c, entries...)...))
 	// The empty batch in which addBatch holds the writer takes three.
 	if got := p.requests.Load() - 3; got != 4 {
 		t.Errorf("got %d round trips, want 4", got)
+	}
+}
+
+func TestGuardsThatAskAlikeShareTheirQueries(t *testing.T) {
+	p := startProxy(t, newPostgres(t))
+	c := openChain(t, p.store)
+	add(t, c, marked("a", "b", "t:5"))
+	add(t, c, marked("a"))
+	reader := func(after string) Entry {
+		return Entry{Record: beat(), Guard: func(ctx context.Context, view View, _ *Record) error {
+			must(t, view.Fetch(ctx, "a", "b", "none"))
+			collect(t, view.Marked(ctx, "a"))
+			collect(t, view.Marked(ctx, "none"))
+			newestOf(t, view, "b")
+			_, err := view.Next(ctx, "t:", after)
+			return err
+		}}
+	}
+	add(t, c, reader("prepares the statements"))
+	p.requests.Store(0)
+	must(t, errors.Join(addBatch(t, c, reader("1"), reader("2"), reader("3"))...))
+	if got := p.requests.Load() - 3 - 4; got != 3 {
+		t.Errorf("got %d further round trips, want one each for Fetch, the older records and Next", got)
 	}
 }
 
@@ -78,9 +103,10 @@ func TestPlansOutliveTheChainsGrowth(t *testing.T) {
 	name := server.NewDatabase(t)
 	c := openChain(t, server.DSN("postgres", name))
 	c.store.readers.SetMaxOpenConns(1)
-	add(t, c, marked("hot"))
+	add(t, c, Entry{Record: Record{Event: Intent, Marks: []string{"hot"}, Caller: ana}})
 	server.Exec(t, name, `ALTER TABLE postern_audit SET (autovacuum_enabled = off);
-		ALTER TABLE postern_audit_marks SET (autovacuum_enabled = off); VACUUM ANALYZE postern_audit, postern_audit_marks`)
+		ALTER TABLE postern_audit_marks SET (autovacuum_enabled = off); ALTER TABLE postern_audit_parts SET (autovacuum_enabled = off);
+		VACUUM ANALYZE postern_audit, postern_audit_marks, postern_audit_parts`)
 	rowsRead := func() int64 {
 		_, err := c.store.readers.ExecContext(t.Context(), "SELECT pg_stat_force_next_flush()")
 		must(t, err)
@@ -93,6 +119,9 @@ func TestPlansOutliveTheChainsGrowth(t *testing.T) {
 		view, err := c.View(t.Context(), "hot", "absent")
 		must(t, err)
 		collect(t, view.Marked(t.Context(), "not fetched ahead"))
+		must(t, view.Fetch(t.Context(), "t:2", "t:absent"))
+		_, err = view.Next(t.Context(), "t:", "2")
+		must(t, err)
 		collect(t, c.Search(t.Context(), Filter{Limit: 1}))
 		_, _, err = c.Unsettled(t.Context(), grown-1)
 		must(t, err)
@@ -101,6 +130,8 @@ func TestPlansOutliveTheChainsGrowth(t *testing.T) {
 		look()
 	}
 	server.Exec(t, name, fmt.Sprintf(`INSERT INTO postern_audit_marks SELECT 'hot', generate_series(2, %[1]d);
+		INSERT INTO postern_audit_marks SELECT 't:' || n, n FROM generate_series(2, %[1]d) n;
+		INSERT INTO postern_audit_parts SELECT generate_series(2, %[1]d), name, salt, value FROM postern_audit_parts;
 		INSERT INTO postern_audit SELECT generate_series(2, %[1]d), %[2]s FROM postern_audit`, grown, strings.TrimPrefix(rowColumns, "seq, ")))
 	before := rowsRead()
 	look()

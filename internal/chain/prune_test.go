@@ -4,13 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/postern-mcp/postern/internal/testing/testbed"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 func TestWhatAPruneKeeps(t *testing.T) {
@@ -272,4 +278,124 @@ func TestTheDocumentedRoles(t *testing.T) {
 	prune(t, as("prune"), oldOnes())
 	add(t, writer, claim("b"))
 	wantPruned(t, as("auditor"), 10)
+}
+
+func TestAPartGoesWithTheLastRecordThatRefersToIt(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		// Three parts to a record put the end of a step among one record's parts.
+		refusal := Record{Event: Refused, Caller: ana, Arguments: []byte("1"), Reason: "no"}
+		seed(t, c, inBatchesOf(100, slices.Repeat([]Record{refusal}, 2*removalLength)...)...)
+		divided := collect(t, c.Search(t.Context(), Filter{BeforeSeq: 2*removalLength/3 + 2, Limit: 1}))[0]
+		first := add(t, c, Entry{Record: sharing(beat(), divided, CallerPart, ReasonPart)})
+		second := add(t, c, Entry{Record: sharing(beat(), first, ReasonPart)})
+		third := add(t, c, Entry{Record: beat()})
+		for _, step := range []struct {
+			oldest Record
+			parts  string
+		}{{first, "334:caller 334:reason"}, {second, "334:reason"}, {third, ""}} {
+			pruneBefore(t, c, step.oldest)
+			wantParts(t, c, step.parts)
+			wantPruned(t, c, step.oldest.Seq-1)
+		}
+	})
+}
+
+func TestAPruneThatStoppedBeforeItsPartsFinishesThem(t *testing.T) {
+	store := newSQLite(t)
+	c := openChain(t, store)
+	seed(t, c, inBatchesOf(1, payment("a"), outcome("a", "failed"), recent(beat()))...)
+	execSQL(t, store, "CREATE TRIGGER stop BEFORE DELETE ON postern_audit_parts BEGIN SELECT raise(ABORT, 'interrupted'); END")
+	_, err := c.Prune(t.Context(), oldOnes())
+	wantError(t, err, "interrupted")
+	wantPruned(t, c, 2)
+	execSQL(t, store, "DROP TRIGGER stop")
+	prune(t, c, oldOnes())
+	wantParts(t, c, "")
+}
+
+func TestAPartThatAPruneTookFromAReaderIsNotCalledMissing(t *testing.T) {
+	c := openChain(t, newSQLite(t))
+	for range 4 {
+		add(t, c, Entry{Record: Record{Event: Refused, Reason: strings.Repeat("x", maxPageBytes/2)}})
+	}
+	last := add(t, c, Entry{Record: beat()})
+	// All five rows are in one page, and their parts come in two queries.
+	if err := c.Export(t.Context(), writerFunc(func([]byte) { pruneBefore(t, c, last) })); !errors.Is(err, errPruning) {
+		t.Errorf("got %v, want %v", err, errPruning)
+	}
+}
+
+// overlap runs operations until ctx ends. Each begins before the last one ends, so that one is always open.
+func overlap(ctx context.Context, c *Chain, name string) error {
+	// SQLite's waiters poll, and seldom get a lock that is never left free.
+	for i := 0; wait.For(ctx, 5*time.Millisecond); i++ {
+		if _, err := c.Append(ctx, Entry{Record: payment(fmt.Sprint(name, i))}); err != nil {
+			return err
+		}
+		if i == 0 {
+			continue
+		}
+		id := fmt.Sprint(name, i-1)
+		_, err := c.Append(ctx, Entry{Reads: []string{"op:" + id}, Guard: func(ctx context.Context, view View, r *Record) error {
+			for began, err := range view.Marked(ctx, "op:"+id) {
+				*r = sharing(outcome(id, "succeeded"), began, CallerPart, ArgumentsPart)
+				return err
+			}
+			return fmt.Errorf("the open operation %s was pruned", id)
+		}})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func TestAChainThatIsNeverQuietIsPruned(t *testing.T) {
+	const callers, stretch = 3, 60
+	onEachStore(t, func(t *testing.T, store string) {
+		pruner, replica := openChain(t, store), openChain(t, store)
+		must(t, pruner.Ping(t.Context()))
+		ctx, stop := context.WithCancel(t.Context())
+		var writers sync.WaitGroup
+		defer writers.Wait()
+		defer stop()
+		for caller := range callers {
+			writers.Go(func() {
+				if err := overlap(ctx, replica, fmt.Sprint(caller, "-")); !errors.Is(err, context.Canceled) {
+					t.Error(err)
+				}
+			})
+		}
+		// headAfter waits until each caller has ended operations that began after a record.
+		headAfter := func(seq int64) (head Record) {
+			testbed.Eventually(t, "the callers to write", func() bool {
+				records := collect(t, pruner.SearchParts(t.Context(), Filter{AfterSeq: seq, Event: Intent}))
+				begun := map[byte]int{}
+				for _, r := range records {
+					begun[r.OperationID[0]]++
+				}
+				if len(records) < stretch || len(begun) < callers || slices.Min(slices.Collect(maps.Values(begun))) < 3 {
+					return false
+				}
+				head = records[0]
+				return true
+			})
+			return head
+		}
+		var young Record
+		for range 3 {
+			earlier := young
+			young = headAfter(young.Seq)
+			headAfter(young.Seq)
+			got := pruneBefore(t, pruner, young)
+			if got.Through.Seq < earlier.Seq || got.Records == 0 || got.Through.Seq >= young.Seq || !strings.Contains(got.KeptBecause, "has a later record") {
+				t.Errorf("got %+v, want a cut between %d and %d", got, earlier.Seq, young.Seq)
+			}
+			_, err := pruner.Verify(t.Context(), trusting(testKey))
+			must(t, err)
+			_, err = verifyLines([]string{export(t, pruner)})
+			must(t, err)
+		}
+	})
 }

@@ -58,6 +58,7 @@ const (
 	// recordOfMark is a subquery and not a join, so that a missing record is an
 	// unreadable one and never reads as "no record has this mark".
 	recordOfMark = `coalesce((SELECT r.record FROM postern_audit r WHERE r.seq = m.seq), '')`
+	selectMarked = `SELECT m.mark, m.seq, ` + recordOfMark + ` FROM postern_audit_marks m WHERE `
 )
 
 func (s *store) lastSeq(ctx context.Context) (int64, error) {

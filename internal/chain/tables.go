@@ -67,11 +67,11 @@ func (s *store) check(ctx context.Context) error {
 	}
 	// The tables come second: another replica may create one and write to it in between.
 	t, err := s.tables(ctx)
-	switch first := found.newest[format2Mark]; {
+	switch {
 	case err != nil:
 		return err
-	case !t.parts && first != nil:
-		return fmt.Errorf("%s has lost the table postern_audit_parts, which the records from %d on need: restore it", s.name, first.seq)
+	case !t.parts && found.newest[format2Mark] != nil:
+		return fmt.Errorf("%s has lost the table postern_audit_parts, which its records in format 2 need: restore it", s.name)
 	case !t.parts:
 		return s.createTables(ctx, "the table postern_audit_parts is missing, and this login cannot create it")
 	case !t.granted:

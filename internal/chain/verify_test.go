@@ -22,7 +22,7 @@ import (
 // fill appends six records, of which 1, 4 and 6 are signed.
 func fill(t testing.TB, c *Chain) {
 	t.Helper()
-	add(t, c, Entry{Record: fullRecord()})
+	add(t, c, Entry{Record: wholeRecord()})
 	must(t, errors.Join(addBatch(t, c, marked("a"), marked("a", "b"), marked())...))
 	must(t, errors.Join(addBatch(t, c, marked("c"), marked("d"))...))
 }
@@ -241,6 +241,11 @@ func TestVerifyChecksTheWholeStore(t *testing.T) {
 	}
 	damages := []damage{
 		{"UPDATE postern_audit SET record = replace(record, 'intent', 'refused') WHERE seq = 3", 3, "was changed"},
+		{"UPDATE postern_audit_parts SET value = '{ }' WHERE name = 'result'", 1, "result part does not match"},
+		{"UPDATE postern_audit_parts SET salt = upper(salt) || '=' WHERE name = 'brief'", 1, "brief part does not match"},
+		{"UPDATE postern_audit_parts SET seq = 2 WHERE name = 'sealed'", 1, "sealed part is missing"},
+		{"UPDATE postern_audit SET subject = '', email = '' WHERE seq = 1", 1, "caller part is missing"},
+		{"UPDATE postern_audit SET subject = 'x' WHERE seq = 2", 2, "search columns"},
 		{"DELETE FROM postern_audit WHERE seq = 3", 3, "missing"},
 		{"DELETE FROM postern_audit WHERE seq > 4", 5, "the index of marks names record 5"},
 		{"UPDATE postern_audit SET seq = 7 WHERE seq = 6", 6, "search columns"},
@@ -256,13 +261,15 @@ func TestVerifyChecksTheWholeStore(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		c := openChain(t, store)
 		fill(t, c)
-		execSQL(t, store, "CREATE TABLE records AS SELECT * FROM postern_audit; CREATE TABLE marks AS SELECT * FROM postern_audit_marks")
+		execSQL(t, store, `CREATE TABLE records AS SELECT * FROM postern_audit; CREATE TABLE marks AS SELECT * FROM postern_audit_marks;
+			CREATE TABLE parts AS SELECT * FROM postern_audit_parts`)
 		for _, d := range damages {
 			execSQL(t, store, d.sql)
 			_, err := c.Verify(t.Context(), trusting(testKey))
 			wantBadRecord(t, err, d.seq, d.reason)
 			execSQL(t, store, `DELETE FROM postern_audit; INSERT INTO postern_audit SELECT * FROM records;
-				DELETE FROM postern_audit_marks; INSERT INTO postern_audit_marks SELECT * FROM marks`)
+				DELETE FROM postern_audit_marks; INSERT INTO postern_audit_marks SELECT * FROM marks;
+				DELETE FROM postern_audit_parts; INSERT INTO postern_audit_parts SELECT * FROM parts`)
 			wantChain(t, c, 6)
 		}
 	})
@@ -283,8 +290,8 @@ func TestVerifyAndExportWhileReplicasAppend(t *testing.T) {
 }
 
 func FuzzLine(f *testing.F) {
-	lines := strings.Split(fixture(f, "export.jsonl"), "\n")
-	options := fixtureKey(f)
+	lines := strings.Split(fixture(f, "v1/export.jsonl")+fixture(f, "v2/export.jsonl"), "\n")
+	options := VerifyOptions{Keys: append(fixtureKey(f, "v1/audit.pub").Keys, fixtureKey(f, "v2/audit.pub").Keys...)}
 	for _, line := range lines {
 		f.Add(line)
 	}

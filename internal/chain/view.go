@@ -68,6 +68,8 @@ type view struct {
 	pruned, end int64
 	// staged holds the rows of the batch so far, oldest first.
 	staged map[string][]row
+	// pages, in a batch, spares a query to each further guard that goes back over the same mark.
+	pages map[pageQuery]page
 	// ahead holds the newest row of each key that the view began with, or nil
 	// where there is none. Other views may share it.
 	ahead map[string]*row
@@ -107,10 +109,28 @@ func (v *view) rows(ctx context.Context, key string) iter.Seq2[row, error] {
 			before, limit = r.seq, pageGrowth
 		}
 		paged(before, limit, func(before int64, limit int) (page, error) {
-			return v.query(ctx, `SELECT m.mark, m.seq, `+recordOfMark+` FROM postern_audit_marks m
-				WHERE m.mark = $1 AND m.seq > $2 AND m.seq < $3 ORDER BY m.seq DESC LIMIT $4`, key, v.pruned, before, limit)
+			return v.older(ctx, pageQuery{key, before, limit})
 		})(yield)
 	}
+}
+
+const pagesKept = 8
+
+type pageQuery struct {
+	key    string
+	before int64
+	limit  int
+}
+
+func (v *view) older(ctx context.Context, q pageQuery) (page, error) {
+	if p, kept := v.pages[q]; kept {
+		return p, nil
+	}
+	p, err := v.query(ctx, selectMarked+`m.mark = $1 AND m.seq > $2 AND m.seq < $3 ORDER BY m.seq DESC LIMIT $4`, q.key, v.pruned, q.before, q.limit)
+	if err == nil && v.pages != nil && len(v.pages) < pagesKept {
+		v.pages[q] = p
+	}
+	return p, err
 }
 
 func (v *view) newest(key string) (r *row, fetched bool) {
@@ -183,8 +203,8 @@ func (v *view) nextStored(ctx context.Context, prefix, from string) (*row, error
 		return g.next, nil
 	}
 	// DEL comes after every printable character.
-	p, err := v.query(ctx, `SELECT m.mark, m.seq, `+recordOfMark+` FROM postern_audit_marks m
-		WHERE m.mark > $1 AND m.mark < $2 AND m.seq > $3 AND m.seq < $4 ORDER BY m.mark LIMIT 1`, from, prefix+"\x7f", v.pruned, v.end)
+	p, err := v.query(ctx, selectMarked+`m.mark > $1 AND m.mark < $2 AND m.seq > $3 AND m.seq < $4 ORDER BY m.mark LIMIT 1`,
+		from, prefix+"\x7f", v.pruned, v.end)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -123,5 +124,88 @@ func TestAnUnreadableRecordNeverReadsAsNone(t *testing.T) {
 			entry.Reads = nil
 			wantError(t, <-start(t.Context(), c, entry), want)
 		}
+	})
+}
+
+func TestFetchStaysWithinTheViewsSnapshot(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		add(t, c, marked("a", "b"))
+		add(t, c, marked("a"))
+		view, err := c.View(t.Context(), "other")
+		must(t, err)
+		add(t, c, marked("a", "late"))
+		check := func(view View, want map[string][]int64) {
+			must(t, view.Fetch(t.Context(), "a", "b", "late", "none"))
+			for mark, want := range want {
+				if got := seqs(t, view.Marked(t.Context(), mark)); !slices.Equal(got, want) {
+					t.Errorf("mark %s: got %v, want %v", mark, got, want)
+				}
+			}
+		}
+		check(view, map[string][]int64{"a": {2, 1}, "b": {1}, "late": nil, "none": nil})
+		must(t, errors.Join(addBatch(t, c, marked("b"), Entry{Record: beat(), Guard: func(_ context.Context, view View, _ *Record) error {
+			check(view, map[string][]int64{"a": {3, 2, 1}, "b": {4, 1}, "late": {3}, "none": nil})
+			return nil
+		}})...))
+	})
+}
+
+func TestFetchOfHeavyRecordsMissesNone(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		marks := []string{"a", "b", "c", "d"}
+		for _, mark := range marks {
+			add(t, c, Entry{Record: Record{Event: Intent, Marks: []string{mark}, Code: strings.Repeat("x", maxPageBytes/2)}})
+		}
+		v, err := c.View(t.Context())
+		must(t, err)
+		must(t, v.Fetch(t.Context(), marks...))
+		if got := len(v.(*view).fetched); got != 2 {
+			t.Errorf("the view holds %d records, want 2", got)
+		}
+		for _, mark := range marks {
+			newestOf(t, v, mark)
+		}
+	})
+}
+
+func TestNextGoesByTheOrderOfMarks(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		// Each pair is what to look after, and the record to find. They go back and forth, past what the view remembers.
+		check := func(view View, pairs ...any) {
+			t.Helper()
+			for pair := range slices.Chunk(pairs, 2) {
+				next, err := view.Next(t.Context(), "t:", pair[0].(string))
+				must(t, err)
+				if got := cmp.Or(next, &Record{}).Seq; got != int64(pair[1].(int)) {
+					t.Errorf("after %q: got record %d, want %d", pair[0], got, pair[1])
+				}
+			}
+		}
+		add(t, c, Entry{Record: Record{Event: Heartbeat, Marks: []string{"t:1"}}})
+		for _, mark := range []string{"t:a", "t:3", "t:~", "t", "t;", "t:B"} {
+			add(t, c, marked(mark))
+		}
+		view, err := c.View(t.Context(), "snapshot")
+		must(t, err)
+		add(t, c, marked("t:2"))
+		check(view, "", 1, "1", 3, "2", 3, "3", 7, "B", 2, "a", 4, "~", 0, "~~", 0, "0", 1)
+
+		guard := Entry{Record: beat(), Guard: func(_ context.Context, view View, _ *Record) error {
+			check(view, "", 1, "1", 8, "3", 9, "4", 7, "~", 10, "~~", 0)
+			return nil
+		}}
+		must(t, errors.Join(addBatch(t, c, marked("t:4"), marked("t:~~", "u:"), guard)...))
+
+		cut, err := c.store.anchorAt(t.Context(), 3)
+		must(t, err)
+		add(t, c, Entry{Record: Record{Event: Checkpoint, Pruned: cut, Marks: []string{checkpointMark}}})
+		view, err = c.View(t.Context())
+		must(t, err)
+		check(view, "", 8, "2", 9, "B", 4)
+		_, err = view.Next(t.Context(), "t:", "é")
+		wantError(t, err, "has no order")
 	})
 }
