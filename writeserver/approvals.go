@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
@@ -34,6 +35,7 @@ func (s *Server) newQueue(c *catalog.Catalog, tools map[string]*catalog.Tool) (*
 		Tools:   tools,
 		Link:    func(id string) string { return url.JoinPath("requests", id).String() },
 		Notify:  s.tellApprovers,
+		Now:     time.Now,
 	}, nil
 }
 

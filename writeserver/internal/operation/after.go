@@ -3,7 +3,6 @@ package operation
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
@@ -36,7 +35,7 @@ func (a *Attempt) waitForAfter(ctx context.Context) error {
 	case first == nil && setback == nil:
 		return notYet{dependencyFailed(nil, "has not arrived")}
 	// The two calls may have been sent again together, and the first be just behind this one.
-	case first == nil && setback.Time.Before(a.arrived) && time.Since(a.arrived) < a.journal.wait/5:
+	case first == nil && setback.Time.Before(a.arrived) && a.age() < a.journal.wait/5:
 		return notYet{dependencyFailed(nil, "did not succeed")}
 	case first == nil:
 		return dependencyFailed(nil, "did not succeed")
@@ -71,7 +70,7 @@ func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *c
 	if bound != nil && setback != nil && setback.Seq > binding.Seq && isAnotherCall(tool.Code(setback.Code)) {
 		return nil, setback, nil
 	}
-	first, err = a.journal.keyHolder(ctx, view, a.after, time.Now())
+	first, err = a.journal.keyHolder(ctx, view, a.after, a.Now())
 	return first, setback, err
 }
 

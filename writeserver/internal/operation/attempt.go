@@ -55,7 +55,7 @@ type Attempt struct {
 // Begin starts an attempt. Until Identify it can only be refused.
 func (j *Journal) Begin(ctx context.Context, t *catalog.Tool, cmd Command) *Attempt {
 	return &Attempt{
-		Tool: t, Command: cmd, journal: j, span: trace.SpanFromContext(ctx), arrived: time.Now(),
+		Tool: t, Command: cmd, journal: j, span: trace.SpanFromContext(ctx), arrived: j.now(),
 		keys: keyDigests(j.secrets, cmd.Caller, cmd.Key), after: keyDigests(j.secrets, cmd.Caller, cmd.After),
 	}
 }
@@ -91,6 +91,11 @@ func distinct(texts []string) []string {
 // Secrets is what the gates make their digests and seals with.
 func (a *Attempt) Secrets() keyring.Ring { return a.journal.secrets }
 
+// Now is the time by this replica's clock.
+func (a *Attempt) Now() time.Time { return a.journal.now() }
+
+func (a *Attempt) age() time.Duration { return a.Now().Sub(a.arrived) }
+
 // notYet is the error of a step that another call stands in the way of.
 type notYet struct{ refusal *tool.Error }
 
@@ -123,7 +128,7 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 			if _, waiting := waitingSince[code]; !waiting {
 				waitingSince[code] = time.Now()
 			}
-			left := min(patience-time.Since(waitingSince[code]), Waits*patience-time.Since(a.arrived))
+			left := min(patience-time.Since(waitingSince[code]), Waits*patience-a.age())
 			if left > 0 && wait.For(ctx, min(left, a.spread(delay))) {
 				continue
 			}

@@ -126,7 +126,7 @@ func idsOf(operations []*Operation) (ids []string) {
 // waiting for the chain does not come out of the tool's timeout.
 func (a *Attempt) stamp(ctx context.Context, view chain.View, record *chain.Record, s *state, permits []Permit) (err error) {
 	j, charges := a.journal, map[string]Charge{}
-	a.deadline = time.Now().Add(a.Tool.Timeout)
+	a.deadline = j.now().Add(a.Tool.Timeout)
 	s.Began, s.Deadline = record.Time, a.deadline.UTC()
 	for _, permit := range permits {
 		maps.Copy(charges, permit.Charges)

@@ -27,7 +27,7 @@ type Chain interface {
 	Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error)
 }
 
-// Options configures a Journal. Every field but Notify is required.
+// Options configures a Journal. Every field but Notify and Now is required.
 type Options struct {
 	Chain   Chain
 	Claims  Claims
@@ -41,6 +41,8 @@ type Options struct {
 	// Notify must not block.
 	Notify func(Notice)
 	Logger *slog.Logger
+	// Now is the replica's clock, which the Chain stamps its records with too. Nil means time.Now.
+	Now func() time.Time
 }
 
 // Journal records one replica's operations, and finds those of all replicas.
@@ -53,6 +55,7 @@ type Journal struct {
 	keyTTL  time.Duration
 	notify  func(Notice)
 	log     *slog.Logger
+	now     func() time.Time
 
 	loops loops
 	watch watch
@@ -72,7 +75,10 @@ type Journal struct {
 func NewJournal(o Options) *Journal {
 	j := &Journal{
 		chain: o.Chain, claims: o.Claims, secrets: o.Secrets,
-		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notify: o.Notify, log: o.Logger,
+		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notify: o.Notify, log: o.Logger, now: o.Now,
+	}
+	if j.now == nil {
+		j.now = time.Now
 	}
 	j.watch.swept = make(chan struct{})
 	j.life, j.stop = context.WithCancel(context.Background())

@@ -20,7 +20,7 @@ func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 	if err != nil {
 		return nil, storeDown(err)
 	}
-	replay, refusal := a.decide(a.seen, time.Now())
+	replay, refusal := a.decide(a.seen, a.Now())
 	if suspected, ok := errors.AsType[suspicion](refusal); ok {
 		return nil, a.duplicateSuspected(ctx, view, suspected.earlier)
 	}
@@ -45,7 +45,7 @@ func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 			return a.look(ctx)
 		}
 	}
-	if a.seen, err = a.history(ctx, view, time.Now()); err != nil {
+	if a.seen, err = a.history(ctx, view, a.Now()); err != nil {
 		return nil, err
 	}
 	if a.doneBefore == nil {
@@ -74,7 +74,7 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 	defer cancel()
 	j, record := a.journal, a.bareRecord(chain.Replayed, string(Succeeded))
 	record.OperationID = earlier.ID()
-	bound := a.keys == nil || time.Since(earlier.replayedAt) < j.unrecordedUse()
+	bound := a.keys == nil || j.now().Sub(earlier.replayedAt) < j.unrecordedUse()
 	if !j.loops.counts(record, bound, j.recordCountsLater) {
 		_, err := j.chain.Append(ctx, chain.Entry{
 			Record: record,

@@ -53,7 +53,7 @@ func (j *Journal) Resolve(ctx context.Context, d Decision) error {
 		return fmt.Errorf("%s is still running; wait until it ends or reads as unknown", id)
 	case o.Status() != Unknown:
 		return fmt.Errorf("%s is already settled as %s", id, o.Status())
-	case !time.Now().After(o.state.Deadline):
+	case !j.now().After(o.state.Deadline):
 		return fmt.Errorf("%s may still be sent until %s; check the backend again after that", id, o.state.Deadline.Format(time.RFC3339))
 	case d.Seen == 0:
 		return fmt.Errorf("%s may have been sent again since you looked; check the backend once more, then name its newest record with --seen %d", id, o.record.Seq)

@@ -31,14 +31,14 @@ type Effect func(ctx context.Context, operationID string) Outcome
 // Dispatch runs the effect. The caller's disconnect does not cancel it, and it
 // never starts after the deadline in its intent.
 func (a *Attempt) Dispatch(ctx context.Context, effect Effect) Outcome {
-	return dispatch(context.WithoutCancel(ctx), a.operation.ID(), a.deadline, effect)
+	return a.journal.dispatch(context.WithoutCancel(ctx), a.operation.ID(), a.deadline, effect)
 }
 
-func dispatch(ctx context.Context, id string, deadline time.Time, effect Effect) (outcome Outcome) {
-	ctx, cancel := context.WithDeadline(ctx, deadline)
+func (j *Journal) dispatch(ctx context.Context, id string, deadline time.Time, effect Effect) (outcome Outcome) {
+	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(j.now()))
 	defer cancel()
 	// The wall clock also counts time that the machine spent suspended.
-	if ctx.Err() != nil || time.Now().UTC().After(deadline.UTC()) {
+	if ctx.Err() != nil || j.now().UTC().After(deadline.UTC()) {
 		return Outcome{Status: NotExecuted, Err: tool.Errorf(tool.Timeout, "The write ran out of time before it started, so nothing was done. Send the same call again.")}
 	}
 	defer func() {

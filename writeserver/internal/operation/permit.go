@@ -82,7 +82,7 @@ func (a *Attempt) UnlessAnswered(ctx context.Context, refusal error) error {
 		if err != nil {
 			return err
 		}
-		return a.Unanswered(ctx, view, time.Now())
+		return a.Unanswered(ctx, view, a.Now())
 	})
 	if _, answered := errors.AsType[notYet](err); answered {
 		return err

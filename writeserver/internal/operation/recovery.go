@@ -98,7 +98,7 @@ func isUnreadable(err error) bool {
 
 // sweep goes over the chain's open intents, which it finds even if Redis has lost them.
 func (r *recovery) sweep(ctx context.Context) error {
-	began, w := time.Now(), &r.journal.watch
+	began, w := r.journal.now(), &r.journal.watch
 	if err := w.catchUp(ctx, r.journal.chain); err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (r *recovery) tend(ctx context.Context, o *Operation) error {
 // silent for a lease. The intent's age counts too, since Redis may have lost
 // the lease of an owner that is well.
 func (j *Journal) checkOwner(ctx context.Context, o *Operation) (*Operation, error) {
-	if o.Status() != Running || time.Since(o.state.Began) < j.lease {
+	if o.Status() != Running || j.now().Sub(o.state.Began) < j.lease {
 		return o, nil
 	}
 	if alive, err := j.claims.Alive(ctx, o.ID()); alive || err != nil {

@@ -100,9 +100,7 @@ func TestAnOverturnedSuccessMakesNoTwinOfAnOlderOne(t *testing.T) {
 
 func resending(within time.Duration, effect operation.Effect) operation.Settler {
 	return func(ctx context.Context, u operation.Unsettled) operation.Settlement {
-		ctx, cancel := context.WithDeadline(ctx, u.Began.Add(within))
-		defer cancel()
-		return operation.Settlement{Outcome: u.Resend(ctx, timeout, effect)}
+		return operation.Settlement{Outcome: u.Resend(ctx, timeout, within, effect)}
 	}
 }
 

@@ -22,9 +22,8 @@ const (
 
 // Unsettled is an unknown outcome, with what its intent kept for settling it.
 type Unsettled struct {
-	ID    string
-	Tool  string
-	Began time.Time
+	ID   string
+	Tool string
 	// Receipt names the table that can settle it, or is empty.
 	Receipt string
 	// Command is nil if none was kept, or if this replica cannot open it.
@@ -33,8 +32,8 @@ type Unsettled struct {
 	Unchanged func(*catalog.Tool) bool
 	// Resend dispatches the effect again, after recording that it will. It
 	// returns Unknown, without dispatching, if it is too soon, if another replica is
-	// at it, or if the request could outlast ctx's deadline.
-	Resend func(ctx context.Context, timeout time.Duration, effect Effect) Outcome
+	// at it, or if the request could end more than limit after the intent.
+	Resend func(ctx context.Context, timeout, limit time.Duration, effect Effect) Outcome
 }
 
 // Settlement is what a Settler found out. Status is Unknown if it found nothing.
@@ -175,9 +174,9 @@ func (r *recovery) unsettled(ctx context.Context, id string) (o *Operation, u Un
 		return o, u, err
 	}
 	u = Unsettled{
-		ID: id, Tool: o.record.Tool, Began: o.state.Began, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn,
-		Resend: func(ctx context.Context, timeout time.Duration, effect Effect) Outcome {
-			return r.resend(ctx, o, timeout, effect)
+		ID: id, Tool: o.record.Tool, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn,
+		Resend: func(ctx context.Context, timeout, limit time.Duration, effect Effect) Outcome {
+			return r.resend(ctx, o, timeout, limit, effect)
 		},
 	}
 	if o.hasCommand() {
@@ -193,19 +192,22 @@ func (o *Operation) isUnchangedIn(t *catalog.Tool) bool {
 	return t.Plan.Behaviour == o.state.Behaviour
 }
 
-func (r *recovery) resend(ctx context.Context, o *Operation, timeout time.Duration, effect Effect) Outcome {
-	if o.state.Resends >= mostResends || time.Now().Before(o.state.Deadline.Add(r.period()*(1<<o.state.Resends-1))) {
+func (r *recovery) resend(ctx context.Context, o *Operation, timeout, limit time.Duration, effect Effect) Outcome {
+	now := r.journal.now()
+	if o.state.Resends >= mostResends || now.Before(o.state.Deadline.Add(r.period()*(1<<o.state.Resends-1))) {
 		return Outcome{Status: Unknown}
 	}
-	deadline := time.Now().Add(timeout)
-	if latest, bounded := ctx.Deadline(); bounded && deadline.After(latest) {
+	deadline, latest := now.Add(timeout), o.state.Began.Add(limit)
+	if deadline.After(latest) {
 		return Outcome{Status: Unknown}
 	}
+	ctx, cancel := context.WithTimeout(ctx, latest.Sub(now))
+	defer cancel()
 	_, changed, err := r.journal.apply(ctx, o, resent{ending{status: Unknown, reason: "sending it again under the same key"}, deadline})
 	if !changed {
 		return Outcome{Status: Unknown, Err: err}
 	}
-	outcome := dispatch(ctx, o.ID(), deadline, effect)
+	outcome := r.journal.dispatch(ctx, o.ID(), deadline, effect)
 	if outcome.Status != Succeeded {
 		// That this request failed says nothing of the first.
 		outcome.Status = Unknown

@@ -74,6 +74,8 @@ type Queue struct {
 	Link func(id string) string
 	// Notify is told of each new request, with its sensitive values masked. It must not block.
 	Notify func(Notice)
+	// Now is the replica's clock.
+	Now func() time.Time
 }
 
 // Notice is a new request, as approvers are told of it.

@@ -78,7 +78,7 @@ func (q *Queue) load(ctx context.Context, view chain.View, id string, person too
 	newest, err := newestEntry(ctx, view, callMark+r.asked.state.Call)
 	switch {
 	case r.Status != Pending && r.Status != Approved:
-	case !time.Now().Before(r.Expires):
+	case !q.Now().Before(r.Expires):
 		r.Status = Expired
 	case newest == nil || newest.state.ID != id || !r.asked.isFor(q.Tools[r.Tool]):
 		r.Status = Outdated
@@ -156,7 +156,7 @@ func (q *Queue) pendingIDs(ctx context.Context, view chain.View) ([]string, erro
 	var ids []string
 	waiting := map[string]map[string]time.Time{} // by requester, from the newest of their records
 	for record, err := range view.Marked(ctx, queueMark) {
-		if err != nil || time.Since(record.Time) > longest+time.Minute {
+		if err != nil || q.Now().Sub(record.Time) > longest+time.Minute {
 			return ids, err
 		}
 		e, err := readEntry(record)
@@ -174,7 +174,7 @@ func (q *Queue) pendingIDs(ctx context.Context, view chain.View) ([]string, erro
 		for _, mark := range asker {
 			waiting[mark] = theirs
 		}
-		if expires, listed := theirs[e.state.ID]; listed && e.status() == Pending && time.Now().Before(expires) {
+		if expires, listed := theirs[e.state.ID]; listed && e.status() == Pending && q.Now().Before(expires) {
 			ids = append(ids, e.state.ID)
 		}
 	}

@@ -75,7 +75,7 @@ func (q *Queue) require(ctx context.Context, c call) (operation.Permit, error) {
 	case err != nil:
 	case last == nil:
 		err = q.ask(ctx, c, last, tool.ApprovalRequired, "A person must approve this call.")
-	case !time.Now().Before(last.state.Expires):
+	case !q.Now().Before(last.state.Expires):
 		err = q.ask(ctx, c, last, tool.ApprovalRequired, "The earlier request for this call has expired, so a person is asked again.")
 	case last.status() == Denied:
 		err = q.denied(ctx, last)

@@ -45,7 +45,7 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 	var windows []*window
 	err = a.Ask(ctx, func(ctx context.Context, store operation.Chain) (err error) {
 		for err = errCarried; errors.Is(err, errCarried); {
-			windows, err = g.open(ctx, store, charges, permit.Reads)
+			windows, err = g.open(ctx, a, store, charges, permit.Reads)
 		}
 		return err
 	})
@@ -66,13 +66,13 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 }
 
 // open returns each charge's window, or the refusal of the first that does not fit.
-func (g *Gate) open(ctx context.Context, store operation.Chain, charges []charge, reads []string) (windows []*window, _ error) {
+func (g *Gate) open(ctx context.Context, a *operation.Attempt, store operation.Chain, charges []charge, reads []string) (windows []*window, _ error) {
 	view, err := store.View(ctx, reads...)
 	if err != nil {
 		return nil, err
 	}
 	for _, c := range charges {
-		w, now := &window{charge: c}, time.Now()
+		w, now := &window{charge: c}, a.Now()
 		if w.total, err = operation.TotalOf(ctx, view, c.account); err != nil {
 			return nil, err
 		}

@@ -45,7 +45,7 @@ func (Gate) Check(ctx context.Context, a *operation.Attempt) (none operation.Per
 		return none, ask(a, tool.ConfirmationRequired, "Nothing is done yet.")
 	case err != nil:
 		return none, ask(a, tool.ConfirmationRequired, "That confirmation is not for this call, so nothing was done.")
-	case time.Now().Unix() >= given.Expires:
+	case a.Now().Unix() >= given.Expires:
 		return none, ask(a, tool.ConfirmationRequired, "That confirmation has expired, so nothing was done.")
 	case !slices.Contains(gate.PreviewDigests(a), given.Preview):
 		return none, ask(a, tool.Stale, "Things have changed since that confirmation, so nothing was done.")
@@ -89,7 +89,7 @@ func spend(ctx context.Context, a *operation.Attempt, mark string) (operation.Pe
 
 func ask(a *operation.Attempt, code tool.Code, why string) *tool.Error {
 	// Text and a number always encode.
-	plain, _ := json.Marshal(confirmation{ID: rand.Text()[:16], Expires: time.Now().Add(catalog.ConfirmationLife).Unix(), Preview: gate.PreviewDigests(a)[0]})
+	plain, _ := json.Marshal(confirmation{ID: rand.Text()[:16], Expires: a.Now().Add(catalog.ConfirmationLife).Unix(), Preview: gate.PreviewDigests(a)[0]})
 	details := value.Object{{Name: "confirmation", Value: value.String(prefix + a.Secrets().SealText(prefix+gate.Binding(a), plain))}}
 	if preview := a.Command.Preview; preview != nil {
 		details = append(value.Object{{Name: "preview", Value: preview}}, details...)

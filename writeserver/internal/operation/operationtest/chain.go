@@ -29,12 +29,17 @@ type Chain struct {
 
 // Append implements operation.Chain.
 func (c *Chain) Append(ctx context.Context, entry chain.Entry) (chain.Record, error) {
+	return c.AppendBy(ctx, entry, time.Now)
+}
+
+// AppendBy is Append for a writer with a clock of its own.
+func (c *Chain) AppendBy(ctx context.Context, entry chain.Entry, clock func() time.Time) (chain.Record, error) {
 	c.appending.Lock()
 	defer c.appending.Unlock()
 	if err := ctx.Err(); err != nil {
 		return chain.Record{}, err
 	}
-	record, head, now := entry.Record, len(c.Records()), time.Now().UTC().Truncate(time.Microsecond)
+	record, head, now := entry.Record, len(c.Records()), clock().UTC().Truncate(time.Microsecond)
 	record.Seq, record.Time, record.Marks = int64(head+1), now, slices.Clone(record.Marks)
 	if entry.Guard != nil {
 		if err := entry.Guard(ctx, snapshot{c, head}, &record); err != nil {
