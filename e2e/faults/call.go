@@ -23,6 +23,8 @@ var Callers = []string{"agent-1", "agent-2"}
 type Call struct {
 	Backend Backend `json:"-"`
 	Caller  string  `json:"-"`
+	// Trace, if set, is the trace id of the next request alone.
+	Trace string `json:"-"`
 
 	Item string `json:"item"`
 	// Account names the call's lock.
@@ -40,6 +42,13 @@ type Call struct {
 // NewCall returns a call with an item, a lock and a key of its own.
 func NewCall(backend Backend) Call {
 	return Call{Backend: backend, Caller: Callers[0], Item: rand.Text(), Account: rand.Text(), Key: rand.Text()}
+}
+
+// NewTrace returns a new trace id.
+func NewTrace() string {
+	var trace [16]byte
+	rand.Read(trace[:])
+	return hex.EncodeToString(trace[:])
 }
 
 // The codes of answers that are not a tool's error.
@@ -69,9 +78,9 @@ func (a Answer) String() string { return fmt.Sprintf("%+v got %s %s", a.Call, a.
 
 // Send sends a call to the replica, and remembers the answer.
 func (r *Replica) Send(call Call) Answer {
-	var trace [16]byte
-	rand.Read(trace[:])
-	a := Answer{Call: call, Trace: hex.EncodeToString(trace[:])}
+	trace := cmp.Or(call.Trace, NewTrace())
+	call.Trace = ""
+	a := Answer{Call: call, Trace: trace}
 	client := harness.Client{
 		URL: r.URL, Token: r.cluster.tokens[call.Caller],
 		Header: http.Header{"Traceparent": {"00-" + a.Trace + "-0000000000000001-00"}},

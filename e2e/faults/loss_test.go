@@ -42,7 +42,7 @@ func withItem(then string, texts ...string) func(faults.Call) faults.Loss {
 // outcome passes over the call's intent, which may share a batch with an earlier call's outcome.
 func outcome(then string) func(faults.Call) faults.Loss {
 	return func(call faults.Call) faults.Loss {
-		return faults.Loss{Holds: []string{"outcome", call.Item}, Lacks: []string{"intent"}, Then: then}
+		return faults.Loss{Holds: []string{"outcome", call.Trace}, Lacks: []string{"intent"}, Then: then}
 	}
 }
 
@@ -72,6 +72,7 @@ var everyLink = []string{faults.RedisLink, faults.AuditLink, "postgres", "mysql"
 func lose(t *testing.T, c *faults.Cluster, m message, backend faults.Backend, how faults.Loss) (faults.Answer, string) {
 	t.Helper()
 	call := faults.NewCall(backend)
+	call.Trace = faults.NewTrace()
 	loss := m.aim(call)
 	loss.Reply, loss.Silent = how.Reply, how.Silent
 	what := fmt.Sprintf("losing %s on the link to %s (reply: %t)", m.name, m.link, loss.Reply)

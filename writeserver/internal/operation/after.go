@@ -11,10 +11,16 @@ import (
 // Wait lets the call go on once the call that it names in `after` has
 // succeeded, and the chain shows its locks as free.
 func (a *Attempt) Wait(ctx context.Context) error {
-	if err := a.waitForAfter(ctx); err != nil || !a.seen.locked {
+	switch err := a.waitForAfter(ctx); {
+	case err != nil:
 		return err
+	case a.seen.locked:
+		return notYet{busy()}
+	case a.overdue != nil:
+		return a.overdue
+	default:
+		return nil
 	}
-	return notYet{busy()}
 }
 
 func (a *Attempt) waitForAfter(ctx context.Context) error {

@@ -39,6 +39,8 @@ type Attempt struct {
 	// locks are digests under the current secret, and lockMarks find any holder of them.
 	locks, lockMarks []string
 
+	// overdue is the answer of a call that has no time left for another try at its gates.
+	overdue *tool.Error
 	// seen is what the last look-up found.
 	seen history
 	// doneBefore numbers the newest success with these arguments when the call first looked.
@@ -114,8 +116,8 @@ const (
 const Waits = 3
 
 // Run runs the write path, again each time that it has to wait, and records a
-// refusal if the call ends before its intent. No try starts after Waits waits,
-// so a stopping server knows how long a call can take.
+// refusal if the call ends before its intent. After Waits waits it only looks up
+// the call once more, so a stopping server knows how long a call can take.
 func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Result, error)) (tool.Result, error) {
 	waitingSince, patience := map[tool.Code]time.Time{}, a.journal.wait
 	for delay := firstPause; ; delay = min(2*delay, longestPause) {
@@ -128,8 +130,11 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 			if _, waiting := waitingSince[code]; !waiting {
 				waitingSince[code] = time.Now()
 			}
-			left := min(patience-time.Since(waitingSince[code]), Waits*patience-a.age())
-			if left > 0 && wait.For(ctx, min(left, a.spread(delay))) {
+			left := patience - time.Since(waitingSince[code])
+			if left > 0 && a.overdue == nil && wait.For(ctx, min(left, a.spread(delay))) {
+				if a.age() > Waits*patience {
+					a.overdue = blocked.refusal
+				}
 				continue
 			}
 			err = blocked.refusal
