@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -26,26 +25,26 @@ func (g *Guard) DemandScope(w http.ResponseWriter, caller tool.Caller, scopes ..
 		refusal.Description += " The server's operator grants it; signing in again will not."
 	}
 	g.challenge(w, refusal, ask)
-	safehttp.WriteJSON(w, http.StatusForbidden, refusal)
+	oidc.WriteJSON(w, http.StatusForbidden, refusal)
 }
 
 // demandToken names no error in its challenge, as RFC 6750, section 3.1 asks
 // when no token was sent.
 func (g *Guard) demandToken(w http.ResponseWriter) {
 	g.challenge(w, oidc.Problem{}, g.metadata.Scopes)
-	safehttp.WriteJSON(w, http.StatusUnauthorized, oidc.Problem{Code: "unauthorized", Description: "Sign in, and send the access token in an Authorization: Bearer header."})
+	oidc.WriteJSON(w, http.StatusUnauthorized, oidc.Problem{Code: "unauthorized", Description: "Sign in, and send the access token in an Authorization: Bearer header."})
 }
 
 func (g *Guard) refuseToken(w http.ResponseWriter) {
 	refusal := oidc.Problem{Code: "invalid_token", Description: "The token is expired, malformed or not meant for this server. The server's log says which."}
 	g.challenge(w, refusal, g.metadata.Scopes)
-	safehttp.WriteJSON(w, http.StatusUnauthorized, refusal)
+	oidc.WriteJSON(w, http.StatusUnauthorized, refusal)
 }
 
 // askToRetry sends no challenge, or the client would throw a good token away.
 func askToRetry(w http.ResponseWriter) {
 	w.Header().Set("Retry-After", strconv.Itoa(int(retryEvery.Seconds())))
-	safehttp.WriteJSON(w, http.StatusServiceUnavailable, oidc.Problem{Code: "temporarily_unavailable", Description: "The token's issuer cannot be reached. Keep the token and try again."})
+	oidc.WriteJSON(w, http.StatusServiceUnavailable, oidc.Problem{Code: "temporarily_unavailable", Description: "The token's issuer cannot be reached. Keep the token and try again."})
 }
 
 func (g *Guard) challenge(w http.ResponseWriter, refusal oidc.Problem, scopes []string) {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // claims is a token's payload, or what introspection says of it.
@@ -26,7 +27,7 @@ func parseClaims(payload []byte) (*claims, error) {
 		return nil, err
 	}
 	c := &claims{all: all, payload: payload}
-	if err := json.Unmarshal(payload, c, oidc.Lenient); err != nil {
+	if err := json.Unmarshal(payload, c, value.Lenient); err != nil {
 		return nil, fmt.Errorf("the token's claims cannot be read: %w", err)
 	}
 	return c, nil

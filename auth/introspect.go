@@ -17,7 +17,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
@@ -107,7 +107,7 @@ func (i *issuer) askAbout(raw string, known bool) (*verifiedToken, error) {
 	}
 	// Claims reach rules and stores, so a member that repeats the token must go.
 	maps.DeleteFunc(reply, func(_ string, member jsontext.Value) bool { return repeats(member, raw) })
-	payload, err := json.Marshal(reply, oidc.Lenient)
+	payload, err := json.Marshal(reply, value.Lenient)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (i *issuer) askAbout(raw string, known bool) (*verifiedToken, error) {
 
 func repeats(member jsontext.Value, raw string) bool {
 	var text string
-	return bytes.Contains(member, []byte(raw)) || (json.Unmarshal(member, &text, oidc.Lenient) == nil && strings.Contains(text, raw))
+	return bytes.Contains(member, []byte(raw)) || (json.Unmarshal(member, &text, value.Lenient) == nil && strings.Contains(text, raw))
 }
 
 // admitActive checks what the issuer says of an active token, which may still

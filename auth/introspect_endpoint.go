@@ -13,6 +13,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // introspectionEndpoint is the wire side of RFC 7662.
@@ -57,7 +58,7 @@ func (e *introspectionEndpoint) ask(ctx context.Context, raw string) (map[string
 		return nil, err
 	}
 	var reply map[string]jsontext.Value
-	if json.Unmarshal(answer.Body, &reply, oidc.Lenient) != nil {
+	if json.Unmarshal(answer.Body, &reply, value.Lenient) != nil {
 		reply = nil // A reply that was cut short may have lost what would refuse the token.
 	}
 	switch status, active, code := answer.Status, string(reply["active"]), string(reply["error"]); {

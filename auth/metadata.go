@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // metadata is the document of RFC 9728, section 2.
@@ -36,7 +36,7 @@ func (g *Guard) ServeMetadata(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	switch r.Method {
 	case http.MethodGet, http.MethodHead:
-		safehttp.WriteJSON(w, http.StatusOK, g.metadata)
+		oidc.WriteJSON(w, http.StatusOK, g.metadata)
 	case http.MethodOptions:
 		w.Header().Set("Access-Control-Allow-Headers", "*")
 		w.WriteHeader(http.StatusNoContent)

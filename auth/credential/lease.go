@@ -2,12 +2,13 @@ package credential
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
 
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -47,7 +48,7 @@ func statedExpiry(token string) time.Time {
 		Expiry float64 `json:"exp"`
 	}
 	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expiry <= 0 {
+	if err != nil || json.Unmarshal(payload, &claims, value.Lenient) != nil || claims.Expiry <= 0 {
 		return time.Time{}
 	}
 	return time.Unix(int64(claims.Expiry), 0)

@@ -10,7 +10,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
-	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // maxRequestBytes bounds a query or a form. It has room for a thousand scopes.
@@ -50,7 +50,7 @@ func (s *Server) forClients(handler func(ctx context.Context, client clients.Cli
 			s.answerClient(w, r, err, "client", client.ID)
 			return
 		}
-		safehttp.WriteJSON(w, http.StatusOK, answer)
+		oidc.WriteJSON(w, http.StatusOK, answer)
 	}
 }
 
@@ -60,7 +60,7 @@ func (s *Server) answerClient(w http.ResponseWriter, r *http.Request, err error,
 		w.Header().Set("WWW-Authenticate", `Basic realm="login"`)
 	}
 	adviseRetry(w, refused)
-	safehttp.WriteJSON(w, refused.status, refused)
+	oidc.WriteJSON(w, refused.status, refused)
 }
 
 func adviseRetry(w http.ResponseWriter, refused *refusal) {

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // signingKeys follow from a secret and the number of the period, so replicas
@@ -49,7 +51,15 @@ func (k signingKeys) sign(now time.Time, typ jose.ContentType, content claims) (
 	if err != nil {
 		return "", err
 	}
-	return jwt.Signed(signer).Claims(content).Serialize()
+	payload, err := json.Marshal(content, value.Lenient)
+	if err != nil {
+		return "", err
+	}
+	signed, err := signer.Sign(payload)
+	if err != nil {
+		return "", err
+	}
+	return signed.CompactSerialize()
 }
 
 func deriveKey(secret string, period int64) (jose.JSONWebKey, error) {

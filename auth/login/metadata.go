@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
@@ -18,7 +17,7 @@ func (s *Server) serveMetadata(w http.ResponseWriter, r *http.Request) {
 	if s.opts.Provider != nil {
 		s.describeSignIn(&m)
 	}
-	safehttp.WriteJSON(w, http.StatusOK, m)
+	oidc.WriteJSON(w, http.StatusOK, m)
 }
 
 func (s *Server) describeSignIn(m *oidc.Metadata) {
@@ -40,5 +39,5 @@ func (s *Server) serveKeys(w http.ResponseWriter, r *http.Request) {
 		s.answerClient(w, r, err)
 		return
 	}
-	safehttp.WriteJSON(w, http.StatusOK, set)
+	oidc.WriteJSON(w, http.StatusOK, set)
 }

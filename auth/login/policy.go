@@ -1,9 +1,11 @@
 package login
 
 import (
-	"encoding/json"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -31,7 +33,7 @@ func (s *Server) granted(in signIn, scopes []string) []string {
 // callerOf is what a server would make of a token with these scopes.
 func (s *Server) callerOf(in signIn, scopes []string) tool.Caller {
 	grant := s.grantOf(in, scopes)
-	payload, _ := json.Marshal(s.claimsOf(grant)) // Text and numbers always encode.
+	payload, _ := json.Marshal(s.claimsOf(grant), value.Lenient) // Text and numbers always encode.
 	return tool.Caller{
 		Issuer: s.issuer, Subject: grant.Subject, Email: grant.Email, Client: grant.Client,
 		Scopes: scopes, Groups: grant.Groups, Claims: payload,

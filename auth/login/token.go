@@ -31,11 +31,11 @@ type Grant struct {
 // token (OpenID Connect Core, section 2).
 type claims struct {
 	jwt.Claims
-	Client        string   `json:"client_id,omitempty"`
-	Scope         string   `json:"scope,omitempty"`
-	Nonce         string   `json:"nonce,omitempty"`
-	Email         string   `json:"email,omitempty"`
-	EmailVerified bool     `json:"email_verified,omitempty"`
+	Client        string   `json:"client_id,omitzero"`
+	Scope         string   `json:"scope,omitzero"`
+	Nonce         string   `json:"nonce,omitzero"`
+	Email         string   `json:"email,omitzero"`
+	EmailVerified bool     `json:"email_verified,omitzero"`
 	Groups        []string `json:"groups,omitempty"`
 }
 

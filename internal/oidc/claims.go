@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Claims is a JSON object of claims. Names match exactly: "Groups" is not "groups".
@@ -58,7 +60,7 @@ func (c Claims) Text(path string) (text string, err error) {
 		return "", err
 	case strings.ContainsRune("-0123456789", rune(claim[0])):
 		return string(claim), nil
-	case json.Unmarshal(claim, &text, Lenient) != nil:
+	case json.Unmarshal(claim, &text, value.Lenient) != nil:
 		return "", fmt.Errorf("the claim %s must be a string", path)
 	default:
 		return text, nil
@@ -72,11 +74,11 @@ func (c Claims) List(path string) ([]string, error) {
 		return nil, err
 	}
 	var several []string
-	if json.Unmarshal(claim, &several, Lenient) == nil {
+	if json.Unmarshal(claim, &several, value.Lenient) == nil {
 		return several, nil
 	}
 	var one string
-	if json.Unmarshal(claim, &one, Lenient) != nil {
+	if json.Unmarshal(claim, &one, value.Lenient) != nil {
 		return nil, fmt.Errorf("the claim %s must be a string or an array of strings", path)
 	}
 	return []string{one}, nil

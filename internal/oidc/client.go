@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
@@ -75,15 +75,12 @@ func (e StatusError) Error() string { return fmt.Sprintf("%s answers %d", e.Addr
 // ErrNotDocument is wrapped by the error for a 200 with some other content.
 var ErrNotDocument = errors.New("does not give the JSON document that belongs there")
 
-// Lenient are the options for JSON that an issuer wrote. Sorted names make the same claims the same bytes.
-var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
-
 // oddMembersAbsent keeps a member of the wrong type, which the reader may have no use for, from spoiling a document.
 var oddMembersAbsent = json.WithUnmarshalers(json.JoinUnmarshalers(orAbsent[string](), orAbsent[[]string](), orAbsent[bool]()))
 
 func orAbsent[T any]() *json.Unmarshalers {
 	return json.UnmarshalFunc(func(text []byte, member *T) error {
-		if json.Unmarshal(text, member, Lenient) != nil {
+		if json.Unmarshal(text, member, value.Lenient) != nil {
 			*member = *new(T)
 		}
 		return nil
@@ -102,7 +99,7 @@ func GetJSON[T any](ctx context.Context, client *http.Client, address string, in
 		return err
 	case reply.Status != http.StatusOK:
 		return StatusError{address, reply.Status}
-	case json.Unmarshal(reply.Body, into, Lenient, oddMembersAbsent) != nil:
+	case json.Unmarshal(reply.Body, into, value.Lenient, oddMembersAbsent) != nil:
 		return fmt.Errorf("%s %w", address, ErrNotDocument)
 	}
 	return nil

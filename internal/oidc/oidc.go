@@ -34,12 +34,6 @@ func AlgorithmNames() (names []string) {
 	return names
 }
 
-// Problem is an error as RFC 6749, section 5.2, and RFC 6750, section 3, word it.
-type Problem struct {
-	Code        string `json:"error"`
-	Description string `json:"error_description"`
-}
-
 // WantsSecretInForm reports whether an endpoint with these methods of
 // authentication takes a client's secret in the form alone.
 func WantsSecretInForm(methods []string) bool {

@@ -9,6 +9,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Signed is a token that Verify has passed.
@@ -65,7 +67,7 @@ func judgedClaims(payload []byte) ([]byte, error) {
 		Expiry    jsontext.Value `json:"exp,omitzero"`
 		NotBefore jsontext.Value `json:"nbf,omitzero"`
 	}
-	if err := json.Unmarshal(payload, &judged, Lenient); err != nil {
+	if err := json.Unmarshal(payload, &judged, value.Lenient); err != nil {
 		return nil, err
 	}
 	return json.Marshal(judged)

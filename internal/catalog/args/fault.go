@@ -2,14 +2,14 @@ package args
 
 import (
 	"cmp"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
@@ -216,14 +216,15 @@ func digits(r *big.Rat) string {
 	return r.FloatString(places)
 }
 
+// exactNumbers writes the validator's numbers, which are strings in Go, as they were read.
+var exactNumbers = json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return []byte(n), nil }))
+
 func constants(all ...any) string {
 	words := make([]string, len(all))
 	for i, constant := range all {
 		// A constant was read from JSON, so it encodes.
-		text, _ := json.Marshal(constant)
-		readable := jsontext.Value(text)
-		_ = readable.Format() // Undoes the escaping of <, > and &.
-		words[i] = string(readable)
+		text, _ := json.Marshal(constant, json.Deterministic(true), exactNumbers)
+		words[i] = string(text)
 	}
 	return strings.Join(words, ", ")
 }

@@ -3,7 +3,6 @@ package safehttp
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -59,13 +58,4 @@ func Send(client *http.Client, request *http.Request, limit int) (Reply, error) 
 	}
 	reply.Body = body
 	return reply, nil
-}
-
-// WriteJSON answers with a body that nobody may cache, since it may hold a token.
-func WriteJSON(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 }

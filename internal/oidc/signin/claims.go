@@ -12,6 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -25,11 +26,11 @@ type claims map[string]jsontext.Value
 func (c claims) has(name string) bool { return c[name] != nil && string(c[name]) != "null" }
 
 func (c claims) text(name string) (text string) {
-	_ = json.Unmarshal(c[name], &text, oidc.Lenient) // Any other type reads as absent.
+	_ = json.Unmarshal(c[name], &text, value.Lenient) // Any other type reads as absent.
 	return text
 }
 
-func (c claims) setText(name, text string) { c[name], _ = json.Marshal(text, oidc.Lenient) }
+func (c claims) setText(name, text string) { c[name], _ = json.Marshal(text, value.Lenient) }
 
 // namesGroups tells a person who is in no group from one whose groups were left out.
 func (c claims) namesGroups(person tool.Caller, paths auth.ClaimPaths) bool {
@@ -53,7 +54,7 @@ func (c claims) withoutUnverifiedEmail(person tool.Caller, paths auth.ClaimPaths
 	}
 	delete(c, "email")
 	delete(c, "email_verified")
-	person.Claims, err = json.Marshal(c, oidc.Lenient)
+	person.Claims, err = json.Marshal(c, value.Lenient)
 	return person, err
 }
 
@@ -100,7 +101,7 @@ func (c *Client) isComplete(said claims, paths auth.ClaimPaths) (bool, error) {
 }
 
 func (c *Client) callerOf(said claims, paths auth.ClaimPaths) (tool.Caller, error) {
-	payload, err := json.Marshal(said, oidc.Lenient)
+	payload, err := json.Marshal(said, value.Lenient)
 	if err != nil {
 		return tool.Caller{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -36,7 +37,7 @@ func (s session) encode() []byte {
 	if s.RefreshToken == "" {
 		return nil
 	}
-	encoded, _ := json.Marshal(s, oidc.Lenient) // It has only text, numbers and booleans.
+	encoded, _ := json.Marshal(s, value.Lenient) // It has only text, numbers and booleans.
 	return encoded
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 var errNoIDToken = errors.New("the token endpoint gave no ID token")
@@ -85,7 +86,7 @@ func (c *Client) verify(ctx context.Context, provider oidc.Metadata, tokens *oau
 		return nil, err
 	}
 	var said claims
-	switch err := json.Unmarshal(id.Payload, &said, oidc.Lenient); {
+	switch err := json.Unmarshal(id.Payload, &said, value.Lenient); {
 	case err != nil:
 		return nil, err
 	case said.text("sub") == "":

@@ -7,18 +7,16 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-)
 
-// anyText lets a value hold what a client or a provider sent, which may not be UTF-8.
-var anyText = jsontext.AllowInvalidUTF8(true)
+	"github.com/postern-mcp/postern/internal/value"
+)
 
 // SealJSON is SealText for a value that encodes as JSON. It compresses, so that a long list fits in a cookie.
 func (r Ring) SealJSON(label string, content any) (string, error) {
 	var packed bytes.Buffer
 	w, err := flate.NewWriter(&packed, flate.DefaultCompression)
 	if err == nil {
-		err = errors.Join(json.MarshalWrite(w, content, anyText), w.Close())
+		err = errors.Join(json.MarshalWrite(w, content, value.Lenient), w.Close())
 	}
 	return r.SealText(label, packed.Bytes()), err
 }
@@ -30,5 +28,5 @@ func (r Ring) OpenJSON(label, text string, content any) bool {
 		return false
 	}
 	plain, err := io.ReadAll(flate.NewReader(bytes.NewReader(packed)))
-	return err == nil && json.Unmarshal(plain, content, anyText) == nil
+	return err == nil && json.Unmarshal(plain, content, value.Lenient) == nil
 }

@@ -4,11 +4,14 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Message is news for people.
@@ -48,7 +51,7 @@ func seal(m Message, at time.Time) (envelope, error) {
 		Text      string            `json:"text"`
 		Link      string            `json:"link,omitzero"`
 		Data      map[string]string `json:"data"`
-	}{m.Type, at.UTC().Truncate(time.Millisecond), chatText(m), m.Link, data})
+	}{m.Type, at.UTC().Truncate(time.Millisecond), chatText(m), m.Link, data}, value.Lenient)
 	return envelope{id: idPrefix + rand.Text(), kind: m.Type, body: body}, err
 }
 

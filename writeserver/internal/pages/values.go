@@ -1,9 +1,10 @@
 package pages
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/internal/value"
@@ -40,7 +41,7 @@ func nodeOf(v value.Value) node {
 		if v == "" {
 			return node{Kind: "word", Text: "empty text"}
 		}
-		return node{Kind: "text", Text: string(v), Ambiguous: json.Valid([]byte(v))}
+		return node{Kind: "text", Text: string(v), Ambiguous: jsontext.Value(v).IsValid(value.Lenient)}
 	case value.Number:
 		return node{Kind: "number", Text: string(v)}
 	default:
@@ -56,7 +57,7 @@ func branch(kind string, children []node, ifEmpty string) node {
 }
 
 // nodeOfJSON reads a part of a record, which passed the limits of its day. What cannot be read shows as its text.
-func nodeOfJSON(text json.RawMessage) node {
+func nodeOfJSON(text []byte) node {
 	v, err := value.Parse(text, value.Limits{Nesting: 256, NumberLength: math.MaxInt32, Exponent: math.MaxInt16})
 	if err != nil {
 		v = value.String(text)

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
@@ -102,7 +101,7 @@ func (r *Registry) admit(w http.ResponseWriter, req *http.Request, m metadata) {
 		refuse(w, http.StatusTooManyRequests, "too_many_requests", "too many registrations: try again later")
 	default:
 		r.log.InfoContext(req.Context(), "a client registered", "client", id, "name", m.Name)
-		safehttp.WriteJSON(w, http.StatusCreated, answer)
+		oidc.WriteJSON(w, http.StatusCreated, answer)
 	}
 }
 
@@ -122,5 +121,5 @@ func (r *Registry) findRegistered(ctx context.Context, id string) (Client, error
 }
 
 func refuse(w http.ResponseWriter, status int, code, description string) {
-	safehttp.WriteJSON(w, status, oidc.Problem{Code: code, Description: description})
+	oidc.WriteJSON(w, status, oidc.Problem{Code: code, Description: description})
 }

@@ -1,11 +1,11 @@
 package command
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
@@ -104,7 +104,9 @@ func nextStep(c *catalog.Catalog, name string, e *tool.Error) string {
 	file := terminal.ShellWord(c.File)
 	switch t := toolNamed(c, name); {
 	case e.Code == tool.ConfirmationRequired:
-		var details struct{ Confirmation string }
+		var details struct {
+			Confirmation string `json:"confirmation"`
+		}
 		_ = json.Unmarshal(e.Details, &details) // The server wrote them.
 		return "run the same command with confirmation=" + details.Confirmation
 	case e.Code == tool.PrerequisiteRequired && t != nil && t.Requires != nil:

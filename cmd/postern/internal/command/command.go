@@ -3,11 +3,12 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
@@ -107,6 +108,15 @@ func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print one line of JSON")
 }
 
+// printJSON prints one line. Scripts read it, so it keeps the conventions of encoding/json, such as null for no list.
+func printJSON(cmd *cobra.Command, v any) error {
+	line, err := json.Marshal(v, jsonv1.DefaultOptionsV1())
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(append(line, '\n'))
+	}
+	return err
+}
+
 // report is what a command found.
 type report interface {
 	print(terminal.Printer)
@@ -117,7 +127,7 @@ type report interface {
 func deliver(cmd *cobra.Command, r report, asJSON bool) error {
 	if !asJSON {
 		r.print(terminal.NewPrinter(cmd.OutOrStdout()))
-	} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(r); err != nil {
+	} else if err := printJSON(cmd, r); err != nil {
 		return err
 	}
 	if !r.fine() {

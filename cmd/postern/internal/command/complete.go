@@ -1,11 +1,12 @@
 package command
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
@@ -64,13 +65,15 @@ func firstLine(text string) string {
 }
 
 type property struct {
-	Description string
-	Type        json.RawMessage
-	Enum        []json.RawMessage
+	Description string           `json:"description"`
+	Type        jsontext.Value   `json:"type"`
+	Enum        []jsontext.Value `json:"enum"`
 }
 
 func propertiesOf(file, name string) map[string]property {
-	var schema struct{ Properties map[string]property }
+	var schema struct {
+		Properties map[string]property `json:"properties"`
+	}
 	if c, err := catalog.Load(catalog.Source{File: file}); err == nil {
 		if t := toolNamed(c, name); t != nil {
 			_ = json.Unmarshal(t.Args.InputSchema(), &schema) // What does not fit is not offered.
@@ -84,9 +87,10 @@ func (p property) choices() (choices []string) {
 		return []string{"true", "false"}
 	}
 	for _, choice := range p.Enum {
-		text := string(choice)
-		_ = json.Unmarshal(choice, &text) // Anything but a string stays as it is written.
-		choices = append(choices, text)
+		if text, err := jsontext.AppendUnquote(nil, choice); err == nil {
+			choice = text
+		}
+		choices = append(choices, string(choice))
 	}
 	return choices
 }

@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"os"
@@ -46,7 +45,7 @@ func newDev() *cobra.Command {
 			defer func() { err = errors.Join(err, stack.Close()) }()
 			if !asJSON {
 				stack.Guide(terminal.NewPrinter(cmd.OutOrStdout()))
-			} else if err := json.NewEncoder(cmd.OutOrStdout()).Encode(stack); err != nil {
+			} else if err := printJSON(cmd, stack); err != nil {
 				return err
 			}
 			go hangups.Reload(ctx, stack.Reload)

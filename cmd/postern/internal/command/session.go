@@ -1,13 +1,12 @@
 package command
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
@@ -70,10 +69,10 @@ func checkToolName(c *catalog.Catalog, name string) error {
 }
 
 // indented lays valid JSON out for a person, with every digit kept.
-func indented(compact json.RawMessage) string {
-	var text bytes.Buffer
-	_ = json.Indent(&text, compact, "", "  ")
-	return text.String()
+func indented(compact jsontext.Value) string {
+	text := compact.Clone()
+	_ = text.Indent(jsontext.WithIndent("  "))
+	return string(text)
 }
 
 // plainLines is terminal.Plain for a text of several lines.

@@ -2,12 +2,13 @@ package command
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/cobra"
 
@@ -83,10 +84,10 @@ type listedTool struct {
 	Server string `json:"server"`
 	Tokens int    `json:"tokens"`
 	// Definition is the tool's entry in tools/list.
-	Definition json.RawMessage `json:"definition"`
+	Definition jsontext.Value `json:"definition"`
 
 	description string
-	schema      json.RawMessage
+	schema      jsontext.Value
 }
 
 func listTools(ctx context.Context, c *catalog.Catalog, opts dev.SessionOptions) (r toolsReport, err error) {
@@ -110,17 +111,22 @@ func listTools(ctx context.Context, c *catalog.Catalog, opts dev.SessionOptions)
 }
 
 func listServer(ctx context.Context, session *dev.Session, side config.Side) (listedServer, error) {
-	var greeting struct{ Instructions string }
-	var list struct{ Tools []json.RawMessage }
+	var greeting struct {
+		Instructions string `json:"instructions"`
+	}
+	var list struct {
+		Tools []jsontext.Value `json:"tools"`
+	}
 	hello := value.Object{{Name: "protocolVersion", Value: value.String(mcp.LATEST_LEGACY_PROTOCOL_VERSION)}}
 	err := errors.Join(session.Ask(ctx, side, "initialize", hello, &greeting), session.Ask(ctx, side, "tools/list", nil, &list))
 	server := listedServer{Server: side.String(), Instructions: greeting.Instructions, Tools: []listedTool{}, Tokens: tokensIn(len(greeting.Instructions))}
 	for _, definition := range list.Tools {
 		var parts struct {
-			Name, Description string
-			InputSchema       json.RawMessage
+			Name        string         `json:"name"`
+			Description string         `json:"description"`
+			InputSchema jsontext.Value `json:"inputSchema"`
 		}
-		err = errors.Join(err, json.Unmarshal(definition, &parts))
+		err = errors.Join(err, json.Unmarshal(definition, &parts, value.Lenient))
 		t := listedTool{parts.Name, server.Server, tokensIn(len(definition)), definition, parts.Description, parts.InputSchema}
 		server.Tools, server.Tokens = append(server.Tools, t), server.Tokens+t.Tokens
 	}

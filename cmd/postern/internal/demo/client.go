@@ -2,10 +2,11 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -31,17 +32,20 @@ type answer struct {
 	NextCursor string `json:"next_cursor"`
 	Hint       string `json:"hint"`
 
-	Summary  string                       `json:"summary"`
-	Sections []struct{ ID, Title string } `json:"sections"`
-	Text     string                       `json:"text"`
+	Summary  string `json:"summary"`
+	Sections []struct {
+		ID    string `json:"id"`
+		Title string `json:"title"`
+	} `json:"sections"`
+	Text string `json:"text"`
 
 	Name  string `json:"name"`
 	Proof string `json:"proof"`
 
-	Status       string          `json:"status"`
-	OperationID  string          `json:"operation_id"`
-	Deduplicated bool            `json:"deduplicated"`
-	Result       json.RawMessage `json:"result"`
+	Status       string         `json:"status"`
+	OperationID  string         `json:"operation_id"`
+	Deduplicated bool           `json:"deduplicated"`
+	Result       jsontext.Value `json:"result"`
 }
 
 // item is an invoice or a customer.
@@ -74,7 +78,7 @@ func connect(ctx context.Context, name, url, token string) (connection, error) {
 }
 
 // call returns an error only where the protocol does. A tool's is in the answer.
-func (c connection) call(ctx context.Context, name string, arguments json.RawMessage) (answer, error) {
+func (c connection) call(ctx context.Context, name string, arguments jsontext.Value) (answer, error) {
 	result, err := c.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: arguments}})
 	if err != nil {
 		return answer{}, err

@@ -3,7 +3,6 @@ package demo
 import (
 	"crypto/rand"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
@@ -11,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/server"
 )
@@ -78,7 +79,7 @@ func (h *helpdesk) search(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(map[string][]organization{"organizations": found}) // It fails only if the client has gone.
+	_ = json.MarshalWrite(w, map[string][]organization{"organizations": found}) // It fails only if the client has gone.
 }
 
 func (h *helpdesk) close() { _ = h.server.Close() }

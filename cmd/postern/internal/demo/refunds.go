@@ -3,9 +3,11 @@ package demo
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/tool"
@@ -51,7 +53,9 @@ func (t *tour) approvedRefund(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var details struct{ URL string }
+	var details struct {
+		URL string `json:"url"`
+	}
 	if !large.refusedAs(tool.ApprovalRequired) || json.Unmarshal(large.Error.Details, &details) != nil {
 		return unexpected(large)
 	}
@@ -151,7 +155,7 @@ func (t *tour) refund(ctx context.Context, payment, cents int64) (answer, error)
 	return t.write.call(ctx, refundPayment, t.refundArguments(payment, cents, t.proof))
 }
 
-func (t *tour) refundArguments(payment, cents int64, proof string) json.RawMessage {
+func (t *tour) refundArguments(payment, cents int64, proof string) jsontext.Value {
 	arguments := fmt.Appendf(nil, `{"payment_id": %d, "amount_cents": %d, "reason": %q`, payment, cents, t.refundReason())
 	if proof != "" {
 		arguments = fmt.Appendf(arguments, `, "proof": %q`, proof)

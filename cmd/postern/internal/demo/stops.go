@@ -3,11 +3,11 @@ package demo
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -120,7 +120,7 @@ func (t *tour) retriedPayment(ctx context.Context) error {
 }
 
 // payment returns the arguments of this run's payment.
-func (t *tour) payment(key string) json.RawMessage {
+func (t *tour) payment(key string) jsontext.Value {
 	return fmt.Appendf(nil, `{"invoice_id": %q, "amount_cents": %d, "reference": %q, "idempotency_key": %q}`,
 		t.invoice.ID, min(1250, t.invoice.DueCents), t.reference, key)
 }

@@ -3,12 +3,13 @@ package demo
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
@@ -84,7 +85,7 @@ func (t *tour) give(ctx context.Context) error {
 // call shows a call and makes it.
 func (t *tour) call(ctx context.Context, server connection, name, arguments string) (answer, error) {
 	t.sent(server.name, name+" "+arguments)
-	return server.call(ctx, name, json.RawMessage(arguments))
+	return server.call(ctx, name, jsontext.Value(arguments))
 }
 
 func (t *tour) sent(server, text string) { t.row(t.Dim(fmt.Sprintf("%5s →", server)), text) }

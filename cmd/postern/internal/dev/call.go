@@ -2,12 +2,14 @@ package dev
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
@@ -18,7 +20,7 @@ import (
 // Answer is what a tool gave.
 type Answer struct {
 	// Seen is the object that a model sees: the result, or {"error":…}. A raw tool's blocks are its "content".
-	Seen json.RawMessage
+	Seen jsontext.Value
 	// Error is nil for a result.
 	Error *tool.Error
 	// Cause is what the server's log adds to the error.
@@ -37,16 +39,18 @@ func SideOf(c *catalog.Catalog, name string) config.Side {
 func (s *Session) Ask(ctx context.Context, side config.Side, method string, params value.Object, result any) error {
 	body := s.Post(ctx, side, nil, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, value.JSON(params)))
 	var response struct {
-		Result json.RawMessage
-		Error  *struct{ Message string }
+		Result jsontext.Value `json:"result"`
+		Error  *struct {
+			Message string `json:"message"`
+		} `json:"error"`
 	}
-	if err := json.Unmarshal(body, &response); err != nil {
+	if err := json.Unmarshal(body, &response, value.Lenient); err != nil {
 		return fmt.Errorf("the %s server answered %s with %q", side, method, value.Shorten(string(body), 200))
 	}
 	if response.Error != nil {
 		return fmt.Errorf("the %s server refused %s: %s", side, method, response.Error.Message)
 	}
-	return json.Unmarshal(response.Result, result)
+	return json.Unmarshal(response.Result, result, value.Lenient)
 }
 
 // Call calls one of the session's Tools. It returns an error only where the
@@ -57,8 +61,9 @@ func (s *Session) Call(ctx context.Context, name string, arguments value.Object)
 		return Answer{}, fmt.Errorf("%s does not run in this session", name)
 	}
 	var result struct {
-		Content, StructuredContent json.RawMessage
-		IsError                    bool
+		Content           jsontext.Value `json:"content"`
+		StructuredContent jsontext.Value `json:"structuredContent"`
+		IsError           bool           `json:"isError"`
 	}
 	params := value.Object{{Name: "name", Value: value.String(name)}, {Name: "arguments", Value: arguments}}
 	switch err := s.Ask(ctx, side, "tools/call", params, &result); {
@@ -73,13 +78,17 @@ func (s *Session) Call(ctx context.Context, name string, arguments value.Object)
 	}
 }
 
-func (s *Session) failed(name string, content json.RawMessage) (Answer, error) {
-	var blocks []struct{ Text string }
-	var seen struct{ Error *tool.Error }
-	if json.Unmarshal(content, &blocks) != nil || len(blocks) != 1 || json.Unmarshal([]byte(blocks[0].Text), &seen) != nil || seen.Error == nil {
+func (s *Session) failed(name string, content jsontext.Value) (Answer, error) {
+	var blocks []struct {
+		Text string `json:"text"`
+	}
+	var seen struct {
+		Error *tool.Error `json:"error"`
+	}
+	if json.Unmarshal(content, &blocks, value.Lenient) != nil || len(blocks) != 1 || json.Unmarshal([]byte(blocks[0].Text), &seen, value.Lenient) != nil || seen.Error == nil {
 		return Answer{}, fmt.Errorf("%s failed with %s", name, content)
 	}
-	return Answer{Seen: json.RawMessage(blocks[0].Text), Error: seen.Error, Cause: s.causes.of(seen.Error)}, nil
+	return Answer{Seen: jsontext.Value(blocks[0].Text), Error: seen.Error, Cause: s.causes.of(seen.Error)}, nil
 }
 
 // causes keeps the log's account of the last call. It passes that line on only

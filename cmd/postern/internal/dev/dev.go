@@ -5,12 +5,13 @@ package dev
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -188,7 +189,7 @@ func (s *Stack) plan(declared *catalog.Catalog, login *issuer, origin string) (_
 			return nil, err
 		}
 	}
-	return json.Marshal(patch)
+	return json.Marshal(patch, json.FormatNilSliceAsNull(true)) // A null removes the catalog's key.
 }
 
 func (s *Stack) planWrites(declared *catalog.Catalog) (*serverSection, error) {

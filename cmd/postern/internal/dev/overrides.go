@@ -2,12 +2,12 @@ package dev
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
 
 	"github.com/alicebob/miniredis/v2"
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"

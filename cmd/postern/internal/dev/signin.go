@@ -3,15 +3,17 @@ package dev
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"html/template"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // pagesClient is the pages' id at the embedded login.
@@ -56,7 +58,7 @@ func (s signIn) Finish(ctx context.Context, callback url.Values, _ []byte) (logi
 }
 
 func (signIn) Recheck(_ context.Context, session []byte) (person login.Person, _ []byte, err error) {
-	err = json.Unmarshal(session, &person)
+	err = json.Unmarshal(session, &person, value.Lenient)
 	return person, session, err
 }
 
@@ -90,7 +92,7 @@ func (s signIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s signIn) sendBack(w http.ResponseWriter, r *http.Request, person login.Person) {
-	session, _ := json.Marshal(person) // Text always encodes.
+	session, _ := json.Marshal(person, value.Lenient) // Text always encodes.
 	state := r.URL.Query().Get("state")
 	answer := url.Values{"state": {state}, "code": {s.secret.SealText(codeLabel(state), session)}}
 	http.Redirect(w, r, s.origin+loginPath+"/callback?"+answer.Encode(), http.StatusSeeOther)

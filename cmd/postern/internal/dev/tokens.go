@@ -1,14 +1,16 @@
 package dev
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 const tokenDays = 30
@@ -24,7 +26,7 @@ func tokenLabel(path string) string { return "dev v1 token " + path }
 
 // admit returns an endpoint with a token for it.
 func (i *issuer) admit(name, url string, tools []*catalog.Tool) (*Endpoint, error) {
-	content, err := json.Marshal(printed{i.provider.caller, time.Now().AddDate(0, 0, tokenDays)})
+	content, err := json.Marshal(printed{i.provider.caller, time.Now().AddDate(0, 0, tokenDays)}, value.Lenient)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +63,6 @@ func (i *issuer) holderOf(r *http.Request, path string) (login.Person, bool) {
 	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	content, err := i.secret.OpenText(tokenLabel(path), strings.TrimSpace(text))
 	var token printed
-	ok := err == nil && strings.EqualFold(scheme, "Bearer") && json.Unmarshal(content, &token) == nil
+	ok := err == nil && strings.EqualFold(scheme, "Bearer") && json.Unmarshal(content, &token, value.Lenient) == nil
 	return token.Person, ok && time.Now().Before(token.Expires)
 }

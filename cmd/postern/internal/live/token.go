@@ -2,17 +2,19 @@ package live
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server/gateway"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -123,14 +125,18 @@ func resolvable(c *catalog.Catalog, side config.Side) (_ *catalog.Catalog, missi
 func (s *server) confirm(ctx context.Context, token string, tools []ToolAccess) {
 	const rule = "server-token"
 	var answer struct {
-		Result *struct{ Tools []struct{ Name string } }
+		Result *struct {
+			Tools []struct {
+				Name string `json:"name"`
+			} `json:"tools"`
+		} `json:"result"`
 	}
 	r, err := s.listTools(ctx, token)
 	switch {
 	case err != nil:
 		s.add(Unchecked, rule, fmt.Sprintf("the token was not tried at %s, as %v", s, err), "check again")
 		return
-	case r.Status != http.StatusOK || json.Unmarshal(r.Body, &answer) != nil || answer.Result == nil:
+	case r.Status != http.StatusOK || json.Unmarshal(r.Body, &answer, value.Lenient) != nil || answer.Result == nil:
 		s.add(Error, rule, fmt.Sprintf("this catalog accepts the token, but %s answers %d and lists no tools", s.url, r.Status),
 			"read the reason in the server's log; if there is none, have the proxy pass on the Authorization header")
 		return

@@ -2,10 +2,12 @@ package stdio
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/value"
@@ -14,19 +16,22 @@ import (
 // message is what the transport must know of a line. The server reads the line
 // for itself, and answers whatever is wrong with it.
 type message struct {
-	ID     json.RawMessage
-	Method mcp.MCPMethod
+	ID     jsontext.Value `json:"id"`
+	Method mcp.MCPMethod  `json:"method"`
 	// Result and Error mark a response.
-	Result, Error json.RawMessage
-	Params        struct {
-		Name, URI string
-		RequestID json.RawMessage
-		Meta      map[string]json.RawMessage `json:"_meta"`
-	}
+	Result jsontext.Value `json:"result"`
+	Error  jsontext.Value `json:"error"`
+	Params struct {
+		Name      string                    `json:"name"`
+		URI       string                    `json:"uri"`
+		RequestID jsontext.Value            `json:"requestId"`
+		Meta      map[string]jsontext.Value `json:"_meta"`
+	} `json:"params"`
 }
 
 func peek(text []byte) (m message) {
-	_ = json.Unmarshal(text, &m)
+	// A member of the wrong type must not hide the id that follows it.
+	_ = json.Unmarshal(text, &m, value.Lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
 	return m
 }
 
@@ -41,7 +46,7 @@ func (m message) wantsNoAnswer() bool {
 // header repeats what the newest revision wants outside the body, over HTTP alone.
 func (m message) header() http.Header {
 	var revision string
-	if json.Unmarshal(m.Params.Meta[mcp.MetaKeyProtocolVersion], &revision) != nil {
+	if json.Unmarshal(m.Params.Meta[mcp.MetaKeyProtocolVersion], &revision, value.Lenient) != nil {
 		return nil
 	}
 	header := http.Header{}
@@ -57,33 +62,26 @@ func (m message) header() http.Header {
 // HTTP a refusal may have no id, or be no JSON; here the client would wait for ever.
 func (m message) answer(body []byte) []byte {
 	var response struct {
-		ID    json.RawMessage
+		ID    jsontext.Value `json:"id"`
 		Error *struct {
-			Code    int
-			Message string
-		}
+			Code    int    `json:"code"`
+			Message string `json:"message"`
+		} `json:"error"`
 	}
-	var compact bytes.Buffer
-	if json.Unmarshal(body, &response) != nil || json.Compact(&compact, body) != nil {
+	compact := jsontext.Value(body).Clone()
+	if json.Unmarshal(body, &response, value.Lenient) != nil || compact.Compact() != nil {
 		return refusal(m.ID, mcp.INVALID_REQUEST, "The request was refused: %s", value.Shorten(string(bytes.TrimSpace(body)), 200))
 	}
 	if response.Error != nil && (response.ID == nil || string(response.ID) == "null") {
 		return refusal(m.ID, response.Error.Code, "%s", response.Error.Message)
 	}
-	return compact.Bytes()
+	return compact
 }
 
-func refusal(id json.RawMessage, code int, format string, a ...any) []byte {
-	var usable value.Value
-	var text string
-	var number json.Number
-	switch {
-	case string(id) == "null":
-	case json.Unmarshal(id, &text) == nil:
-		usable = value.String(text)
-	case json.Unmarshal(id, &number) == nil:
-		usable = value.Number(number)
+func refusal(id jsontext.Value, code int, format string, a ...any) []byte {
+	if kind := id.Kind(); kind != '"' && kind != '0' {
+		id = jsontext.Value("null")
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`,
-		value.JSON(usable), code, value.JSON(value.String(fmt.Sprintf(format, a...))))
+		id, code, value.JSON(value.String(fmt.Sprintf(format, a...))))
 }

@@ -3,10 +3,11 @@ package trial
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -21,8 +22,8 @@ type Failure struct {
 	Tool    string `json:"tool,omitzero"`
 	Message string `json:"message"`
 	// Got is what the call gave, and Cause what the log adds to an error.
-	Got   json.RawMessage `json:"got,omitzero"`
-	Cause string          `json:"cause,omitzero"`
+	Got   jsontext.Value `json:"got,omitzero"`
+	Cause string         `json:"cause,omitzero"`
 }
 
 // Run runs one test, whether or not it really writes. It returns nil if the test passes.

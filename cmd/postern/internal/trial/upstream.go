@@ -1,10 +1,11 @@
 package trial
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -14,11 +15,13 @@ import (
 // answerAsUpstream speaks the newest revision, and spends a reply only on a call of a tool.
 func (s *standIn) answerAsUpstream(message []byte) catalog.Reply {
 	var request struct {
-		ID     json.RawMessage
-		Method mcp.MCPMethod
-		Params struct{ Name string }
+		ID     jsontext.Value `json:"id"`
+		Method mcp.MCPMethod  `json:"method"`
+		Params struct {
+			Name string `json:"name"`
+		} `json:"params"`
 	}
-	if json.Unmarshal(message, &request) != nil {
+	if json.Unmarshal(message, &request, value.Lenient) != nil {
 		return catalog.Reply{Status: http.StatusBadRequest}
 	}
 	reply, result := catalog.Reply{Status: http.StatusOK}, value.Object{}

@@ -6,7 +6,6 @@ package signintest
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 	"golang.org/x/oauth2"
 )
 
@@ -105,7 +105,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	reply := func(status int, body any) {
 		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(body)
+		_ = json.MarshalWrite(w, body)
 	}
 	switch failure, fails := p.state.Failures[r.URL.Path]; {
 	case fails:

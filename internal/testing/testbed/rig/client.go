@@ -2,13 +2,14 @@ package rig
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/value"
@@ -46,9 +47,13 @@ func (c *Client) Request(ctx context.Context, method, params string) *httptest.R
 func (c *Client) Call(ctx context.Context, tool, arguments string) Answer {
 	response := c.Request(ctx, "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments))
 	var reply struct {
-		Result struct{ Content []struct{ Text string } }
+		Result struct {
+			Content []struct {
+				Text string `json:"text"`
+			} `json:"content"`
+		} `json:"result"`
 	}
-	if json.Unmarshal(response.Body.Bytes(), &reply) != nil || len(reply.Result.Content) == 0 {
+	if json.Unmarshal(response.Body.Bytes(), &reply, value.Lenient) != nil || len(reply.Result.Content) == 0 {
 		return Answer{HTTPStatus: response.Code, Text: response.Body.String()}
 	}
 	return Answer{HTTPStatus: response.Code, Text: reply.Result.Content[0].Text}

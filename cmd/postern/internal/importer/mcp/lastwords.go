@@ -1,8 +1,11 @@
 package mcp
 
 import (
-	"encoding/json"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // lastWords takes the client's log, and keeps what a child printed before it
@@ -10,8 +13,10 @@ import (
 type lastWords struct{ text string }
 
 func (w *lastWords) Write(record []byte) (int, error) {
-	var exit struct{ Stderr []string }
-	if json.Unmarshal(record, &exit) == nil && len(exit.Stderr) > 0 {
+	var exit struct {
+		Stderr []string `json:"stderr"`
+	}
+	if json.Unmarshal(record, &exit, value.Lenient) == nil && len(exit.Stderr) > 0 {
 		w.text = " (it printed: " + strings.Join(exit.Stderr, " ") + ")"
 	}
 	return len(record), nil

@@ -1,10 +1,12 @@
 package openapi
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/server/admission"
@@ -43,9 +45,9 @@ func parseJSON(name, text string) (value.Value, error) {
 		return v, nil
 	}
 	// value.Parse gives no position.
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &struct{}{})); ok {
-		line := 1 + strings.Count(text[:min(int(syntax.Offset), len(text))], "\n")
-		return nil, fmt.Errorf("%s:%d: this is not valid JSON (%w); correct it, or get the document again", name, line, syntax)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](json.Unmarshal([]byte(text), new(jsontext.Value), value.Lenient)); ok {
+		line := 1 + strings.Count(text[:min(int(syntax.ByteOffset), len(text))], "\n")
+		return nil, fmt.Errorf("%s:%d: this is not valid JSON (%w); correct it, or get the document again", name, line, syntax.Err)
 	}
 	return nil, fmt.Errorf("%s: %w; correct the document", name, err)
 }
