@@ -1,7 +1,6 @@
 package http_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +8,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
@@ -101,7 +103,7 @@ func (g *gateway) take(t *testing.T, want int) []received {
 const textArg = "args: {v: {type: string, description: Any text.}}, "
 
 func withText(text string) string {
-	arguments, _ := json.Marshal(map[string]string{"v": text})
+	arguments, _ := json.Marshal(map[string]string{"v": text}, jsontext.AllowInvalidUTF8(true))
 	return string(arguments)
 }
 

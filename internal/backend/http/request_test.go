@@ -1,12 +1,13 @@
 package http_test
 
 import (
-	"encoding/json"
 	"net/url"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
@@ -66,7 +67,7 @@ func TestListsMapsAndAbsentValues(t *testing.T) {
 	const rest = "&tag=c&filter%5Bstate%5D=open&filter%5Bn%5D=1&lines%5B0%5D%5Bid%5D=1&lines%5B1%5D%5Bid%5D=2&on=true"
 	wantEqual(t, "query", got.URL.RawQuery, "tag=a%20b"+rest)
 	wantEqual(t, "form", got.body, "tag=a+b"+rest)
-	headers, _ := json.Marshal(got.Header)
+	headers, _ := json.Marshal(got.Header, json.Deterministic(true))
 	wantEqual(t, "headers", string(headers), `{"Accept":["text/csv"],"Accept-Encoding":["gzip"],"Api-Version":["3"],"Authorization":["Bearer `+viewerToken+
 		`"],"Content-Length":["106"],"Content-Type":["application/x-www-form-urlencoded"],"User-Agent":["postern"]}`)
 }

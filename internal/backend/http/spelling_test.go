@@ -2,13 +2,15 @@ package http_test
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func TestDelimitedAndMergedValues(t *testing.T) {
@@ -47,7 +49,7 @@ func TestANullIsSentOnlyIfItsSchemaAsksForIt(t *testing.T) {
 
 func TestAKeyInTheQueryCannotBeReplacedOrEchoed(t *testing.T) {
 	echo := func(w http.ResponseWriter, r *http.Request) {
-		_ = json.NewEncoder(w).Encode(map[string]string{"uri": r.RequestURI, "key": r.URL.Query().Get("key")})
+		_ = json.MarshalWrite(w, map[string]string{"uri": r.RequestURI, "key": r.URL.Query().Get("key")}, jsontext.EscapeForHTML(true))
 	}
 	g := serve(t, echo, map[string]string{"get": `credential: signed, http: {path: /, query: {key: other, q: a}}`})
 	g.call(t, "get", `{}`).Want(t, "uri", "/v1/?q=a&key=[redacted]", "key", "[redacted]")

@@ -2,13 +2,14 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/sync/singleflight"
@@ -28,6 +29,9 @@ const (
 	// probeTimeout is for servers that ignore a method they do not know.
 	probeTimeout = 3 * time.Second
 )
+
+// lenient reads an upstream's lists, in which one faulty entry must not spoil the rest.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
 
 // dialer opens wires to one upstream.
 type dialer interface {
@@ -61,12 +65,12 @@ type request struct {
 // message carries the parameters as bytes, so that no number is rounded.
 func (r request) message() transport.JSONRPCRequest {
 	return transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(r.id), Method: r.method, Params: json.RawMessage(value.JSON(r.params)),
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(r.id), Method: r.method, Params: jsontext.Value(value.JSON(r.params)),
 	}
 }
 
 type answer struct {
-	result json.RawMessage
+	result jsontext.Value
 	// hide removes the secrets that the upstream was given.
 	hide redactor
 }
@@ -75,13 +79,13 @@ func answerOf(response *transport.JSONRPCResponse, hide redactor) (answer, error
 	if response.Error != nil {
 		return answer{}, &Refusal{Code: response.Error.Code, Message: hide(response.Error.Message)}
 	}
-	return answer{result: response.Result, hide: hide}, nil
+	return answer{result: []byte(response.Result), hide: hide}, nil
 }
 
 // respond answers an upstream's own request. A ping is all that it may ask.
 func respond(r transport.JSONRPCRequest) *transport.JSONRPCResponse {
 	if r.Method == string(mcp.MethodPing) {
-		return transport.NewJSONRPCResultResponse(r.ID, json.RawMessage("{}"))
+		return transport.NewJSONRPCResultResponse(r.ID, []byte("{}"))
 	}
 	return transport.NewJSONRPCErrorResponse(r.ID, mcp.METHOD_NOT_FOUND, "this client takes no requests", nil)
 }
@@ -189,7 +193,7 @@ func (c *connection) meta(ctx context.Context) (meta value.Object) {
 // fetch decodes a request's result, and returns the answer that held it.
 func (c *connection) fetch(ctx context.Context, r request, result any) (answer, error) {
 	a, err := c.ask(ctx, r)
-	if err == nil && json.Unmarshal(a.result, result) != nil {
+	if err == nil && json.Unmarshal(a.result, result, lenient) != nil {
 		err = errMalformed
 	}
 	if err != nil {

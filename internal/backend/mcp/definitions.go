@@ -3,10 +3,11 @@ package mcp
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/value"
@@ -72,9 +73,9 @@ func (l toolList) admit(call Call, reading bool) (*definition, error) {
 }
 
 // add lets a definition that cannot be read spoil no other. It returns what it could read.
-func (l toolList) add(entry json.RawMessage, within value.Limits) (name string, fields value.Object) {
-	var named map[string]json.RawMessage
-	if json.Unmarshal(entry, &named) != nil || json.Unmarshal(named["name"], &name) != nil {
+func (l toolList) add(entry jsontext.Value, within value.Limits) (name string, fields value.Object) {
+	var named map[string]jsontext.Value
+	if json.Unmarshal(entry, &named, lenient) != nil || json.Unmarshal(named["name"], &name, lenient) != nil {
 		return "", nil
 	}
 	parsed, err := value.Parse(entry, within)
@@ -85,7 +86,7 @@ func (l toolList) add(entry json.RawMessage, within value.Limits) (name string, 
 	fields, _ = parsed.(value.Object)
 	annotations, _ := fields.Get("annotations").(value.Object)
 	d := &definition{pin: Pin(fields), readOnly: annotations.Get("readOnlyHint") == value.Bool(true)}
-	d.schema.RawInputSchema = named["inputSchema"]
+	d.schema.RawInputSchema = []byte(named["inputSchema"])
 	if twin, listed := l[name]; listed && (twin.pin != d.pin || twin.flaw != "") {
 		d.flaw = "is listed twice, with different definitions"
 	}
@@ -126,17 +127,17 @@ func (c *Client) tools(ctx context.Context, held *slot, caller tool.Caller) (too
 
 func (c *connection) list(ctx context.Context, caller tool.Caller, within value.Limits) (toolList, error) {
 	tools := toolList{}
-	err := c.eachTool(ctx, caller, within, func(entry json.RawMessage, _ redactor) { tools.add(entry, within) })
+	err := c.eachTool(ctx, caller, within, func(entry jsontext.Value, _ redactor) { tools.add(entry, within) })
 	return tools, err
 }
 
 // eachTool reads every page. Together they count as one reply.
-func (c *connection) eachTool(ctx context.Context, caller tool.Caller, within value.Limits, visit func(json.RawMessage, redactor)) error {
+func (c *connection) eachTool(ctx context.Context, caller tool.Caller, within value.Limits, visit func(jsontext.Value, redactor)) error {
 	room := within.ReplyBytes
 	r := request{caller: caller, method: methodList}
 	for range mostPages {
 		var page struct {
-			Tools      []json.RawMessage
+			Tools      []jsontext.Value
 			NextCursor string
 		}
 		a, err := c.fetch(ctx, r, &page)

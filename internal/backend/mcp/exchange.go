@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -122,7 +123,7 @@ func (e *exchange) refusal(r *http.Request, response *http.Response) *Refusal {
 		header:    response.Header,
 	}
 	var body transport.JSONRPCResponse
-	if json.NewDecoder(io.LimitReader(response.Body, refusalBytes)).Decode(&body) == nil && body.Error != nil {
+	if json.UnmarshalDecode(jsontext.NewDecoder(io.LimitReader(response.Body, refusalBytes), lenient), &body, lenient) == nil && body.Error != nil {
 		refusal.Code, refusal.Message = body.Error.Code, e.redactor()(body.Error.Message)
 	}
 	return refusal

@@ -2,7 +2,8 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -29,7 +30,7 @@ func (c *Client) Tools(ctx context.Context) ([]Listed, error) {
 	var listed []Listed
 	definitions := toolList{}
 	var names []string
-	err = held.connection.eachTool(ctx, tool.Caller{}, c.limits, func(entry json.RawMessage, hide redactor) {
+	err = held.connection.eachTool(ctx, tool.Caller{}, c.limits, func(entry jsontext.Value, hide redactor) {
 		known := len(definitions)
 		if name, fields := definitions.add(entry, c.limits); len(definitions) > known {
 			shown, _ := hide.within(fields).(value.Object)

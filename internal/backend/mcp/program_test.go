@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,6 +10,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -43,9 +45,9 @@ func playing(role string) []string {
 func playChild(role string) {
 	fmt.Println("a banner, which is not JSON")
 	var held []message
-	for input := json.NewDecoder(os.Stdin); ; {
+	for input := jsontext.NewDecoder(os.Stdin); ; {
 		var r message
-		if input.Decode(&r) != nil {
+		if json.UnmarshalDecode(input, &r, json.MatchCaseInsensitiveNames(true)) != nil {
 			break
 		}
 		switch {
@@ -71,7 +73,7 @@ func playChild(role string) {
 // obey does what a call's arguments say, and returns the calls that it has yet to answer.
 func obey(r message, held []message) []message {
 	var order struct{ Die, Flood, Hold, Spawn, Freeze bool }
-	_ = json.Unmarshal(r.Params.Arguments, &order)
+	_ = json.Unmarshal(r.Params.Arguments, &order, json.MatchCaseInsensitiveNames(true))
 	dir, _ := os.Getwd()
 	report := map[string]any{"pid": os.Getpid(), "dir": dir, "env": strings.Join(os.Environ(), " "), "arguments": r.Params.Arguments}
 	switch {

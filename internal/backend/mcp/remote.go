@@ -2,13 +2,13 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -104,7 +104,8 @@ func (w *remote) headers(r request, message transport.JSONRPCRequest) http.Heade
 		return nil
 	}
 	header := http.Header{}
-	params, _ := message.Params.(json.RawMessage)
+	raw, _ := message.Params.(jsontext.Value)
+	params := []byte(raw)
 	for name, text := range mcp.StandardHeaders(w.revision, mcp.MCPMethod(r.method), params) {
 		header.Set(name, text)
 	}

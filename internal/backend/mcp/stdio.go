@@ -2,7 +2,7 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json" // The tags of mcp-go's messages rely on its meaning of omitempty.
 	"fmt"
 	"io"
 	"sync"

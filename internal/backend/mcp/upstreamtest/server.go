@@ -3,13 +3,15 @@
 package upstreamtest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Era is how the server expects to be greeted.
@@ -25,13 +27,13 @@ const (
 // Request is one JSON-RPC message that the server received.
 type Request struct {
 	Header http.Header `json:"-"`
-	ID     json.RawMessage
+	ID     jsontext.Value
 	Method string
 	// Refusal is set in a response, which has no Method, if it is an error.
-	Refusal json.RawMessage `json:"error"`
+	Refusal jsontext.Value `json:"error"`
 	Params  struct {
 		Name, Cursor string
-		Arguments    json.RawMessage
+		Arguments    jsontext.Value
 	}
 }
 
@@ -119,7 +121,7 @@ func (s *Server) serve(w http.ResponseWriter, request *http.Request) {
 	r := Request{Header: request.Header}
 	if request.Method != http.MethodPost {
 		r.Method = request.Method
-	} else if json.NewDecoder(request.Body).Decode(&r) != nil {
+	} else if json.UnmarshalRead(request.Body, &r, json.MatchCaseInsensitiveNames(true)) != nil {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}

@@ -1,10 +1,11 @@
 package postgres
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 )
 
 // postgresPlan is what EXPLAIN (VERBOSE, FORMAT JSON) tells of a statement.
