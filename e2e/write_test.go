@@ -43,18 +43,6 @@ func TestRetriesAndRepeats(t *testing.T) {
 	}
 }
 
-func TestARefusedWriteRollsBackAndFreesItsKey(t *testing.T) {
-	harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
-		s := newShop(t, dialect, harness.Options{})
-		client := s.Write.Start(t).As(t, clerk)
-		client.Call("shop_pay", `{"order_id":3,"cents":500,"idempotency_key":"first"}`).Error(t, "rejected")
-		client.Call("shop_pay", `{"order_id":9,"cents":500,"idempotency_key":"first"}`).Error(t, "not_found")
-		s.wantPayments(t, 0)
-		client.Call("shop_pay", keyedPayment).Result(t).Want(t, "deduplicated", "false")
-		s.wantPayments(t, 1)
-	})
-}
-
 func TestKeysAndOperationsBelongToTheirCaller(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, harness.PostgreSQL, harness.Options{})

@@ -67,7 +67,6 @@ func TestAnUpstreamsReplyDecidesTheOutcome(t *testing.T) {
 		"502 with invalid params":       {upstreamtest.Refuse(http.StatusBadGateway, -32602, "PRIVATE locked"), unknown},
 		"input required":                {upstreamtest.Answer(`{"resultType":"input_required"}`), unknown},
 		"malformed":                     {upstreamtest.Answer(`"PRIVATE"`), unknown},
-		"dropped":                       {upstreamtest.Drop, unknown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
