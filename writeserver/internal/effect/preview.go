@@ -9,7 +9,7 @@ import (
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/engine/shape"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/gate"
 )
 
 // Preview runs the tool's preview, as a read. It is nil for a tool that has none.
@@ -34,13 +34,7 @@ func preview(ctx context.Context, t *catalog.Tool, in engine.Input, open engine.
 // previewWithin runs the preview in the effect's transaction, and fails unless it shows what the gates saw.
 func previewWithin(ctx context.Context, effect backend.Session, t *catalog.Tool, in engine.Input) error {
 	now, err := preview(ctx, t, in, func(context.Context, *catalog.Step) (backend.Session, error) { return lent{effect}, nil })
-	if err != nil && (tool.AsError(err).Retry == tool.SameCall || tool.AsError(err).Code == tool.Internal) {
-		return err
-	}
-	if err != nil || !value.Equal(now, in.Preview) {
-		return tool.Errorf(tool.Stale, "What this call acts on changed while it was being checked, so it did nothing. Look again, and send it again if it is still right.").Because(err)
-	}
-	return nil
+	return gate.SamePreview(in.Preview, now, err)
 }
 
 // lent is a session that its borrower cannot close.

@@ -41,13 +41,18 @@ func (g PreviewAgain) Check(ctx context.Context, a *operation.Attempt) (none ope
 		return none, nil
 	}
 	now, err := g.Backends.Preview(ctx, a.Tool, a.Command.Input)
-	if err != nil && tool.AsError(err).Retry == tool.SameCall {
-		return none, err
+	return none, SamePreview(a.Command.Preview, now, err)
+}
+
+// SamePreview judges a preview's last run. A fault of the backend's or of the catalog's is not called stale.
+func SamePreview(then, now value.Object, err error) error {
+	if err != nil && (tool.AsError(err).Retry == tool.SameCall || tool.AsError(err).Code == tool.Internal) {
+		return err
 	}
-	if err != nil || !value.Equal(now, a.Command.Preview) {
-		return none, tool.Errorf(tool.Stale, "What this call acts on changed while it was being checked, so it did nothing. Look again, and send it again if it is still right.").Because(err)
+	if err != nil || !value.Equal(now, then) {
+		return tool.Errorf(tool.Stale, "What this call acts on changed while it was being checked, so it did nothing. Look again, and send it again if it is still right.").Because(err)
 	}
-	return none, nil
+	return nil
 }
 
 // PreviewDigests returns the preview's digest under each secret.

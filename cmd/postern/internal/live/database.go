@@ -93,7 +93,8 @@ func (d *database) checkStep(ctx context.Context, s step) error {
 		return nil
 	}
 	// A preview that locks rows is planned as it runs in the write.
-	reading := s.Effect == nil && !(s.Guards && s.Request.(*sqlspec.Request).Statement.Locks())
+	locks := s.Guards && s.Request.(*sqlspec.Request).Statement.Locks()
+	reading := s.Effect == nil && !locks
 	plan, refusal, err := d.plan(ctx, samples(s), reading)
 	switch {
 	case err != nil:

@@ -4,7 +4,7 @@ import "strings"
 
 // scanMySQL reads a form that only MySQL has, if one starts here. Its strings
 // are those of an sql_mode without ANSI_QUOTES and NO_BACKSLASH_ESCAPES, which
-// sqldb sees to.
+// package mysql sees to.
 func (l *lexer) scanMySQL(rest string) (found bool, err error) {
 	switch c := rest[0]; {
 	case c == '\'' || c == '"':

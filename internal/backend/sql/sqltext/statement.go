@@ -86,8 +86,10 @@ func Parse(d Dialect, text string) (*Statement, error) {
 		counting, _ := lex(rules, rewritten) // What was added is whole tokens.
 		s.counting = counting.template(rewritten)
 	}
-	unlocked, blanked := body.withoutLocks(text)
-	s.unlocked, s.locks = unlocked.template(blanked), len(unlocked) < len(body)
+	s.unlocked = s.whole
+	if unlocked, blanked := body.withoutLocks(text); len(unlocked) < len(body) {
+		s.unlocked, s.locks = unlocked.template(blanked), true
+	}
 	s.unordered = body.withoutOrder().template(text)
 	for _, t := range body {
 		if t.kind == parameter {

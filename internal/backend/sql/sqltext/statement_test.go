@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -172,11 +173,45 @@ func TestTemplates(t *testing.T) {
 	}
 }
 
+func TestAChangeThatCannotBeCountedIsRefused(t *testing.T) {
+	const change = "WITH d AS (DELETE FROM t RETURNING n) "
+	for text, dialect := range map[string]Dialect{
+		"(" + change + "SELECT 1)":                                       Postgres,
+		"INSERT INTO u " + change + "SELECT n FROM d":                    Postgres,
+		change + "SELECT n INTO u FROM d":                                Postgres,
+		change + "MERGE INTO u USING d ON true WHEN MATCHED THEN DELETE": Postgres,
+		change:                     Postgres,
+		change + "SELECT 1":        MySQL,
+		change + "SELECT n FROM d": SQLite,
+	} {
+		_, err := Parse(dialect, text)
+		if got, ok := errors.AsType[*Error](err); !ok || !strings.HasPrefix(text[got.Offset:], "DELETE FROM t") || !strings.Contains(got.Message, "a step of its own") {
+			t.Errorf("%s: got %v, want a refusal at its DELETE", text, err)
+		}
+	}
+}
+
+func TestUnlocked(t *testing.T) {
+	// Each lock clause is in braces.
+	for _, text := range []string{
+		"SELECT 1 FROM t {FOR UPDATE}", "SELECT 1 FROM t {for no key update of t, s.u skip locked} LIMIT 1",
+		"SELECT 1 FROM (SELECT 1 FROM t {FOR KEY SHARE NOWAIT}) a {FOR SHARE OF a} {FOR UPDATE WAIT 5}", "SELECT 1 FROM t {LOCK IN SHARE MODE}",
+		"SELECT 'FOR UPDATE', substring(a FROM 1 FOR share), substring((a) FOR share), t.lock FROM t",
+	} {
+		s := mustParse(t, Postgres, strings.NewReplacer("{", "", "}", "").Replace(text))
+		want := strings.Fields(regexp.MustCompile(`{.*?}`).ReplaceAllString(text, " "))
+		if got := strings.Fields(s.Unlocked().Text[0]); !slices.Equal(got, want) || s.Locks() != strings.Contains(text, "{") {
+			t.Errorf("%s: got %q, and Locks is %t", text, got, s.Locks())
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	dialects := []Dialect{Postgres, MySQL, SQLite}
 	for _, c := range slices.Concat(parameterCases, refusedCases) {
 		f.Add(strings.Replace(c.text, "^", "", 1), byte(slices.Index(dialects, c.dialect)))
 	}
+	f.Add("WITH a (n) AS (DELETE FROM t WHERE n = :n RETURNING n) INSERT INTO u SELECT n FROM (TABLE a FOR UPDATE OF a, s.b NOWAIT) b", byte(0))
 	f.Fuzz(func(t *testing.T, text string, which byte) {
 		dialect := dialects[int(which)%len(dialects)]
 		s, err := Parse(dialect, text)
@@ -191,6 +226,13 @@ func FuzzParse(f *testing.F) {
 			if !strings.HasPrefix(text[p.Offset:], ":"+p.Name) {
 				t.Fatalf("%+v is not at its offset", p)
 			}
+		}
+		s.Functions()
+		if counting, inParts := s.CountingParts(); inParts && len(counting.Slots) != len(s.Parameters()) {
+			t.Fatalf("counting loses a parameter: %q", counting.Text)
+		}
+		if s.Changes() {
+			return // It is never paged.
 		}
 		// What is added to a statement must stay outside its strings and comments.
 		page := mustParse(t, dialect, s.Page(1, false).Render(func(int) string { return "(NULL)" }))

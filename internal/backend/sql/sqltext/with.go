@@ -35,9 +35,10 @@ func (ts tokens) changingWiths() (opens []int) {
 // countParts returns the text of CountingParts.
 func (ts tokens) countParts(text string, opens []int) (string, error) {
 	main := ts.afterWith()
+	uncountable := errorAt(ts[opens[0]+1].start, "the rows that this changes cannot be counted; put its WITH first, before a plain SELECT, INSERT, UPDATE or DELETE, or give it a step of its own")
 	if main < 0 || ts[main].is("MERGE") || (!ts[main].changesRows() && ts.outermost("INTO") >= 0) ||
 		slices.ContainsFunc(opens, func(open int) bool { return ts[open].depth > 0 || open > main }) {
-		return "", errorAt(ts[opens[0]+1].start, "the rows that this changes cannot be counted; put its WITH first, before a plain SELECT, INSERT, UPDATE or DELETE, or give it a step of its own")
+		return "", uncountable
 	}
 	var rewritten strings.Builder
 	var counts []string
@@ -54,6 +55,9 @@ func (ts tokens) countParts(text string, opens []int) (string, error) {
 		name := open
 		for ts[name].depth > 0 || !ts[name-1].is("WITH", "RECURSIVE", ",") {
 			name--
+		}
+		if ts[name].kind != word && ts[name].kind != quotedName {
+			return "", uncountable
 		}
 		count(text[ts[name].start:ts[name].end], ts.inside(open))
 	}

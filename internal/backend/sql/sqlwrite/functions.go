@@ -14,7 +14,8 @@ import (
 var changingFunctions = map[sqltext.Dialect]string{
 	sqltext.Postgres: `SELECT 1 FROM pg_catalog.pg_proc WHERE upper(proname) IN (:names) AND provolatile = 'v'
 		AND (pronamespace <> 'pg_catalog'::regnamespace OR proname ~ '^(lo_|setval|pg_(notify|cancel|terminate))')`,
-	sqltext.MySQL: `SELECT 1 FROM information_schema.routines WHERE routine_type = 'FUNCTION' AND upper(routine_name) IN (:names)`,
+	sqltext.MySQL: `SELECT 1 FROM information_schema.routines WHERE routine_type = 'FUNCTION' AND upper(routine_name) IN (:names)
+		AND sql_data_access NOT IN ('NO SQL', 'READS SQL DATA')`,
 }
 
 // needChangingFunction is for a transaction in which only queries ran. It has
