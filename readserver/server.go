@@ -1,5 +1,5 @@
 // Package readserver assembles the server for a catalog's read tools. It links
-// no write path, resolves no write secret, and uses a database login only after
+// no backend's writer, resolves no write secret, and uses a database login only after
 // proving that it cannot write. read.go holds the path of a read.
 package readserver
 

@@ -7,7 +7,7 @@
 //	go run . write
 //
 // `go test` runs both with nothing installed. In production make them two
-// programs, so that the one that reads links no code that writes.
+// programs, so that the one that reads links none of Postern's writers.
 package main
 
 import (
