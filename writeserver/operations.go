@@ -93,7 +93,7 @@ func Resolve(ctx context.Context, options Options, d Decision) error {
 	if err != nil {
 		return errors.Join(err, stores.close())
 	}
-	journal := newJournal(c.Write, stores, nil, log)
+	journal := newJournal(c.Write, stores, nil, nil, log)
 	err = journal.Resolve(ctx, operation.Decision{
 		OperationID: d.OperationID, Status: operation.Status(d.Status), Reason: d.Reason, Operator: d.Operator, Seen: d.Seen,
 	})

@@ -90,8 +90,13 @@ func (s *Server) open(ctx context.Context, section *config.Write) error {
 	if err := errors.Join(secretsErr, storesErr); err != nil {
 		return err
 	}
-	s.journal = newJournal(section, s.stores, s.secrets, s.log)
+	s.journal = newJournal(section, s.stores, s.secrets, s.tool, s.log)
 	return nil
+}
+
+func (s *Server) tool(name string) (t *catalog.Tool) {
+	s.live.Use(func(g *generation) { t = g.executor.tools[name] })
+	return t
 }
 
 // Handler serves the path of the public URL, and its OAuth metadata.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
@@ -56,7 +57,7 @@ func openChain(ctx context.Context, section config.Audit, key ed25519.PrivateKey
 	return chain, nil
 }
 
-func newJournal(section *config.Write, s stores, secrets keyring.Ring, log *slog.Logger) *operation.Journal {
+func newJournal(section *config.Write, s stores, secrets keyring.Ring, tool func(string) *catalog.Tool, log *slog.Logger) *operation.Journal {
 	return operation.NewJournal(withFaults(operation.Options{
 		Chain:   s.chain,
 		Claims:  operation.Redis{Client: s.redis},
@@ -64,6 +65,7 @@ func newJournal(section *config.Write, s stores, secrets keyring.Ring, log *slog
 		Lease:   section.Lease,
 		Wait:    section.Wait,
 		KeyTTL:  section.KeyTTL,
+		Tool:    tool,
 		Notify:  func(n operation.Notice) { s.notices.Send(messageOf(n)) },
 		Logger:  log,
 	}))

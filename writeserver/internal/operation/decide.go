@@ -39,6 +39,8 @@ func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal e
 		return nil, suspicion{h.success}
 	case repeatOf != "":
 		return nil, badRepeat(h.success)
+	case h.unadopted:
+		return nil, notYet{a.twinUnderWay()}
 	default:
 		return nil, nil
 	}

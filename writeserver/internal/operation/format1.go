@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const format1Proof = "(all)"
 // format1Operation is what an operation of format 1 has that later ones lack.
 type format1Operation struct {
 	Charges map[string]value.Number `json:"charges,omitempty"`
+	// Adopted is set once it is marked by its argument digests.
+	Adopted bool `json:"adopted,omitzero"`
 	// sealed was in the state, and is now a part.
 	sealed []byte
 }
@@ -159,14 +162,21 @@ func (a *Attempt) identifyInFormat1() identities {
 	}
 	meanings = distinct(meanings)
 
-	principal, likeness, masked := cmd.Caller.Principal(), format1Likeness(t, cmd), a.maskedArguments()
+	principal, likeness := cmd.Caller.Principal(), format1Likeness(t, cmd)
 	ids := format1Proofs(cmd.Proof, a.journal.secrets)
 	for i := range ids {
 		id, secret := &ids[i], a.journal.secrets[i:]
 		for _, meaning := range meanings {
 			id.Fingerprints = append(id.Fingerprints, secret.Digest("fingerprint", principal, t.Name, meaning))
 		}
-		if id.Partials = []string{adoptedDigest(secret, principal, t.Name, masked, id.Proof)}; likeness != nil {
+		masked := t.Args.Masked(cmd.Arguments, func(v value.Value) string { return maskUnder(secret, v) })
+		// These say nothing of claims. So where the tool reads one, the earlier call may be another tenant's.
+		if byArguments := argumentDigests(secret, principal, t.Name, t, masked, id.Proof); len(a.ids[0].Claims) == 0 {
+			id.Fingerprints = append(id.Fingerprints, byArguments...)
+		} else {
+			id.Partials = byArguments
+		}
+		if likeness != nil {
 			id.Partials = append(id.Partials, secret.Digest("likeness", t.Name, string(value.Canonical(likeness))))
 		}
 	}
@@ -200,46 +210,83 @@ func format1Likeness(t *catalog.Tool, cmd Command) value.Object {
 	return meaning.With("principal", value.String(cmd.Caller.Principal()))
 }
 
-// adopted carries an unknown operation of format 1 into format 2. Its fingerprint
-// may cover a list of groups, or a claim that the tool no longer reads, and then no
-// retry would find it. So it gains one of its recorded arguments alone.
-type adopted struct {
-	ending
-	digest string
+// argumentDigests know a call by its recorded arguments, with their defaults and,
+// if the tool is not nil, without. A fingerprint of format 1 may also cover a list
+// of groups, or a claim that the tool no longer reads, and then no retry would match it.
+func argumentDigests(secret keyring.Ring, principal, toolName string, t *catalog.Tool, masked value.Object, proof Facts) (digests []string) {
+	spellings := []value.Object{masked}
+	if t != nil {
+		spellings = append(spellings, t.Args.WithoutDefaults(masked))
+	}
+	for _, arguments := range slices.CompactFunc(spellings, func(a, b value.Object) bool { return len(a) == len(b) }) {
+		digests = append(digests, secret.Digest("recorded arguments", principal, toolName, string(value.Canonical(arguments)), proof[format1Proof]))
+	}
+	return digests
 }
 
-func (adopted) source() source                        { return byUpgrade }
-func (adopted) allows(o *Operation, _ time.Time) bool { return o.record.Version == 1 }
+// argumentDigestsOf needs the record's caller and arguments. It returns none under a secret that this replica lacks.
+func (j *Journal) argumentDigestsOf(o *Operation, t *catalog.Tool) ([]string, error) {
+	r, under := o.record, j.secrets.From(o.state.Secret)
+	if under == nil {
+		return nil, nil
+	}
+	arguments, err := parseStored(r.Arguments)
+	if err != nil {
+		return nil, UnreadableError{r.Seq}
+	}
+	principal := tool.Caller{Issuer: r.Caller.Issuer, Subject: r.Caller.Subject}.Principal()
+	return argumentDigests(under, principal, r.Tool, t, arguments, o.state.Proof), nil
+}
 
-// index puts the operation under its new digest, beside the others that are open there.
-func (e adopted) index(ctx context.Context, view chain.View, o *Operation) error {
-	recent, _, err := recentUnder(ctx, view, []string{e.digest})
-	o.state.Beside = idsOf(slices.DeleteFunc(recent, func(other *Operation) bool { return !other.Status().open() }))
-	o.state.Partials = append(slices.Clip(o.state.Partials), e.digest)
-	o.record.Marks = append(o.record.Marks, callMark+e.digest)
+// knowByArguments lets a retry match the operation that its key is bound to, which may be nil.
+func (j *Journal) knowByArguments(keyed *Operation) error {
+	if keyed == nil || keyed.record.Version != 1 {
+		return nil
+	}
+	// The defaults may have been edited since, so the arguments count only with those that they had.
+	digests, err := j.argumentDigestsOf(keyed, nil)
+	keyed.state.Fingerprints = append(keyed.state.Fingerprints, digests...)
 	return err
 }
 
-func adoptedDigest(secret keyring.Ring, principal, toolName string, masked value.Object, proof Facts) string {
-	return secret.Digest("adopted call", principal, toolName, string(value.Canonical(masked)), proof[format1Proof])
+// adopted carries an unknown operation into format 2, so that a retry without a key finds it by its arguments.
+type adopted struct {
+	ending
+	digests []string
 }
 
-// adopt returns an unknown operation as it then stands.
+func (adopted) source() source                        { return byUpgrade }
+func (adopted) allows(o *Operation, _ time.Time) bool { return o.unadopted() }
+
+func (o *Operation) unadopted() bool {
+	return o.Status().open() && o.state.Format1 != nil && !o.state.Format1.Adopted
+}
+
+// index puts the operation under its new digests, beside the others that are open there.
+func (e adopted) index(ctx context.Context, view chain.View, o *Operation) error {
+	recent, _, err := recentUnder(ctx, view, e.digests)
+	o.state.Beside = idsOf(slices.DeleteFunc(recent, func(other *Operation) bool { return !other.Status().open() }))
+	o.state.Format1 = &format1Operation{Charges: o.state.Format1.Charges, Adopted: true}
+	o.state.Fingerprints = slices.Concat(o.state.Fingerprints, e.digests)
+	o.state.Partials = slices.Concat(o.state.Partials, e.digests)
+	o.record.Marks = append(o.record.Marks, Marked(callMark, e.digests)...)
+	return err
+}
+
+// adopt returns the operation as it then stands. One that is running must stay in
+// format 1, or its owner could not record the outcome, so only the watch has its digests.
 func (j *Journal) adopt(ctx context.Context, o *Operation) (*Operation, error) {
-	under := j.secrets.From(o.state.Secret)
-	if o.record.Version != 1 || under == nil {
+	if !o.unadopted() {
 		return o, nil
 	}
-	r := o.record
-	arguments, err := parseStored(r.Arguments)
-	if err != nil {
-		return o, UnreadableError{r.Seq}
+	if err := j.chain.Load(ctx, &o.record, chain.CallerPart, chain.ArgumentsPart); err != nil {
+		return o, err
 	}
-	principal := tool.Caller{Issuer: r.Caller.Issuer, Subject: r.Caller.Subject}.Principal()
-	standing, _, err := j.apply(ctx, o, adopted{
-		ending: ending{status: Unknown, code: tool.Code(r.Code), reason: r.Reason},
-		digest: adoptedDigest(under, principal, r.Tool, arguments, o.state.Proof),
-	})
+	digests, err := j.argumentDigestsOf(o, j.tool(o.record.Tool))
+	if j.watch.holdUp(o.ID(), digests); digests == nil || o.Status() == Running {
+		return o, err
+	}
+	standing, _, err := j.apply(ctx, o, adopted{ending{status: Unknown, code: tool.Code(o.record.Code), reason: o.record.Reason}, digests})
 	if err != nil {
 		return o, err
 	}
@@ -249,13 +296,17 @@ func (j *Journal) adopt(ctx context.Context, o *Operation) (*Operation, error) {
 // awaitAdoption holds up the first writes after an upgrade, until recovery has been over every open operation.
 func (j *Journal) awaitAdoption(ctx context.Context, view chain.View) (waited bool, _ error) {
 	newest, err := Newest(ctx, view, secretsMark)
-	if newest == nil || newest.Version != 1 {
+	if newest == nil {
+		return false, err
+	}
+	// A call that was recorded in format 2 has waited before. The late outcome of an older one has not.
+	if s, err := stateOf(*newest); s.Format1 == nil {
 		return false, err
 	}
 	select {
 	case <-j.watch.swept:
 		return true, nil
 	case <-ctx.Done():
-		return false, fmt.Errorf("the chain's open operations are still being carried over from format 1: %w", ctx.Err())
+		return false, fmt.Errorf("the chain's open operations are still being carried over from format 1: %w", cmp.Or(j.watch.lastProblem(), ctx.Err()))
 	}
 }

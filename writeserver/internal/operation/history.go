@@ -26,6 +26,8 @@ type history struct {
 	locked bool
 	// lockSeq numbers the newest record that took or freed one of them.
 	lockSeq int64
+	// unadopted is set if an open operation of format 1 has the call's arguments. The chain does not know it by them.
+	unadopted bool
 	// mixedUntil is for the intent; see siblings.
 	mixedUntil time.Time
 }
@@ -81,6 +83,9 @@ func (a *Attempt) window(o *Operation) time.Duration {
 
 func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (h history, err error) {
 	if h.keyed, err = a.journal.keyHolder(ctx, view, a.keys, now); err != nil {
+		return h, err
+	}
+	if err := a.journal.knowByArguments(h.keyed); err != nil {
 		return h, err
 	}
 	recent, mixedUntil, err := recentUnder(ctx, view, a.digests())

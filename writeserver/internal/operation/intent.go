@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // RecordIntent makes the operation durable. The chain decides again, under its
@@ -125,7 +126,7 @@ func idsOf(operations []*Operation) (ids []string) {
 // stamp fills in what depends on the moment of the append, so that time spent
 // waiting for the chain does not come out of the tool's timeout.
 func (a *Attempt) stamp(ctx context.Context, view chain.View, record *chain.Record, s *state, permits []Permit) (err error) {
-	j, charges := a.journal, map[string]Charge{}
+	j, charges := a.journal, map[string]value.Number{}
 	a.deadline = j.now().Add(a.Tool.Timeout)
 	s.Began, s.Deadline = record.Time, a.deadline.UTC()
 	for _, permit := range permits {

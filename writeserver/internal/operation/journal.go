@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
@@ -27,7 +28,7 @@ type Chain interface {
 	Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error)
 }
 
-// Options configures a Journal. Every field but Notify and Now is required.
+// Options configures a Journal. Every field but Tool, Notify and Now is required.
 type Options struct {
 	Chain   Chain
 	Claims  Claims
@@ -38,6 +39,8 @@ type Options struct {
 	Wait time.Duration
 	// KeyTTL is how long an idempotency key is remembered.
 	KeyTTL time.Duration
+	// Tool returns a tool of the current catalog, or nil.
+	Tool func(name string) *catalog.Tool
 	// Notify must not block.
 	Notify func(Notice)
 	Logger *slog.Logger
@@ -53,6 +56,7 @@ type Journal struct {
 	lease   time.Duration
 	wait    time.Duration
 	keyTTL  time.Duration
+	tool    func(string) *catalog.Tool
 	notify  func(Notice)
 	log     *slog.Logger
 	now     func() time.Time
@@ -80,7 +84,10 @@ func NewJournal(o Options) *Journal {
 	if j.now == nil {
 		j.now = time.Now
 	}
-	j.watch.swept = make(chan struct{})
+	if j.tool = o.Tool; j.tool == nil {
+		j.tool = func(string) *catalog.Tool { return nil }
+	}
+	j.watch.swept, j.watch.unadopted = make(chan struct{}), map[string][]string{}
 	j.life, j.stop = context.WithCancel(context.Background())
 	j.serving, j.stopServing = context.WithCancel(j.life)
 	return j

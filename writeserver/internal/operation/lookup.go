@@ -34,6 +34,8 @@ func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 		reads = append(reads, secretsMark)
 	}
 	adopted := a.format1 == nil || a.journal.watch.hasSwept()
+	// This comes before the view, which then has any adoption that the watch has let go of.
+	unadopted := a.format1 != nil && a.journal.watch.holdsUp(a.digests())
 	view, err := a.journal.chain.View(ctx, reads...)
 	if err != nil {
 		return nil, err
@@ -48,6 +50,7 @@ func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 	if a.seen, err = a.history(ctx, view, a.Now()); err != nil {
 		return nil, err
 	}
+	a.seen.unadopted = unadopted
 	if a.doneBefore == nil {
 		done, err := Newest(ctx, view, Marked(doneMark, a.digests())...)
 		if err != nil {

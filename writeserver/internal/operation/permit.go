@@ -20,16 +20,9 @@ type Permit struct {
 	// Marks go on the intent, which is how the permit is seen to be spent.
 	Marks []string
 	// Charges is what the intent takes from each budget's account.
-	Charges map[string]Charge
+	Charges map[string]value.Number
 	// ApprovalID names the approval that the intent spends.
 	ApprovalID string
-}
-
-// Charge is what a call takes from one account.
-type Charge struct {
-	Amount value.Number
-	// Format1 is the account's name in format 1, while what was spent there still counts.
-	Format1 string
 }
 
 // Changed is what Recheck returns if its permit no longer holds. The gates then find out why.

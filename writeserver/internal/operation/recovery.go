@@ -33,6 +33,7 @@ func (j *Journal) Recover(settle Settler) {
 				j.log.Warn("recovery cannot finish, and keeps trying", "error", err)
 			}
 			failing = err != nil
+			j.watch.setProblem(err)
 		}
 	})
 	j.pending.Go(func() {
@@ -151,10 +152,11 @@ func (r *recovery) tend(ctx context.Context, o *Operation) error {
 	checking, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	o, err := r.journal.checkOwner(checking, o)
-	if err == nil && o.Status() == Unknown {
+	if err == nil {
 		o, err = r.journal.adopt(checking, o)
 	}
-	if o.Status() == Unknown {
+	// A replica that cannot record what it finds must not void a receipt.
+	if err == nil && o.Status() == Unknown {
 		r.settleSoon(ctx, o)
 	}
 	return err

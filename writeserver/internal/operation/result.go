@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine/shape"
 	"github.com/postern-mcp/postern/internal/secret"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -53,8 +54,10 @@ func (j *Journal) resultOf(ctx context.Context, o *Operation, shown bool) []byte
 
 // mask stands in for a sensitive value. Equal values have equal masks, so an
 // auditor can still tell that two calls named one card.
-func (j *Journal) mask(v value.Value) string {
-	return "masked:" + j.secrets.Digest("mask", string(value.Canonical(v)))[:16]
+func (j *Journal) mask(v value.Value) string { return maskUnder(j.secrets, v) }
+
+func maskUnder(secrets keyring.Ring, v value.Value) string {
+	return "masked:" + secrets.Digest("mask", string(value.Canonical(v)))[:16]
 }
 
 func (j *Journal) maskText(text string, sensitive []value.Value) string {

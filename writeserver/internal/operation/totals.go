@@ -32,8 +32,6 @@ type Total struct {
 	At time.Time `json:"at,omitzero"`
 	// Since numbers the account's first record. Sums compare only if it is the same: a pruned account starts again.
 	Since int64 `json:"since"`
-	// Format1 is the account's name in format 1, while what was spent there still counts.
-	Format1 string `json:"format_1,omitzero"`
 }
 
 // Spend is an amount, and when it was added to a sum.
@@ -92,20 +90,20 @@ func Refunds(ctx context.Context, view chain.View, account string, since time.Ti
 func sortable(at time.Time) string { return fmt.Sprintf("%014x", max(at.UnixMicro(), 0)) }
 
 // hold takes an intent's charges.
-func hold(ctx context.Context, view chain.View, intent *chain.Record, s *state, charges map[string]Charge) error {
+func hold(ctx context.Context, view chain.View, intent *chain.Record, s *state, charges map[string]value.Number) error {
 	s.Charges, s.Totals = map[string]Spend{}, map[string]Total{}
 	for _, account := range slices.Sorted(maps.Keys(charges)) {
 		total, err := TotalOf(ctx, view, account)
 		if err != nil {
 			return err
 		}
-		if total.Held, err = Add(total.Held, charges[account].Amount); err != nil {
+		if total.Held, err = Add(total.Held, charges[account]); err != nil {
 			return err
 		}
-		if total.Format1 = charges[account].Format1; total.Since == 0 {
+		if total.Since == 0 {
 			total.Since = intent.Seq
 		}
-		s.Charges[account], s.Totals[account] = Spend{Amount: charges[account].Amount}, total
+		s.Charges[account], s.Totals[account] = Spend{Amount: charges[account]}, total
 		intent.Marks = append(intent.Marks, totalMark+account)
 	}
 	return nil

@@ -18,6 +18,10 @@ type watch struct {
 	completeAt time.Time
 	// swept is closed after the first sweep that could read all of the chain.
 	swept chan struct{}
+	// problem is why the last round of recovery did not finish.
+	problem error
+	// unadopted has the argument digests of each open operation of format 1 that is not yet marked by them.
+	unadopted map[string][]string
 }
 
 // watched is one open operation.
@@ -78,12 +82,45 @@ func (w *watch) ids() []string {
 func (w *watch) update(id string, o *Operation) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if o == nil || !o.Status().open() {
+	if !o.unadopted() {
+		delete(w.unadopted, id)
+	}
+	if !o.Status().open() {
 		delete(w.open, id)
 	} else {
 		known := w.open[id]
 		known.secret, known.format1, known.unknown = o.state.Secret, o.state.Format1 != nil, o.Status() == Unknown
 	}
+}
+
+// holdUp keeps calls with any of the digests from running, until the chain has them or the operation ends.
+func (w *watch) holdUp(id string, digests []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unadopted[id] = digests
+}
+
+func (w *watch) holdsUp(digests []string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, held := range w.unadopted {
+		if overlap(held, digests) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *watch) setProblem(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.problem = err
+}
+
+func (w *watch) lastProblem() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.problem
 }
 
 func (w *watch) complete(at time.Time) {

@@ -4,12 +4,10 @@
 package budget
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -29,8 +27,9 @@ type charge struct {
 	catalog.Budget
 	account string
 	amount  value.Number
-	// former is the names that the account may have had in format 1.
-	former []string
+	// tool and whose are what the account is named by, beside the sum.
+	tool  string
+	whose value.Value
 }
 
 // Check implements gate.Gate. It comes before an approval, so that nobody is asked about a call that cannot be paid for.
@@ -40,7 +39,7 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 		return permit, err
 	}
 	for _, c := range charges {
-		permit.Reads = append(append(permit.Reads, operation.TotalMark(c.account)), operation.Marked(operation.Format1BudgetMark, c.former)...)
+		permit.Reads = append(append(permit.Reads, operation.TotalMark(c.account)), c.format1Reads()...)
 	}
 	var windows []*window
 	err = a.Ask(ctx, func(ctx context.Context, store operation.Chain) (err error) {
@@ -49,9 +48,9 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 		}
 		return err
 	})
-	permit.Charges = map[string]operation.Charge{}
+	permit.Charges = map[string]value.Number{}
 	for _, w := range windows {
-		permit.Charges[w.account] = operation.Charge{Amount: w.amount, Format1: cmp.Or(w.format1.account, permit.Charges[w.account].Format1)}
+		permit.Charges[w.account] = w.amount
 		permit.Reads = append(permit.Reads, w.format1.marks...)
 	}
 	permit.Recheck = func(ctx context.Context, view chain.View, now time.Time) error {
@@ -93,21 +92,18 @@ func (g *Gate) open(ctx context.Context, a *operation.Attempt, store operation.C
 
 func chargesOf(ctx context.Context, a *operation.Attempt) (charges []charge, _ error) {
 	for _, budget := range a.Tool.Budgets {
-		var whose, counts, written value.Value
+		c := charge{Budget: budget, amount: "1", tool: a.Tool.Name}
 		if !budget.ByAll {
-			whose = value.String(a.Command.Caller.Principal())
+			c.whose = value.String(a.Command.Caller.Principal())
 		}
-		c := charge{Budget: budget, amount: "1"}
 		if budget.Sum != nil {
 			v, err := budget.Sum.Optional(ctx, a.Command.Vars())
 			c.amount, _ = v.(value.Number)
 			if amount, ok := c.amount.Decimal(); !ok || amount.Sign() < 0 {
 				return nil, tool.Errorf(tool.OverBudget, "The amount of this call is negative or missing, so it cannot be counted against its limit and did nothing. Check the arguments.").Because(err)
 			}
-			counts, written = value.String(budget.Counts), value.String(budget.Sum.String())
 		}
-		c.account = accountOf(a.Tool.Name, whose, counts)
-		c.former = slices.Compact([]string{accountOf(a.Tool.Name, whose, written), c.account})
+		c.account = accountOf(c.tool, c.whose, budget.Counts)
 		charges = append(charges, c)
 	}
 	return charges, nil
@@ -115,7 +111,11 @@ func chargesOf(ctx context.Context, a *operation.Attempt) (charges []charge, _ e
 
 // accountOf names what is counted, and for whom. Budgets that differ only in their
 // bounds share one. It is under no secret, so that rotating one resets no budget.
-func accountOf(toolName string, whose, counts value.Value) string {
+func accountOf(toolName string, whose value.Value, summed string) string {
+	var counts value.Value
+	if summed != "" {
+		counts = value.String(summed)
+	}
 	sum := sha256.Sum256(value.JSON(value.List{value.String(toolName), whose, counts}))
 	return hex.EncodeToString(sum[:16])
 }

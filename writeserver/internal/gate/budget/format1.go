@@ -18,6 +18,9 @@ import (
 const (
 	// carriedEvent is the record that sums up what an account spent in format 1, which had no totals.
 	carriedEvent chain.Event = "carried"
+	// spellingMark is on that record, by its tool and what it sums. Format 1 named an
+	// account by the sum as it was written, which a later edit of its spaces would lose.
+	spellingMark = "spelling:"
 	// buckets is how many amounts a window is summed into. Each counts until its last write lapses.
 	buckets = 128
 	// longestCarry bounds the one reading of a window, which goes on if its caller gives up.
@@ -29,9 +32,9 @@ type carry struct {
 	Version int               `json:"v"`
 	From    time.Time         `json:"from"`
 	Spends  []operation.Spend `json:"spends"`
+	// Sum is the expression as format 1 had it. It is empty for a count of calls.
+	Sum string `json:"sum,omitzero"`
 
-	// account is empty if nothing was spent within the window.
-	account string
 	// seq numbers the newest record that had one of marks.
 	marks []string
 	seq   int64
@@ -39,14 +42,55 @@ type carry struct {
 
 var errCarried = errors.New("an account was carried over, so the view is out of date")
 
+func (c charge) spellingMark() string { return spellingMark + accountOf(c.tool, nil, c.Counts) }
+
+// spellings returns how format 1 may have had the sum, as far as the catalog shows.
+func (c charge) spellings() []string {
+	if c.Sum == nil {
+		return []string{""}
+	}
+	return slices.Compact([]string{c.Sum.String(), c.Counts})
+}
+
+func (c charge) format1Marks(spellings []string) (marks []string) {
+	for _, sum := range spellings {
+		marks = append(marks, operation.Format1BudgetMark+accountOf(c.tool, c.whose, sum))
+	}
+	return marks
+}
+
+func (c charge) format1Reads() []string {
+	return append(c.format1Marks(c.spellings()), c.spellingMark())
+}
+
+func readCarry(record *chain.Record, c *carry) error {
+	if json.Unmarshal(record.State, c) != nil || c.Version != 2 {
+		return operation.UnreadableError{Seq: record.Seq}
+	}
+	return nil
+}
+
+// knownSpellings adds the one under which any caller's account was last carried over.
+func (c charge) knownSpellings(ctx context.Context, view chain.View) ([]string, error) {
+	var last carry
+	record, err := operation.Newest(ctx, view, c.spellingMark())
+	if record != nil {
+		err = readCarry(record, &last)
+	}
+	if record == nil || slices.Contains(c.spellings(), last.Sum) {
+		return c.spellings(), err
+	}
+	return append(c.spellings(), last.Sum), err
+}
+
 // carried returns what counts of format 1. If that has yet to be summed up, it sees to it and returns errCarried.
 func (g *Gate) carried(ctx context.Context, store operation.Chain, view chain.View, w *window, now time.Time) (c carry, _ error) {
-	// The total remembers a name that an edit of the sum's spaces has since lost.
-	accounts, start := w.former, now.Add(-w.Per)
-	if remembered := w.total.Format1; remembered != "" && !slices.Contains(accounts, remembered) {
-		accounts = append(slices.Clip(accounts), remembered)
+	spellings, err := w.knownSpellings(ctx, view)
+	if err != nil {
+		return c, err
 	}
-	c.marks = operation.Marked(operation.Format1BudgetMark, accounts)
+	start := now.Add(-w.Per)
+	c.marks = w.format1Marks(spellings)
 	newest, err := operation.Newest(ctx, view, c.marks...)
 	if newest == nil {
 		return c, err
@@ -54,20 +98,19 @@ func (g *Gate) carried(ctx context.Context, store operation.Chain, view chain.Vi
 	if c.seq = newest.Seq; newest.Time.Before(start.Add(-operation.ClockSlack)) && newest.Event != carriedEvent {
 		return c, nil
 	}
-	at := slices.IndexFunc(c.marks, func(mark string) bool { return slices.Contains(newest.Marks, mark) })
-	c.account = accounts[at]
 	if newest.Event == carriedEvent {
-		if json.Unmarshal(newest.State, &c) != nil || c.Version != 2 {
-			return c, operation.UnreadableError{Seq: newest.Seq}
+		if err := readCarry(newest, &c); err != nil {
+			return c, err
 		}
 		if !c.From.After(start) {
 			return c, nil
 		}
 	}
-	done := g.carrying.DoChan(c.account, func() (any, error) {
+	at := slices.IndexFunc(c.marks, func(mark string) bool { return slices.Contains(newest.Marks, mark) })
+	done := g.carrying.DoChan(c.marks[at], func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestCarry)
 		defer cancel()
-		return nil, carryOver(ctx, store, c.account, start.Add(-operation.ClockSlack), w.Per/buckets)
+		return nil, w.carryOver(ctx, store, spellings[at], start.Add(-operation.ClockSlack))
 	})
 	select {
 	case result := <-done:
@@ -78,7 +121,8 @@ func (g *Gate) carried(ctx context.Context, store operation.Chain, view chain.Vi
 }
 
 // carryOver reads an account's records back to from, and appends their sums.
-func carryOver(ctx context.Context, store operation.Chain, account string, from time.Time, width time.Duration) error {
+func (c charge) carryOver(ctx context.Context, store operation.Chain, spelling string, from time.Time) error {
+	account, width := accountOf(c.tool, c.whose, spelling), c.Per/buckets
 	read := carry{marks: []string{operation.Format1BudgetMark + account}}
 	view, err := store.View(ctx, read.marks...)
 	if err != nil {
@@ -113,12 +157,12 @@ func carryOver(ctx context.Context, store operation.Chain, account string, from 
 		sums[bucket] = sum
 	}
 	spends := slices.SortedFunc(maps.Values(sums), func(a, b operation.Spend) int { return a.At.Compare(b.At) })
-	state, err := json.Marshal(carry{Version: 2, From: from.UTC(), Spends: spends})
+	state, err := json.Marshal(carry{Version: 2, From: from.UTC(), Spends: spends, Sum: spelling})
 	if err != nil {
 		return err
 	}
 	_, err = store.Append(ctx, chain.Entry{
-		Record: chain.Record{Event: carriedEvent, State: state, Marks: read.marks},
+		Record: chain.Record{Event: carriedEvent, State: state, Marks: []string{read.marks[0], c.spellingMark()}},
 		Reads:  read.marks,
 		Guard:  func(ctx context.Context, view chain.View, _ *chain.Record) error { return read.recheck(ctx, view) },
 	})
