@@ -15,7 +15,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        # e2e/upgrade builds the released commit.
+        with: {fetch-depth: 0, persist-credentials: false}
       - uses: actions/setup-go@v6
         with: {go-version: "1.26", cache-dependency-path: "**/go.sum"}
       - uses: mamba-org/setup-micromamba@v2

@@ -34,19 +34,19 @@ const faultyWrite = "postern-write-faults"
 
 var binaries = testbed.Shared(&Suite, func(t testing.TB) string {
 	dir := t.TempDir()
-	build(t, "-o", dir, "./cmd/...")
+	build(t, repository(t), "-o", dir, "./cmd/...")
 	return dir
 })
 
 var faultyBinary = testbed.Shared(&Suite, func(t testing.TB) string {
 	path := filepath.Join(t.TempDir(), faultyWrite)
-	build(t, "-tags", "faults", "-o", path, "./cmd/postern-write")
+	build(t, repository(t), "-tags", "faults", "-o", path, "./cmd/postern-write")
 	return path
 })
 
-func build(t testing.TB, args ...string) {
+func build(t testing.TB, source string, args ...string) {
 	cmd := exec.Command("go", append([]string{"build"}, args...)...)
-	cmd.Dir = repository(t)
+	cmd.Dir = source
 	// Not through Run: a cold build outlasts its patience.
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("building the commands: %v\n%s", err, output)
@@ -58,6 +58,9 @@ func Binary(t testing.TB, name string) string {
 	t.Helper()
 	if name == faultyWrite {
 		return faultyBinary(t)
+	}
+	if name, isReleased := strings.CutPrefix(name, releasedPrefix); isReleased {
+		return filepath.Join(releasedBinaries(t), name)
 	}
 	return filepath.Join(binaries(t), name)
 }

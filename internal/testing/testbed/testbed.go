@@ -34,12 +34,24 @@ func Eventually(t testing.TB, what string, done func() bool) {
 // POSTERN_LEFT_OUT names, from which `make test` writes its last words.
 func LeaveOut(t testing.TB, what, howToGet string) {
 	t.Helper()
+	leaveOut(t, what, howToGet, os.Getenv("POSTERN_REQUIRE_ALL") == "1")
+}
+
+// LeaveOutOptional is LeaveOut for what no installation can supply, such as a
+// commit that a source archive lacks. POSTERN_REQUIRE_ALL does not make it fail.
+func LeaveOutOptional(t testing.TB, what, howToGet string) {
+	t.Helper()
+	leaveOut(t, what, howToGet, false)
+}
+
+func leaveOut(t testing.TB, what, howToGet string, required bool) {
+	t.Helper()
 	if report := os.Getenv("POSTERN_LEFT_OUT"); report != "" {
 		if err := appendLine(report, what+"\t"+howToGet+"\t"+t.Name()); err != nil {
 			t.Fatalf("recording that %s is missing: %v", what, err)
 		}
 	}
-	if os.Getenv("POSTERN_REQUIRE_ALL") == "1" {
+	if required {
 		t.Fatalf("POSTERN_REQUIRE_ALL is set and %s is missing: %s", what, howToGet)
 	}
 	t.Skipf("%s is missing: %s", what, howToGet)

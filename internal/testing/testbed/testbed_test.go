@@ -87,6 +87,10 @@ func TestLeaveOut(t *testing.T) {
 		if got, _ := os.ReadFile(report); string(got) != "a part\tbuy one\tTestLeaveOut\n" {
 			t.Errorf("got the report %q", got)
 		}
+		optional := &ending{TB: t}
+		if LeaveOutOptional(optional, "a part", "buy one"); optional.how != "skipped" {
+			t.Errorf("POSTERN_REQUIRE_ALL=%q: the test of an optional part %s", requireAll, optional.how)
+		}
 	}
 }
 
