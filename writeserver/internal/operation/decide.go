@@ -35,7 +35,7 @@ func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal e
 		return nil, nil
 	case h.success != nil && a.waitedFor(h.success):
 		return h.success, nil
-	case h.success != nil && a.window(h.success) > 0 && now.Sub(h.success.record.Time) < a.window(h.success):
+	case now.Before(h.suspectUntil):
 		return nil, suspicion{h.success}
 	case repeatOf != "":
 		return nil, badRepeat(h.success)

@@ -2,6 +2,7 @@ package operation_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -128,6 +129,9 @@ func (r replica) stop() {
 type call struct {
 	thing, key, lock, receipt string
 	sealed                    bool
+	// The tool reads tenant, if there is one. window is its own, if it is not zero.
+	tenant, repeatOf string
+	window           time.Duration
 }
 
 // answer has an error's code, or else "succeeded" or "deduplicated".
@@ -151,8 +155,11 @@ func (c call) tool(t *testing.T) *catalog.Tool {
 		t.Fatal(problems)
 	}
 	change := &catalog.Tool{
-		Tool: tool.Tool{Name: "change"}, Args: schema, Timeout: timeout, Duplicates: catalog.Duplicates{Window: window},
+		Tool: tool.Tool{Name: "change"}, Args: schema, Timeout: timeout, Duplicates: catalog.Duplicates{Window: cmp.Or(c.window, window)},
 		Effect: &catalog.Effect{Credential: &catalog.Credential{Service: &catalog.Service{}}}, Plan: catalog.Plan{Behaviour: "b", Resendable: c.sealed},
+	}
+	if c.tenant != "" {
+		change.Plan.Facts = catalog.Uses{{"caller", "claims", "tenant"}}
 	}
 	if c.lock != "" {
 		change.Locks = []*expr.Template{expr.Plain(c.lock)}
@@ -161,8 +168,9 @@ func (c call) tool(t *testing.T) *catalog.Tool {
 }
 
 func (r replica) identify(c call) *operation.Attempt {
-	a := r.journal.Begin(r.Context(), c.tool(r.T), operation.Command{Tool: "change", Key: c.key, Input: engine.Input{
-		Caller: tool.Caller{Issuer: "issuer", Subject: "ann"}, Arguments: value.Object{{Name: "thing", Value: value.String(c.thing)}},
+	a := r.journal.Begin(r.Context(), c.tool(r.T), operation.Command{Tool: "change", Key: c.key, RepeatOf: c.repeatOf, Input: engine.Input{
+		Caller:    tool.Caller{Issuer: "issuer", Subject: "ann", Claims: []byte(`{"tenant":"` + c.tenant + `"}`)},
+		Arguments: value.Object{{Name: "thing", Value: value.String(c.thing)}},
 	}})
 	must(r, a.Identify(r.Context()))
 	return a

@@ -20,6 +20,8 @@ type history struct {
 	open []*Operation
 	// success is the latest that is like the call.
 	success *Operation
+	// suspectUntil is the end of the last window of any such success.
+	suspectUntil time.Time
 	// repeat is the same call, succeeded, and names the same predecessor.
 	repeat *Operation
 	// locked is set if an open operation holds one of the call's locks.
@@ -28,8 +30,8 @@ type history struct {
 	lockSeq int64
 	// unadopted is set if an open operation of format 1 has the call's arguments. The chain does not know it by them.
 	unadopted bool
-	// mixedUntil is for the intent; see siblings.
-	mixedUntil time.Time
+	// siblings is for the intent.
+	siblings siblings
 }
 
 // siblings is what an intent says of the earlier operations that share a fingerprint with it.
@@ -40,6 +42,23 @@ type siblings struct {
 	// MixedUntil is the end of the last window of those that named their customer by
 	// other values, before an edit. Until then the marks by customer do not find them all.
 	MixedUntil time.Time `json:"mixed_until,omitzero"`
+	// LongerMillis is the longest window of those that had a longer one, before an edit, and
+	// LongerUntil is the end of their last. Until then a look-up must read past the newest success.
+	LongerMillis int64     `json:"longer_ms,omitzero"`
+	LongerUntil  time.Time `json:"longer_until,omitzero"`
+}
+
+// add takes in what another says of windows.
+func (s *siblings) add(other siblings) {
+	s.MixedUntil, s.LongerUntil = later(s.MixedUntil, other.MixedUntil), later(s.LongerUntil, other.LongerUntil)
+	s.LongerMillis = max(s.LongerMillis, other.LongerMillis)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // digests is every digest under which a call like this one may be recorded.
@@ -88,7 +107,7 @@ func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (
 	if err := a.journal.knowByArguments(h.keyed); err != nil {
 		return h, err
 	}
-	recent, mixedUntil, err := recentUnder(ctx, view, a.digests())
+	recent, older, err := recentUnder(ctx, view, a.digests())
 	if err != nil {
 		return h, err
 	}
@@ -97,16 +116,24 @@ func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (
 			h.open = append(h.open, o)
 		}
 		until := o.record.Time.Add(a.window(o))
-		if until.After(mixedUntil) && !slices.Equal(o.state.Customer.names(), a.ids[0].Customer.names()) {
-			mixedUntil = until
+		if !slices.Equal(o.state.Customer.names(), a.ids[0].Customer.names()) {
+			older.add(siblings{MixedUntil: until})
+		}
+		if o.window() > a.Tool.Duplicates.Window {
+			older.add(siblings{LongerMillis: o.state.WindowMillis, LongerUntil: until})
 		}
 	}
 	digests := a.customersDigests()
-	if a.arrived.Before(mixedUntil.Add(ClockSlack)) {
-		h.mixedUntil, digests = mixedUntil, distinct(slices.Concat(digests, a.digests()))
+	if h.siblings.Beside = idsOf(h.open); a.arrived.Before(older.MixedUntil.Add(ClockSlack)) {
+		h.siblings.MixedUntil, digests = older.MixedUntil, distinct(slices.Concat(digests, a.digests()))
 	}
-	if h.success, err = a.latestSuccess(ctx, view, digests); err != nil {
-		return h, err
+	if a.arrived.Before(older.LongerUntil.Add(ClockSlack)) {
+		h.siblings.LongerMillis, h.siblings.LongerUntil = older.LongerMillis, older.LongerUntil
+	}
+	for _, mark := range Marked(doneMark, digests) {
+		if err := a.addSuccesses(ctx, view, mark, &h); err != nil {
+			return h, err
+		}
 	}
 	if h.repeat, err = a.earlierRepeat(ctx, view); err != nil {
 		return h, err
@@ -139,88 +166,98 @@ func (j *Journal) keyHolder(ctx context.Context, view chain.View, keys []string,
 
 // recentUnder returns each digest's newest operation and those beside it, as they
 // now stand. Any operation that is open under one of the digests is among them.
-func recentUnder(ctx context.Context, view chain.View, digests []string) (recent []*Operation, mixedUntil time.Time, _ error) {
+func recentUnder(ctx context.Context, view chain.View, digests []string) (recent []*Operation, older siblings, _ error) {
 	var ids []string
 	for _, mark := range Marked(callMark, digests) {
 		intent, err := Newest(ctx, view, mark)
 		if err != nil {
-			return nil, mixedUntil, err
+			return nil, older, err
 		}
 		if intent == nil {
 			continue
 		}
 		s, err := stateOf(*intent)
 		if err != nil {
-			return nil, mixedUntil, err
+			return nil, older, err
 		}
-		if ids = append(append(ids, intent.OperationID), s.Beside...); s.MixedUntil.After(mixedUntil) {
-			mixedUntil = s.MixedUntil
-		}
+		ids = append(append(ids, intent.OperationID), s.Beside...)
+		older.add(s.siblings)
 	}
 	if ids = distinct(ids); len(ids) == 0 {
-		return nil, mixedUntil, nil
+		return nil, older, nil
 	}
 	if err := view.Fetch(ctx, Marked(operationMark, ids)...); err != nil {
-		return nil, mixedUntil, err
+		return nil, older, err
 	}
 	for _, id := range ids {
 		o, err := load(ctx, view, id)
 		if err != nil {
-			return nil, mixedUntil, err
+			return nil, older, err
 		}
 		if o != nil && overlap(o.state.digests(), digests) {
 			recent = append(recent, o)
 		}
 	}
-	return recent, mixedUntil, nil
+	return recent, older, nil
 }
 
-func (a *Attempt) latestSuccess(ctx context.Context, view chain.View, digests []string) (latest *Operation, _ error) {
-	for _, mark := range Marked(doneMark, digests) {
-		o, err := a.latestSuccessUnder(ctx, view, mark)
-		if err != nil {
-			return nil, err
-		}
-		if o != nil && (latest == nil || o.record.Seq > latest.record.Seq) {
-			latest = o
-		}
-	}
-	return latest, nil
-}
-
-// latestSuccessUnder passes over other tenants' successes, back to the start of
-// the window, and over any success that a later record has overturned.
-func (a *Attempt) latestSuccessUnder(ctx context.Context, view chain.View, mark string) (*Operation, error) {
+// addSuccesses reads back to a success like the call whose window no earlier one can outlast, or to the start
+// of the longest window. It passes over other tenants', and any that a later record has overturned.
+func (a *Attempt) addSuccesses(ctx context.Context, view chain.View, mark string, h *history) error {
+	longest := max(a.Tool.Duplicates.Window, time.Duration(h.siblings.LongerMillis)*time.Millisecond)
 	for record, err := range view.Marked(ctx, mark) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		o, err := fromRecord(record)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if a.match(o) < alike {
-			if a.arrived.Sub(record.Time) > a.window(o)+ClockSlack {
-				break
+		enough := a.arrived.Sub(record.Time) > longest+ClockSlack
+		if a.match(o) >= alike {
+			if o, err = load(ctx, view, o.ID()); err != nil {
+				return err
 			}
-			continue
+			if o.Status() != Succeeded {
+				continue
+			}
+			if h.success == nil || o.record.Seq > h.success.record.Seq {
+				h.success = o
+			}
+			if a.window(o) > 0 {
+				h.suspectUntil = later(h.suspectUntil, o.record.Time.Add(a.window(o)))
+			}
+			enough = enough || a.window(o) >= longest
 		}
-		if o, err = load(ctx, view, o.ID()); err != nil || o.Status() == Succeeded {
-			return o, err
+		if enough {
+			break
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 func (a *Attempt) earlierRepeat(ctx context.Context, view chain.View) (*Operation, error) {
 	if a.Command.RepeatOf == "" {
 		return nil, nil
 	}
-	repeat, _, err := loadMarked(ctx, view, repeatMark+a.Command.RepeatOf)
-	if repeat.Status() != Succeeded || a.match(repeat) != same {
-		return nil, err
+	// Calls that differ from each other may repeat one operation, if an edit lies between them and it.
+	for intent, err := range view.Marked(ctx, repeatMark+a.Command.RepeatOf) {
+		if err != nil {
+			return nil, err
+		}
+		repeat, err := fromRecord(intent)
+		if err != nil {
+			return nil, err
+		}
+		if a.match(repeat) != same {
+			continue
+		}
+		if repeat, err = load(ctx, view, repeat.ID()); repeat.Status() != Succeeded {
+			return nil, err
+		}
+		return repeat, nil
 	}
-	return repeat, nil
+	return nil, nil
 }
 
 // anyHeld needs only each lock's newest record: the intent that took it, or the one that freed it.

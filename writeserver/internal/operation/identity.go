@@ -52,6 +52,14 @@ func (f Facts) Agree(other Facts) bool {
 	return !differ && !inDoubt
 }
 
+// over adds the names that only the other has.
+func (f Facts) over(other Facts) Facts {
+	both := Facts{}
+	maps.Copy(both, other)
+	maps.Copy(both, f)
+	return both
+}
+
 func (f Facts) names() []string { return slices.Sorted(maps.Keys(f)) }
 
 // DigestFacts digests each value under the current secret.
@@ -211,6 +219,16 @@ func (id identity) match(earlier identity, byAll bool) match {
 	default:
 		return same
 	}
+}
+
+// replaying is how a replay of the original is known. It has the original's facts
+// too, so that its retry is not given what the replay was not, or another tenant's write.
+func (id identity) replaying(original identity, shown bool) identity {
+	if !shown {
+		id.Proof = nil
+	}
+	id.Customer, id.Claims, id.Proof = id.Customer.over(original.Customer), id.Claims.over(original.Claims), id.Proof.over(original.Proof)
+	return id
 }
 
 // maySee reports whether this call may be shown the result of an earlier one by the same principal.

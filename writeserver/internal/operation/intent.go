@@ -113,7 +113,7 @@ func (a *Attempt) admit(ctx context.Context, view chain.View, permits []Permit, 
 			return s, err
 		}
 	}
-	return siblings{Beside: idsOf(h.open), MixedUntil: h.mixedUntil}, nil
+	return h.siblings, nil
 }
 
 func idsOf(operations []*Operation) (ids []string) {

@@ -77,29 +77,33 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 	defer cancel()
 	j, record := a.journal, a.bareRecord(chain.Replayed, string(Succeeded))
 	record.OperationID = earlier.ID()
+	shown := a.maySee(earlier)
 	bound := a.keys == nil || j.now().Sub(earlier.replayedAt) < j.unrecordedUse()
 	if !j.loops.counts(record, bound, j.recordCountsLater) {
 		_, err := j.chain.Append(ctx, chain.Entry{
 			Record: record,
 			Reads:  append(Marked(keyMark, a.keys), secretsMark, operationMark+earlier.ID()),
-			Guard:  a.bindKey,
+			Guard: func(ctx context.Context, view chain.View, replay *chain.Record) error {
+				return a.bindKey(ctx, view, replay, shown)
+			},
 		})
 		if err != nil {
 			return tool.Result{}, unlessWaiting(err)
 		}
 	}
 	a.count(replayedStatus)
-	return success(earlier.ID(), true, j.resultOf(ctx, earlier, a.maySee(earlier))), nil
+	return success(earlier.ID(), true, j.resultOf(ctx, earlier, shown)), nil
 }
 
 // unrecordedUse is how long after a replay its key may be used again without a record. The key is kept that much longer.
 func (j *Journal) unrecordedUse() time.Duration { return min(countPeriod, j.keyTTL/10) }
 
 func (a *Attempt) maySee(o *Operation) bool {
-	return identities(slices.Concat(a.ids, a.format1)).maySee(o)
+	// An identity of format 1 has no claims, so it would agree with any tenant's.
+	return a.ids.maySee(o) || (o.state.Format1 != nil && a.format1.maySee(o))
 }
 
-func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Record) error {
+func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Record, shown bool) error {
 	o, err := load(ctx, view, replay.OperationID)
 	if o == nil {
 		// It was pruned since the look-up, so the key would point at nothing.
@@ -120,7 +124,7 @@ func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Re
 	if holder != nil && holder.ID() != replay.OperationID {
 		return notYet{keyConflict(holder)}
 	}
-	s := state{Version: stateVersion, identity: a.ids[0]}
+	s := state{Version: stateVersion, identity: a.ids[0].replaying(o.state.identity, shown)}
 	s.secrets, err = j.liveSecrets(ctx, view, replay.Time, s, j.keyTTL+j.unrecordedUse())
 	replay.State, replay.Marks = s.encode(), []string{keyMark + a.keys[0], secretsMark}
 	return err
