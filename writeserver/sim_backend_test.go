@@ -1,12 +1,14 @@
 package writeserver
 
 import (
+	"bytes"
 	"context"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -48,19 +50,42 @@ var (
 	unanswered = operation.Outcome{Status: operation.Unknown, Err: tool.Errorf(tool.Unavailable, "No answer.")}
 )
 
-// backendLink is a replica's effects.
-type backendLink struct{ *replica }
+// backendLink is a replica's effects, under one version of the catalog.
+type backendLink struct {
+	*replica
+	version edit
+}
 
-// Preview is empty, as no simulated tool has one.
-func (backendLink) Preview(context.Context, *catalog.Tool, engine.Input) (value.Object, error) {
-	return nil, nil
+// stateAt counts the effects on the call's thing before a tick, which is what its preview shows.
+func (w *world) stateAt(c *simCall, tick int64) (changes int) {
+	for _, e := range w.backend.effects {
+		if c.tool.Preview != nil && c.sharesALock(e.call) && e.ended.tick > 0 && e.ended.tick < tick {
+			changes++
+		}
+	}
+	return changes
+}
+
+func (l backendLink) Preview(ctx context.Context, _ *catalog.Tool, _ engine.Input) (value.Object, error) {
+	c := callIn(ctx)
+	outcome := l.ask(c.ref, func() operation.Status {
+		c.preview = l.stateAt(c, l.note("    backend: %s previews", c.ref).tick)
+		return operation.Succeeded
+	})
+	return value.Object{{Name: "changes", Value: value.Int(c.preview)}}, outcome.Err
 }
 
 func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, op string) (outcome operation.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	d := l.dice(l.name, "dispatch", op)
+	if time.Now().After(l.pausedUntil) && l.strikes(d, replicaPausesToSend, l.name) {
+		l.pausedUntil = time.Now().Add(simLease + upTo(d, 2*simLease/3))
+	}
 	if !l.step(d, upTo(d, time.Millisecond), "dispatch") || ctx.Err() != nil {
+		return neverSent
+	}
+	if l.isExcusedByClocks(op) {
 		return neverSent
 	}
 	l.note("    backend: %s sends %s", l.name, op)
@@ -68,8 +93,11 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, 
 		l.breaks(intentFirst, "%s was sent with no intent in the chain", op)
 	}
 	c := l.owners[op]
-	if t != c.tool || in.Caller.Subject != c.caller || !value.Equal(in.Arguments, c.arguments()) {
-		l.breaks(sentAsAsked, "%s was sent as %s %s for %s", op, t.Name, value.JSON(in.Arguments), in.Caller.Subject)
+	l.sees(c.version != l.version, "a resend that outlived a rewording")
+	forWhom := in.Caller.Subject == c.caller && value.Equal(in.Proof, texts([2]string{"customer", c.proof()})) && slices.Equal(in.Caller.Groups, c.groups) &&
+		(!c.version.has(readsTenant) || c.tenant == "" || bytes.Contains(in.Caller.Claims, []byte(`"tenant":"`+c.tenant)))
+	if t.Name != c.name || !c.behavesAsIn(l.version, t) || !forWhom || !value.Equal(in.Arguments, c.filled().object()) {
+		l.breaks(sentAsAsked, "%s was sent as %s %s for %+v, under %s", op, t.Name, value.JSON(in.Arguments), in.Caller, l.version)
 	}
 	reply := make(chan operation.Outcome, 1)
 	l.backend.requests[op]++
@@ -88,6 +116,17 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, 
 	return outcome
 }
 
+// isExcusedByClocks reports whether an operator has just settled the write, by a clock that is further
+// ahead of the sender's than the time since. The manual allows a deadline to be off by that much,
+// so the request is dropped, and the rules need no exception. One that is any later goes through.
+func (l backendLink) isExcusedByClocks(op string) bool {
+	excused := slices.ContainsFunc(l.records, func(r recorded) bool {
+		return r.OperationID == op && r.Event == chain.Resolved && l.now().Before(r.Time)
+	})
+	l.sees(excused, "a deadline that passed early by another's clock")
+	return excused
+}
+
 // serve goes on whether or not the sender still waits.
 func (w *world) serve(d *rand.Rand, c *simCall, op string) operation.Outcome {
 	transit, work := upTo(d, 2*time.Millisecond), upTo(d, pick(d, 5*time.Millisecond, 50*time.Millisecond))
@@ -96,8 +135,8 @@ func (w *world) serve(d *rand.Rand, c *simCall, op string) operation.Outcome {
 	}
 	b, service := &w.backend, c.tool.Service
 	if service.Idempotency != nil {
-		// A resend counts on arriving within the tenth of kept_for that it leaves.
-		transit %= service.Idempotency.KeptFor / 10
+		// A resend counts on arriving within the tenth of kept_for that it leaves, less what the clocks take.
+		transit %= service.Idempotency.KeptFor/10 - w.skew
 	}
 	w.sleep(transit)
 	switch {
@@ -120,7 +159,7 @@ func (w *world) serve(d *rand.Rand, c *simCall, op string) operation.Outcome {
 	if w.strikes(d, backendLosesReply, op) {
 		return unanswered
 	}
-	return operation.Outcome{Status: operation.Succeeded, Result: c.arguments().With("op", value.String(op))}
+	return operation.Outcome{Status: operation.Succeeded, Result: c.filled().object().With("op", value.String(op))}
 }
 
 func (l backendLink) ByReceipt(_ context.Context, _, op string) operation.Outcome {
@@ -164,12 +203,27 @@ const operatorsReason = "I looked at the backend"
 
 // simOperator tells the truth as the backend shows it, and decides in the same
 // instant. Whether a replica may yet send the write is left to Resolve.
-type simOperator struct{ *replica }
+type simOperator struct {
+	*replica
+	// keen is set if they look at each write as soon as it is unknown.
+	keen bool
+}
 
 func (w *world) newOperator() simOperator {
 	r := w.newReplica("the operator")
-	r.instant = true
-	return simOperator{r}
+	// No clock is ahead of theirs, so that to them a deadline passes early.
+	r.instant, r.offset = true, w.skew/2
+	return simOperator{r, w.skew >= simLease || w.dice("keen").IntN(6) == 0}
+}
+
+// hear is for a write that has become unknown.
+func (o simOperator) hear(op string) {
+	if o.keen {
+		o.start(func() {
+			o.sleep(upTo(o.dice("hear", op), 30*time.Millisecond))
+			o.visit(func(c *simCall) bool { return c == o.owners[op] })
+		})
+	}
 }
 
 func (o simOperator) visitNowAndThen() {

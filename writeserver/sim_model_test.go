@@ -1,6 +1,7 @@
 package writeserver
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -92,7 +93,7 @@ func (m model) apply(r recorded, c *simCall) (allowed bool, _ model) {
 	before, to := m.find(func(o modelOperation) bool { return o.id == r.OperationID }), operation.Status(r.Status)
 	switch r.Event {
 	case chain.Intent:
-		allowed = before.id == "" && m.decide(c, r.Time, r.Time) == verdict{run: true} && m.mayStart(c)
+		allowed = before.id == "" && m.decide(c, r.Time, r.Time, "") == verdict{run: true} && m.mayStart(c)
 		return allowed, m.set(r, c).bind(c, r)
 	case chain.Outcome, chain.Resolved:
 		allowed = before.status == operation.Unknown || (r.Event == chain.Outcome && before.status == operation.Running) ||
@@ -100,7 +101,8 @@ func (m model) apply(r recorded, c *simCall) (allowed bool, _ model) {
 		return allowed && to != operation.Running, m.set(r, before.call)
 	case chain.Replayed:
 		holder, _ := m.holder(c.caller, c.key, r.Time)
-		return before.status == operation.Succeeded && c.isSame(before.call) && (holder.id == "" || holder.id == before.id), m.bind(c, r)
+		// The answer, which comes before this record, shows that it is the same call.
+		return before.status == operation.Succeeded && (holder.id == "" || holder.id == before.id), m.bind(c, r)
 	case chain.Refused:
 		if code := tool.Code(r.Code); code == tool.KeyConflict || code == tool.DuplicateSuspected || code == tool.InvalidArguments {
 			m.bindings = slices.Clone(m.bindings)
@@ -138,18 +140,18 @@ func (m model) find(fits func(modelOperation) bool) modelOperation {
 }
 
 // holder returns the operation that a key is remembered for, or a zero one.
-func (m model) holder(caller, key string, now time.Time) (_ modelOperation, disowned bool) {
+func (m model) holder(caller, key string, now time.Time) (modelOperation, binding) {
 	for _, b := range slices.Backward(m.bindings) {
 		if !b.call.hasKey(caller, key) {
 			continue
 		}
 		o := m.find(func(o modelOperation) bool { return o.id == b.op })
 		if isOpen(o.status) || (o.status == operation.Succeeded && min(now.Sub(b.since), now.Sub(o.since.at)) <= simKeyTTL) {
-			return o, b.disowned
+			return o, b
 		}
 		break
 	}
-	return modelOperation{}, false
+	return modelOperation{}, binding{}
 }
 
 // mayStart reports whether the call's locks are free, and what it must come after has succeeded.
@@ -168,25 +170,43 @@ type verdict struct {
 	op   string
 }
 
-// decide is the table of what a retry gets.
-func (m model) decide(c *simCall, keyTime, windowTime time.Time) verdict {
-	keyed, _ := m.holder(c.caller, c.key, keyTime)
-	open := m.find(func(o modelOperation) bool { return o.status == operation.Unknown && c.isAlike(o.call) })
+// decide is the table of what a retry gets. Of several open operations that would do, it names the preferred.
+func (m model) decide(c *simCall, keyTime, windowTime time.Time, preferred string) verdict {
+	keyed, bound := m.holder(c.caller, c.key, keyTime)
+	byKey := unrelated
+	if keyed.id != "" {
+		byKey = c.relationThrough(bound.call, keyed.call)
+	}
+	findOpen := func(status operation.Status, to ...relation) modelOperation {
+		fits := func(o modelOperation) bool {
+			return o.status == status && slices.Contains(to, c.relationTo(o.call)) && (status == operation.Unknown || !c.isSeparate(o.call))
+		}
+		return cmp.Or(m.find(func(o modelOperation) bool { return o.id == preferred && fits(o) }), m.find(fits))
+	}
+	open := cmp.Or(findOpen(operation.Unknown, alike, same), findOpen(operation.Running, alike, same))
 	if isOpen(keyed.status) {
 		open = keyed
-	} else if open.id == "" {
-		open = m.find(func(o modelOperation) bool {
-			return o.status == operation.Running && c.isAlike(o.call) && !c.isSeparate(o.call)
-		})
 	}
+	rival := cmp.Or(findOpen(operation.Unknown, otherTenant), findOpen(operation.Running, otherTenant))
 	success := m.find(func(o modelOperation) bool { return o.status == operation.Succeeded && c.isAlike(o.call) })
+	// A window ends with any later one that is as long. Only a clock can make it seem not to, and then either may count.
+	var longest time.Duration
+	inWindow := m.find(func(o modelOperation) bool {
+		if o.status != operation.Succeeded || !c.isAlike(o.call) || (c.windowOf(o.call) <= longest && preferred == "") {
+			return false
+		}
+		longest = c.windowOf(o.call)
+		return longest > 0 && windowTime.Sub(o.since.at) < longest
+	})
 	repeat := m.find(func(o modelOperation) bool {
 		return o.status == operation.Succeeded && c.repeatOf != "" && o.call.repeatOf == c.repeatOf && c.isSame(o.call)
 	})
 	switch {
-	case keyed.id != "" && !c.isAlike(keyed.call):
+	case byKey == otherTenant && isOpen(keyed.status):
+		return verdict{code: tool.Busy}
+	case keyed.id != "" && byKey < alike:
 		return verdict{code: tool.KeyConflict, op: keyed.id}
-	case keyed.status == operation.Succeeded && c.isSame(keyed.call):
+	case keyed.status == operation.Succeeded && byKey == same:
 		return verdict{op: keyed.id}
 	case keyed.status == operation.Succeeded:
 		return verdict{code: tool.DuplicateSuspected, op: keyed.id}
@@ -194,13 +214,15 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time) verdict {
 		return verdict{code: tool.InProgress, op: open.id}
 	case open.status == operation.Unknown:
 		return verdict{code: tool.OutcomeUnknown, op: open.id}
+	case rival.id != "":
+		return verdict{code: tool.Busy}
 	case repeat.id != "":
 		return verdict{op: repeat.id}
 	case success.id == c.repeatOf:
 		return verdict{run: true}
 	case success.id != "" && c.isSame(success.call) && !c.isSeparate(success.call) && success.since.tick > c.firstLook:
 		return verdict{op: success.id}
-	case success.id != "" && c.tool.Duplicates.Window > 0 && windowTime.Sub(success.since.at) < c.tool.Duplicates.Window:
+	case inWindow.id != "":
 		return verdict{code: tool.DuplicateSuspected, op: success.id}
 	case c.repeatOf != "":
 		return verdict{code: tool.InvalidArguments}
@@ -212,9 +234,12 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time) verdict {
 // gives reports whether the model may answer so now. A replica reads its clock
 // at some time during the call, so either end of it may count.
 func (m model) gives(c *simCall) bool {
-	got, times := verdict{code: c.answer.Code, op: c.answer.Op}, []time.Time{c.began.at, c.ended.at}
+	got, times := verdict{code: c.answer.Code, op: c.answer.Op}, []time.Time{c.began.at.Add(c.offset), c.ended.at.Add(c.offset)}
+	if slices.Contains(gateCodes, got.code) {
+		got = verdict{run: true} // Only a call that is no retry comes to the gates, which have rules of their own.
+	}
 	for _, keyTime := range times {
-		first, disowned := m.holder(c.caller, c.after, keyTime)
+		first, bound := m.holder(c.caller, c.after, keyTime)
 		switch {
 		// A store's fault, or a claim in Redis, is no part of the model.
 		case got == verdict{code: tool.Unavailable}, got == verdict{code: tool.InProgress}, got == verdict{code: tool.Busy}:
@@ -223,10 +248,10 @@ func (m model) gives(c *simCall) bool {
 			return true
 		case got == verdict{code: tool.InProgress, op: first.id} && first.status == operation.Running:
 			return true
-		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || disowned):
+		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || bound.disowned):
 			return true
 		}
-		if slices.ContainsFunc(times, func(windowTime time.Time) bool { return m.decide(c, keyTime, windowTime) == got }) {
+		if slices.ContainsFunc(times, func(windowTime time.Time) bool { return m.decide(c, keyTime, windowTime, got.op) == got }) {
 			return true
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )
@@ -28,8 +28,14 @@ var (
 // goroutines at the next point where it could touch the world.
 type replica struct {
 	*world
-	name        string
+	name string
+	// offset is how far its clock is ahead of the true time.
+	offset  time.Duration
+	secrets keyring.Ring
+	// version is the catalog of executor and approvals, which a reload replaces.
+	version     edit
 	executor    *executor
+	approvals   *approval.Queue
 	journal     *operation.Journal
 	inFlight    sync.WaitGroup
 	pausedUntil time.Time
@@ -39,27 +45,56 @@ type replica struct {
 }
 
 func (w *world) newReplica(name string) *replica {
-	r := &replica{world: w, name: name}
-	var secrets keyring.Ring
-	for _, letter := range pick(w.dice(name), w.secrets...) {
+	d := w.dice(name)
+	// The ends of the range are likelier than the rest, as they are the hardest.
+	r := &replica{world: w, name: name, offset: pick(d, 0, w.skew, upTo(d, w.skew+1)-1) - w.skew/2}
+	for _, letter := range pick(d, w.secrets...) {
 		secret, _ := keyring.NewKey(strings.Repeat(string(letter), 32))
-		secrets = append(secrets, secret)
+		r.secrets = append(r.secrets, secret)
+	}
+	var store operation.Chain = chainLink{r}
+	if w.bug.chain != nil {
+		store = w.bug.chain(store)
 	}
 	r.journal = operation.NewJournal(operation.Options{
-		Chain: w.bug(chainLink{r}), Claims: redisLink{r}, Secrets: secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: slog.New(slog.DiscardHandler),
-		Notify: func(n operation.Notice) { w.locked(func() { w.notices = append(w.notices, n) }) },
+		Chain: store, Claims: redisLink{r}, Secrets: r.secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: slog.New(slog.DiscardHandler),
+		Notify: func(n operation.Notice) { w.locked(func() { w.notices = append(w.notices, n) }) }, Now: r.now,
 	})
-	tools := map[string]*catalog.Tool{}
-	for _, t := range w.tools {
-		tools[t.Name] = t
-	}
-	r.executor = newExecutor(tools, r.journal, backendLink{r}, &gate.Gates{}, nil)
+	r.load(pick(d, w.versions...))
+	w.note("%s starts, with its clock %s ahead: %s", name, r.offset, r.version)
 	return r
+}
+
+func (r *replica) now() time.Time { return time.Now().Add(r.offset) }
+
+// load leaves the calls under way on the version that they began with.
+func (r *replica) load(version edit) {
+	tools := r.catalogs[version]
+	r.version, r.approvals = version, &approval.Queue{
+		Chain: chainLink{r}, Secrets: r.secrets, Tools: tools, Now: r.now,
+		Link: func(id string) string { return id }, Notify: func(approval.Notice) {},
+	}
+	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, &gate.Gates{}, r.approvals)
+}
+
+// settle goes by the replica's current version, as Server.settle does.
+func (r *replica) settle(ctx context.Context, u operation.Unsettled) operation.Settlement {
+	var e *executor
+	r.locked(func() {
+		e = r.executor
+		if c, t := r.owners[u.ID], e.tools[u.Tool]; t.Service.Idempotency != nil {
+			behaves := c.behavesAsIn(r.version, t)
+			if r.sees(!behaves, "a resend that an edit stopped"); behaves && !u.Unchanged(t) {
+				r.breaks(notHeldBack, "%s is not resent, though its tool does the same", u.ID)
+			}
+		}
+	})
+	return e.settle(ctx, u)
 }
 
 func (w *world) startReplica(name string) *replica {
 	r := w.newReplica(name)
-	r.journal.Recover(r.executor.settle)
+	r.journal.Recover(r.settle)
 	return r
 }
 
@@ -145,7 +180,7 @@ func (l chainLink) Append(ctx context.Context, e chain.Entry) (chain.Record, err
 	if l.strikes(d, chainInDoubt, l.name, what) {
 		return chain.Record{}, chain.ErrUncertain
 	}
-	r, err := l.chain.Append(ctx, e)
+	r, err := l.chain.AppendBy(ctx, e, l.now)
 	if err != nil {
 		if e.Record.Event == chain.Intent {
 			l.seen["an intent that only the chain refused"]++
@@ -153,21 +188,27 @@ func (l chainLink) Append(ctx context.Context, e chain.Entry) (chain.Record, err
 		l.step(d, upTo(d, time.Millisecond), what)
 		return r, err
 	}
-	l.observe(r)
+	l.observe(r, callIn(ctx))
 	if err := l.reply(d, chainFaults, what); err != nil {
 		return chain.Record{}, fmt.Errorf("%w: %w", chain.ErrUncertain, err)
 	}
 	return r, nil
 }
 
-func (l chainLink) observe(r chain.Record) {
-	now := l.note("    chain: %s records %s %s %s %s %s %.60s", l.name, r.Event, r.Reference, r.OperationID, r.Status, r.Code, r.Reason)
-	l.records = append(l.records, recorded{now.tick, r})
+func (l chainLink) observe(r chain.Record, by *simCall) {
+	now := l.note("    chain: %s records %s %s %s %s %s %s %.60s", l.name, r.Event, r.Reference, r.OperationID, r.ApprovalID, r.Status, r.Code, r.Reason)
+	l.records = append(l.records, recorded{now.tick, l.offset, r})
+	if r.Event == chain.Approval {
+		l.observeApproval(l.records[len(l.records)-1], by)
+	}
 	if !setsStatus(r) {
 		return
 	}
 	if l.status[r.OperationID] == operation.Unknown && r.Status == string(operation.Succeeded) && r.Reason == "" {
 		l.seen["a late result"]++
+	}
+	if r.Status == string(operation.Unknown) {
+		l.operator.hear(r.OperationID)
 	}
 	l.status[r.OperationID] = operation.Status(r.Status)
 	l.seen[r.Status+": "+r.Reason]++
@@ -181,7 +222,7 @@ func (l chainLink) View(ctx context.Context, reads ...string) (chain.View, error
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c := callIn(ctx)
-	d := l.dice(l.name, "view", c.name())
+	d := l.dice(l.name, "view", c.label())
 	if err := l.reach(ctx, d, chainFaults, "view"); err != nil {
 		return nil, err
 	}

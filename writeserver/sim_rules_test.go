@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
@@ -17,10 +18,15 @@ const (
 	oncePerOperation rule = "no operation has two effects"
 	oncePerKey       rule = "no key has two effects"
 	oncePerWindow    rule = "no fingerprint has two effects in its window"
+	onceWhileOpen    rule = "no call is sent again while its outcome is open"
 	intentFirst      rule = "no effect lacks an earlier intent"
 	locksExclude     rule = "no two holders of a lock overlap"
 	afterHolds       rule = "no effect comes before the one named in after"
 	sentAsAsked      rule = "what is sent is what was asked for"
+	withinBudget     rule = "no budget is overspent"
+	permitted        rule = "no write lacks its own confirmation or approval"
+	asPreviewed      rule = "each effect acts on what its preview showed"
+	notHeldBack      rule = "nothing is held back without cause"
 	trueStatuses     rule = "each status in the chain is true"
 	trueAnswers      rule = "each answer is true"
 	trueNotices      rule = "each unknown is announced, and no truth is contradicted"
@@ -37,7 +43,9 @@ func (w *world) checkRules() {
 		w.checkOrder(e, w.backend.effects[:i])
 	}
 	for _, r := range w.records {
-		w.checkRecord(r)
+		if w.checkRecord(r); r.Event == chain.Intent {
+			w.checkGates(r)
+		}
 	}
 	for _, c := range w.calls {
 		if c.answer != nil {
@@ -55,28 +63,80 @@ func (w *world) checkRules() {
 }
 
 func (w *world) checkPair(first, second *simEffect) {
-	c, apart := second.call, second.began.at.Sub(first.ended.at)
 	if first.op == second.op {
 		w.breaks(oncePerOperation, "%s had two", first.op)
 	}
-	if c.sharesALock(first.call) && first.ended.tick > second.began.tick {
+	if second.call.sharesALock(first.call) && first.ended.tick > second.began.tick {
 		w.breaks(locksExclude, "%s began during %s", second.op, first.op)
 	}
+	if w.intentOf(second.op).tick < w.intentOf(first.op).tick {
+		first, second = second, first
+	}
+	c, apart := second.call, second.began.at.Sub(first.ended.at)
+	// A window is off by as much as the call's clock is ahead of the one that dated the first's success, or a later one like it.
+	var ahead time.Duration
+	for _, r := range w.records {
+		if r.Status == string(operation.Succeeded) && r.tick > first.ended.tick && r.tick < w.intentOf(second.op).tick &&
+			(r.OperationID == first.op || c.isAlike(w.owners[r.OperationID])) {
+			ahead = max(ahead, c.offset-r.offset)
+		}
+	}
+	within := func(window time.Duration) bool {
+		w.sees(apart < window && apart+ahead >= window, "a window that a clock cut short")
+		return apart < 0 || (window > 0 && apart+ahead < window)
+	}
 	if c.hasKey(first.call.caller, first.call.key) {
-		if w.seen["an effect under a forgotten key"]++; apart < simKeyTTL {
+		if w.seen["an effect under a forgotten key"]++; within(simKeyTTL) {
 			w.breaks(oncePerKey, "%s and %s are %s apart", first.op, second.op, apart)
 		}
 	}
-	if !c.isAlike(first.call) || c.isSeparate(first.call) || first.call.isSeparate(c) {
+	if !c.isAlike(first.call) {
+		twins := c.name == first.call.name && c.caller == first.call.caller && c.hasArgumentsOf(first.call) && apart < c.windowOf(first.call)
+		w.sees(twins && c.tenantsDiffer(first.call), "one call for each of two tenants")
+		w.sees(twins && c.customersDiffer(first.call), "one call for each of two customers")
 		return
 	}
-	if c.repeatOf == "" && c.tool.Duplicates.Window > 0 {
-		w.seen["an effect after the window"]++
+	if status := w.statusAt(first.op, w.intentOf(second.op).tick); status == operation.Unknown || (status == operation.Running && !c.isSeparate(first.call)) {
+		w.breaks(onceWhileOpen, "%s began while %s was %s", second.op, first.op, status)
 	}
-	// Even a deliberate repeat waits for the effect before it.
-	if apart < 0 || (apart < c.tool.Duplicates.Window && c.repeatOf == "") {
+	if c.isSeparate(first.call) {
+		return
+	}
+	window := c.windowOf(first.call)
+	if c.repeatOf != "" {
+		window = 0 // Even a deliberate repeat waits for the effect before it.
+	}
+	if w.sees(window > 0, "an effect after the window"); within(window) {
 		w.breaks(oncePerWindow, "%s and %s are %s apart", first.op, second.op, apart)
 	}
+}
+
+// find returns the first record that set the operation's status and fits, or a zero one.
+func (w *world) find(op string, fits func(recorded) bool) recorded {
+	for _, r := range w.records {
+		if r.OperationID == op && setsStatus(r.Record) && fits(r) {
+			return r
+		}
+	}
+	return recorded{}
+}
+
+func (w *world) intentOf(op string) recorded {
+	return w.find(op, func(r recorded) bool { return r.Event == chain.Intent })
+}
+
+// endOf returns the record by which the operation stopped running.
+func (w *world) endOf(op string) recorded {
+	return w.find(op, func(r recorded) bool { return r.Event != chain.Intent })
+}
+
+func (w *world) statusAt(op string, tick int64) (status operation.Status) {
+	for _, r := range w.records {
+		if r.OperationID == op && setsStatus(r.Record) && r.tick < tick {
+			status = operation.Status(r.Status)
+		}
+	}
+	return status
 }
 
 // checkOrder holds an effect to what its call names in repeat_of and in after.
@@ -103,7 +163,9 @@ func (w *world) checkOrder(e *simEffect, earlier []*simEffect) {
 	}
 	w.seen["an effect with after"]++
 	for _, named := range w.calls {
-		done := func(other *simEffect) bool { return named.isSame(other.call) && other.ended.tick < e.began.tick }
+		done := func(other *simEffect) bool {
+			return w.relationOf(named, other) == same && other.ended.tick < e.began.tick
+		}
 		if named.hasKey(c.caller, c.after) && slices.ContainsFunc(earlier, done) {
 			return
 		}
@@ -153,14 +215,19 @@ func (w *world) checkAnswer(c *simCall) {
 	var isTrue bool
 	switch a.Code {
 	case "":
-		isTrue = done && c.isSame(e.call) && a.Deduplicated != w.isOwn(c) && w.checkResult(c, e)
+		isTrue = done && w.relationOf(c, e) == same && a.Deduplicated != w.isOwn(c) && w.checkResult(c, e)
 	case tool.DuplicateSuspected:
-		isTrue = done && c.isAlike(e.call) && w.checkSuspicion(c, e)
+		isTrue = done && w.relationOf(c, e) >= alike && w.checkSuspicion(c, e)
 	case tool.Busy:
 		rival := func(other *simCall) bool {
-			return other != c && other.began.tick < c.ended.tick && c.sharesALock(other)
+			return other != c && other.began.tick < c.ended.tick && (c.sharesALock(other) || c.relationTo(other) == otherTenant)
 		}
 		isTrue = a.Op == "" && slices.ContainsFunc(w.calls, rival)
+		w.sees(len(c.tool.Locks) == 0, "busy for another tenant's call")
+	case tool.OverBudget, tool.ConfirmationRequired, tool.ApprovalRequired, tool.ApprovalDenied, tool.Stale:
+		if isTrue = true; !w.isTrueOfGates(c) {
+			w.breaks(notHeldBack, "%s was told %s", c.ref, a.kind())
+		}
 	case tool.Unavailable, tool.Timeout, tool.Rejected:
 		isTrue = w.troubled
 	case tool.KeyConflict, tool.InProgress, tool.OutcomeUnknown, tool.DependencyFailed, tool.InvalidArguments:
@@ -169,11 +236,40 @@ func (w *world) checkAnswer(c *simCall) {
 	if !isTrue {
 		w.breaks(trueAnswers, "%s was told %s %s %+v", c.ref, a.kind(), a.Op, a.Result)
 	}
+	if earlier := w.owners[a.Op]; earlier != nil && earlier != c && c.isSame(earlier) {
+		w.seeRetry(c, earlier)
+	}
 	// All but three answers say that the call did nothing.
 	mayHaveActed := w.isOwn(c) && (a.Code == "" || a.Code == tool.OutcomeUnknown || a.Code == tool.InProgress)
 	if !mayHaveActed && slices.ContainsFunc(w.backend.effects, func(e *simEffect) bool { return e.call == c }) {
 		w.breaks(trueAnswers, "%s was told %s, and had an effect", c.ref, a.kind())
 	}
+}
+
+func (w *world) seeRetry(c, earlier *simCall) {
+	for _, e := range edits {
+		w.sees((c.version &^ earlier.version).has(e.edit), "a retry once this is done: "+e.name)
+		w.sees((earlier.version &^ c.version).has(e.edit), "a retry once this is undone: "+e.name)
+	}
+	w.sees((c.version&earlier.version).has(readsToken) && !slices.Equal(c.groups, earlier.groups), "a retry with other groups")
+	w.sees(c.amount != earlier.amount, "a retry that spells out a default")
+	w.sees(c.offset != earlier.offset, "a retry by another clock")
+}
+
+// relationOf allows for the replays that bound the call's key to the effect.
+func (w *world) relationOf(c *simCall, e *simEffect) relation {
+	closest := c.relationTo(e.call)
+	for _, r := range w.records {
+		if r.Event != chain.Replayed || r.OperationID != e.op {
+			continue
+		}
+		for _, replay := range w.calls {
+			if replay.ref == r.Reference && replay != c && replay.hasKey(c.caller, c.key) {
+				closest = max(closest, c.relationThrough(replay, e.call))
+			}
+		}
+	}
+	return closest
 }
 
 // checkSuspicion wants the earlier result shown to its own caller, unless a later write has held the lock.
@@ -202,8 +298,12 @@ func (w *world) checkResult(c *simCall, e *simEffect) bool {
 	switch result := c.answer.Result; {
 	case result == nil:
 		return false
+	case !c.maySee(e.call):
+		w.sees(c.proof() != e.call.proof(), "a result kept from another customer")
+		w.sees(c.tenantsDiffer(e.call), "a result kept from a token without the claim")
+		return result.Op == "" && result.Hint != ""
 	case result.Hint != "":
-		return w.troubled
+		return w.troubled && !strings.Contains(result.Hint, "shown only")
 	case strings.HasPrefix(result.Note, "masked:"):
 		w.seen["a reply from the chain"]++
 		return result.Op == e.op && (w.troubled || c.ended.at.Sub(e.ended.at) > simKeyTTL)

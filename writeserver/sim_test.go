@@ -1,13 +1,16 @@
 package writeserver
 
-// The simulation runs the real write path, Keeper and recovery on several
+// The simulation runs the real write path, gates and recovery on several
 // replicas under a fake clock, and breaks everything around them.
 //
 //	sim_world_test.go    one schedule: its faults, its history, its course
 //	sim_replica_test.go  a replica, and its links to the two stores
 //	sim_backend_test.go  a backend that counts effects, and an operator
+//	sim_edits_test.go    the versions of the catalog
 //	sim_calls_test.go    what callers send, and are told
+//	sim_meaning_test.go  what makes two calls the same, in plain words
 //	sim_rules_test.go    the promises, checked at the backend
+//	sim_gates_test.go    approvers, and the promises of the gates
 //	sim_model_test.go    the sequential model, for porcupine
 
 import (
@@ -21,6 +24,7 @@ import (
 	"testing/synctest"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )
@@ -40,15 +44,36 @@ var sights = []string{
 	"unknown: its owner was silent for longer than the lease", "succeeded: by its receipt", "failed: by its receipt",
 	"succeeded: by the tool's settle look-up", "succeeded: by sending it again under the same key",
 	"succeeded: " + operatorsReason, "failed: " + operatorsReason, "a late result",
+
+	"a retry with other groups", "a retry that spells out a default", "a resend that outlived a rewording", "a resend that an edit stopped",
+	"one call for each of two tenants", "one call for each of two customers", "busy for another tenant's call",
+	"a result kept from another customer", "a result kept from a token without the claim",
+	"a retry by another clock", "a window that a clock cut short", "a deadline that passed early by another's clock",
+
+	"answer over_budget", "answer confirmation_required", "answer approval_required", "answer approval_denied", "answer stale",
+	"a budget with room again", "a budget that outlived a respacing", "a decision by someone who may not", "a request that had expired",
+	"a confirmation that outlived a rewording", "an approval that outlived a rewording", "a permission that outlived a refresh",
+	"a permission that an edit ended", "a permission that was used up", "a permission for an older preview",
+}
+
+func allSights() []string {
+	all := slices.Clone(sights)
+	for _, e := range edits {
+		all = append(all, "a retry once this is done: "+e.name, "a retry once this is undone: "+e.name)
+	}
+	for _, m := range mishaps {
+		all = append(all, m.name)
+	}
+	return all
 }
 
 func TestSimulation(t *testing.T) {
-	seen, broken, report := simulate(t, *firstSeed, *schedules, noBug)
+	seen, broken, report := simulate(t, *firstSeed, *schedules, bug{})
 	if len(broken) > 0 {
 		t.Errorf("%s\nbroken, and under which seeds: %v", report, broken)
 	}
-	const enoughToSeeAll = 2000
-	for _, sight := range slices.Concat(sights, faultNames()) {
+	const enoughToSeeAll = 10_000
+	for _, sight := range allSights() {
 		t.Logf("%8d  %s", seen[sight], sight)
 		if seen[sight] == 0 && *schedules >= enoughToSeeAll && !t.Failed() {
 			t.Errorf("no schedule had this: %s", sight)
@@ -56,10 +81,17 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
-// bug stands between a replica and the chain.
-type bug func(operation.Chain) operation.Chain
-
-func noBug(c operation.Chain) operation.Chain { return c }
+// bug is put into the write path from outside. The zero value is none.
+type bug struct {
+	// chain stands between a replica and the chain.
+	chain func(operation.Chain) operation.Chain
+	// command changes a call, and returns what is to run it.
+	command func(executor, *operation.Command) *executor
+	// often is the faults that bring it out. Each has this chance in every schedule.
+	often map[mishap]float64
+	// variety, if set, is that of every schedule.
+	variety *variety
+}
 
 // simulate returns the seeds under which each rule broke, and the first bad schedule's history.
 func simulate(t *testing.T, first, count uint64, with bug) (seen map[string]int, broken map[rule][]uint64, report string) {
@@ -67,7 +99,7 @@ func simulate(t *testing.T, first, count uint64, with bug) (seen map[string]int,
 	// One thread is quickest, since one goroutine at a time is awake.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
-	c, seen, broken, failures := simulationCatalog(t), map[string]int{}, map[rule][]uint64{}, 0
+	c, seen, broken, failures := simulationCatalogs(t), map[string]int{}, map[rule][]uint64{}, 0
 	for seed := first; seed < first+count && failures < mostFailures; seed++ {
 		w := runSchedule(t, c, seed, with, seen)
 		for r := range w.broken {
@@ -82,7 +114,7 @@ func simulate(t *testing.T, first, count uint64, with bug) (seen map[string]int,
 	return seen, broken, report
 }
 
-func runSchedule(t *testing.T, c *catalog.Catalog, seed uint64, with bug, seen map[string]int) (w *world) {
+func runSchedule(t *testing.T, c catalogs, seed uint64, with bug, seen map[string]int) (w *world) {
 	cryptotest.SetGlobalRandom(t, seed)
 	synctest.Test(t, func(*testing.T) {
 		w = newWorld(c, seed, with, seen)
@@ -93,33 +125,50 @@ func runSchedule(t *testing.T, c *catalog.Catalog, seed uint64, with bug, seen m
 	return w
 }
 
-func simulationCatalog(t *testing.T) *catalog.Catalog {
-	t.Helper()
-	c, err := catalog.Load(catalog.Source{File: "testdata/simulation.yaml"})
-	must(t, err)
-	return c
+// releasedFingerprint makes the meaning of format 1, the released rule, a part of the tool's name, which every
+// fingerprint covers. It spares the tools whose `duplicates` compares less than the whole call.
+func releasedFingerprint(e executor, cmd *operation.Command) *executor {
+	if t := e.tools[cmd.Tool]; t.Duplicates.Args == nil && !t.Duplicates.ByAll {
+		cmd.Tool += string(value.Canonical(operation.Format1Meaning(t, *cmd)))
+		e.tools = map[string]*catalog.Tool{cmd.Tool: t}
+	}
+	return &e
 }
 
 func TestTheSimulationCatchesDeliberateBugs(t *testing.T) {
+	released := func(v variety) bug { return bug{command: releasedFingerprint, variety: &v} }
+	twice, beside := []rule{oncePerWindow, onceWhileOpen}, []rule{oncePerOperation, oncePerKey, intentFirst, locksExclude, trueStatuses}
 	for name, c := range map[string]struct {
 		bug          bug
 		schedules    uint64
 		broken, kept []rule
 	}{
 		"no check in the chain": {
-			func(c operation.Chain) operation.Chain { return operationtest.NoChainCheck{Chain: c} },
-			3000, []rule{oncePerKey, oncePerWindow, locksExclude, fitsTheModel}, []rule{intentFirst},
+			bug{
+				chain: func(c operation.Chain) operation.Chain { return operationtest.NoChainCheck{Chain: c} },
+				often: map[mishap]float64{redisLosesData: .6, chainIsSlow: .1},
+			},
+			1000, []rule{oncePerKey, oncePerWindow, locksExclude, fitsTheModel}, []rule{intentFirst},
 		},
 		"the effect before the intent": {
-			func(c operation.Chain) operation.Chain { return &operationtest.EffectBeforeIntent{Chain: c} },
+			bug{chain: func(c operation.Chain) operation.Chain { return &operationtest.EffectBeforeIntent{Chain: c} }},
 			200, []rule{intentFirst}, nil,
 		},
+		"the released fingerprint, and a message that gains a claim": {released(variety{versions: []edit{0, messageReadsEmail}}), 500, twice, beside},
+		"the released fingerprint, and a default that changes":       {released(variety{versions: []edit{0, otherDefault}}), 500, twice, beside},
+		"the released fingerprint, and groups in another order":      {released(variety{versions: []edit{readsToken}, refreshes: true}), 500, twice, beside},
+		// So it is the edit or the token that breaks the rule, and not the way that it is put in.
+		"the released fingerprint, where nothing changes": {
+			released(variety{versions: []edit{readsToken}}), 300, nil, slices.Concat(twice, beside, []rule{fitsTheModel}),
+		},
 	} {
-		_, broken, _ := simulate(t, 1, c.schedules, c.bug)
-		for _, r := range slices.Concat(c.broken, c.kept) {
-			if want := slices.Contains(c.broken, r); (broken[r] != nil) != want {
-				t.Errorf("with %s, the rule %q is broken: %t", name, r, !want)
+		t.Run(name, func(t *testing.T) {
+			_, broken, _ := simulate(t, 1, c.schedules, c.bug)
+			for _, r := range slices.Concat(c.broken, c.kept) {
+				if t.Logf("%4d  %s", len(broken[r]), r); (broken[r] != nil) != slices.Contains(c.broken, r) {
+					t.Errorf("the rule %q broke under the seeds %v", r, broken[r])
+				}
 			}
-		}
+		})
 	}
 }

@@ -2,13 +2,13 @@ package writeserver
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
@@ -36,6 +36,7 @@ const (
 	redisLosesData
 	redisIsSpoilt
 	replicaPauses
+	replicaPausesToSend
 	replicaCrashes
 	backendRefuses
 	backendLosesRequest
@@ -62,19 +63,13 @@ var mishaps = [...]struct {
 	redisLosesData:      {"Redis loses data", .1},
 	redisIsSpoilt:       {"Redis holds nonsense", .02},
 	replicaPauses:       {"a replica pauses past its lease", .006},
+	replicaPausesToSend: {"a replica pauses just before it sends", .06},
 	replicaCrashes:      {"a replica crashes", .006},
 	backendRefuses:      {"the backend refuses", .12},
 	backendLosesRequest: {"the backend's request is lost", .12},
 	backendLosesReply:   {"the backend acts, and the reply is lost", .12},
 	backendIsSlow:       {"the backend is slow", .15},
 	callerLeaves:        {"a caller disconnects", .08},
-}
-
-func faultNames() (names []string) {
-	for _, m := range mishaps {
-		names = append(names, m.name)
-	}
-	return names
 }
 
 // moment is a time, and a place in the order of all that happens.
@@ -91,15 +86,28 @@ type entry struct {
 
 type recorded struct {
 	tick int64
+	// offset is how far its writer's clock was ahead.
+	offset time.Duration
 	chain.Record
+}
+
+// variety is what differs between a schedule's calls, beside their arguments.
+type variety struct {
+	// versions is the catalogs among which replicas reload.
+	versions []edit
+	// refreshes gives each call a new token, and tenants has one caller act for several.
+	refreshes, tenants bool
 }
 
 // world is one schedule.
 type world struct {
-	seed    uint64
-	bug     bug
-	catalog *catalog.Catalog
-	tools   []*catalog.Tool
+	seed     uint64
+	bug      bug
+	catalogs catalogs
+	tools    []string
+	variety
+	// skew is the most by which two clocks differ.
+	skew time.Duration
 	// secrets is the lists that a replica may have, with a letter for each secret.
 	secrets []string
 	chain   operationtest.Chain
@@ -112,6 +120,7 @@ type world struct {
 	troubled  bool
 	downUntil map[*storeFaults]time.Time
 	replicas  []*replica
+	operator  simOperator
 	backend   simBackend
 	// underWay counts requests that have left a replica and have yet to end.
 	underWay int
@@ -120,17 +129,18 @@ type world struct {
 	calls   []*simCall
 	records []recorded
 	// owners has the call behind each operation, from its claim on.
-	owners  map[string]*simCall
-	status  map[string]operation.Status
-	notices []operation.Notice
-	seen    map[string]int
-	broken  map[rule]string
+	owners      map[string]*simCall
+	status      map[string]operation.Status
+	notices     []operation.Notice
+	permissions []*permission
+	seen        map[string]int
+	broken      map[rule]string
 }
 
 // newWorld turns on a different few of the faults for each seed, since some only matter where others are absent.
-func newWorld(c *catalog.Catalog, seed uint64, with bug, seen map[string]int) *world {
+func newWorld(c catalogs, seed uint64, with bug, seen map[string]int) *world {
 	w := &world{
-		seed: seed, bug: with, catalog: c, claims: operationtest.NewClaims(), seen: seen, broken: map[rule]string{},
+		seed: seed, bug: with, catalogs: c, claims: operationtest.NewClaims(), seen: seen, broken: map[rule]string{},
 		downUntil: map[*storeFaults]time.Time{}, owners: map[string]*simCall{}, status: map[string]operation.Status{},
 		backend: simBackend{requests: map[string]int{}, keys: map[string]time.Time{}, receipts: map[string]receipt{}},
 	}
@@ -140,12 +150,25 @@ func newWorld(c *catalog.Catalog, seed uint64, with bug, seen map[string]int) *w
 		if d.Float64() < share {
 			w.chances[i] = m.chance * pick(d, 1., 1, 3)
 		}
+		w.chances[i] = max(w.chances[i], with.often[mishap(i)])
 	}
 	steady, rotating := []string{"o"}, []string{"on", "no"}
 	w.secrets = pick(d, steady, steady, steady, rotating)
-	first := pick(d, c.WriteTools()...)
-	neighbours := slices.DeleteFunc(slices.Clone(c.WriteTools()), func(t *catalog.Tool) bool { return t.Service != first.Service })
-	w.tools = []*catalog.Tool{first, first, pick(d, neighbours...)}
+	tools := c[0]
+	names := slices.Sorted(maps.Keys(tools))
+	first := tools[pick(d, names...)]
+	neighbours := slices.DeleteFunc(names, func(name string) bool { return tools[name].Service != first.Service })
+	w.tools = []string{first.Name, first.Name, pick(d, neighbours...)}
+	w.variety = variety{versions: someVersions(d, first), refreshes: d.IntN(2) == 0}
+	w.tenants = slices.ContainsFunc(w.versions, func(v edit) bool { return v.has(readsTenant | requiresProof) }) && d.IntN(3) > 0
+	if with.variety != nil {
+		w.variety = *with.variety
+	}
+	w.skew = pick(d, 0, 0, 50*time.Millisecond, simLease)
+	if keys := first.Service.Idempotency; keys != nil {
+		// A resend leaves a tenth of kept_for, for the clocks and for its way there.
+		w.skew = min(w.skew, keys.KeptFor/20)
+	}
 	return w
 }
 
@@ -156,28 +179,28 @@ func (w *world) run() {
 	for i := range pick(w.dice("replicas"), 2, 2, 3) {
 		w.replicas = append(w.replicas, w.startReplica(string(rune('A'+i))))
 	}
-	operator := w.newOperator()
+	w.operator = w.newOperator()
 	var callers sync.WaitGroup
 	for i := range pick(w.dice("callers"), 2, 3, 3, 4) {
 		callers.Go(func() { w.locked(func() { w.makeCalls(w.dice(fmt.Sprint("caller", i))) }) })
 	}
-	callers.Go(func() { w.locked(operator.visitNowAndThen) })
+	callers.Go(func() { w.locked(w.operator.visitNowAndThen) })
 	w.unlocked(callers.Wait)
 
 	w.chances = [len(mishaps)]float64{}
 	w.note("the faults end")
-	w.awaitQuiet(operator)
+	w.awaitQuiet()
 	w.writeAgain()
 
-	for _, r := range append(w.replicas, operator.replica) {
+	for _, r := range append(w.replicas, w.operator.replica) {
 		r.stop()
 	}
 	w.unlocked(w.tasks.Wait)
 }
 
-func (w *world) awaitQuiet(operator simOperator) {
+func (w *world) awaitQuiet() {
 	for end := time.Now().Add(time.Minute); time.Now().Before(end); w.sleep(simLease / 2) {
-		operator.visit(func(c *simCall) bool { return c.tool.Service.Receipts == "" })
+		w.operator.visit(func(c *simCall) bool { return c.tool.Service.Receipts == "" })
 		ready := !slices.ContainsFunc(w.replicas, func(r *replica) bool { return time.Now().Before(r.pausedUntil) })
 		for _, until := range w.downUntil {
 			ready = ready && time.Now().After(until)
@@ -199,6 +222,8 @@ func (w *world) openOperations() (ids []string) {
 }
 
 func isOpen(s operation.Status) bool { return s == operation.Running || s == operation.Unknown }
+
+func hadNoEffect(s operation.Status) bool { return s == operation.Failed || s == operation.NotExecuted }
 
 func (w *world) locked(f func()) {
 	w.mu.Lock()
@@ -267,6 +292,12 @@ func (w *world) history() string {
 		fmt.Fprintf(&text, "%10.6f %s\n", e.at.Sub(w.log[0].at).Seconds(), fmt.Sprintf(e.format, e.args...))
 	}
 	return text.String()
+}
+
+func (w *world) sees(seen bool, sight string) {
+	if seen {
+		w.seen[sight]++
+	}
 }
 
 func (w *world) breaks(r rule, format string, args ...any) {

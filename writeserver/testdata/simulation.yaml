@@ -1,14 +1,25 @@
 # Nothing here is reached: the simulation stands in for the backends.
 # A tool's first lock is on its thing, and a second is on the whole service.
+# sim_edits_test.go makes the other versions, by replacing texts.
+auth: {issuers: [{url: "https://login.example.com"}], proof_key: {file: unused}}
 x-defaults: &defaults
   does: Test.
+  use_when: Asked.
   credential: open
   timeout: 200ms
-  duplicates: {window: 1s}
+  requires: none
+  duplicates: {window: 1000ms}
   args:
     thing: {type: string}
     note: {type: string, optional: true, sensitive: true}
-x-post: &post {method: POST, path: /changes, json: {thing: "${args.thing}", note: "${args.note}"}}
+    amount: {type: integer, default: 1}
+    # rush: {type: boolean, default: false}
+x-http: &http
+  <<: *defaults
+  errors: [{status: 402, message: Refused.}]
+  http: {method: POST, path: /changes, json: [
+    "${args.thing}", "${args.note}", "${args.amount}", "${'no rush'}", "${'no groups'}", "${'no jti'}", "${'no tenant'}", "${'no customer'}"]}
+x-approval: &approval {by: '"finance" in approver.groups', summary: Change it., expires: 1s}
 x-settle: &settle
   http: {path: "/changes/${operation.id}"}
   succeeded_if: steps.last.status == 200
@@ -18,7 +29,7 @@ services:
     type: http
     url: http://127.0.0.1:1
     credentials: {open: {none: true}}
-    defaults: {write: {<<: *defaults, http: *post}}
+    defaults: {write: *http}
     write:
       send: {}
       slow: {locks: ["thing:${args.thing}"], timeout: 1s}
@@ -32,7 +43,7 @@ services:
     url: http://127.0.0.1:1
     idempotency: {header: Idempotency-Key, kept_for: 2500ms}
     credentials: {open: {none: true}}
-    defaults: {write: {<<: *defaults, http: *post}}
+    defaults: {write: *http}
     write:
       send: {}
       locked: {locks: ["thing:${args.thing}"], duplicates: false}
@@ -43,13 +54,39 @@ services:
     idempotency: {header: Idempotency-Key, kept_for: 1s}
     credentials: {open: {none: true}}
     write:
-      send: {<<: *defaults, http: *post}
+      send: *http
   ledger:
     type: sqlite
     receipts: receipts
     credentials: {open: {dsn: unused.db}}
-    defaults: {write: {<<: *defaults, sql: "INSERT INTO changes VALUES (:thing, :note)"}}
+    defaults:
+      write:
+        <<: *defaults
+        errors: [{sqlstate: "23505", message: Refused.}]
+        bind: {hurry: "'no rush'", team: "'no groups'", token: "'no jti'", tenant: "'no tenant'", customer: "'no customer'"}
+        sql: INSERT INTO changes VALUES (:thing, :note, :amount, :hurry, :team, :token, :tenant, :customer)
+    read:
+      identify: {does: Test., credential: open, sql: SELECT 1 AS id, proves: {name: identity, values: {customer: steps.last.row.id}}}
     write:
       slow: {locks: ["thing:${args.thing}"], timeout: 1s}
       exclusive: {locks: ["thing:${args.thing}", all], duplicates: {window: 1s, by: all}}
       unsuspecting: {duplicates: false}
+  gated:
+    type: http
+    url: http://127.0.0.1:1
+    credentials: {open: {none: true}}
+    defaults: {write: *http}
+    write:
+      counted: {budget: [{calls: 2, per: 700ms}]}
+      summed: {budget: [{sum: args.amount*10, max: 30, per: 700ms, by: all}, {calls: 2, per: 200ms}], duplicates: false}
+      confirmed: {confirm: true, duplicates: false}
+      approved: {approval: {<<: *approval, when: args.thing == "x"}, duplicates: false}
+  previewed:
+    type: http
+    url: http://127.0.0.1:1
+    credentials: {open: {none: true}}
+    defaults: {write: {<<: *http, locks: ["thing:${args.thing}"], preview: {http: {path: "/things/${args.thing}"}}}}
+    write:
+      send: {}
+      confirmed: {confirm: true}
+      approved: {approval: *approval, budget: [{calls: 2, per: 700ms}]}
