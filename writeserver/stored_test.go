@@ -44,10 +44,9 @@ func TestVersion1StillOpens(t *testing.T) {
 	}))
 	defer api.Close()
 	redisServer := testbed.Redis(t)
-	dir, signer := deployment(t, api.URL, redisServer.URL())
-	restoreChain(t, dir)
+	dir, signer := deployment(t, "v1", api.URL, redisServer.URL())
 	client := restoreRedis(t, redisServer.Addr())
-	s := openDeployment(t, dir)
+	s := openDeployment(t, dir, "")
 
 	for _, c := range []struct{ why, tool, arguments, want, op string }{
 		{"a retry replays", "shop_pay", `{"cents":12.50,"card":"4242-4242","order":"paid","idempotency_key":"first"}`, "deduplicated", storedPayment},
@@ -82,39 +81,45 @@ func TestVersion1StillOpens(t *testing.T) {
 	if got := callAsAnn(t, s, "shop_pay", `{"order":"abandoned","after":"twin"}`); got.kind() != "succeeded" || effects.Load() != 1 {
 		t.Errorf("a new write got %s after %d effects, want it to be the first", got.kind(), effects.Load())
 	}
-	storedSigner, err := audit.ParsePublicKey([]byte(stored(t, "audit.pub")))
+	wantVerified(t, s, "v1", signer)
+}
+
+func wantVerified(t *testing.T, s *Server, fixture string, signer ed25519.PublicKey) {
+	t.Helper()
+	storedSigner, err := audit.ParsePublicKey([]byte(stored(t, fixture, "audit.pub")))
 	must(t, err)
 	_, err = s.stores.chain.Verify(t.Context(), audit.VerifyOptions{Keys: []ed25519.PublicKey{storedSigner, signer}})
 	must(t, err)
 }
 
-func stored(t *testing.T, name string) string {
+func stored(t *testing.T, fixture, name string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("testdata", "v1", name))
+	text, err := os.ReadFile(filepath.Join("testdata", fixture, name))
 	must(t, err)
 	return string(text)
 }
 
-// deployment returns a folder with the stored catalog and secret, and a new signing key.
-func deployment(t *testing.T, apiURL, redisURL string) (dir string, signer ed25519.PublicKey) {
+// deployment returns a folder with a fixture's catalog, secret and chain, and a new signing key.
+func deployment(t *testing.T, fixture, apiURL, redisURL string) (dir string, signer ed25519.PublicKey) {
 	private, public, err := audit.GenerateKey()
 	must(t, err)
 	dir = t.TempDir()
 	for name, text := range map[string]string{
-		"postern.yaml": stored(t, "postern.yaml"), "secret": stored(t, "secret"),
+		"postern.yaml": stored(t, fixture, "postern.yaml"), "secret": stored(t, fixture, "secret"),
 		"audit.pem": string(private), "audit.pub": string(public), "api.url": apiURL, "redis.url": redisURL,
 	} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
+	runSQL(t, filepath.Join(dir, "audit.db"), stored(t, fixture, "chain.sql"))
 	signer, err = audit.ParsePublicKey(public)
 	must(t, err)
 	return dir, signer
 }
 
-func restoreChain(t *testing.T, dir string) {
-	db, err := sql.Open("sqlite", filepath.Join(dir, "audit.db"))
+func runSQL(t *testing.T, path, script string) {
+	db, err := sql.Open("sqlite", path)
 	must(t, err)
-	_, err = db.ExecContext(t.Context(), stored(t, "chain.sql"))
+	_, err = db.ExecContext(t.Context(), script)
 	must(t, errors.Join(err, db.Close()))
 }
 
@@ -122,7 +127,7 @@ func restoreChain(t *testing.T, dir string) {
 func restoreRedis(t *testing.T, addr string) *redis.Client {
 	client := redis.NewClient(&redis.Options{Addr: addr})
 	t.Cleanup(func() { _ = client.Close() })
-	for line := range strings.Lines(stored(t, "redis.txt")) {
+	for line := range strings.Lines(stored(t, "v1", "redis.txt")) {
 		var command []any
 		for words := strings.NewReader(strings.TrimSpace(line)); words.Len() > 0; {
 			var word string
@@ -139,9 +144,9 @@ type noIssuer struct{}
 
 func (noIssuer) RoundTrip(*http.Request) (*http.Response, error) { return nil, io.EOF }
 
-func openDeployment(t *testing.T, dir string) *Server {
+func openDeployment(t *testing.T, dir, overrides string) *Server {
 	s, err := New(t.Context(), Options{
-		Catalog: filepath.Join(dir, "postern.yaml"), IssuerClient: &http.Client{Transport: noIssuer{}},
+		Catalog: filepath.Join(dir, "postern.yaml"), Overrides: []byte(overrides), IssuerClient: &http.Client{Transport: noIssuer{}},
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	must(t, err)
