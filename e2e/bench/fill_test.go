@@ -56,7 +56,7 @@ func appendOperation(ctx context.Context, c *chain.Chain, n int64) error {
 		Caller:    chain.Caller{Issuer: "https://login.example.com", Subject: clerk, Email: clerk + "@example.com", Client: "agent"},
 		Arguments: fmt.Appendf(nil, `{"invoice_id":%d,"cents":%d,"note":"an earlier payment"}`, n, 100+n%9000),
 		TraceID:   randomHex(16), Reference: randomHex(8),
-		State: fmt.Appendf(nil, `{"v":1,"secret":"000000000000","fingerprint":%q,"locks":[%q],"scope":"billing:record_payment","began":%q,"deadline":%q,"keep_seconds":86401}`,
+		State: fmt.Appendf(nil, `{"v":2,"secret":"000000000000","fingerprints":[%q],"locks":[%q],"scope":"billing:record_payment","began":%q,"deadline":%q,"keep_seconds":86401}`,
 			fingerprint, lock, now.Format(time.RFC3339Nano), now.Add(time.Minute).Format(time.RFC3339Nano)),
 		Marks: []string{"op:" + id, "secrets", "call:" + fingerprint, "key:" + randomHex(20), "lock:" + lock},
 	}
