@@ -97,16 +97,33 @@ func tryShapes(t *testing.T, s *harness.Server) {
 	want(t, get(client, "tiny", replyRoom), "too_large", "too many values")
 }
 
-func TestRepliesOfAnAPI(t *testing.T) {
-	t.Parallel()
+// serveAPI starts a server with that many tools beside the one that calls the API.
+func serveAPI(t *testing.T, others int) *harness.Server {
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		shape, digits := path.Split(r.URL.Path)
 		size, _ := strconv.Atoi(digits)
 		writeReply(w, strings.Trim(shape, "/"), size)
 	}))
 	t.Cleanup(api.Close)
-	s := serveReplies(t, nil, "type: http; credentials: {reader: {none: true}}; url: "+api.URL, `http: {method: GET, path: "/${args.shape}/${args.size}"}`)
+	step := `http: {method: GET, path: "/${args.shape}/${args.size}"}`
+	if others > 0 {
+		step += strings.TrimPrefix(catalogOf(others), "services:")
+	}
+	return serveReplies(t, nil, "type: http; credentials: {reader: {none: true}}; url: "+api.URL, step)
+}
+
+func TestRepliesOfAnAPI(t *testing.T) {
+	t.Parallel()
+	s := serveAPI(t, 0)
 	tryReplies(t, s, farOver)
+	tryCrowd(t, s)
+	tryShapes(t, s)
+}
+
+// The more a server holds, the more garbage the collector lets gather.
+func TestRepliesAmong2000Tools(t *testing.T) {
+	t.Parallel()
+	s := serveAPI(t, 1999)
 	tryCrowd(t, s)
 	tryShapes(t, s)
 }

@@ -79,7 +79,7 @@ func Main(name string, open func(ctx context.Context, given Flags, log *slog.Log
 	// A second signal stops the process without waiting for the drain.
 	context.AfterFunc(ctx, stop)
 	hangups := CatchHangups()
-	limitMemory()
+	tuneCollector()
 
 	flush, err := export.Start(ctx, name, log)
 	if err != nil {
@@ -89,7 +89,6 @@ func Main(name string, open func(ctx context.Context, given Flags, log *slog.Log
 	if err != nil {
 		return cannotStart(log, err)
 	}
-	raiseHeapFloor()
 	go hangups.Reload(ctx, server.Reload)
 	err = errors.Join(server.Serve(ctx), server.Close())
 	flush()
