@@ -1,32 +1,13 @@
-// Package safehttp holds the small rules of HTTP that several of Postern's clients and servers share.
+// Package safehttp says which URLs a secret may travel to, and sends requests that
+// go nowhere else and whose replies are bounded.
 package safehttp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"strings"
 )
-
-// IsSecure reports whether secrets may travel to a URL: it is https, or http on loopback.
-func IsSecure(u *url.URL) bool {
-	return u.Scheme == "https" || (u.Scheme == "http" && IsLoopback(u.Hostname()))
-}
-
-// SameOrigin compares scheme, host and port, whether or not a usual port is written.
-func SameOrigin(a, b *url.URL) bool {
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
-}
-
-func port(u *url.URL) string {
-	if u.Scheme == "https" {
-		return cmp.Or(u.Port(), "443")
-	}
-	return cmp.Or(u.Port(), "80")
-}
 
 // NoRedirects is the CheckRedirect of a client whose requests must go only where they are sent.
 func NoRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
