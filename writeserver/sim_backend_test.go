@@ -23,6 +23,8 @@ type simBackend struct {
 	requests map[string]int
 	keys     map[string]time.Time
 	receipts map[string]receipt
+	// changedByOthers has the ticks at which someone who takes no lock changed each thing.
+	changedByOthers map[string][]int64
 }
 
 type simEffect struct {
@@ -56,8 +58,8 @@ type backendLink struct {
 	version edit
 }
 
-// stateAt counts the effects on the call's thing before a tick, which is what its preview shows.
-func (w *world) stateAt(c *simCall, tick int64) (changes int) {
+// effectsOn counts the effects on the thing that the call previews, before a tick.
+func (w *world) effectsOn(c *simCall, tick int64) (changes int) {
 	for _, e := range w.backend.effects {
 		if c.tool.Preview != nil && c.sharesALock(e.call) && e.ended.tick > 0 && e.ended.tick < tick {
 			changes++
@@ -66,13 +68,27 @@ func (w *world) stateAt(c *simCall, tick int64) (changes int) {
 	return changes
 }
 
+// stateAt is what a preview shows: the count of all changes to the thing.
+func (w *world) stateAt(c *simCall, tick int64) int {
+	byOthers, _ := slices.BinarySearch(w.backend.changedByOthers[c.thing], tick)
+	return w.effectsOn(c, tick) + byOthers
+}
+
 func (l backendLink) Preview(ctx context.Context, _ *catalog.Tool, _ engine.Input) (value.Object, error) {
-	c := callIn(ctx)
+	c, b := callIn(ctx), &l.backend
 	outcome := l.ask(c.ref, func() operation.Status {
-		c.preview = l.stateAt(c, l.note("    backend: %s previews", c.ref).tick)
+		if l.strikes(l.dice("outsider", c.ref), backendChanges, c.thing) {
+			b.changedByOthers[c.thing] = append(b.changedByOthers[c.thing], l.note("    backend: %s is changed", c.thing).tick)
+		}
+		c.previewed = l.note("    backend: %s previews", c.ref).tick
+		c.preview = l.stateAt(c, c.previewed)
 		return operation.Succeeded
 	})
-	return value.Object{{Name: "changes", Value: value.Int(c.preview)}}, outcome.Err
+	return previewOf(c), outcome.Err
+}
+
+func previewOf(c *simCall) value.Object {
+	return value.Object{{Name: "changes", Value: value.Int(c.preview)}}
 }
 
 func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, op string) (outcome operation.Outcome) {
@@ -98,6 +114,9 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, 
 		(!c.version.has(readsTenant) || c.tenant == "" || bytes.Contains(in.Caller.Claims, []byte(`"tenant":"`+c.tenant)))
 	if t.Name != c.name || !c.behavesAsIn(l.version, t) || !forWhom || !value.Equal(in.Arguments, c.filled().object()) {
 		l.breaks(sentAsAsked, "%s was sent as %s %s for %+v, under %s", op, t.Name, value.JSON(in.Arguments), in.Caller, l.version)
+	}
+	if t.Preview != nil && !value.Equal(in.Preview, previewOf(c)) {
+		l.breaks(asPreviewed, "%s was sent with %s, which is not its last preview", op, value.JSON(in.Preview))
 	}
 	reply := make(chan operation.Outcome, 1)
 	l.backend.requests[op]++

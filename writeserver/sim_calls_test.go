@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -50,8 +51,9 @@ type simCall struct {
 	began, ended moment
 	// firstLook is the tick of its first view of the chain.
 	firstLook int64
-	// preview is the last that the backend gave it.
-	preview int
+	// preview is the last that the backend gave it, at the tick previewed.
+	preview   int
+	previewed int64
 	// answer is nil if the replica crashed.
 	answer *simAnswer
 }
@@ -98,9 +100,25 @@ func (w *world) makeCalls(d *rand.Rand) {
 		c := w.send(d, w.invent(d))
 		if c.answer != nil && c.answer.asksAPerson() && d.IntN(4) > 0 {
 			pause(50*time.Millisecond, 100*time.Millisecond)
-			w.send(d, c.followUp())
+			w.sendWithRival(d, c.followUp())
 		}
 	}
+}
+
+// sendWithRival may send the request twice at once, under two keys, so that both try to spend one permission.
+func (w *world) sendWithRival(d *rand.Rand, request simRequest) {
+	var rival sync.WaitGroup
+	if key := fmt.Sprint("r", len(w.calls)); d.IntN(4) == 0 {
+		rival.Go(func() {
+			w.locked(func() {
+				d := w.dice(key)
+				w.sleep(upTo(d, time.Millisecond))
+				w.send(d, request.under(key))
+			})
+		})
+	}
+	w.send(d, request)
+	w.unlocked(rival.Wait)
 }
 
 func (a *simAnswer) asksAPerson() bool {

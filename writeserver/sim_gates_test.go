@@ -142,8 +142,8 @@ func (w *world) checkGates(intent recorded) {
 		w.sees(c.version != p.call.version && !c.tool.Confirm, "an approval that outlived a rewording")
 		w.sees(c.version.has(readsToken) && !slices.Equal(c.groups, p.call.groups), "a permission that outlived a refresh")
 	}
-	if e := w.effectOf(intent.OperationID); e != nil && w.stateAt(c, e.began.tick) != shown {
-		w.breaks(asPreviewed, "%s was shown %d changes, and acted on %d", e.op, shown, w.stateAt(c, e.began.tick))
+	if e := w.effectOf(intent.OperationID); e != nil && (shown != c.preview || w.effectsOn(c, e.began.tick) != w.effectsOn(c, c.previewed)) {
+		w.breaks(asPreviewed, "%s was shown %d changes, and acted on others", e.op, shown)
 	}
 }
 

@@ -222,7 +222,7 @@ func (l chainLink) View(ctx context.Context, reads ...string) (chain.View, error
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c := callIn(ctx)
-	d := l.dice(l.name, "view", c.label())
+	d := l.dice(append([]string{l.name, "view", c.label()}, reads[:min(1, len(reads))]...)...)
 	if err := l.reach(ctx, d, chainFaults, "view"); err != nil {
 		return nil, err
 	}

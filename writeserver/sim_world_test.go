@@ -42,6 +42,7 @@ const (
 	backendLosesRequest
 	backendLosesReply
 	backendIsSlow
+	backendChanges
 	callerLeaves
 )
 
@@ -69,6 +70,7 @@ var mishaps = [...]struct {
 	backendLosesRequest: {"the backend's request is lost", .12},
 	backendLosesReply:   {"the backend acts, and the reply is lost", .12},
 	backendIsSlow:       {"the backend is slow", .15},
+	backendChanges:      {"someone else changes what is previewed", .04},
 	callerLeaves:        {"a caller disconnects", .08},
 }
 
@@ -142,7 +144,7 @@ func newWorld(c catalogs, seed uint64, with bug, seen map[string]int) *world {
 	w := &world{
 		seed: seed, bug: with, catalogs: c, claims: operationtest.NewClaims(), seen: seen, broken: map[rule]string{},
 		downUntil: map[*storeFaults]time.Time{}, owners: map[string]*simCall{}, status: map[string]operation.Status{},
-		backend: simBackend{requests: map[string]int{}, keys: map[string]time.Time{}, receipts: map[string]receipt{}},
+		backend: simBackend{requests: map[string]int{}, keys: map[string]time.Time{}, receipts: map[string]receipt{}, changedByOthers: map[string][]int64{}},
 	}
 	d := w.dice("world")
 	share := pick(d, 0, .2, .4, .4, .7, 1)
