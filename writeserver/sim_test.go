@@ -146,7 +146,7 @@ func TestTheSimulationCatchesDeliberateBugs(t *testing.T) {
 		"no check in the chain": {
 			bug{
 				chain: func(c operation.Chain) operation.Chain { return operationtest.NoChainCheck{Chain: c} },
-				often: map[mishap]float64{redisLosesData: .6, chainIsSlow: .1},
+				often: map[mishap]float64{redisLosesData: 1, redisIsSlow: .1, backendIsSlow: .6},
 			},
 			1000, []rule{oncePerKey, oncePerWindow, locksExclude, fitsTheModel}, []rule{intentFirst},
 		},
