@@ -44,6 +44,8 @@ func (s *Server) Call(ctx context.Context, sent tool.Call, arguments string) str
 	parsed, err := schema.Parse([]byte(arguments), &sent)
 	if err == nil {
 		result, err = run(ctx, sent, parsed)
+	} else if retry := g.invalid(ctx, sent); retry != nil {
+		err = retry
 	}
 	if err != nil {
 		result.JSON, _ = json.Marshal(map[string]*tool.Error{"error": tool.AsError(err)})

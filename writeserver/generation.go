@@ -90,7 +90,7 @@ func (g *generation) endpoint(issuerClient *http.Client, log *slog.Logger) (http
 		Server:       g.catalog.Write.Server,
 		Tools:        g.catalog.WriteTools(),
 		Run:          g.write,
-		Endpoint:     mcp.Options{Tools: []mcp.Tool{getOperation}, Instructions: instructions, Refused: g.refused},
+		Endpoint:     mcp.Options{Tools: []mcp.Tool{getOperation}, Instructions: instructions, Invalid: g.invalid, Refused: g.refused},
 		Memory:       g.memory,
 		IssuerClient: issuerClient,
 		Logger:       log,

@@ -108,3 +108,13 @@ func TestADomainLeavesAnothersUnknownAlone(t *testing.T) {
 	d.awaitStatus(t, id, "succeeded")
 	d.wantRequests(t, "a", 1)
 }
+
+func TestARetryThatAReloadMadeInvalidIsToldOfItsFirstCall(t *testing.T) {
+	d := newDepot(t)
+	first := d.agent.Call(t.Context(), "depot_refuse", `{"n":1,"idempotency_key":"k"}`).Want(t, "status", "succeeded").Get("operation_id")
+	d.edit(t, "n: {type: integer, default: 0}", "n: {type: integer, default: 0, maximum: 0}")
+	must(t, d.server.Reload(t.Context()))
+	d.agent.Call(t.Context(), "depot_refuse", `{"n":1,"idempotency_key":"k"}`).Want(t, "error.code", "duplicate_suspected", "error.operation_id", first)
+	d.agent.Call(t.Context(), "depot_refuse", `{"n":2}`).Want(t, "error.code", "invalid_arguments")
+	d.wantChanges(t, 1)
+}

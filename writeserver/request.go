@@ -23,6 +23,21 @@ func (g *generation) write(ctx context.Context, t *catalog.Tool, call tool.Call,
 	return g.executor.execute(ctx, cmd)
 }
 
+// invalid finds the write that a call is a retry of, though an edit has since made its arguments invalid.
+// The model would otherwise mend them, and send a call that looks new.
+func (g *generation) invalid(ctx context.Context, call tool.Call) *tool.Error {
+	t := g.executor.tools[call.Tool]
+	if t == nil {
+		return nil
+	}
+	cmd := commandOf(call, t.Args.AsSent(call.Sent))
+	cmd.Sent = cmd.Arguments
+	if cmd.Proof, _ = g.policy.Proved(t, call); t.Requires != nil && cmd.Proof == nil {
+		return nil
+	}
+	return g.executor.journal.Begin(ctx, t, cmd).AnswerAsRetry(ctx)
+}
+
 // refused records a call that the endpoint turned away.
 func (g *generation) refused(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
 	if t := g.executor.tools[call.Tool]; t != nil {

@@ -229,3 +229,35 @@ func TestAReplayCopiesNothingAndALoopIsCounted(t *testing.T) {
 	}
 	s.wantChanges(1)
 }
+
+func TestAUUIDInAnotherCaseAfterADefaultChanged(t *testing.T) {
+	const id = "6f9619ff-8b86-d011-b42d-00c04fc964ff"
+	s := newTill(t)
+	s.edit("type: string, default: x", "type: string, format: uuid")
+	s.loseReplies()
+	s.call(bot(""), "till_pay", `"thing":%q`, id).Want(t, "error.code", "outcome_unknown")
+	s.mend()
+	s.edit("default: 100", "default: 200")
+	s.call(bot(""), "till_pay", `"thing":%q`, strings.ToUpper(id)).Want(t, "error.code", "outcome_unknown")
+}
+
+func TestARetryWithADroppedArgumentIsNotToldToMendIt(t *testing.T) {
+	s := newTill(t)
+	const note = "          note: {type: string, optional: true}\n"
+	s.edit("          cents:", note+"          cents:")
+	s.loseReplies()
+	s.call(bot(""), "till_pay", `"note":"hi"`).Want(t, "error.code", "outcome_unknown")
+	s.mend()
+	s.edit(note, "")
+	s.call(bot(""), "till_pay", `"note":"hi"`).Want(t, "error.code", "outcome_unknown")
+	s.call(bot(""), "till_pay", `"note":"other"`).Want(t, "error.code", "invalid_arguments")
+}
+
+func TestARetryAfterATighterRuleIsNotToldThatNothingHappened(t *testing.T) {
+	s := newTill(t)
+	s.loseReplies()
+	s.call(bot(""), "till_pay", `"cents":500,"idempotency_key":"k"`).Want(t, "error.code", "outcome_unknown")
+	s.mend()
+	s.edit("type: integer, default: 100", "type: integer, default: 100, maximum: 250")
+	s.call(bot(""), "till_pay", `"cents":500,"idempotency_key":"k"`).Want(t, "error.code", "outcome_unknown")
+}

@@ -101,7 +101,13 @@ func (c *simCall) relationThrough(replay, original *simCall) relation {
 
 // maySee reports whether the call may be shown the result of an earlier one.
 func (c *simCall) maySee(earlier *simCall) bool {
-	return c.caller == earlier.caller && !c.tenantsDiffer(earlier) && (earlier.proof() == "" || c.proof() == earlier.proof())
+	sameTenant := !earlier.version.has(readsTenant) || c.tenant == earlier.tenant
+	return c.caller == earlier.caller && sameTenant && (earlier.proof() == "" || c.proof() == earlier.proof())
+}
+
+// mayFollow is false if the earlier call recorded a tenant, and this one's token names another.
+func (c *simCall) mayFollow(earlier *simCall) bool {
+	return !earlier.version.has(readsTenant) || c.tenant == earlier.tenant || c.tenant == "" || earlier.tenant == ""
 }
 
 // windowOf is how long an earlier call's success makes this one a suspected duplicate.

@@ -157,7 +157,8 @@ func (m model) holder(caller, key string, now time.Time) (modelOperation, bindin
 // mayStart reports whether the call's locks are free, and what it must come after has succeeded.
 func (m model) mayStart(c *simCall) bool {
 	succeeded := func(b binding) bool {
-		return b.call.hasKey(c.caller, c.after) && m.find(func(o modelOperation) bool { return o.id == b.op }).status == operation.Succeeded
+		first := m.find(func(o modelOperation) bool { return o.id == b.op })
+		return b.call.hasKey(c.caller, c.after) && first.status == operation.Succeeded && c.mayFollow(first.call)
 	}
 	rival := m.find(func(o modelOperation) bool { return isOpen(o.status) && c.sharesALock(o.call) })
 	return rival.id == "" && (c.after == "" || slices.ContainsFunc(m.bindings, succeeded))
@@ -248,7 +249,7 @@ func (m model) gives(c *simCall) bool {
 			return true
 		case got == verdict{code: tool.InProgress, op: first.id} && first.status == operation.Running:
 			return true
-		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || bound.disowned):
+		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || bound.disowned || !c.mayFollow(first.call)):
 			return true
 		}
 		if slices.ContainsFunc(times, func(windowTime time.Time) bool { return m.decide(c, keyTime, windowTime, got.op) == got }) {

@@ -51,3 +51,23 @@ func TestABudgetStaysSpentWhenItsSumIsRespaced(t *testing.T) {
 	s.call(bot(""), "till_spend", `"cents":50`).Want(t, "status", "succeeded")
 	s.wantChanges(2)
 }
+
+func TestAnApprovalIsForWhatTheStepsRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		read          string
+		before, after tool.Caller
+	}{
+		"acr":         {"${caller.claims.acr}", bot(`"acr":"password"`), bot(`"acr":"mfa"`)},
+		"scopes":      {"${'admin' in caller.scopes}", bot(""), func() tool.Caller { c := bot(""); c.Scopes = append(c.Scopes, "admin"); return c }()},
+		"first group": {"${caller.groups[0]}", bot("", "a", "b"), bot("", "b", "a")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newTill(t)
+			s.edit(`summary: Pay.}, http: {method: POST, path: /changes, json: {groups: "${caller.groups}"}}`,
+				`summary: "Pay as `+c.read+`."}, http: {method: POST, path: /changes, json: {as: "`+c.read+`"}}`)
+			id := s.call(c.before, "till_ask", "").Get("error.details.approval_id")
+			must(t, s.server.Queue().Decide(t.Context(), id, tool.Caller{Issuer: c.before.Issuer, Subject: "boss", Groups: []string{"finance"}}, true, ""))
+			s.call(c.after, "till_ask", "").Want(t, "error.code", "approval_required")
+		})
+	}
+}

@@ -17,7 +17,7 @@ type Plan struct {
 	// Behaviour is a digest of all that the tool does, and of none of its wording.
 	// An approval, a confirmation and a resend hold only while it stays the same.
 	Behaviour string
-	// Facts is what the steps, binds and locks read of `caller` and `proof`.
+	// Facts is what the steps, binds, locks and result read of `caller` and `proof`.
 	// Beside the arguments, these tell one call from another.
 	Facts Uses
 	// Longest is the most time that one call can spend at its backends.
@@ -41,10 +41,13 @@ func (t *Tool) plan(n *yamldoc.Node) {
 }
 
 func (t *Tool) facts() Uses {
-	var read Uses
-	steps := t.Steps
+	// A result that is made of a claim, and above all a proof, must not be replayed under another.
+	steps, read := t.Steps, Uses(slices.Concat(t.Returns.At.Uses(), t.Returns.Fields.Uses()))
+	if t.Proves != nil {
+		read = append(read, t.Proves.Values.Uses()...)
+	}
 	if t.Preview != nil {
-		steps, read = slices.Concat(steps, t.Preview.Steps), t.Preview.Returns.uses()
+		steps, read = slices.Concat(steps, t.Preview.Steps), append(read, t.Preview.Returns.uses()...)
 	}
 	for _, step := range steps {
 		read = slices.Concat(read, step.When.Uses(), step.FailIf.Uses(), step.requestUses())

@@ -98,11 +98,10 @@ func (p *plan) trackOperation(r Record) {
 		}
 		first, p.began[digest] = r.Seq, r.Seq
 	}
-	switch {
-	case r.Event == Intent || r.Status == statusUnknown:
-		p.open[r.OperationID] = first
-	case r.Event == Outcome || r.Event == Resolved:
-		delete(p.open, r.OperationID)
+	if r.Event == Intent || r.Event == Outcome || r.Event == Resolved {
+		if p.open[r.OperationID] = first; slices.Contains(closedStatuses, r.Status) && r.Event != Intent {
+			delete(p.open, r.OperationID)
+		}
 	}
 	if !r.Time.Before(p.before) {
 		p.young.lower(first, "the operation %q, which begins at record %d, has a later record, %d, that is not from before %s",

@@ -27,8 +27,9 @@ const (
 	Erasure Event = "erasure"
 )
 
-// statusUnknown is the status of a record that leaves its operation open.
-const statusUnknown = "unknown"
+// closedStatuses are those of an operation that is over. Any other leaves it open, so that
+// neither recovery nor a prune can lose one that is half done.
+var closedStatuses = []string{"succeeded", "failed", "not_executed"}
 
 // Caller is who a record is about.
 type Caller struct {
@@ -70,7 +71,7 @@ type Record struct {
 	// Reason is an error's message, or an operator's reason.
 	Reason string          `json:"reason,omitzero"`
 	Result json.RawMessage `json:"result,omitzero"`
-	// Count is how many refusals the record stands for, where it sums them.
+	// Count is how many refusals or replays the record stands for, where it sums them.
 	Count int `json:"count,omitzero"`
 	// Pruned is, in a checkpoint, the last record that may be removed.
 	Pruned Anchor `json:"pruned,omitzero"`

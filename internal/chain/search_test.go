@@ -151,3 +151,25 @@ func TestUnsettledGoesASpanAtATime(t *testing.T) {
 		want(10+spanLength, last+1, "next")
 	})
 }
+
+func TestAnUnfinishedTaskIsUnsettledAndNotPruned(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		for _, r := range []Record{
+			{Event: Intent, OperationID: "partly", Step: "a", Status: "running"},
+			{Event: Outcome, OperationID: "partly", Status: "partly_done"},
+			{Event: Intent, OperationID: "going", Step: "a", Status: "running"},
+			{Event: Outcome, OperationID: "going", Step: "a", Status: "running"},
+			{Event: Intent, OperationID: "going", Step: "b", Status: "running"},
+		} {
+			add(t, c, Entry{Record: r})
+		}
+		if ids, _, err := c.Unsettled(t.Context(), 0); len(ids) != 2 {
+			t.Errorf("unsettled: %v, %v", ids, err)
+		}
+		report, err := c.Prune(t.Context(), PruneOptions{Verify: trusting(testKey), Before: time.Now(), DryRun: true})
+		if report.Records != 0 {
+			t.Errorf("pruned: %+v, %v", report, err)
+		}
+	})
+}

@@ -1,11 +1,13 @@
 package chain
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
-// Unsettled searches a span of the records after afterSeq. It returns the
-// operations that have an intent there but no outcome or decision, other than
-// an unknown one, and the number of the span's last record. That is afterSeq
-// once the head is reached. An operation may be settled in a later span.
+// Unsettled searches a span of the records after afterSeq. It returns the operations
+// that have an intent there which no later record of the span closes, and the number
+// of the span's last record. That is afterSeq once the head is reached.
 func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error) {
 	s := c.store
 	e, err := s.extent(ctx)
@@ -25,8 +27,8 @@ func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []s
 
 func unsettledBetween(ctx context.Context, q querier, afterSeq, throughSeq int64) ([]string, error) {
 	return queryAll(ctx, q, func(id *string) []any { return []any{id} }, `
-		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event = 'intent'
-		EXCEPT
-		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event IN ('outcome', 'resolved') AND status <> 'unknown'`,
+		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND (event = 'intent' OR
+			(event IN ('outcome', 'resolved') AND status IN ('`+strings.Join(closedStatuses, "', '")+`')))
+		GROUP BY operation_id HAVING max(seq) = max(CASE WHEN event = 'intent' THEN seq END)`,
 		afterSeq, throughSeq)
 }

@@ -62,6 +62,8 @@ type Options struct {
 	// AccessLog logs every call, with its arguments. Errors and writes are always logged.
 	AccessLog bool
 	Logger    *slog.Logger
+	// Invalid, if set, may give another refusal for a call whose arguments are not valid.
+	Invalid func(ctx context.Context, call tool.Call) *tool.Error
 	// Refused, if set, is told of every authenticated call of a known tool that
 	// does not reach Run, before the caller is. The arguments are those that
 	// could be read, unmasked and perhaps invalid. A disconnect does not end ctx.

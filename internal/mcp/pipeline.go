@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -83,6 +84,9 @@ func (x *exchange) prepare() *tool.Error {
 	}
 	if err := x.parseArguments(); err != nil {
 		why := tool.AsError(err)
+		if x.Invalid != nil {
+			why = cmp.Or(x.Invalid(x.r.Context(), x.call), why)
+		}
 		x.refuse(why)
 		return why
 	}

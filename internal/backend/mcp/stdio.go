@@ -2,12 +2,13 @@ package mcp
 
 import (
 	"context"
-	"encoding/json" // The tags of mcp-go's messages rely on its meaning of omitempty.
 	"fmt"
 	"io"
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -17,6 +18,9 @@ import (
 
 // respondTimeout bounds how long the child's output goes unread while it reads no input.
 const respondTimeout = time.Second
+
+// likeMCPGo gives the tags of mcp-go's messages the meaning that they were written for.
+var likeMCPGo = jsonv1.DefaultOptionsV1()
 
 // stdio exchanges JSON-RPC lines with a child. mcp-go's own transport would read
 // a line of any length, and wait for ever on a child that has stopped reading.
@@ -79,7 +83,7 @@ func (s *stdio) speak(string) {}
 // send returns once the line is on its way. A line that is begun is finished,
 // whatever becomes of ctx, since half of one would spoil the next.
 func (s *stdio) send(ctx context.Context, message any, once *Once) error {
-	line, err := json.Marshal(message)
+	line, err := json.Marshal(message, likeMCPGo)
 	if err != nil {
 		return err
 	}
@@ -120,7 +124,7 @@ func (s *stdio) receive(line []byte) {
 		transport.JSONRPCResponse
 		Method string `json:"method"`
 	}
-	if json.Unmarshal(line, &message) != nil || message.ID.IsNil() {
+	if json.Unmarshal(line, &message, likeMCPGo) != nil || message.ID.IsNil() {
 		return
 	}
 	if message.Method != "" {

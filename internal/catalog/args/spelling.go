@@ -8,13 +8,13 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// AsSent returns the tool's own arguments as the caller wrote them: not
+// AsSent returns the arguments, but for the gateway's own, as the caller wrote them: not
 // coerced, and without defaults. No edit of a schema changes what it gives.
 func (s *Schema) AsSent(raw []byte) value.Object {
 	r := reading{schema: s}
 	own := value.Object{}
 	for _, field := range r.decode(raw) {
-		if a := s.byName[field.Name]; a != nil && a.set == nil {
+		if a := s.byName[field.Name]; a == nil || a.set == nil {
 			own = append(own, field)
 		}
 	}

@@ -2,9 +2,12 @@ package gate
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -22,21 +25,40 @@ func Binding(a *operation.Attempt) string {
 	}
 	return string(value.Canonical(value.List{
 		value.String(cmd.Caller.Principal()), value.String(t.Name), value.String(t.Plan.Behaviour),
-		t.Args.OneSpelling(cmd.Arguments), cmd.Proof, Claims(read, cmd.Caller),
+		t.Args.OneSpelling(cmd.Arguments), cmd.Proof, sortedClaims(read, cmd.Caller),
 	}))
 }
 
-// Claims returns what the paths read of a caller. Lists are sorted, since providers give groups in any order.
-func Claims(read catalog.Uses, who tool.Caller) value.Object {
+// sortedClaims returns what the paths read of a caller. Lists are sorted, since providers give groups in any order.
+func sortedClaims(read catalog.Uses, who tool.Caller) value.Object {
 	claims := operation.CallerFacts(read, who)
 	for i, claim := range claims {
 		if list, isList := claim.Value.(value.List); isList {
-			claims[i].Value = value.List(slices.SortedFunc(slices.Values(list), func(a, b value.Value) int {
-				return bytes.Compare(value.Canonical(a), value.Canonical(b))
-			}))
+			claims[i].Value = sorted(list)
 		}
 	}
 	return claims
+}
+
+// ShownOfCaller returns the value of each expression in a summary that reads the caller, under the expression's text.
+func ShownOfCaller(ctx context.Context, summary *expr.Template, in engine.Input) (shown value.Object) {
+	if summary == nil {
+		return nil
+	}
+	for _, part := range summary.Parts() {
+		if len(operation.CallerFacts(part.Expr.Uses(), in.Caller)) > 0 {
+			v, _ := part.Expr.Optional(ctx, in.Vars()) // The summary shows one that fails as absent.
+			if list, isList := v.(value.List); isList {
+				v = sorted(list)
+			}
+			shown = shown.With(part.Expr.String(), v)
+		}
+	}
+	return shown
+}
+
+func sorted(list value.List) value.List {
+	return slices.SortedFunc(slices.Values(list), func(a, b value.Value) int { return bytes.Compare(value.Canonical(a), value.Canonical(b)) })
 }
 
 // Format1Binding is what a confirmation or an approval of format 1 was for.

@@ -77,7 +77,18 @@ func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *c
 		return nil, setback, nil
 	}
 	first, err = a.journal.keyHolder(ctx, view, a.after, a.Now())
+	if first != nil && a.isOtherTenants(first) {
+		return nil, setback, nil
+	}
 	return first, setback, err
+}
+
+// isOtherTenants reports whether the operation recorded a claim for which this caller has another value.
+func (a *Attempt) isOtherTenants(o *Operation) bool {
+	return len(o.state.Claims) > 0 && slices.ContainsFunc(a.journal.everyFact(a.Command.Caller, nil), func(id identity) bool {
+		differ, _ := id.Claims.compare(o.state.Claims)
+		return differ && id.Secret == o.state.Secret
+	})
 }
 
 func isAnotherCall(refusal tool.Code) bool {

@@ -105,6 +105,19 @@ func (a *Attempt) duplicateSuspected(ctx context.Context, view chain.View, earli
 	return e
 }
 
+// noLongerValid answers a retry whose arguments the tool no longer takes.
+func noLongerValid(o *Operation) *tool.Error {
+	switch o.Status() {
+	case Unknown:
+		return outcomeUnknown(o)
+	case Running:
+		return inProgress(o, false)
+	default:
+		return about(o, nil, tool.Errorf(tool.DuplicateSuspected,
+			"This call already succeeded as operation %s, so this one did nothing. The tool has since changed: do not send it again with other arguments. postern_get_operation has the result.", o.ID()))
+	}
+}
+
 // busy tells nothing of the operation that holds the lock, which may be another caller's.
 func busy() *tool.Error {
 	return tool.Errorf(tool.Busy, "Another write to the same thing has not finished, so this call did nothing. Wait a little, then send it again unchanged. If it stays busy, tell the user.")

@@ -65,7 +65,7 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 	delete(r.Parts, chain.ReasonPart)
 	delete(r.Parts, chain.ResultPart)
 	r.Marks = []string{operationMark + o.ID()}
-	s.running, s.Operator = running{}, nil
+	s.forwarded, s.Operator = forwarded{}, nil
 	e.amend(o)
 
 	if !end.status.open() {
@@ -77,7 +77,7 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 		}
 	}
 	if end.status == Succeeded {
-		r.Marks = append(r.Marks, Marked(doneMark, distinct(slices.Concat(s.digests(), s.forCustomer(s.digests()))))...)
+		r.Marks = append(r.Marks, Marked(doneMark, distinct(slices.Concat(s.digests(), s.forTenant(s.digests()), s.forCustomer(s.Partials))))...)
 		// The windows start at the success, and the intent allowed only for one that comes in time.
 		if before.Status() != Running || r.Time.After(s.Deadline) {
 			if s.secrets, err = j.liveSecrets(ctx, view, r.Time, *s, time.Duration(s.KeepSeconds)*time.Second); err != nil {

@@ -51,19 +51,25 @@ func (j *Journal) Get(ctx context.Context, caller tool.Caller, id, key string, p
 	}
 	// If the owner cannot be checked, the chain's word stands.
 	o, _ = j.checkOwner(ctx, o)
-	return j.report(ctx, o, j.asker(caller, proofFor(o.record.Tool), o).maySee(o)), nil
+	return j.report(ctx, o, j.maySee(caller, proofFor(o.record.Tool), o)), nil
 }
 
-// asker has every claim of the caller's, since the tool may no longer say which ones the operation recorded.
-func (j *Journal) asker(caller tool.Caller, proof value.Object, o *Operation) identities {
-	ids := slices.Concat(factsOf(catalog.Uses{{"caller"}}, caller, proof, j.secrets), format1Proofs(proof, j.secrets))
-	for i, id := range ids {
-		ids[i].Claims = Facts{}
-		for name := range o.state.Claims {
-			ids[i].Claims[name] = id.Claims[name]
-		}
+// maySee reports whether the principal who made an operation may now be shown its result.
+// It compares every claim that was recorded, whether or not the tool still reads it.
+func (j *Journal) maySee(caller tool.Caller, proof value.Object, o *Operation) bool {
+	if len(o.state.Claims)+len(o.state.Proof) == 0 {
+		return true
 	}
-	return ids
+	askers := j.everyFact(caller, proof)
+	if o.state.Format1 != nil {
+		askers = append(askers, format1Proofs(proof, j.secrets)...)
+	}
+	return slices.ContainsFunc(askers, func(id identity) bool { return id.maySee(o.state.identity) || id.maySee(o.replayedAs) })
+}
+
+// everyFact returns identities that have all of a caller's claims.
+func (j *Journal) everyFact(caller tool.Caller, proof value.Object) identities {
+	return factsOf(catalog.Uses{{"caller"}}, caller, proof, j.secrets)
 }
 
 func (o *Operation) belongsTo(caller tool.Caller) bool {

@@ -39,11 +39,11 @@ type siblings struct {
 	// Beside were still open: another customer's, or under `duplicates: false` another key's.
 	// So every open operation is the newest under its fingerprint, or is listed by the newest.
 	Beside []string `json:"beside,omitempty"`
-	// MixedUntil is the end of the last window of those that named their customer by
-	// other values, before an edit. Until then the marks by customer do not find them all.
+	// MixedUntil matters after an edit that reads other facts, or a token that lacks one. Successes
+	// from before it are marked by other names, so until then a look-up reads everyone's.
 	MixedUntil time.Time `json:"mixed_until,omitzero"`
-	// LongerMillis is the longest window of those that had a longer one, before an edit, and
-	// LongerUntil is the end of their last. Until then a look-up must read past the newest success.
+	// These matter after an edit that shortens the window. Until LongerUntil, a success
+	// behind the newest may still count, for a window of at most LongerMillis.
 	LongerMillis int64     `json:"longer_ms,omitzero"`
 	LongerUntil  time.Time `json:"longer_until,omitzero"`
 }
@@ -69,10 +69,14 @@ func (a *Attempt) digests() (digests []string) {
 	return digests
 }
 
-// customersDigests leaves out the other customers' calls, as far as the marks can.
-func (a *Attempt) customersDigests() (digests []string) {
+// ownDigests leaves out other customers' and tenants' calls, as far as the marks can.
+func (a *Attempt) ownDigests() (digests []string) {
 	for _, id := range slices.Concat(a.ids, a.format1) {
-		digests = append(digests, id.forCustomer(id.digests())...)
+		partials := id.forTenant(id.Partials)
+		if a.Tool.Duplicates.ByAll {
+			partials = id.forCustomer(id.Partials)
+		}
+		digests = slices.Concat(digests, id.forTenant(id.Fingerprints), partials)
 	}
 	return digests
 }
@@ -81,8 +85,8 @@ func (a *Attempt) customersDigests() (digests []string) {
 func (a *Attempt) reads() []string {
 	digests := a.digests()
 	marks := slices.Concat(Marked(keyMark, a.keys), Marked(callMark, digests), Marked(doneMark, digests), a.lockMarks)
-	if len(a.ids[0].Customer) > 0 {
-		marks = append(marks, Marked(doneMark, a.customersDigests())...)
+	if len(a.ids[0].Customer)+len(a.ids[0].Claims) > 0 {
+		marks = append(marks, Marked(doneMark, a.ownDigests())...)
 	}
 	return marks
 }
@@ -116,14 +120,14 @@ func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (
 			h.open = append(h.open, o)
 		}
 		until := o.record.Time.Add(a.window(o))
-		if !slices.Equal(o.state.Customer.names(), a.ids[0].Customer.names()) {
+		if !o.state.narrowsLike(a.ids[0]) {
 			older.add(siblings{MixedUntil: until})
 		}
 		if o.window() > a.Tool.Duplicates.Window {
 			older.add(siblings{LongerMillis: o.state.WindowMillis, LongerUntil: until})
 		}
 	}
-	digests := a.customersDigests()
+	digests := a.ownDigests()
 	if h.siblings.Beside = idsOf(h.open); a.arrived.Before(older.MixedUntil.Add(ClockSlack)) {
 		h.siblings.MixedUntil, digests = older.MixedUntil, distinct(slices.Concat(digests, a.digests()))
 	}
@@ -201,8 +205,8 @@ func recentUnder(ctx context.Context, view chain.View, digests []string) (recent
 	return recent, older, nil
 }
 
-// addSuccesses reads back to a success like the call whose window no earlier one can outlast, or to the start
-// of the longest window. It passes over other tenants', and any that a later record has overturned.
+// addSuccesses notes the successes under a mark that are like the call, newest first.
+// Usually the first is enough. It never reads back past the longest window.
 func (a *Attempt) addSuccesses(ctx context.Context, view chain.View, mark string, h *history) error {
 	longest := max(a.Tool.Duplicates.Window, time.Duration(h.siblings.LongerMillis)*time.Millisecond)
 	for record, err := range view.Marked(ctx, mark) {

@@ -76,23 +76,24 @@ func DigestFacts(values value.Object, secret keyring.Ring) Facts {
 	return facts
 }
 
-// tokenClaims describe a token or a sign-in, and not their holder. A retry may come with a new one.
-var tokenClaims = []string{
-	"exp", "iat", "nbf", "jti", "aud", "scope", "scp", "cnf", "auth_time", "acr", "amr", "nonce", "sid", "session_state",
-	"at_hash", "c_hash", "s_hash", "aio", "rh", "uti", "ipaddr", "origin_jti", "event_id",
-}
+var (
+	// tokenClaims differ in every token.
+	tokenClaims = []string{"exp", "iat", "nbf", "jti", "auth_time", "nonce", "sid", "session_state", "at_hash", "c_hash", "s_hash", "aio", "rh", "uti", "origin_jti", "event_id"}
+	// signInClaims say how and for what a person signed in, and not who they are. A retry may follow a step-up.
+	signInClaims = []string{"aud", "scope", "scp", "cnf", "acr", "amr", "ipaddr"}
+)
 
-// CallerFacts returns what the paths read of a caller, with a field for each
-// claim. It leaves out the principal and the token's own claims.
-func CallerFacts(read catalog.Uses, who tool.Caller) value.Object {
+// CallerFacts returns what the paths read of a caller, with a field for each claim.
+// It leaves out the principal, the token's own claims, and any others that it is given.
+func CallerFacts(read catalog.Uses, who tool.Caller, without ...string) value.Object {
 	if !read.Touch("caller") {
 		return nil
 	}
 	return valuesAt(read, "caller", expr.CallerValue(who), func(path expr.Path) bool {
 		if len(path) > 2 && path[1] == "claims" {
-			return !slices.Contains(tokenClaims, path[2])
+			return !slices.Contains(tokenClaims, path[2]) && !slices.Contains(without, path[2])
 		}
-		return len(path) < 2 || !slices.Contains([]string{"issuer", "subject", "scopes"}, path[1])
+		return len(path) < 2 || (path[1] != "issuer" && path[1] != "subject")
 	})
 }
 
@@ -131,7 +132,7 @@ type identities []identity
 func identify(t *catalog.Tool, cmd Command, secrets keyring.Ring) identities {
 	spellings := []value.Object{t.Args.OneSpelling(cmd.Arguments)}
 	if cmd.Sent != nil {
-		spellings = append(spellings, cmd.Sent)
+		spellings = append(spellings, t.Args.OneSpelling(cmd.Sent), cmd.Sent)
 	}
 	var whole, partial []string
 	for _, arguments := range spellings {
@@ -143,7 +144,7 @@ func identify(t *catalog.Tool, cmd Command, secrets keyring.Ring) identities {
 			partial = append(partial, string(value.Canonical(arguments)))
 		}
 	}
-	whole, partial = slices.Compact(whole), slices.Compact(partial)
+	whole, partial = distinct(whole), distinct(partial)
 	principal, among := cmd.Caller.Principal(), cmd.Caller.Principal()
 	if t.Duplicates.ByAll {
 		among = ""
@@ -163,7 +164,7 @@ func identify(t *catalog.Tool, cmd Command, secrets keyring.Ring) identities {
 
 // factsOf returns identities that have no fingerprints yet.
 func factsOf(read catalog.Uses, who tool.Caller, proof value.Object, secrets keyring.Ring) identities {
-	claims, customer := singleValued(CallerFacts(read, who)), valuesAt(read, "proof", proof, nil)
+	claims, customer := singleValued(CallerFacts(read, who, signInClaims...)), valuesAt(read, "proof", proof, nil)
 	ids := make(identities, len(secrets))
 	for i := range secrets {
 		secret := secrets[i:]
@@ -177,15 +178,32 @@ func (id identity) digests() []string { return slices.Concat(id.Fingerprints, id
 
 // forCustomer narrows digests to the call's customer. One bot may make the same
 // call for thousands, and a look-up should not have to read them all.
-func (id identity) forCustomer(digests []string) []string {
-	if len(id.Customer) == 0 {
+func (id identity) forCustomer(digests []string) []string { return narrowed(digests, id.Customer) }
+
+// forTenant narrows them to the caller's claims as well.
+func (id identity) forTenant(digests []string) []string { return narrowed(digests, id.known()) }
+
+// known is the facts that have a value.
+func (id identity) known() Facts {
+	known := id.Customer.over(id.Claims)
+	maps.DeleteFunc(known, func(_, digest string) bool { return digest == "" })
+	return known
+}
+
+// narrowsLike reports whether the two narrow their marks by the same names.
+func (id identity) narrowsLike(other identity) bool {
+	return slices.Equal(id.Customer.names(), other.Customer.names()) && slices.Equal(id.known().names(), other.known().names())
+}
+
+func narrowed(digests []string, by Facts) []string {
+	if len(by) == 0 {
 		return digests
 	}
-	customer := sha256.New()
-	for _, name := range id.Customer.names() {
-		customer.Write([]byte(name + "=" + id.Customer[name] + "\n"))
+	facts := sha256.New()
+	for _, name := range by.names() {
+		facts.Write([]byte(name + "=" + by[name] + "\n"))
 	}
-	suffix, narrowed := ":"+hex.EncodeToString(customer.Sum(nil)[:12]), make([]string, len(digests))
+	suffix, narrowed := ":"+hex.EncodeToString(facts.Sum(nil)[:12]), make([]string, len(digests))
 	for i, digest := range digests {
 		narrowed[i] = digest + suffix
 	}
@@ -221,8 +239,8 @@ func (id identity) match(earlier identity, byAll bool) match {
 	}
 }
 
-// replaying is how a replay of the original is known. It has the original's facts
-// too, so that its retry is not given what the replay was not, or another tenant's write.
+// replaying is the identity under which a replay binds its key. It keeps the original's
+// facts, so that the next retry under that key is told no more than this one was.
 func (id identity) replaying(original identity, shown bool) identity {
 	if !shown {
 		id.Proof = nil
@@ -231,17 +249,15 @@ func (id identity) replaying(original identity, shown bool) identity {
 	return id
 }
 
-// maySee reports whether this call may be shown the result of an earlier one by the same principal.
-func (ids identities) maySee(o *Operation) bool {
-	if len(o.state.Claims)+len(o.state.Proof) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(ids, func(id identity) bool { return id.maySee(o.state.identity) || id.maySee(o.replayedAs) })
-}
-
+// maySee takes an identity that has every claim, so one that it lacks is absent.
 func (id identity) maySee(earlier identity) bool {
+	for name, digest := range earlier.Claims {
+		if id.Claims[name] != digest {
+			return false
+		}
+	}
 	proved := len(earlier.Proof) == 0 || overlap(id.Proof.names(), earlier.Proof.names())
-	return id.Secret == earlier.Secret && proved && id.Proof.Agree(earlier.Proof) && id.Claims.Agree(earlier.Claims)
+	return id.Secret == earlier.Secret && proved && id.Proof.Agree(earlier.Proof)
 }
 
 func overlap(some, others []string) bool {

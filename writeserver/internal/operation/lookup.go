@@ -27,6 +27,27 @@ func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 	return replay, refusal
 }
 
+// AnswerAsRetry is for a call that cannot run. If the very same call has run, it says so, and shows no result.
+func (a *Attempt) AnswerAsRetry(ctx context.Context) *tool.Error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	a.ids = identify(a.Tool, a.Command, a.journal.secrets)
+	if _, err := a.look(ctx); err != nil {
+		return nil
+	}
+	h := a.seen
+	if !a.Now().Before(h.suspectUntil) {
+		h.success = nil
+	}
+	unknown, twin, _ := a.inTheWay(h)
+	for _, o := range []*Operation{h.keyed, unknown, twin, h.success} {
+		if o != nil && a.match(o) == same {
+			return noLongerValid(o)
+		}
+	}
+	return nil
+}
+
 // look sets a.seen. It looks again if it had to change what it saw.
 func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 	reads := a.reads()
@@ -99,8 +120,7 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 func (j *Journal) unrecordedUse() time.Duration { return min(countPeriod, j.keyTTL/10) }
 
 func (a *Attempt) maySee(o *Operation) bool {
-	// An identity of format 1 has no claims, so it would agree with any tenant's.
-	return a.ids.maySee(o) || (o.state.Format1 != nil && a.format1.maySee(o))
+	return a.journal.maySee(a.Command.Caller, a.Command.Proof, o)
 }
 
 func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Record, shown bool) error {
@@ -122,7 +142,8 @@ func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Re
 		return err
 	}
 	if holder != nil && holder.ID() != replay.OperationID {
-		return notYet{keyConflict(holder)}
+		// It took the key since the look-up, and only another look-up can say whether it is the same call.
+		return notYet{busy()}
 	}
 	s := state{Version: stateVersion, identity: a.ids[0].replaying(o.state.identity, shown)}
 	s.secrets, err = j.liveSecrets(ctx, view, replay.Time, s, j.keyTTL+j.unrecordedUse())

@@ -51,8 +51,8 @@ func (s Status) hadNoEffect() bool { return s == Failed || s == NotExecuted }
 // stateVersion numbers the format of state, of the marks, and of the digests in them.
 const stateVersion = 2
 
-// state is what each record of an operation holds for this package. It names
-// nobody, and it is small, so it stays in the signed bytes.
+// state is what each record of an operation holds for this package. It does not
+// name the caller, and it is small, so it stays in the signed bytes.
 type state struct {
 	Version  int `json:"v"`
 	identity `json:",inline"`
@@ -82,12 +82,12 @@ type state struct {
 	// Format1 is set on an operation that began in format 1.
 	Format1 *format1Operation `json:"format_1,omitzero"`
 
-	running `json:",inline"`
+	forwarded `json:",inline"`
 }
 
-// running is what a record carries forward for the next one under the same
+// forwarded is what a record carries forward for the next one under the same
 // mark, so that the newest alone answers a look-up. It is about no one operation.
-type running struct {
+type forwarded struct {
 	siblings `json:",inline"`
 	secrets  `json:",inline"`
 	// Totals is on the records that have totalMark.
@@ -99,7 +99,7 @@ const (
 	operationMark = "op:"      // every record that sets the operation's status
 	keyMark       = "key:"     // the intent, and each replay that binds a key to it
 	callMark      = "call:"    // the intent, by each fingerprint
-	doneMark      = "done:"    // a success, likewise, and by each fingerprint with its customer
+	doneMark      = "done:"    // a success, likewise, and by each fingerprint with its facts
 	repeatMark    = "repeat:"  // the intent, by the operation that it repeats
 	lockMark      = "lock:"    // the intent, and the record that closes it
 	refusedMark   = "refused:" // a refusal, by its call's key

@@ -77,7 +77,7 @@ func Parse(d Dialect, text string) (*Statement, error) {
 	}
 	if opens := body.changingWiths(); opens != nil && s.CountsRows() {
 		if d != Postgres {
-			return nil, errorAt(body[opens[0]+1].start, "only PostgreSQL changes rows in a WITH clause; give this change a step of its own")
+			return nil, errorAt(body[opens[0]+1].start, "this statement changes the database in a WITH clause, which only PostgreSQL can do; give the change a step of its own")
 		}
 		rewritten, err := body.countParts(text, opens)
 		if err != nil {

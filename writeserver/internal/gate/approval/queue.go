@@ -54,7 +54,7 @@ type state struct {
 	Expires time.Time `json:"expires"`
 	// Behaviour is the tool's. A request of format 1 has none, and goes by the tool's whole digest.
 	Behaviour string `json:"behaviour,omitzero"`
-	// Shown is the requester's claims that the summary reads.
+	// Shown is what the summary showed of the requester.
 	Shown operation.Facts `json:"shown,omitempty"`
 	// Format1Sealed is the content, which is now a part.
 	Format1Sealed []byte `json:"sealed,omitempty"`

@@ -38,7 +38,7 @@ func (q *Queue) Check(ctx context.Context, a *operation.Attempt) (permit operati
 			return permit, nil
 		}
 	}
-	c := call{Attempt: a, previews: gate.PreviewDigests(a), claimsShown: gate.Claims(rule.Summary.Uses(), a.Command.Caller)}
+	c := call{Attempt: a, previews: gate.PreviewDigests(a), claimsShown: gate.ShownOfCaller(ctx, rule.Summary, a.Command.Input)}
 	for _, binding := range []string{gate.Binding(a), gate.Format1Binding(a)} {
 		c.marks = append(c.marks, operation.Marked(callMark, q.Secrets.Digests("approval call", binding))...)
 	}
