@@ -84,6 +84,7 @@ type stepLoader struct {
 	onlyReads  bool
 	credential *yamldoc.Node // the tool's own
 	arguments  []string
+	instants   []string
 	binds      expr.Map
 	replies    expr.Fields
 	last       expr.Fields // what steps.last may hold
@@ -93,6 +94,9 @@ func (l *loader) newStepLoader(t *Tool, n *yamldoc.Node, declared []args.Declare
 	s := &stepLoader{loader: l, tool: t, onlyReads: t.ReadOnly, credential: n.Get("credential"), replies: expr.Fields{}}
 	for _, argument := range declared {
 		s.arguments = append(s.arguments, argument.Name)
+		if args.IsInstant(argument.Schema) {
+			s.instants = append(s.instants, argument.Name)
+		}
 	}
 	s.binds = s.loadBinds(n.Get("bind"), scope)
 	return s
@@ -183,7 +187,7 @@ func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, s
 	step.backend, step.Safe = backend, n.Get("safe").Bool(n.Get(backend.Action).Get("safe").Bool(false))
 	step.Request = backend.Request(spec.Step{
 		Keys: n, Service: service.Name, Scope: scope, OnlyReads: s.onlyReads, Safe: step.Safe,
-		Arguments: s.arguments, Binds: slices.Concat(s.loadBinds(n.Get("bind"), scope), s.binds),
+		Arguments: s.arguments, Instants: s.instants, Binds: slices.Concat(s.loadBinds(n.Get("bind"), scope), s.binds),
 	})
 }
 

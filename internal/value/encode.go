@@ -24,7 +24,7 @@ func JSON(v Value) []byte { return exact.encode(v) }
 // AppendJSON is JSON at the end of out.
 func AppendJSON(out []byte, v Value) []byte { return exact.append(out, v) }
 
-// ForModel encodes v for a result: null fields are left out, binary data is a
+// ForModel encodes v for a result: null fields are left out, long binary data is a
 // size, and a number that a double would change is a string of its digits.
 func ForModel(v Value) []byte { return forModel.encode(v) }
 
@@ -63,6 +63,9 @@ func (s style) append(out []byte, v Value) []byte {
 	case String:
 		return appendString(out, string(v))
 	case Bytes:
+		if text, short := v.Shown(); short && s == forModel {
+			return appendString(out, string(text))
+		}
 		if s == forModel {
 			return s.appendObject(out, Object{{Name: "binary_bytes", Value: Int(len(v))}})
 		}

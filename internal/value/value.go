@@ -15,7 +15,7 @@ type (
 	Number string
 	// String is text.
 	String string
-	// Bytes is binary data from a backend. A model sees only its size.
+	// Bytes is binary data from a backend. A model sees only the size of what is too long to be Shown.
 	Bytes []byte
 	// List is a JSON array.
 	List []Value
@@ -86,6 +86,11 @@ func Text(v Value) string {
 		return ""
 	case String:
 		return string(v)
+	case Bytes:
+		if text, short := v.Shown(); short {
+			return string(text)
+		}
+		return string(JSON(v))
 	default:
 		return string(JSON(v))
 	}

@@ -74,8 +74,8 @@ func TestForModel(t *testing.T) {
 			t.Errorf("ForModel(%s) = %s, want %s", text, got, want)
 		}
 	}
-	odd := value.List{value.Bytes("abc"), value.Float(math.NaN()), value.Float(math.Inf(-1)), value.String("a\xff")}
-	if got, want := string(value.ForModel(odd)), "[{\"binary_bytes\":3},\"NaN\",\"-Infinity\",\"a\uFFFD\"]"; got != want {
+	odd := value.List{value.Bytes("abc"), make(value.Bytes, 33), value.Float(math.NaN()), value.Float(math.Inf(-1)), value.String("a\xff")}
+	if got, want := string(value.ForModel(odd)), "[\"\\\\x616263\",{\"binary_bytes\":33},\"NaN\",\"-Infinity\",\"a\uFFFD\"]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

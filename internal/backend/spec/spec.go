@@ -73,6 +73,8 @@ type Step struct {
 	// Arguments names the tool's. Binds holds the step's, and then the tool's.
 	Arguments []string
 	Binds     expr.Map
+	// Instants names the arguments that are a date-time, or a list of them.
+	Instants []string
 }
 
 // Need returns the step's request, and notes a fault if it has none.

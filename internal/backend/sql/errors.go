@@ -47,6 +47,8 @@ type Refusal struct {
 	Constraint string
 	// Message is the database's own text, which may quote values.
 	Message string
+	// InParameter is set if it arose in reading a parameter, and so not from anything stored.
+	InParameter bool
 }
 
 // Error leaves out the message of a data exception, since it quotes the value,
@@ -86,7 +88,7 @@ func advice(ctx context.Context, err error) *tool.Error {
 		notSetUp.Retry = tool.NoRetry
 		return notSetUp
 	case refused && !errors.Is(err, errNoConnection):
-		return refusal.advice(errors.Is(err, ErrRaised))
+		return refusal.advice(errors.Is(err, ErrRaised), errors.Is(err, errArgument))
 	case ctx.Err() != nil:
 		return timedOut()
 	case errors.Is(err, errNoConnection):
@@ -96,9 +98,9 @@ func advice(ctx context.Context, err error) *tool.Error {
 	}
 }
 
-func (r *Refusal) advice(raised bool) *tool.Error {
+func (r *Refusal) advice(raised, ofArgument bool) *tool.Error {
 	switch {
-	case r.In("22"):
+	case ofArgument:
 		return tool.Errorf(tool.InvalidArguments, "%s Check each argument against its description, and call again.", r.dataFault())
 	case r.In("23", "44"):
 		return tool.Errorf(tool.Rejected, "%s The same call would be refused again: check the values with the user.", r.brokenRule())
@@ -106,6 +108,8 @@ func (r *Refusal) advice(raised bool) *tool.Error {
 		return tool.Errorf(tool.Busy, "Other work was using the same data. Wait a moment, then make the same call again.")
 	case raised || r.In("P0"):
 		return tool.Errorf(tool.Rejected, "A rule in the database refused this. The same call would be refused again: tell the user.")
+	case r.In("22"):
+		return tool.Errorf(tool.Internal, "The database could not work with a value, which may be a stored one: nothing shows that an argument is at fault. Tell the user, and give them the reference.")
 	case r.In("57014"):
 		return timedOut()
 	case r.In("54000"):

@@ -145,7 +145,7 @@ func (s *Session) run(ctx context.Context, r Request, keep window) (Rows, error)
 	})
 	if err != nil {
 		s.over = err
-		return Rows{}, explain(ctx, err)
+		return Rows{}, explain(ctx, r.blame(err))
 	}
 	// A row too long to be received ends its page and its connection. The rest
 	// of the read goes on in a new snapshot.

@@ -1,6 +1,8 @@
 package args
 
 import (
+	"bytes"
+
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -17,4 +19,15 @@ func AsksForNull(schema value.Object) bool {
 	c := compilation{argument: &argument{Declared: Declared{Schema: schema}}}
 	c.compile()
 	return c.form.asksForNull()
+}
+
+// IsInstant reports whether an argument of this schema is a date-time, or a list of them.
+func IsInstant(schema value.Object) bool {
+	const format = "date-time"
+	if !bytes.Contains(value.JSON(schema), []byte(format)) {
+		return false // Few schemas are worth compiling twice.
+	}
+	c := compilation{argument: &argument{Declared: Declared{Schema: schema}}}
+	c.compile()
+	return c.form != nil && (c.form.format == format || c.form.otherItems != nil && c.form.otherItems.format == format)
 }

@@ -47,8 +47,9 @@ func (g *Gates) Prove(ctx context.Context, run *engine.Run, room int) (proof str
 		return "", 0, tool.Errorf(tool.Rejected, "More than one record matches, so nothing is verified. Ask the user for details that tell them apart.")
 	case matches == 0 || len(values) < len(proves.Values):
 		return "", 0, tool.Errorf(tool.NotFound, "Nothing matches, so nothing is verified. Ask the user to check the details.")
-	case hasBytes(values):
-		return "", 0, errors.New("proves.values: binary data cannot be carried; select it as text")
+	}
+	if values, err = asShown(values); err != nil {
+		return "", 0, err
 	}
 	keys := g.writeKeys
 	if run.Tool.ReadOnly {
@@ -102,8 +103,18 @@ func matchesOf(ctx context.Context, run *engine.Run) int {
 	return slices.Max(counts)
 }
 
-func hasBytes(values value.Object) bool {
-	return slices.ContainsFunc(values, func(f value.Field) bool { _, is := f.Value.(value.Bytes); return is })
+// asShown carries a binary id as the text that stands for it in a result.
+func asShown(values value.Object) (value.Object, error) {
+	for _, field := range values {
+		if data, isBinary := field.Value.(value.Bytes); isBinary {
+			text, short := data.Shown()
+			if !short {
+				return nil, errors.New("proves.values: binary data that is too long for an id cannot be carried; select it as text")
+			}
+			values = values.With(field.Name, text)
+		}
+	}
+	return values, nil
 }
 
 // Proved returns the values that the call's proof vouches for.

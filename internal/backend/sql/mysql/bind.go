@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
@@ -31,8 +30,6 @@ func bindMySQL(r sql.Request) (text string, arguments []driver.NamedValue, err e
 			return "IN (" + b.items(v) + ")"
 		case sqltext.NotIn:
 			return "NOT IN (" + b.items(v) + ")"
-		case sqltext.Time:
-			return b.value(mysqlTime(v))
 		default:
 			return b.value(v)
 		}
@@ -87,7 +84,7 @@ func (b *mysqlBinding) number(n value.Number) string {
 	}
 	f, err := strconv.ParseFloat(string(n), 64)
 	if err != nil || !value.Equal(value.Float(f), n) {
-		b.err = cmp.Or[error](b.err, &sql.Refusal{SQLState: "22003", Message: "a number fits neither a DECIMAL nor a double"})
+		b.err = cmp.Or[error](b.err, &sql.Refusal{SQLState: "22003", Message: "a number fits neither a DECIMAL nor a double", InParameter: true})
 	}
 	return b.add(f)
 }
@@ -95,13 +92,4 @@ func (b *mysqlBinding) number(n value.Number) string {
 func (b *mysqlBinding) add(argument driver.Value) string {
 	b.arguments = append(b.arguments, driver.NamedValue{Ordinal: len(b.arguments) + 1, Value: argument})
 	return "?"
-}
-
-// mysqlTime words an RFC 3339 time as the server reads it, in the session's UTC.
-func mysqlTime(v value.Value) value.Value {
-	t, err := time.Parse(time.RFC3339, value.Text(v))
-	if err != nil {
-		return v
-	}
-	return value.String(t.UTC().Format(time.DateTime + ".999999"))
 }

@@ -27,6 +27,7 @@ type conn struct {
 	limits   value.Limits
 	meter    *mysqlMeter
 	prepared *simplelru.LRU[string, driver.Stmt]
+	columns  sql.Columns
 	// id is the connection's number at the server, and server tells that server
 	// from others behind the same address.
 	id, server string

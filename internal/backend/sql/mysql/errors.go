@@ -29,6 +29,7 @@ func refusalOf(err error) error {
 	}
 	const signalled, userDefined = 1644, "45000"
 	refusal := &sql.Refusal{SQLState: mysqlState(sent), Message: sent.Message}
+	refusal.InParameter = sent.Number == 1267 || sent.Number == 3988 // A column cannot hold its characters.
 	switch state := string(sent.SQLState[:]); {
 	case state == userDefined:
 		refusal.SQLState = "P0001"

@@ -16,6 +16,10 @@ import (
 const spareBytes = 64 << 10
 
 func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
+	r, err := c.fit(ctx, r)
+	if err != nil {
+		return 0, err
+	}
 	text, arguments, err := bindMySQL(r)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return 0, err

@@ -102,25 +102,3 @@ func arrayType(list value.List) uint32 {
 	}
 	return []uint32{untyped, pgtype.Int4ArrayOID, pgtype.Int8ArrayOID, pgtype.NumericArrayOID}[widest+1]
 }
-
-func arrayText(list value.List) []byte {
-	text := []byte{'{'}
-	for i, item := range list {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		if item == nil {
-			text = append(text, "NULL"...)
-			continue
-		}
-		text = append(text, '"')
-		for _, c := range postgresText(item) {
-			if c == '"' || c == '\\' {
-				text = append(text, '\\')
-			}
-			text = append(text, c)
-		}
-		text = append(text, '"')
-	}
-	return append(text, '}')
-}

@@ -34,9 +34,9 @@ type conn struct {
 
 	prepared *simplelru.LRU[string, *prepared]
 	// evicted names statements that the server has yet to be told to drop.
-	evicted  []string
-	serial   int
-	decoders map[uint32]decoder
+	evicted []string
+	serial  int
+	types   map[uint32]dataType
 }
 
 // Dial implements sql.Dial.
@@ -54,7 +54,7 @@ func Dial(ctx context.Context, dsn string, options sql.Options) (sql.Conn, error
 		}
 		return nil, fmt.Errorf("connect to PostgreSQL: %w", refusalOf(err))
 	}
-	c := &conn{wire: wire, limits: options.Limits, decoders: map[uint32]decoder{}}
+	c := &conn{wire: wire, limits: options.Limits, types: map[uint32]dataType{}}
 	// NewLRU fails only for a size below one.
 	c.prepared, _ = simplelru.NewLRU(sql.MaxPrepared, func(_ string, p *prepared) { c.evicted = append(c.evicted, p.Name) })
 	if err := c.exec(ctx, postgresSettings(options.Access)...); err != nil {
@@ -176,6 +176,7 @@ func refusalOf(err error) error {
 		return err
 	}
 	refusal := &sql.Refusal{SQLState: sent.Code, Constraint: sent.ConstraintName, Message: sent.Message}
+	refusal.InParameter = strings.Contains(sent.Where, "portal parameter $")
 	if sent.Routine == "exec_stmt_raise" { // RAISE may give any code that it likes.
 		return fmt.Errorf("%w: %w", sql.ErrRaised, refusal)
 	}

@@ -22,12 +22,16 @@ type prepared struct {
 	slots    []int
 	names    []string
 	decoders []decoder
+	// encoders has one for each placeholder.
+	encoders []encoder
 }
 
 func (p *prepared) arguments(bound binding) [][]byte {
 	arguments := make([][]byte, len(p.slots))
 	for i, slot := range p.slots {
-		arguments[i] = bound.texts[slot]
+		if arguments[i] = bound.texts[slot]; p.encoders[i] != nil {
+			arguments[i] = p.encoders[i](bound.ValueOf(slot))
+		}
 	}
 	return arguments
 }
@@ -42,7 +46,7 @@ func (c *conn) prepare(ctx context.Context, bound binding) (*prepared, error) {
 	for {
 		statement, err := c.parse(ctx, &w)
 		if err == nil {
-			return statement, c.describeColumns(ctx, statement)
+			return statement, c.describeTypes(ctx, statement)
 		}
 		refusal, refused := errors.AsType[*sql.Refusal](err)
 		if !refused || c.Broken() {
@@ -89,7 +93,14 @@ func (c *conn) parse(ctx context.Context, w *wording) (*prepared, error) {
 	return statement, err
 }
 
-func (c *conn) describeColumns(ctx context.Context, statement *prepared) error {
+func (c *conn) describeTypes(ctx context.Context, statement *prepared) error {
+	for _, oid := range statement.ParamOIDs {
+		encode, err := c.encoderOf(ctx, oid)
+		if err != nil {
+			return err
+		}
+		statement.encoders = append(statement.encoders, encode)
+	}
 	for _, field := range statement.Fields {
 		decode, err := c.decoderOf(ctx, field.DataTypeOID)
 		if err != nil {

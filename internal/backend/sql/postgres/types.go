@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -32,39 +33,51 @@ func (c *conn) decoderOf(ctx context.Context, oid uint32) (decoder, error) {
 	case pgtype.JSONOID, pgtype.JSONBOID:
 		return func(text []byte) value.Value { return sql.JSONOrText(text, c.limits) }, nil
 	}
-	if decode, ok := c.decoders[oid]; ok {
-		return decode, nil
+	t, err := c.typeOf(ctx, oid)
+	if err != nil || t.inner == 0 {
+		return decodeText, err
 	}
-	decode, err := c.lookUpDecoder(ctx, oid)
-	if err == nil {
-		c.decoders[oid] = decode
+	inner, err := c.decoderOf(ctx, t.inner)
+	if err != nil || t.isDomain {
+		return inner, err
 	}
-	return decode, err
+	return func(text []byte) value.Value { return decodeArray(text, t.delimiter, inner) }, nil
 }
 
-// lookUpDecoder asks the server whether a type is an array or a domain.
-func (c *conn) lookUpDecoder(ctx context.Context, oid uint32) (decoder, error) {
+// dataType is an array or a domain of its inner type. It is the zero value for any other.
+type dataType struct {
+	inner     uint32
+	isDomain  bool
+	delimiter byte
+}
+
+// typeOf asks the server about a type, unless that is one of the usual.
+func (c *conn) typeOf(ctx context.Context, oid uint32) (dataType, error) {
+	t, known := c.types[oid]
+	if known || slices.Contains(plainTypes, oid) {
+		return t, nil
+	}
 	results, err := c.query(ctx, fmt.Sprintf(`
 		SELECT typtype = 'd', CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, typdelim
 		FROM pg_catalog.pg_type
 		WHERE oid = '%d' AND (typtype = 'd' OR typinput = 'pg_catalog.array_in'::pg_catalog.regproc)`, oid))
 	if err != nil {
-		return nil, err
+		return t, err
 	}
-	if len(results[0].Rows) == 0 {
-		return decodeText, nil
+	for _, row := range results[0].Rows {
+		inner, err := strconv.ParseUint(string(row[1]), 10, 32)
+		if err != nil {
+			return t, fmt.Errorf("look up type %d: %w", oid, err)
+		}
+		t = dataType{inner: uint32(inner), isDomain: string(row[0]) == "t", delimiter: row[2][0]}
 	}
-	row := results[0].Rows[0]
-	isDomain, delimiter := string(row[0]) == "t", row[2][0]
-	innerOID, err := strconv.ParseUint(string(row[1]), 10, 32)
-	if err != nil {
-		return nil, fmt.Errorf("look up type %d: %w", oid, err)
-	}
-	inner, err := c.decoderOf(ctx, uint32(innerOID))
-	if err != nil || isDomain {
-		return inner, err
-	}
-	return func(text []byte) value.Value { return decodeArray(text, delimiter, inner) }, nil
+	c.types[oid] = t
+	return t, nil
+}
+
+var plainTypes = []uint32{
+	pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID, pgtype.UUIDOID, pgtype.BoolOID, pgtype.Int4OID, pgtype.Int8OID,
+	pgtype.NumericOID, pgtype.DateOID, pgtype.TimestamptzOID, pgtype.ByteaOID, pgtype.JSONOID, pgtype.JSONBOID,
 }
 
 func decodeText(text []byte) value.Value { return value.String(text) }

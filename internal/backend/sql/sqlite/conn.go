@@ -35,6 +35,7 @@ type conn struct {
 	limits   value.Limits
 	mayWrite bool
 	prepared *simplelru.LRU[string, driver.Stmt]
+	columns  sql.Columns
 	// trusted is set while the statement is Postern's own and not a catalog's.
 	trusted       bool
 	queryOnly     bool

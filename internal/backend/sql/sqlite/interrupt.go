@@ -29,6 +29,7 @@ type sqliteOpener struct {
 var sharedOpener = sync.OnceValue(func() *sqliteOpener {
 	opener := new(sqliteOpener)
 	opener.MustRegisterScalarFunction(resumeFunction, 1, opener.resume)
+	opener.MustRegisterCollationUtf8(byInstant, compareInstants)
 	return opener
 })
 

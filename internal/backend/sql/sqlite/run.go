@@ -30,7 +30,11 @@ func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 }
 
 func (c *conn) runOnce(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
-	rows, err := c.query(ctx, renderSQLite(r), bindSQLite(r))
+	r, instants, err := c.fit(ctx, r)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := c.query(ctx, renderSQLite(r, instants), bindSQLite(r))
 	if err != nil {
 		return 0, refusalOf(err)
 	}
@@ -44,17 +48,22 @@ func (c *conn) runOnce(ctx context.Context, r sql.Request, into *sql.Collector) 
 
 // renderSQLite gives equal slots one placeholder, numbered by the first, so
 // that GROUP BY and indexes match the expressions that hold them.
-func renderSQLite(r sql.Request) string {
+func renderSQLite(r sql.Request, instants []string) string {
 	return r.Render(func(i int) string {
-		placeholder := "?" + strconv.Itoa(slices.Index(r.Slots, r.Slots[i])+1)
-		// The plus sign lets the other side's affinity apply, as to a literal.
-		switch list := "IN (SELECT +value FROM json_each(" + placeholder + "))"; r.Slots[i].Use {
+		slot := r.Slots[i]
+		placeholder, collation := "?"+strconv.Itoa(slices.Index(r.Slots, slot)+1), ""
+		if slices.Contains(instants, slot.Name) && r.PlaceOf(i).Searches {
+			collation = " COLLATE " + byInstant
+		}
+		// As an expression, an item takes the other side's affinity, as a literal does.
+		const item = "iif(type = 'array' AND value ->> 0 = '" + binaryItem + "', unhex(value ->> 1), value)"
+		switch list := "IN (SELECT " + item + " FROM json_each(" + placeholder + "))"; slot.Use {
 		case sqltext.In:
-			return list
+			return collation + " " + list
 		case sqltext.NotIn:
-			return "NOT " + list
+			return collation + " NOT " + list
 		default:
-			return placeholder
+			return placeholder + collation
 		}
 	})
 }

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"database/sql/driver"
+	"encoding/hex"
 	"strconv"
 	"time"
 
@@ -52,14 +53,21 @@ func sqliteNumber(n value.Number) driver.Value {
 	return string(n)
 }
 
-// exactItems keeps json_each from rounding a list's numbers.
+// binaryItem marks a list's item as binary data, which JSON does not have.
+const binaryItem = "postern_hex"
+
+// exactItems keeps json_each from rounding a list's numbers, or taking its binary data for text.
 func exactItems(list value.List) value.List {
 	exact := make(value.List, len(list))
 	for i, item := range list {
-		if n, ok := item.(value.Number); ok {
-			item = decodeSQLite(sqliteNumber(n), "", value.Limits{})
+		switch item := item.(type) {
+		case value.Number:
+			exact[i] = decodeSQLite(sqliteNumber(item), "", value.Limits{})
+		case value.Bytes:
+			exact[i] = value.Strings([]string{binaryItem, hex.EncodeToString(item)})
+		default:
+			exact[i] = item
 		}
-		exact[i] = item
 	}
 	return exact
 }

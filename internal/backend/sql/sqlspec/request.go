@@ -70,9 +70,11 @@ func loadRequest(dialect sqltext.Dialect, step spec.Step) spec.Request {
 	if step.OnlyReads && statement.Changes() {
 		n.Breaks(rule.ChangeUnderRead, "this statement changes the database, and a read or a look-up cannot; make it a step of a tool under `write`")
 	}
+	binds := bindsOf(step, n, statement)
+	statement.SetOrigins(func(name string) sqltext.Origin { return originOf(name, step, binds) })
 	return &Request{
 		Statement: statement,
-		Binds:     bindsOf(step, n, statement),
+		Binds:     binds,
 		Rows:      loadRowCount(step.Keys.Get("rows"), statement, step.Scope),
 	}
 }
@@ -96,6 +98,16 @@ func bindsOf(step spec.Step, n *yamldoc.Node, statement *sqltext.Statement) expr
 		n.At(parameter.Offset).Errorf(":%s is neither an argument nor a `bind` entry; %s", parameter.Name, yamldoc.Instead(parameter.Name, names))
 	}
 	return used
+}
+
+// originOf takes a bind for an instant if it reads just one argument, and that is one.
+func originOf(name string, step spec.Step, binds expr.Map) sqltext.Origin {
+	at := slices.IndexFunc(binds, func(b expr.Branch) bool { return b.Name == name })
+	if at < 0 {
+		return sqltext.Origin{Instant: slices.Contains(step.Instants, name)}
+	}
+	read := slices.DeleteFunc(slices.Clone(binds[at].Tree.Uses()), func(p expr.Path) bool { return p[0] != "args" })
+	return sqltext.Origin{Own: len(read) == 0, Instant: len(read) == 1 && len(read[0]) == 2 && slices.Contains(step.Instants, read[0][1])}
 }
 
 func checkRowRange(n *yamldoc.Node) {

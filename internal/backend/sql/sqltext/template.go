@@ -11,6 +11,9 @@ import (
 type Template struct {
 	Text  []string
 	Slots []Slot
+
+	places []Place
+	names  []string
 }
 
 // Slot is the gap that a parameter leaves.
@@ -68,20 +71,22 @@ func (s *Statement) Page(limit int64, skips bool) Template {
 		return s.whole.between(before, after)
 	}
 	page := s.whole.between(before, after+" OFFSET")
-	return Template{Text: append(page.Text, ""), Slots: append(slices.Clip(page.Slots), Slot{Name: OffsetSlot})}
+	page.Text, page.Slots = append(page.Text, ""), append(slices.Clip(page.Slots), Slot{Name: OffsetSlot})
+	return page
 }
 
 func (t Template) between(before, after string) Template {
-	text := slices.Clone(t.Text)
-	text[0] = before + text[0]
-	text[len(text)-1] += after
-	return Template{Text: text, Slots: t.Slots}
+	t.Text = slices.Clone(t.Text)
+	t.Text[0] = before + t.Text[0]
+	t.Text[len(t.Text)-1] += after
+	return t
 }
 
 // template cuts text at its parameters. It ends with the last token, so that
 // no comment can swallow what is appended.
 func (ts tokens) template(text string) Template {
-	var t Template
+	s := sentence{ts, text}
+	t := Template{names: s.names()}
 	from := ts[0].start
 	for i := range ts {
 		if ts[i].kind != parameter {
@@ -90,6 +95,7 @@ func (ts tokens) template(text string) Template {
 		use, first, last := ts.useOf(i)
 		t.Text = append(t.Text, text[from:ts[first].start])
 		t.Slots = append(t.Slots, Slot{Name: ts[i].text, Use: use})
+		t.places = append(t.places, s.placeOf(use, first, last))
 		from = ts[last].end
 	}
 	t.Text = append(t.Text, text[from:ts[len(ts)-1].end])

@@ -1,0 +1,63 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// fit gives times and binary data the form that their columns hold. It also
+// names the parameters that are instants, whatever form they have then.
+func (c *conn) fit(ctx context.Context, r sql.Request) (_ sql.Request, instants []string, _ error) {
+	kinds, err := c.columns.KindsBeside(r, func(tables []string) ([]sql.Column, error) { return c.columnsOf(ctx, tables) })
+	for i, slot := range r.Slots {
+		kind, asked := kinds[slot.Name]
+		if !asked {
+			continue
+		}
+		if kind&sql.TimeColumn != 0 || r.PlaceOf(i).Instant {
+			instants = append(instants, slot.Name)
+		}
+		r.Values = r.Values.With(slot.Name, sql.Fit(r.Values.Get(slot.Name), kind))
+	}
+	return r, instants, refusalOf(err)
+}
+
+func (c *conn) columnsOf(ctx context.Context, tables []string) (columns []sql.Column, _ error) {
+	rows, err := c.query(ctx, `SELECT t.name, c.name, c.cid + 1, upper(c.type) FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type IN ('table', 'view') AND upper(t.name) IN (SELECT value FROM json_each(?))`,
+		[]driver.NamedValue{{Ordinal: 1, Value: value.Text(value.Strings(tables))}})
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for cells := make([]driver.Value, 4); ; {
+		if err := rows.Next(cells); errors.Is(err, io.EOF) {
+			return columns, nil
+		} else if err != nil {
+			return nil, err
+		}
+		text := func(i int) string { return strings.ToUpper(fmt.Sprint(cells[i])) }
+		position, _ := cells[2].(int64)
+		columns = append(columns, sql.Column{Table: text(0), Name: text(1), Position: int(position), Kind: kindOf(text(3))})
+	}
+}
+
+// kindOf takes any column that is not for text to hold binary data, since one may be declared UUID, or not at all.
+func kindOf(declared string) sql.Kind {
+	has := func(part string) bool { return strings.Contains(declared, part) }
+	switch {
+	case has("DATETIME") || has("TIMESTAMP"):
+		return sql.TimeColumn
+	case has("CHAR") || has("CLOB") || has("TEXT"):
+		return sql.TextColumn
+	default:
+		return sql.BinaryColumn
+	}
+}

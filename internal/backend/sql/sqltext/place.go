@@ -1,0 +1,212 @@
+package sqltext
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Place is what is known of a slot's value before it is bound.
+type Place struct {
+	// Column names, in upper case, what the value is compared with or stored in, if the text shows that.
+	Column string
+	// Position counts from 1 the column of Table that an INSERT without a list of columns stores it in.
+	Position int
+	Table    string
+	// Searches is set if the value is only looked for, so that nothing is computed from it.
+	Searches bool
+	Origin
+}
+
+// Origin is what a catalog says of a parameter.
+type Origin struct {
+	// Own is set if no argument of the call has a part in the value.
+	Own bool
+	// Instant is set if it is declared to be a date-time, or a list of them.
+	Instant bool
+}
+
+// PlaceOf returns the place of slot i.
+func (t Template) PlaceOf(i int) Place {
+	if i >= len(t.places) {
+		return Place{Origin: Origin{Own: true}} // Postern added the slot.
+	}
+	return t.places[i]
+}
+
+// Names lists, in upper case, each word of the statement that could name a table.
+func (t Template) Names() []string { return t.names }
+
+// SetOrigins must come before the statement is shared.
+func (s *Statement) SetOrigins(of func(parameter string) Origin) {
+	for _, t := range []Template{s.whole, s.unordered, s.unlocked, s.counting} {
+		for i := range t.places {
+			t.places[i].Origin = of(t.Slots[i].Name)
+		}
+	}
+}
+
+// sentence is a statement's tokens with their text.
+type sentence struct {
+	tokens
+	text string
+}
+
+func (s sentence) nameAt(i int) string {
+	if t := s.at(i); t.kind == word || t.kind == quotedName {
+		return strings.ToUpper(t.name(s.text))
+	}
+	return ""
+}
+
+func (s sentence) names() (names []string) {
+	for i := range s.tokens {
+		if name := s.nameAt(i); name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// placeOf takes the tokens of a slot, or of an expression that yields its value.
+func (s sentence) placeOf(use Use, first, last int) Place {
+	before, after := s.at(first-1), s.at(last+1)
+	switch {
+	case use == NullTest:
+		return Place{Searches: true}
+	case use.IsList():
+		return s.comparedWith(first - 1)
+	case before.compares():
+		left := first - 1
+		for s.at(left).compares() {
+			left--
+		}
+		return Place{Column: s.nameAt(left), Searches: use != Arithmetic && !s.assigns(left)}
+	case before.is("BETWEEN", "IS"):
+		return s.comparedWith(first - 2)
+	case before.is("AND") && s.at(s.earlier(first-1, "BETWEEN", "AND")).is("BETWEEN"):
+		return s.comparedWith(s.earlier(first-1, "BETWEEN") - 1)
+	case after.compares() || after.is("BETWEEN"):
+		right := last + 2
+		for s.at(right).compares() || s.at(right).is(".") || s.at(right+1).is(".") {
+			right++
+		}
+		return Place{Column: s.nameAt(right), Searches: use != Arithmetic}
+	case s.inPattern(first):
+		return Place{Searches: true}
+	case before.is("(", ",", "SELECT") && (after.kind != symbol || after.is(")", ",")):
+		return s.placeInList(first)
+	default:
+		return Place{}
+	}
+}
+
+func (t token) compares() bool { return t.is("=", "<", ">", "!") }
+
+func (s sentence) comparedWith(i int) Place {
+	if s.at(i).is("NOT") {
+		i--
+	}
+	return Place{Column: s.nameAt(i), Searches: true}
+}
+
+// earlier returns the nearest of the keywords before token i, or else where its brackets open.
+func (s sentence) earlier(i int, keywords ...string) int {
+	for depth := s.at(i).depth; i >= 0; {
+		if i--; s.at(i).depth < depth || s.at(i).depth == depth && s.keyword(i, keywords...) {
+			break
+		}
+	}
+	return i
+}
+
+// assigns reports whether the column at i is one of those after SET, or after ON DUPLICATE KEY UPDATE.
+func (s sentence) assigns(i int) bool {
+	for s.at(i - 1).is(".") {
+		i -= 2
+	}
+	return s.at(i-1).is("SET", "UPDATE", ",") && s.at(s.earlier(i, "SET", "UPDATE", "WHERE", "SELECT", "RETURNING")).is("SET", "UPDATE")
+}
+
+// inPattern finds the value of LIKE '%' || :name, of LIKE concat('%', :name), and of = lower(:name).
+func (s sentence) inPattern(i int) bool {
+	if s.at(i-2).is("LOWER", "UPPER") && s.at(i-3).compares() {
+		return !s.assigns(i - 4)
+	}
+	for i--; s.at(i).kind == literal || s.at(i).kind == escapeLiteral || s.at(i).is("|", ",", "(", "CONCAT", "LOWER", "UPPER"); {
+		i--
+	}
+	return s.at(i).is("LIKE", "ILIKE")
+}
+
+// placeInList takes a value that is a whole item between brackets, or after SELECT.
+func (s sentence) placeInList(item int) Place {
+	open, position := item-1, 1
+	for depth := s.at(item).depth; open >= 0 && s.at(open).depth >= depth; open-- {
+		if s.at(open).depth == depth && s.at(open).is("SELECT") {
+			return s.inserted(open, position)
+		}
+		if s.at(open).depth == depth && s.at(open).is(",") {
+			position++
+		}
+	}
+	before := s.at(open - 1)
+	switch {
+	case open < 0:
+		return Place{}
+	case before.is("COALESCE", "IFNULL", "NULLIF", "GREATEST", "LEAST"):
+		return s.placeOf(Plain, open-1, open+len(s.inside(open))+1)
+	case before.is("IN"):
+		return s.comparedWith(open - 2)
+	case before.compares(): // (at, id) > (:at, :id)
+		left := open - 1
+		for s.at(left).compares() {
+			left--
+		}
+		return Place{Column: cmp.Or(s.nameAt(left), s.listed(left, position)), Searches: !s.assigns(left)}
+	}
+	for s.at(open-1).is(",") && s.at(open-2).is(")") { // VALUES (1), (:n)
+		open = s.opening(open - 2)
+	}
+	if s.at(open-1).is("VALUES", "VALUE") {
+		return s.inserted(open-1, position)
+	}
+	return Place{}
+}
+
+// inserted takes the VALUES or SELECT that may follow INSERT INTO and its table.
+func (s sentence) inserted(source, position int) Place {
+	switch {
+	case s.verb().is("INSERT", "REPLACE") && s.at(source).depth == 0 && s.at(source-1).is(")"):
+		return Place{Column: s.listed(source-1, position)}
+	case s.verb().is("INSERT", "REPLACE") && s.at(source).depth == 0:
+		return Place{Table: s.nameAt(source - 1), Position: position}
+	default:
+		return Place{}
+	}
+}
+
+// listed returns the name at a position among the columns whose list ends at i.
+func (s sentence) listed(end, position int) string {
+	if !s.at(end).is(")") {
+		return ""
+	}
+	for i := s.opening(end) + 1; i <= end; i++ {
+		if i == end || s.at(i).is(",") && s.at(i).depth == s.at(end).depth+1 {
+			if position--; position == 0 {
+				return s.nameAt(i - 1)
+			}
+		}
+	}
+	return ""
+}
+
+// opening returns the bracket that the one at i closes.
+func (s sentence) opening(i int) int {
+	depth := s.at(i).depth
+	for i--; s.at(i).depth > depth; {
+		i--
+	}
+	return i
+}
