@@ -9,6 +9,7 @@ kubernetes_version=1.34.3
 helm_version=4.2.0
 etcd_version=3.4.16
 toolbox_version=1.12.0
+gitea_version=1.25.5
 
 # Outside the repository, so that its clones share one copy.
 tools=${POSTERN_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/postern-tools}
@@ -16,8 +17,9 @@ node_prefix=$tools/nodejs-$node_version
 linter_prefix=$tools/golangci-lint-$linter_version
 kubernetes_prefix=$tools/kubernetes-$kubernetes_version
 toolbox_prefix=$tools/toolbox-$toolbox_version
+gitea_prefix=$tools/gitea-$gitea_version
 
-export PATH=$node_prefix/bin:$linter_prefix/bin:$kubernetes_prefix/bin:$PATH
+export PATH=$node_prefix/bin:$linter_prefix/bin:$kubernetes_prefix/bin:$PATH:$gitea_prefix/bin
 export CGO_ENABLED=0
 
 have() { command -v "$1" >/dev/null; }
