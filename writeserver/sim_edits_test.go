@@ -46,7 +46,7 @@ var edits = []struct {
 	{otherDefault, "a default changes", []string{"default: 1}", "default: 2}"}},
 	{addedArgument, "an argument is added", []string{"# rush", "rush", "'no rush'", "args.rush"}},
 	{readsToken, "a step reads the groups and jti", []string{"'no groups'", "caller.groups", "'no jti'", "caller.claims.jti"}},
-	{readsTenant, "a step reads a claim", []string{"'no tenant'", "caller.claims.tenant"}},
+	{readsTenant, "a step reads a claim", []string{"'no tenant'", "caller.claims.?tenant.orValue(null)"}},
 	{requiresProof, "a proof is required", []string{"requires: none", "requires: identity"}},
 	{readsCustomer, "a step reads the proof", []string{"'no customer'", "proof.customer"}},
 	{otherPath, "the write goes elsewhere", []string{"path: /changes,", "path: /moves,", "INTO changes", "INTO moves"}},

@@ -98,7 +98,10 @@ func (s *Step) link(t *Tool, funcs map[string]tool.Func) (faults []string) {
 	}
 	s.Go.Function = f
 	// Beside other steps, and in a preview, an argument may be meant for those alone.
-	return s.Go.misfits(t.Args, len(t.Steps) == 1 && t.Steps[0] == s)
+	faults = s.Go.misfits(t.Args, len(t.Steps) == 1 && t.Steps[0] == s)
+	// A call must not be refused for lack of a bind that the function does not take.
+	s.Go.Binds = slices.DeleteFunc(s.Go.Binds, func(b expr.Branch) bool { return gofunc.FieldType(f.In(), b.Name) == nil })
+	return faults
 }
 
 // misfits compares the function's input with the arguments and the binds.

@@ -231,5 +231,5 @@ func (s *stepLoader) loadBinds(n *yamldoc.Node, scope *expr.Scope) expr.Map {
 			entry.Key.Errorf("`%s` is both an argument and a bind, so :%s could mean either; rename one", entry.Name, entry.Name)
 		}
 	}
-	return spec.Expressions(n, scope)
+	return spec.Expressions(n, scope.For(expr.Bound))
 }

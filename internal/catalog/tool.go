@@ -33,6 +33,8 @@ type Tool struct {
 	Digest string
 	// Uses is what the tool's steps, result and errors read.
 	Uses Uses
+	// Expressions is all of the tool's, for the linter.
+	Expressions []*expr.Expr
 
 	Gates
 	Proves *Proves
@@ -106,6 +108,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	t.Proves = l.loadProves(t, n.Get("proves"), scope)
 	t.Errors = loadErrorRules(n.Get("errors"), scope.With("steps", t.anyReplies()))
 	t.Args = l.compileArguments(t, n.Get("args"), declared)
+	t.Expressions = scope.Compiled()
 	t.traceUses()
 	// An expression that did not compile hides what it reads.
 	if len(l.problems) == before && !slices.ContainsFunc(t.Steps, (*Step).isStranded) {

@@ -59,7 +59,7 @@ func loadDuplicates(n *yamldoc.Node, declared []args.Declared) Duplicates {
 func loadLocks(n *yamldoc.Node, scope *expr.Scope) []*expr.Template {
 	var locks []*expr.Template
 	for _, item := range n.Items() {
-		locks = append(locks, config.Compiled(item, scope.Template))
+		locks = append(locks, config.Compiled(item, scope.For(expr.Bound).Template))
 	}
 	return locks
 }

@@ -78,6 +78,9 @@ func Compiled[T any](n *yamldoc.Node, compile func(string) (*T, error)) *T {
 		n.Errorf("%v", err)
 		return nil
 	}
+	if placed, ok := any(result).(interface{ DeclaredAt(n *yamldoc.Node) }); ok {
+		placed.DeclaredAt(n)
+	}
 	return result
 }
 

@@ -12,7 +12,7 @@ services:
           cents: {type: number}
           memo: {type: string, default: none}
           card: {type: string, optional: true, sensitive: true}
-        bind: {op: operation.id, tenant: caller.client}
+        bind: {op: operation.id, tenant: caller.?client.orValue(null)}
         sql: |
           INSERT INTO payments (op, cents, memo, tenant) VALUES (:op, :cents, :memo, :tenant)
           RETURNING id, 'charged to ' || :card AS receipt

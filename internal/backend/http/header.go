@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -31,11 +32,19 @@ func (c *Client) header(ctx context.Context, step *httpspec.Request, vars value.
 		}
 		text := headerText(field.Value)
 		if strings.ContainsFunc(text, unicode.IsControl) {
-			return nil, tool.Errorf(tool.InvalidArguments, "A value holds a line break or another control character, which this tool cannot send. Send it as one plain line.")
+			return nil, unsendable(step)
 		}
 		header.Set(field.Name, text)
 	}
 	return header, nil
+}
+
+func unsendable(step *httpspec.Request) error {
+	const fault = "A value holds a line break or another control character, which this tool cannot send. "
+	if catalog.Uses(step.Headers.Uses()).Touch("args") || len(step.Headers.Uses()) == 0 {
+		return tool.Errorf(tool.InvalidArguments, fault+"Send it as one plain line.")
+	}
+	return tool.Errorf(tool.Rejected, fault+"Tell the user.")
 }
 
 // serviceHeader resolves the values anew, since a file may have changed.

@@ -14,8 +14,8 @@ import (
 
 // Build returns the path. A value stays inside one segment, unless it is
 // written as segments(…), and never climbs. escape makes a value safe inside a
-// segment; where it is nil, a value that would need it is refused. A value that
-// cannot be used gives invalid_arguments.
+// segment; where it is nil, a value that would need it is refused. An argument
+// that cannot be used gives invalid_arguments.
 func Build(ctx context.Context, t *expr.Template, vars value.Object, escape func(string) string) (string, error) {
 	var path strings.Builder
 	var values []placed
@@ -117,5 +117,5 @@ func refuse(part expr.Part, fault string) error {
 			return tool.Errorf(tool.InvalidArguments, "%s %s. Correct it and call again.", path[1:], fault)
 		}
 	}
-	return tool.Errorf(tool.InvalidArguments, "A value that this tool looks up for its path %s. Check the arguments that lead to it.", fault)
+	return tool.Errorf(tool.Rejected, "A value that this tool looks up for its path %s. Tell the user.", fault)
 }

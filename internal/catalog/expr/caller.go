@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cel.dev/cel-go/common/types"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/postern-mcp/postern/internal/value"
@@ -9,9 +10,12 @@ import (
 
 // Caller is the type of the variables `caller` and `approver`.
 var Caller = Record(Fields{
-	"issuer": String, "subject": String, "email": String, "client": String,
+	"issuer": String, "subject": String, "email": claimed, "client": claimed,
 	"scopes": Strings, "groups": Strings, "claims": Any,
 })
+
+// claimed is a text whose fallback may be null, as in caller.?email.orValue(null).
+var claimed = Type{plain: types.NewNullableType(types.StringType)}
 
 // CallerValue is the variable `caller`. An email or a client that the token
 // does not name is absent, so that it cannot match an empty or a NULL column.

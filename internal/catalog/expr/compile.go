@@ -29,7 +29,7 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Strings(), ext.Encoders(ext.EncodersVersion(1)), ext.Lists(ext.ListsVersion(4)), cel.OptionalTypes(),
 		cel.Function(segments, cel.Overload(segments, []*cel.Type{cel.DynType}, cel.DynType,
 			cel.UnaryBinding(func(path ref.Val) ref.Val { return path }))),
-		delimitedFunction, mergeFunction,
+		delimitedFunction, mergeFunction, neededFunction, defaultedFunction,
 		cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true), cel.EnableIdentifierEscapeSyntax(),
 	)...)
 })
@@ -38,19 +38,34 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 type Scope struct {
 	variables Fields
 	env       func() (*cel.Env, error)
+	use       Use
+	// compiled is shared with the scopes that are made from this one.
+	compiled *[]*Expr
 }
 
 // NewScope returns a scope with the given variables.
 func NewScope(variables Fields) *Scope {
-	return &Scope{variables: variables, env: sync.OnceValues(func() (*cel.Env, error) { return newEnv(variables) })}
+	return &Scope{variables: variables, env: sync.OnceValues(func() (*cel.Env, error) { return newEnv(variables) }), compiled: new([]*Expr)}
 }
 
 // With returns a scope that also has the named variable.
 func (s *Scope) With(name string, t Type) *Scope {
 	variables := maps.Clone(s.variables)
 	variables[name] = t
-	return NewScope(variables)
+	wider := NewScope(variables)
+	wider.use, wider.compiled = s.use, s.compiled
+	return wider
 }
+
+// For returns the scope of expressions whose values have the given use.
+func (s *Scope) For(use Use) *Scope {
+	copied := *s
+	copied.use = use
+	return &copied
+}
+
+// Compiled lists the expressions of this scope, and of all that share an origin with it.
+func (s *Scope) Compiled() []*Expr { return *s.compiled }
 
 func newEnv(variables Fields) (*cel.Env, error) {
 	base, err := baseEnv()
@@ -82,12 +97,20 @@ func (s *Scope) compile(text string, condition bool) (*Expr, error) {
 	}
 	tree := ast.NavigateAST(parsed.NativeRep())
 	e := &Expr{
-		text:     text,
-		segments: tree.Kind() == ast.CallKind && tree.AsCall().FunctionName() == segments,
-		argument: argumentOf(tree),
-		uses:     s.pathsIn(tree),
-		loops:    len(ast.MatchDescendants(tree, ast.KindMatcher(ast.ComprehensionKind))) > 0,
+		text:      text,
+		use:       s.use,
+		segments:  isCall(tree, segments),
+		fallsBack: isCall(tree, "orValue"),
+		argument:  argumentOf(tree),
+		loops:     len(ast.MatchDescendants(tree, ast.KindMatcher(ast.ComprehensionKind))) > 0,
 	}
+	reads := s.readsIn(tree)
+	for _, r := range reads {
+		e.uses = append(e.uses, r.path)
+	}
+	e.noteArguments(reads, condition)
+	putGuards(parsed.NativeRep(), e.guardNeeds(tree, reads))
+	*s.compiled = append(*s.compiled, e)
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, s.typeError(e.uses, issues)

@@ -11,6 +11,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -28,7 +29,24 @@ type Expr struct {
 	// argument is set if the expression is just that argument.
 	argument string
 	uses     []Path
+
+	use Use
+	// facts are the uses that narrow a request, and needs those of them that have no fallback.
+	facts, needs []Path
+	// fallsBack is set if the expression ends in orValue.
+	fallsBack bool
+	// tested and operands name arguments: see noteArguments.
+	tested, operands []string
+	// inMessage is set if a failure only shows as "(none)".
+	inMessage bool
+	at        *yamldoc.Node
 }
+
+// DeclaredAt notes the scalar that holds the expression.
+func (e *Expr) DeclaredAt(n *yamldoc.Node) { e.at = n }
+
+// Declared returns that scalar, or nil.
+func (e *Expr) Declared() *yamldoc.Node { return e.at }
 
 // Path is a variable and the fields selected from it: caller.claims.tenant.
 type Path []string
@@ -87,12 +105,17 @@ func (e *Expr) Eval(ctx context.Context, vars value.Object) (value.Value, error)
 }
 
 // Optional is Eval, but a value that is absent, or lies under one, is null.
+// Where a request needs that value, the error is a refusal of the call.
 func (e *Expr) Optional(ctx context.Context, vars value.Object) (value.Value, error) {
 	v, err := e.Eval(ctx, vars)
-	if errors.Is(err, ErrAbsent) {
+	switch {
+	case !errors.Is(err, ErrAbsent):
+		return v, err
+	case e.facts != nil:
+		return nil, e.refusal(ctx, vars, err)
+	default:
 		return nil, nil
 	}
-	return v, err
 }
 
 // Holds evaluates a condition. Anything but true or false is an error.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -43,6 +44,7 @@ func (s *Scope) Template(text string) (*Template, error) {
 		if err != nil {
 			return nil, err
 		}
+		e.inMessage = s.use == Shown
 		t.parts, text = append(t.parts, Part{Expr: e, Segments: e.segments}), rest[end+1:]
 	}
 	return t, nil
@@ -75,6 +77,15 @@ func closingBrace(text string) int {
 	}
 }
 
+// DeclaredAt notes the scalar that holds the text.
+func (t *Template) DeclaredAt(n *yamldoc.Node) {
+	for _, part := range t.parts {
+		if part.Expr != nil {
+			part.Expr.DeclaredAt(n)
+		}
+	}
+}
+
 // Parts returns the pieces in order, for a user that escapes each value for its place.
 func (t *Template) Parts() []Part { return t.parts }
 
@@ -100,8 +111,11 @@ func (t *Template) Optional(ctx context.Context, vars value.Object) (value.Value
 			continue
 		}
 		v, err := part.Expr.Optional(ctx, vars)
-		if v == nil || len(t.parts) == 1 {
+		switch {
+		case err != nil || len(t.parts) == 1:
 			return v, err
+		case v == nil:
+			return nil, t.incomplete(part.Expr)
 		}
 		text.WriteString(value.Text(v))
 	}

@@ -20,7 +20,7 @@ var Backend = &spec.Backend{
 		return spec.Service{CredentialKeys: []string{"root"}, Login: loadLogin}
 	},
 	Request: func(step spec.Step) spec.Request {
-		return &Request{Name: config.Compiled(step.Need("file"), step.Scope.Template)}
+		return &Request{Name: config.Compiled(step.Need("file"), step.Scope.For(expr.Spelled).Template)}
 	},
 }
 

@@ -40,7 +40,7 @@ func (r *Request) Span(service string) (string, []attribute.KeyValue) {
 }
 
 func loadRequest(step spec.Step) spec.Request {
-	n, scope := step.Need("http"), step.Scope
+	n, scope := step.Need("http"), step.Scope.For(expr.Spelled)
 	if n == nil {
 		return nil
 	}
@@ -52,7 +52,7 @@ func loadRequest(step spec.Step) spec.Request {
 		Path:    loadPath(n.Need("path", "give the path under the service's url, such as /tickets"), scope),
 		Query:   spec.TemplatedMap(n.Get("query"), scope),
 		Headers: spec.TemplatedMap(n.Get("headers"), scope),
-		JSON:    spec.Templated(n.Get("json"), scope),
+		JSON:    spec.Templated(n.Get("json"), scope.For(expr.Sent)),
 		Form:    spec.TemplatedMap(n.Get("form"), scope),
 	}
 	if headers := n.Get("headers"); headers != nil {

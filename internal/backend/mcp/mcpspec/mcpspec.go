@@ -107,7 +107,7 @@ func loadRequest(step spec.Step) spec.Request {
 	n = n.Only("tool", "args", "pin", "safe")
 	r := &Request{
 		Tool: n.Need("tool", "name the upstream's tool").Text(),
-		Args: spec.TemplatedMap(n.Get("args"), step.Scope),
+		Args: spec.TemplatedMap(n.Get("args"), step.Scope.For(expr.Sent)),
 		Pin:  n.Get("pin").Text(),
 	}
 	if !pinFormat.MatchString(r.Pin) {
