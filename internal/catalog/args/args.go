@@ -29,6 +29,7 @@ type Schema struct {
 	published json.RawMessage
 	within    value.Limits
 	ofPrompt  bool
+	ofWrite   bool
 }
 
 type argument struct {

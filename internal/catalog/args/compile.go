@@ -29,7 +29,7 @@ var portableName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 // Compile checks and compiles a tool's arguments. It returns a Schema or every
 // problem that it found, never both.
 func Compile(declared []Declared, added Added, within value.Limits) (*Schema, []Problem) {
-	s := &Schema{byName: map[string]*argument{}, within: within}
+	s := &Schema{byName: map[string]*argument{}, within: within, ofWrite: added.Write}
 	gateways := added.arguments()
 	problems := checkNames(declared, gateways)
 	for _, d := range declared {

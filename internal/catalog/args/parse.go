@@ -56,7 +56,7 @@ func (r *reading) read(a *argument, sent value.Object) (v value.Value, present, 
 		return nil, false, false
 	}
 	v, present = sent.Lookup(a.Name)
-	if !present || a.meansAbsent(v) || (r.schema.ofPrompt && v == value.String("")) {
+	if !present || r.meansAbsent(a, v) {
 		if a.required() && !r.cutShort {
 			r.refuse(a, nil, &fault{complaint: "is required"})
 		}
@@ -67,16 +67,19 @@ func (r *reading) read(a *argument, sent value.Object) (v value.Value, present, 
 		r.refuse(a, v, refused)
 		return v, true, false
 	}
-	faults := faultsOf(a.validator.Validate(plain(coerced)))
+	var faults []*fault
+	if refusal := a.validator.Validate(plain(coerced)); refusal != nil {
+		coerced, faults = r.readBlanks(a, coerced, refusal)
+	}
 	r.refuse(a, coerced, faults...)
 	return coerced, true, len(faults) == 0
 }
 
 // meansAbsent reports whether v is how a client fills in an argument that it
 // has no value for.
-func (a *argument) meansAbsent(v value.Value) bool {
-	if text, ok := v.(value.String); ok {
-		return text == "" && a.set != nil
+func (r *reading) meansAbsent(a *argument, v value.Value) bool {
+	if v == value.String("") {
+		return a.set != nil || r.schema.ofPrompt || !r.schema.ofWrite && !a.required() && a.validator.Validate("") != nil
 	}
 	return v == nil && !a.required() && !a.form.asksForNull()
 }
