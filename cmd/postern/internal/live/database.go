@@ -15,6 +15,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqlwrite"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // database is a credential's connection, and what its statements have shown so far.
@@ -57,10 +58,8 @@ func (c *credential) inspectDatabase(ctx context.Context, driver backend.Driver)
 	if d.prepared > 0 {
 		c.pass("%s prepares %s", c, terminal.Count(d.prepared, "statement"))
 	}
-	if c.Service.Receipts != "" && slices.ContainsFunc(c.steps, func(s step) bool { return s.Effect != nil }) {
-		if err := d.checkReceipts(ctx); err != nil {
-			return err
-		}
+	if err := d.checkEffects(ctx, db); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(c.steps, func(s step) bool { return !s.tool.ReadOnly }) {
 		return d.checkWriteLogin(ctx)
@@ -139,6 +138,38 @@ func remedy(refusal *sqldb.Refusal) string {
 		return "grant the login that privilege, or name another credential"
 	}
 	return "correct the statement, or bring the database's schema up to date"
+}
+
+// checkEffects finds what keeps an interrupted write from being settled.
+func (d *database) checkEffects(ctx context.Context, db *sqldb.DB) error {
+	first := slices.IndexFunc(d.steps, func(s step) bool { return s.Effect != nil })
+	if first < 0 {
+		return nil
+	}
+	tables, err := within(ctx, func(ctx context.Context) ([]string, error) { return sqlwrite.TablesWithoutRollback(ctx, db) })
+	if err != nil {
+		return err
+	}
+	at, harm := d.at(d.steps[first], "sql"), "a write that changes one and does not succeed is unknown"
+	if d.Service.Receipts == "" {
+		tables = slices.DeleteFunc(tables, func(table string) bool { return !d.changes(table) })
+	} else {
+		at, harm = notes{d.report, d.Service.Written.Keys.Get("receipts").Place()}, "no receipt can show that an interrupted write failed"
+	}
+	if len(tables) > 0 {
+		at.add(Warning, "no-rollback", fmt.Sprintf("%s reaches tables that cannot roll back (%s), so %s", d, value.Shorten(strings.Join(tables, ", "), 500), harm),
+			"convert each with ALTER TABLE … ENGINE = InnoDB")
+	}
+	if d.Service.Receipts == "" {
+		return nil
+	}
+	return d.checkReceipts(ctx)
+}
+
+func (d *database) changes(table string) bool {
+	return slices.ContainsFunc(d.needs, func(u sqldb.Use) bool {
+		return strings.EqualFold(u.Object, table) && u.Action != "SELECT" && u.Action != "EXECUTE"
+	})
 }
 
 // checkReceipts asks the database's own catalog what the write server tries out with a row.

@@ -146,13 +146,14 @@ func TestDatabases(t *testing.T) {
 		"MySQL's procedure": {on: "mysql", write: "CALL pay(:id)", want: "unchecked statement-unchecked",
 			setUp: "CREATE PROCEDURE pay(n integer) INSERT INTO payments (order_id) VALUES (n); GRANT EXECUTE ON PROCEDURE pay TO WRITER; REVOKE INSERT ON payments FROM WRITER"},
 
-		"receipts closed":   {on: servers, setUp: "REVOKE INSERT ON postern_receipts FROM WRITER", want: "error receipts, unchecked needs-unknown", line: 4},
-		"receipts unkeyed":  {on: "postgres", setUp: "ALTER TABLE postern_receipts DROP CONSTRAINT postern_receipts_pkey", want: "error receipts", words: "twice"},
-		"a wider key":       {on: "mysql", setUp: "ALTER TABLE postern_receipts DROP PRIMARY KEY, ADD PRIMARY KEY (operation_id, voided)", want: "error receipts", words: "twice"},
-		"a file's receipts": {on: "sqlite", setUp: "DROP TABLE postern_receipts; CREATE TABLE postern_receipts (operation_id, voided)", want: "error receipts", words: "twice"},
-		"no rollback":       {on: "mysql", setUp: "ALTER TABLE postern_receipts ENGINE = MyISAM", want: "error receipts", words: "rolled back"},
-		"no such login":     {on: "postgres", setUp: "ALTER ROLE WRITER NOLOGIN", want: "error backend-login"},
-		"wrong password":    {on: "mysql", setUp: "ALTER USER WRITER IDENTIFIED BY 'other'", want: "error backend-login"},
+		"receipts closed":    {on: servers, setUp: "REVOKE INSERT ON postern_receipts FROM WRITER", want: "error receipts, unchecked needs-unknown", line: 4},
+		"receipts unkeyed":   {on: "postgres", setUp: "ALTER TABLE postern_receipts DROP CONSTRAINT postern_receipts_pkey", want: "error receipts", words: "twice"},
+		"a wider key":        {on: "mysql", setUp: "ALTER TABLE postern_receipts DROP PRIMARY KEY, ADD PRIMARY KEY (operation_id, voided)", want: "error receipts", words: "twice"},
+		"a file's receipts":  {on: "sqlite", setUp: "DROP TABLE postern_receipts; CREATE TABLE postern_receipts (operation_id, voided)", want: "error receipts", words: "twice"},
+		"no rollback":        {on: "mysql", setUp: "ALTER TABLE postern_receipts ENGINE = MyISAM", want: "error receipts, warning no-rollback", words: "rolled back"},
+		"a table that stays": {on: "mysql", setUp: "ALTER TABLE payments ENGINE = MyISAM", want: "warning no-rollback", words: ".payments)", line: 4},
+		"no such login":      {on: "postgres", setUp: "ALTER ROLE WRITER NOLOGIN", want: "error backend-login"},
+		"wrong password":     {on: "mysql", setUp: "ALTER USER WRITER IDENTIFIED BY 'other'", want: "error backend-login"},
 	} {
 		for dialect := range strings.FieldsSeq(test.on) {
 			t.Run(name+"/"+dialect, func(t *testing.T) {

@@ -19,7 +19,9 @@ const incompleteRollback = "1196"
 var (
 	errNotTransactional = fmt.Errorf("%w: it changed a table whose engine cannot roll back", sql.ErrEscaped)
 	errProcedureEnded   = fmt.Errorf("%w: a procedure committed or rolled back by itself", sql.ErrEscaped)
-	errUnasked          = errors.New("the server could not be asked whether all of the write was rolled back")
+	// A receipt cannot settle this either, since the procedure may have rolled that back and then committed more.
+	errProcedureLost = fmt.Errorf("%w, or may have: the connection was lost in a procedure", sql.ErrEscaped)
+	errUnasked       = errors.New("the server could not be asked whether all of the write was rolled back")
 )
 
 // mysqlWrite is what is known of a writing transaction. On MySQL a rollback
@@ -66,7 +68,7 @@ func (c *conn) watch(ctx context.Context, r sql.Request, statement func() error)
 	switch releaseErr := c.wire.exec(ctx, "RELEASE "+savepoint); {
 	case releaseErr == nil:
 	case c.Broken():
-		w.kept = cmp.Or(w.kept, errUnasked)
+		w.kept = errProcedureLost
 		return cmp.Or(err, releaseErr)
 	default:
 		w.kept = errProcedureEnded

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/backend"
@@ -24,6 +25,19 @@ type receipts struct {
 	db           *sql.DB
 	insert, find *sqltext.Statement
 }
+
+// What a receipt's column `voided` holds.
+const (
+	committed = iota
+	void
+	// voidInPart is void, on a database where some of the write may have lasted all the same.
+	// It is stored, so that mending the table later does not change the answer.
+	voidInPart
+)
+
+// A MySQL procedure that commits takes the receipt with it. So a write that calls one
+// adds a row before the call and another before its own COMMIT, under these endings of its id.
+const calledEnding, endedEnding = " called", " ended"
 
 // ReceiptsDDL returns the SQL that creates a table of receipts.
 func ReceiptsDDL(dialect, table string) (string, error) {
@@ -80,17 +94,27 @@ func (r *receipts) settle(ctx context.Context, id string) (backend.Status, error
 	if err := r.prove(ctx, id); err != nil {
 		return backend.Unknown, err
 	}
+	tables, err := TablesWithoutRollback(ctx, r.db)
+	if err != nil {
+		return backend.Unknown, err
+	}
 	tx, err := begin(ctx, r.db, false)
 	if err != nil {
 		return backend.Unknown, err
 	}
-	if err = r.add(ctx, tx, id, 1); err == nil {
+	voided := void
+	if tables != nil {
+		voided = voidInPart
+	}
+	if err = r.add(ctx, tx, id, voided); err == nil {
 		_, err = tx.commit(ctx)
 	}
 	_ = tx.rollback() // prove has shown that this table rolls back.
 	switch {
-	case err == nil:
+	case err == nil && tables == nil:
 		return backend.Failed, nil
+	case err == nil:
+		return backend.Unknown, fmt.Errorf("%w: %s", errMayHaveLasted, value.Shorten(strings.Join(tables, ", "), 500))
 	case errors.Is(err, errReceiptTaken):
 		return r.read(ctx, id)
 	default:
@@ -98,20 +122,39 @@ func (r *receipts) settle(ctx context.Context, id string) (backend.Status, error
 	}
 }
 
+var (
+	errMayHaveLasted = errors.New("the write did not commit, but may have changed a table whose engine cannot roll back")
+	errCommittedPart = fmt.Errorf("%w: a procedure committed some of it", sql.ErrEscaped)
+)
+
 func (r *receipts) read(ctx context.Context, id string) (backend.Status, error) {
 	tx, err := begin(ctx, r.db, false)
 	if err != nil {
 		return backend.Unknown, err
 	}
 	defer tx.session.Close()
-	found, err := tx.session.Query(ctx, sql.Query{Statement: r.find, Values: receiptValues(id, 0)})
-	if err != nil || len(found.Rows) != 1 {
-		return backend.Unknown, errors.Join(errors.New("the receipt that is there could not be read"), err)
+	var voided [3]value.Value
+	for i, ending := range []string{"", calledEnding, endedEnding} {
+		found, err := tx.session.Query(ctx, sql.Query{Statement: r.find, Values: receiptValues(id+ending, 0)})
+		if err != nil {
+			return backend.Unknown, err
+		}
+		if len(found.Rows) == 1 {
+			voided[i] = found.Rows[0].(value.Object).Get("voided")
+		}
 	}
-	if row, _ := found.Rows[0].(value.Object); row.Get("voided") == value.Int(0) {
+	switch own, called, ended := voided[0], voided[1] != nil, voided[2] != nil; {
+	case called && !ended:
+		return backend.Unknown, errCommittedPart
+	case own == value.Int(committed):
 		return backend.Succeeded, nil
+	case own == value.Int(void):
+		return backend.Failed, nil
+	case own == value.Int(voidInPart):
+		return backend.Unknown, errMayHaveLasted
+	default:
+		return backend.Unknown, errors.New("the receipt that is there could not be read")
 	}
-	return backend.Failed, nil
 }
 
 // prove checks that the table refuses a second row and forgets one that is
@@ -122,8 +165,8 @@ func (r *receipts) prove(ctx context.Context, id string) error {
 		return err
 	}
 	probe := "probe " + id
-	if err = r.add(ctx, tx, probe, 1); err == nil {
-		switch err = r.add(ctx, tx, probe, 1); {
+	if err = r.add(ctx, tx, probe, void); err == nil {
+		switch err = r.add(ctx, tx, probe, void); {
 		case errors.Is(err, errReceiptTaken):
 			err = nil
 		case err == nil:

@@ -54,7 +54,7 @@ func (w writer) Begin(ctx context.Context, operationID string, guarded bool) (ba
 		return nil, err
 	}
 	if w.receipts != nil {
-		if err := w.receipts.add(ctx, tx, operationID, 0); err != nil {
+		if err := w.receipts.add(ctx, tx, operationID, committed); err != nil {
 			tx.session.Close()
 			return nil, err
 		}
@@ -68,6 +68,8 @@ type effect struct {
 	id       string
 	// changed is set once a step that Changes has run.
 	changed bool
+	// called is set once the receipts show that a MySQL procedure was called.
+	called bool
 	// queries holds the other statements that ran, but for those that are vouched to only read.
 	queries []*sqltext.Statement
 }
@@ -79,6 +81,12 @@ func (e *effect) Do(ctx context.Context, request backend.Request) (*backend.Repl
 	case step.Effect != nil && !step.Safe:
 		e.queries = append(e.queries, step.Request.(*sqlspec.Request).Statement)
 	}
+	if s := request.Step.Request.(*sqlspec.Request).Statement; e.receipts != nil && !e.called && s.Dialect() == sqltext.MySQL && s.Changes() && !s.CountsRows() {
+		if err := e.receipts.add(ctx, e.tx, e.id+calledEnding, committed); err != nil {
+			return nil, err
+		}
+		e.called = true
+	}
 	return e.tx.session.Do(ctx, request)
 }
 
@@ -89,6 +97,9 @@ func (e *effect) Close() { e.tx.session.Close() }
 func (e *effect) End(ctx context.Context, stepsErr error) backend.Outcome {
 	if stepsErr == nil && !e.changed {
 		stepsErr = needChangingFunction(ctx, e.tx.session, e.queries)
+	}
+	if stepsErr == nil && e.called {
+		stepsErr = e.receipts.add(ctx, e.tx, e.id+endedEnding, committed)
 	}
 	if stepsErr != nil {
 		return e.undo(ctx, stepsErr)
@@ -134,6 +145,6 @@ func (e *effect) askReceipt(ctx context.Context, doubt error) backend.Outcome {
 		unfinished := tool.Errorf(tool.Unavailable, "The database did not finish the write, so nothing was done. Send the same call again.")
 		return backend.Outcome{Status: status, Err: unfinished.Because(doubt)}
 	default:
-		return backend.Outcome{Err: errors.Join(doubt, err)}
+		return backend.Outcome{Err: errors.Join(doubt, err), ByHand: errors.Is(err, sql.ErrEscaped) || errors.Is(err, errMayHaveLasted)}
 	}
 }
