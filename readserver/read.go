@@ -18,9 +18,10 @@ func (g *generation) read(ctx context.Context, t *catalog.Tool, call tool.Call, 
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
 
+	var counted string
 	in, err := g.gates.Admit(ctx, t, call, arguments)
 	if err == nil {
-		err = g.gates.Throttle(ctx, t, in)
+		counted, err = g.gates.Throttle(ctx, t, in)
 	}
 	if err != nil {
 		telemetry.Refused(ctx, telemetry.CodeOf(err))
@@ -36,11 +37,11 @@ func (g *generation) read(ctx context.Context, t *catalog.Tool, call tool.Call, 
 	if err := run.All(ctx, page.Window()); err != nil {
 		return tool.Result{}, err
 	}
-	return g.reply(ctx, run, call, page)
+	return g.reply(ctx, run, call, page, counted)
 }
 
 // reply shapes what the steps found, and adds the proof of a tool that gives one.
-func (g *generation) reply(ctx context.Context, run *engine.Run, call tool.Call, page shape.Page) (tool.Result, error) {
+func (g *generation) reply(ctx context.Context, run *engine.Run, call tool.Call, page shape.Page, counted string) (tool.Result, error) {
 	t := run.Tool
 	if call.Resource != "" && t.Returns.Kind.IsText() {
 		text, err := shape.Whole(ctx, run, t.MaxBytes)
@@ -49,6 +50,9 @@ func (g *generation) reply(ctx context.Context, run *engine.Run, call tool.Call,
 	proof, room, err := g.gates.Prove(ctx, run, t.MaxBytes)
 	if err != nil {
 		return tool.Result{}, err
+	}
+	if proof != "" {
+		g.gates.Uncount(t, counted)
 	}
 	result, err := shape.Result(ctx, run, page, room)
 	if err != nil {

@@ -15,7 +15,7 @@ func (s *Server) Throttle(name string) func(context.Context) error {
 	g := s.current()
 	attempt := s.journal.Begin(context.Background(), g.executor.tools[name], operation.Command{})
 	return func(ctx context.Context) error {
-		_, err := gate.RateLimit{Limits: g.policy}.Check(ctx, attempt)
+		_, err := gate.RateLimit{}.Check(ctx, attempt)
 		return err
 	}
 }

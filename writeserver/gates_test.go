@@ -1,6 +1,7 @@
 package writeserver_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"sync"
@@ -46,11 +47,40 @@ func TestACheckProvesOnlyOneWholeMatchAndSlowsGuessing(t *testing.T) {
 		g.verify(t, "agent", email).Want(t, "error.code", want, "proof", "")
 	}
 	g.verify(t, "a", "ONE").Want(t, "error.code", "not_found")
+	for range 5 {
+		g.verify(t, "agent", "one").Want(t, "zip", "a") // A check that succeeds is not counted.
+	}
 	g.verify(t, "b", " one").Want(t, "error.code", "not_found")
+	g.verify(t, "b", "øné").Want(t, "error.code", "not_found")
 	if got := g.verify(t, "c", "one").Want(t, "error.code", "rate_limited"); got.Get("error.details.retry_after") == "" {
 		t.Errorf("got %s, want retry_after", got.Text)
 	}
 	g.verify(t, "c", "two").Want(t, "zip", "b")
+}
+
+func TestReplicasShareAWriteToolsCount(t *testing.T) {
+	g := newGated(t)
+	replicas := []*rig.Client{g.agent, g.client(t, g.start(t), login.Grant{Subject: "other"})}
+	guess := func(n int, email, code string) rig.Answer {
+		return replicas[n%2].Call(t.Context(), "shop_guess_code", fmt.Sprintf(`{"email":%q,"code":%q,"idempotency_key":%q}`, email, code, rand.Text()))
+	}
+	for n := range 5 {
+		if got := guess(n, "one", "123456"); got.Get("result.proof") == "" {
+			t.Fatalf("a right guess got %s", got.Text)
+		}
+	}
+	// A wrong guess is a write that succeeds, and proves nothing.
+	guess(0, "one", "1").Want(t, "status", "succeeded", "result.proof", "")
+	guess(1, "ONÉ", "2").Want(t, "error.code", "rejected")
+	for n := range 2 {
+		if got := guess(n, "one", "123456").Want(t, "error.code", "rate_limited"); got.Get("error.details.retry_after") == "" {
+			t.Errorf("got %s, want retry_after", got.Text)
+		}
+	}
+	guess(0, "two", "1").Want(t, "status", "succeeded")
+	if keys := fmt.Sprint(g.redis.Keys()); !strings.Contains(keys, ":rate:") || strings.Contains(keys, "two") {
+		t.Errorf("Redis holds %s, want counts under digests", keys)
+	}
 }
 
 func TestAResultIsShownOnlyUnderAProofOfTheSameValues(t *testing.T) {

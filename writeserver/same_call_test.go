@@ -178,16 +178,23 @@ func TestAUUIDInEitherCaseIsOneCall(t *testing.T) {
 	s.wantChanges(1)
 }
 
-func TestALockIgnoresCaseSpaceAndUnicodeForm(t *testing.T) {
+func TestALockIgnoresCaseSpaceAccentsAndUnicodeForm(t *testing.T) {
 	s := newTill(t)
 	s.loseReplies()
 	s.call(bot(""), "till_set", `"thing":"Caf\u00e9"`).Want(t, "error.code", "outcome_unknown")
 	s.mend()
-	for _, spelling := range []string{`CAF\u00c9`, ` caf\u00e9\t`, `cafe\u0301`, `\uff43af\u00e9`} {
+	for _, spelling := range []string{`CAF\u00c9`, ` caf\u00e9\t`, `cafe\u0301`, `\uff43af\u00e9`, `cafe`, `\u00e7a\u200bf\u00e8`} {
 		s.call(bot(""), "till_set", `"thing":"%s"`, spelling).Want(t, "error.code", "busy")
 	}
-	s.call(bot(""), "till_set", `"thing":"cafe"`).Want(t, "status", "succeeded")
+	s.call(bot(""), "till_set", `"thing":"cafes"`).Want(t, "status", "succeeded")
 	s.wantChanges(2)
+
+	s.loseReplies()
+	s.call(bot(""), "till_set", `"thing":"Röß"`).Want(t, "error.code", "outcome_unknown")
+	s.mend()
+	for _, spelling := range []string{"ross", "ros"} {
+		s.call(bot(""), "till_set", `"thing":%q`, spelling).Want(t, "error.code", "busy")
+	}
 }
 
 func TestASuspectedDuplicateSaysWhenALaterWriteHeldItsLock(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
-	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -74,7 +73,7 @@ func (r *replica) load(version edit) {
 		Chain: chainLink{r}, Secrets: r.secrets, Tools: tools, Now: r.now,
 		Link: func(id string) string { return id }, Notify: func(approval.Notice) {},
 	}
-	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, &gate.Gates{}, r.approvals)
+	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, r.approvals)
 }
 
 // settle goes by the replica's current version, as Server.settle does.
@@ -323,6 +322,10 @@ func (l redisLink) Release(ctx context.Context, claim operation.Claim) error {
 
 func (l redisLink) Expired(ctx context.Context) ([]operation.Claim, error) {
 	return askRedis(ctx, l, "expired", "", func() ([]operation.Claim, error) { return l.claims.Expired(ctx) })
+}
+
+func (l redisLink) Spend(ctx context.Context, token operation.Token, n int) (time.Duration, error) {
+	return askRedis(ctx, l, "spend", token.ID, func() (time.Duration, error) { return l.claims.Spend(ctx, token, n) })
 }
 
 func (l redisLink) KeepReply(ctx context.Context, id string, sealed []byte, ttl time.Duration) error {

@@ -32,9 +32,9 @@ type effects interface {
 }
 
 // newExecutor asks a person last, so that nobody approves what would be refused anyway.
-func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, limits *policy.Gates, approvals *approval.Queue) *executor {
+func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, approvals *approval.Queue) *executor {
 	return &executor{tools: tools, journal: journal, effects: backends, gates: gate.List{
-		gate.RateLimit{Limits: limits},
+		gate.RateLimit{},
 		gate.Preview{Backends: backends},
 		&budget.Gate{},
 		confirm.Gate{},

@@ -79,6 +79,13 @@ services:
         args: {code: {type: string}}
         sql: UPDATE customers SET code = NULL WHERE code = :code RETURNING id
         proves: {name: code, values: {customer: steps.last.row.id}}
+      guess_code:
+        requires: none
+        args: {email: {type: string}, code: {type: string}}
+        duplicates: false
+        sql: UPDATE customers SET zip = zip WHERE email = :email RETURNING iif(code = :code, id, NULL) AS id
+        proves: {name: guessed, values: {customer: steps.last.row.id}}
+        rate_limit: {calls: 2, per: 1h, by: args.email}
       close_account:
         requires: code
         sql: INSERT INTO refunds (customer, cents) VALUES (:customer, 1)

@@ -4,9 +4,7 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
@@ -21,15 +19,16 @@ import (
 type Gates struct {
 	// readKeys signs read tools' proofs. Only the write server has writeKeys.
 	readKeys, writeKeys keyring.Ring
-	limiters            map[*catalog.Tool]*ratelimit.Limiter
+	// limiters are for read tools. The write server counts in Redis.
+	limiters map[*catalog.Tool]*ratelimit.Limiter
 }
 
 // New resolves the proof key only if one of the tools makes or takes such a proof. Counts may be nil.
 func New(c *catalog.Catalog, tools []*catalog.Tool, writeKeys keyring.Ring, counts *ratelimit.Counts) (g *Gates, err error) {
 	g = &Gates{writeKeys: writeKeys, limiters: map[*catalog.Tool]*ratelimit.Limiter{}}
 	for _, t := range tools {
-		if limit := t.RateLimit; limit != nil {
-			g.limiters[t] = counts.Limiter("tool "+t.Name, ratelimit.Rate{PerSecond: float64(limit.Calls) / limit.Per.Seconds(), Burst: limit.Calls})
+		if t.RateLimit != nil && t.ReadOnly {
+			g.limiters[t] = counts.Limiter("tool "+t.Name, RateOf(t))
 		}
 	}
 	needsKey := func(t *catalog.Tool) bool {
@@ -96,34 +95,4 @@ func allow(ctx context.Context, t *catalog.Tool, in engine.Input, due func(catal
 		}
 	}
 	return nil
-}
-
-// Throttle counts the call against the tool's own rate limit.
-func (g *Gates) Throttle(ctx context.Context, t *catalog.Tool, in engine.Input) error {
-	limiter := g.limiters[t]
-	if limiter == nil {
-		return nil
-	}
-	key := in.Caller.Principal()
-	if by := t.RateLimit.By; by != nil {
-		v, err := by.Optional(ctx, in.Vars())
-		if err != nil {
-			return fmt.Errorf("rate_limit.by: %w", err)
-		}
-		key = rateKey(v)
-	}
-	wait, ok := limiter.Allow(key)
-	if ok {
-		return nil
-	}
-	err := tool.Errorf(tool.RateLimited, "This was tried too often, so the call did not run. Tell the user, and do not try again for %d s.", ratelimit.Seconds(wait))
-	return ratelimit.RetryAfter(err, wait)
-}
-
-// rateKey gives one count to the spellings that a backend is likely to take for one value.
-func rateKey(v value.Value) string {
-	if text, isText := v.(value.String); isText {
-		return strings.ToLower(strings.Join(strings.Fields(string(text)), ""))
-	}
-	return string(value.Canonical(v))
 }

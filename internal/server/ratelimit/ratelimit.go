@@ -73,6 +73,15 @@ func (l *Limiter) Allow(key string) (retryAfter time.Duration, ok bool) {
 	return l.timeToEarn(1 - bucket.TokensAt(now)), false
 }
 
+// Refund gives back a token that Allow spent.
+func (l *Limiter) Refund(key string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if bucket, known := l.byKey.Peek(maphash.String(l.seed, key)); known {
+		bucket.AllowN(time.Now(), -1)
+	}
+}
+
 func (l *Limiter) timeToEarn(tokens float64) time.Duration {
 	const longest = 365 * 24 * time.Hour
 	if l.rate.PerSecond <= 0 {

@@ -32,14 +32,21 @@ func (l List) Pass(ctx context.Context, a *operation.Attempt) (permits []operati
 	return permits, nil
 }
 
-// RateLimit is a tool's own. It counts a call once, however often that waits and starts again.
-type RateLimit struct{ Limits *policy.Gates }
+// RateLimit is a tool's own.
+type RateLimit struct{}
 
 // Check implements Gate.
-func (g RateLimit) Check(ctx context.Context, a *operation.Attempt) (none operation.Permit, err error) {
-	if !a.Counted {
-		err = g.Limits.Throttle(ctx, a.Tool, a.Command.Input)
-		a.Counted = err == nil
+func (RateLimit) Check(ctx context.Context, a *operation.Attempt) (none operation.Permit, _ error) {
+	if a.Tool.RateLimit == nil {
+		return none, nil
+	}
+	key, err := policy.RateKey(ctx, a.Tool, a.Command.Input)
+	if err != nil {
+		return none, err
+	}
+	wait, err := a.CountAgainst(ctx, key, policy.RateOf(a.Tool))
+	if wait > 0 {
+		err = policy.TooOften(wait)
 	}
 	return none, err
 }

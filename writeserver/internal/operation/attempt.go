@@ -22,8 +22,6 @@ type Attempt struct {
 	Tool *catalog.Tool
 	// Command gains its preview on the way.
 	Command Command
-	// Counted is set once the tool's own rate limit has let the call through.
-	Counted bool
 
 	journal *Journal
 	// span keeps in the call's trace what is done without its context.
@@ -39,6 +37,8 @@ type Attempt struct {
 	// locks are digests under the current secret, and lockMarks find any holder of them.
 	locks, lockMarks []string
 
+	// token is set once the tool's own rate limit has let the call through.
+	token *Token
 	// overdue is the answer of a call that has no time left for another try at its gates.
 	overdue *tool.Error
 	// seen is what the last look-up found.
@@ -74,8 +74,11 @@ func (a *Attempt) Identify(ctx context.Context) error {
 		a.format1 = a.identifyInFormat1()
 	}
 	for _, lock := range written {
-		digests := secrets.Digests("lock", lock.folded)
-		a.locks = append(a.locks, digests[0])
+		var digests []string
+		for _, name := range distinct([]string{lock.folded, lock.plain[0], lock.plain[1]}) {
+			underEach := secrets.Digests("lock", name)
+			a.locks, digests = append(a.locks, underEach[0]), append(digests, underEach...)
+		}
 		if a.format1 != nil {
 			digests = append(digests, secrets.Digests("lock", lock.exact)...)
 		}

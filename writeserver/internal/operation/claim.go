@@ -25,6 +25,8 @@ type Claims interface {
 	// Expired returns some of the claims whose lease has ended. Of one that
 	// cannot be read, it gives the id alone.
 	Expired(ctx context.Context) ([]Claim, error)
+	// Spend takes 1 from a bucket, or says how long it is until it could. -1 gives that back.
+	Spend(ctx context.Context, token Token, n int) (wait time.Duration, err error)
 	// KeepReply caches a sealed reply, and Reply returns it, or nil.
 	KeepReply(ctx context.Context, id string, sealed []byte, ttl time.Duration) error
 	Reply(ctx context.Context, id string) ([]byte, error)

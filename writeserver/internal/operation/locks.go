@@ -11,6 +11,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/text/fold"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -22,6 +23,9 @@ type lock struct {
 	// folded ignores case, Unicode form and the space around each value. A backend
 	// may take two such spellings for one thing, and a lock that is too wide is harmless.
 	folded string
+	// plain is the name without accents, as MySQL compares it, in each way that it reads ß.
+	// A call holds these too. For a name in ASCII they are the same lock.
+	plain [2]string
 	// exact is the name in format 1.
 	exact string
 }
@@ -40,7 +44,8 @@ func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]lock, err
 		}
 		for _, l := range named {
 			service := t.Effect.Service.Name + " "
-			locks = append(locks, lock{folded: service + fold(l.folded), exact: service + l.exact})
+			plain := [2]string{service + strings.TrimSpace(fold.Name(l.folded)), service + strings.TrimSpace(fold.Name(strings.ReplaceAll(l.folded, "ß", "s")))}
+			locks = append(locks, lock{folded: service + foldCase(l.folded), plain: plain, exact: service + l.exact})
 		}
 	}
 	if len(locks) > mostLocks {
@@ -49,7 +54,7 @@ func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]lock, err
 	return locks, nil
 }
 
-func fold(name string) string {
+func foldCase(name string) string {
 	return strings.TrimSpace(norm.NFKC.String(cases.Fold().String(norm.NFKC.String(name))))
 }
 

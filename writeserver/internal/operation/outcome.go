@@ -73,6 +73,9 @@ func (a *Attempt) RecordOutcome(outcome Outcome) (tool.Result, error) {
 		a.recordInBackground(report)
 	}
 	a.release()
+	if a.Tool.Proves != nil && outcome.Result.Get("proof") != nil {
+		a.refundToken()
+	}
 	return a.answer(outcome, standing)
 }
 

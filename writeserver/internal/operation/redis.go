@@ -18,6 +18,7 @@ const (
 	claimPrefix = keyPrefix + "claim:" // a Claim as JSON, by operation id
 	holdPrefix  = keyPrefix + "hold:"  // the id of the operation that holds a mark
 	replyPrefix = keyPrefix + "reply:" // a sealed reply, by operation id
+	ratePrefix  = keyPrefix + "rate:"  // what is spent of a tool's rate limit, by bucket
 )
 
 // leftoverTTL removes keys that nobody released. Leases decide long before it does.
@@ -34,12 +35,15 @@ var (
 	releaseSource string
 	//go:embed scripts/expired.lua
 	expiredSource string
+	//go:embed scripts/spend.lua
+	spendSource string
 
 	takeScript    = redis.NewScript(takeSource)
 	renewScript   = redis.NewScript(renewSource)
 	aliveScript   = redis.NewScript(aliveSource)
 	releaseScript = redis.NewScript(releaseSource)
 	expiredScript = redis.NewScript(expiredSource)
+	spendScript   = redis.NewScript(spendSource)
 )
 
 // Redis keeps claims in Redis. Leases run on its clock, which all replicas share.
@@ -92,6 +96,12 @@ func (r Redis) Expired(ctx context.Context) ([]Claim, error) {
 		}
 	}
 	return claims, nil
+}
+
+// Spend implements Claims.
+func (r Redis) Spend(ctx context.Context, token Token, n int) (time.Duration, error) {
+	millis, err := spendScript.Run(ctx, r.Client, []string{ratePrefix + token.Bucket}, token.ID, n, token.Rate.Burst, token.Rate.PerSecond/1000).Int64()
+	return time.Duration(millis) * time.Millisecond, err
 }
 
 // KeepReply implements Claims.

@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
@@ -88,6 +89,28 @@ func (s store) wantExpired(want ...operation.Claim) {
 func testClaims(t *testing.T, empty func(*testing.T) store) {
 	a, b, c := claim("a", "x", "y"), claim("b", "z", "y"), claim("c", "z")
 	for name, test := range map[string]func(store){
+		"a bucket": func(s store) {
+			spend := func(bucket, id string, n int, allowed bool) {
+				s.Helper()
+				wait, err := s.claims.Spend(s.Context(), operation.Token{Bucket: bucket, ID: id, Rate: ratelimit.Rate{PerSecond: 2.0 / 86400, Burst: 2}}, n)
+				if err != nil || allowed != (wait == 0) || !allowed && (wait < 11*time.Hour || wait > 12*time.Hour) {
+					s.Fatalf("%s spent %d from %s: got %s, %v", id, n, bucket, wait, err)
+				}
+			}
+			spend("x", "a", 1, true)
+			spend("x", "a", 1, true) // a resend after a lost reply
+			spend("x", "b", 1, true)
+			spend("x", "c", 1, false)
+			spend("y", "c", 1, true)
+			spend("x", "a", -1, true)
+			spend("x", "a", -1, true)
+			spend("x", "c", 1, true)
+			spend("x", "d", 1, false)
+			testbed.Eventually(s, "a token to be earned", func() bool {
+				wait, err := s.claims.Spend(s.Context(), operation.Token{Bucket: "x", ID: "e", Rate: ratelimit.Rate{PerSecond: 100, Burst: 2}}, 1)
+				return wait == 0 && err == nil
+			})
+		},
 		"all or nothing": func(s store) {
 			s.take(a, "")
 			s.take(a, "") // a resend after a lost reply

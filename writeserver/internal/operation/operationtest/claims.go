@@ -3,7 +3,9 @@ package operationtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +34,7 @@ type Claims struct {
 	claims       map[string]operation.Claim
 	holds        map[string]string
 	replies      map[string]reply
+	buckets      map[string]bucket
 }
 
 type reply struct {
@@ -39,9 +42,15 @@ type reply struct {
 	ends   time.Time
 }
 
+type bucket struct {
+	spent float64
+	at    time.Time
+	last  string
+}
+
 // NewClaims returns an empty Claims.
 func NewClaims() *Claims {
-	return &Claims{leases: map[string]time.Time{}, claims: map[string]operation.Claim{}, holds: map[string]string{}, replies: map[string]reply{}}
+	return &Claims{leases: map[string]time.Time{}, claims: map[string]operation.Claim{}, holds: map[string]string{}, replies: map[string]reply{}, buckets: map[string]bucket{}}
 }
 
 // onLeases runs a request that needs the leases.
@@ -110,6 +119,22 @@ func (c *Claims) Expired(context.Context) (expired []operation.Claim, _ error) {
 		}
 	}
 	return expired, nil
+}
+
+// Spend implements operation.Claims.
+func (c *Claims) Spend(_ context.Context, token operation.Token, n int) (time.Duration, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b, request := c.buckets[token.Bucket], fmt.Sprint(token.ID, n)
+	if b.last == request {
+		return 0, nil
+	}
+	spent := max(max(b.spent-time.Since(b.at).Seconds()*token.Rate.PerSecond, 0)+float64(n), 0)
+	if over := spent - float64(token.Rate.Burst); over > 0 {
+		return time.Duration(math.Ceil(over / token.Rate.PerSecond * float64(time.Second))), nil
+	}
+	c.buckets[token.Bucket] = bucket{spent, time.Now(), request}
+	return 0, nil
 }
 
 // KeepReply implements operation.Claims.
