@@ -17,7 +17,7 @@ func (x *exchange) contents(returned tool.Result) ([]mcp.ResourceContents, error
 		// A result has just one of Text and JSON.
 		return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: x.view.MediaType, Text: returned.Text + string(returned.JSON)}}, nil
 	}
-	parsed, err := value.Parse(returned.Content, value.DefaultLimits())
+	parsed, err := value.ParseReply(returned.Content, value.DefaultLimits())
 	blocks, _ := parsed.(value.List)
 	entries := make([]mcp.ResourceContents, len(blocks))
 	for i, block := range blocks {

@@ -29,7 +29,7 @@ func encodeError(why *tool.Error) []byte {
 // failure is a tool's error as a JSON-RPC error, with the rest of it for data.
 // Unlike a tool, a resource or a prompt has no result that could hold it.
 func failure(header http.Header, m message, why *tool.Error) mcp.JSONRPCErrorDetails {
-	parsed, _ := value.Parse(encodeError(why), value.DefaultLimits())
+	parsed, _ := value.ParseReply(encodeError(why), value.DefaultLimits())
 	data, _ := parsed.(value.Object)
 	if m.method == mcp.MethodResourcesRead && len(m.name) <= uripattern.LongestURI {
 		data = data.With("uri", value.String(m.name))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,10 +32,24 @@ func (e *ParseError) Error() string {
 
 // Parse reads exactly one JSON value. It refuses duplicate names, invalid
 // UTF-8, and nesting and numbers past the limits. Its error is a *ParseError.
-func Parse(text []byte, within Limits) (Value, error) {
+func Parse(text []byte, within Limits) (Value, error) { return parse(text, within, false) }
+
+// replyDigits bounds the length and the exponent of a reply's numbers. Any
+// double fits, and so does an integer of 1,024 bits.
+const replyDigits = 400
+
+// ParseReply reads what a backend wrote as ordinary parsers do: the last of a
+// repeated name counts, and what is not Unicode becomes U+FFFD. A number too
+// large to work with cheaply is kept as text. Only nesting can pass a limit.
+func ParseReply(text []byte, within Limits) (Value, error) {
+	within.NumberLength, within.Exponent = max(within.NumberLength, replyDigits), max(within.Exponent, replyDigits)
+	return parse(text, within, true)
+}
+
+func parse(text []byte, within Limits, isReply bool) (Value, error) {
 	p, _ := parsers.Get().(*parser)
 	defer p.release()
-	p.begin(text, within)
+	p.begin(text, within, isReply)
 	v, err := p.value()
 	if err == nil {
 		if _, end := p.decoder.ReadToken(); !errors.Is(end, io.EOF) {
@@ -55,19 +70,20 @@ type parser struct {
 	source  bytes.Buffer
 	decoder jsontext.Decoder
 	within  Limits
+	isReply bool
 }
 
 // parsers saves growing a decoder's stacks for each text.
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
-func (p *parser) begin(text []byte, within Limits) {
-	p.source, p.within = *bytes.NewBuffer(text), within
-	p.decoder.Reset(&p.source)
+func (p *parser) begin(text []byte, within Limits, isReply bool) {
+	p.source, p.within, p.isReply = *bytes.NewBuffer(text), within, isReply
+	p.decoder.Reset(&p.source, jsontext.AllowDuplicateNames(isReply), jsontext.AllowInvalidUTF8(isReply))
 }
 
 // release keeps the parser, but not the text that it read.
 func (p *parser) release() {
-	p.begin(nil, Limits{})
+	p.begin(nil, Limits{}, false)
 	parsers.Put(p)
 }
 
@@ -96,16 +112,25 @@ func (p *parser) value() (Value, error) {
 }
 
 func (p *parser) number(digits string) (Value, error) {
-	if len(digits) > p.within.NumberLength {
+	switch isLong := len(digits) > p.within.NumberLength; {
+	case !isLong && exponentWithin(digits, p.within.Exponent):
+		return Number(digits), nil
+	case p.isReply:
+		return String(digits), nil
+	case isLong:
 		return nil, p.overLimit("has a number of more than %d characters", p.within.NumberLength)
+	default:
+		return nil, p.overLimit("has a number with an exponent beyond %d", p.within.Exponent)
 	}
-	if at := strings.IndexAny(digits, "eE"); at >= 0 {
-		exponent, err := strconv.Atoi(digits[at+1:])
-		if err != nil || exponent > p.within.Exponent || exponent < -p.within.Exponent {
-			return nil, p.overLimit("has a number with an exponent beyond %d", p.within.Exponent)
-		}
+}
+
+func exponentWithin(digits string, most int) bool {
+	at := strings.IndexAny(digits, "eE")
+	if at < 0 {
+		return true
 	}
-	return Number(digits), nil
+	exponent, err := strconv.Atoi(digits[at+1:])
+	return err == nil && exponent <= most && exponent >= -most
 }
 
 func (p *parser) list() (Value, error) {
@@ -136,8 +161,37 @@ func (p *parser) object() (Value, error) {
 		}
 		fields = append(fields, field)
 	}
+	if p.isReply {
+		fields = lastOfEachName(fields)
+	}
 	_, err := p.decoder.ReadToken()
 	return append(Object{}, fields...), err
+}
+
+// lastOfEachName gives the first field of each name the last one's value, and drops the others.
+func lastOfEachName(fields []Field) []Field {
+	// Up to this many fields, a search is quicker than a map.
+	const few = 64
+	var places map[string]int
+	if len(fields) > few {
+		places = make(map[string]int, len(fields))
+	}
+	kept := fields[:0]
+	for _, field := range fields {
+		at, seen := places[field.Name]
+		if places == nil {
+			at = slices.IndexFunc(kept, func(f Field) bool { return f.Name == field.Name })
+			seen = at >= 0
+		} else if !seen {
+			places[field.Name] = len(kept)
+		}
+		if seen {
+			kept[at] = field
+		} else {
+			kept = append(kept, field)
+		}
+	}
+	return kept
 }
 
 func (p *parser) overLimit(format string, limit int) error {

@@ -163,3 +163,20 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzParseReply(f *testing.F) {
+	for _, seed := range []string{`{"a":1,"a":[4.9E-324]}`, `1e-9999999`, `{"\ud800":1,"\ud801":2}`, "\"\xff\""} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		got, err := value.ParseReply(text, value.DefaultLimits())
+		if err != nil {
+			return
+		}
+		// What it gives has no repeated name, no broken text and no costly number.
+		again, err := value.Parse(value.JSON(got), value.Limits{Nesting: 64, NumberLength: 400, Exponent: 400})
+		if !json.Valid(text) || err != nil || !reflect.DeepEqual(got, again) {
+			t.Fatalf("%q became %#v, and then %#v, %v", text, got, again, err)
+		}
+	})
+}

@@ -2,6 +2,7 @@ package value_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -115,5 +116,39 @@ func TestCanonicalAgainstRFC8785(t *testing.T) {
 	got, want := input.(value.Object), parse(t, output).(value.Object)
 	if value.Equal(got, want) || !value.Equal(got.Without("numbers"), want.Without("numbers")) {
 		t.Errorf("values: got %s, want it to differ from %s in its numbers alone", value.Canonical(got), output)
+	}
+}
+
+func TestParseReplyReadsWhatOrdinaryParsersRead(t *testing.T) {
+	wide := func(first string) string {
+		text := `{"a":` + first
+		for i := range 100 {
+			text += fmt.Sprintf(`,"n%d":%d`, i, i)
+		}
+		return text
+	}
+	uint256, endless := strings.Repeat("9", 78), strings.Repeat("9", 1<<20)
+	for text, want := range map[string]string{
+		`"cut \ud83d"`:                         "\"cut \uFFFD\"",
+		"{\"\xf0\x9f\":\"\xff\"}":              "{\"\uFFFD\uFFFD\":\"\uFFFD\"}",
+		`{"a":1,"b":{"c":1,"c":2},"\u0061":3}`: `{"a":3,"b":{"c":2}}`,
+		wide("1") + `,"a":2}`:                  wide("2") + `}`,
+		`[4.9E-324,` + uint256 + `]`:           `[4.9E-324,` + uint256 + `]`,
+		// As text, these cost no arithmetic.
+		`[1e-9999999,1e99999999999999999999,1e401]`: `["1e-9999999","1e99999999999999999999","1e401"]`,
+		endless: `"` + endless + `"`,
+	} {
+		got, err := value.ParseReply([]byte(text), value.DefaultLimits())
+		if err != nil || string(value.JSON(got)) != want {
+			t.Errorf("%.60q became %.60s, %v; want %.60s", text, value.JSON(got), err, want)
+		}
+		if _, err := value.Parse([]byte(text), value.DefaultLimits()); err == nil {
+			t.Errorf("%.60q passed as a caller's", text)
+		}
+	}
+	for _, text := range []string{``, `[1,]`, `1 2`, `NaN`, nested(65)} {
+		if _, err := value.ParseReply([]byte(text), value.DefaultLimits()); err == nil {
+			t.Errorf("%s was read", text)
+		}
 	}
 }

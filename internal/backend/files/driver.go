@@ -51,7 +51,7 @@ func (f driver) Do(ctx context.Context, request backend.Request) (*backend.Reply
 		return nil, err
 	}
 	reply := &backend.Reply{Text: text, Fields: value.Object{{Name: "text", Value: value.String(text)}}}
-	if body, err := value.Parse(content, f.limits); err != nil {
+	if body, err := value.ParseReply(content, f.limits); err != nil {
 		reply.NotJSON = tool.Errorf(tool.Rejected, "This tool reads JSON, and that file is not valid JSON. Choose another, or tell the user.").
 			Because(fmt.Errorf("%w; for other files, set `returns.kind` to text or document", err))
 	} else {

@@ -99,9 +99,9 @@ func Distinct(names []string) []string {
 	return unique
 }
 
-// JSONOrText reads a JSON column, which stays text if it is past the limits.
+// JSONOrText reads a JSON column, which stays text if it is nested past the limit.
 func JSONOrText(text []byte, within value.Limits) value.Value {
-	v, err := value.Parse(text, within)
+	v, err := value.ParseReply(text, within)
 	if err != nil {
 		return value.String(text)
 	}

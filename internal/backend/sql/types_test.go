@@ -25,6 +25,7 @@ func TestPostgresTypes(t *testing.T) {
 		{"'2024-01-02 03:04:05.5+02'::timestamptz, '1900-01-01 00:00Z'::timestamptz", `"2024-01-02T01:04:05.5Z"|"1900-01-01T00:00:00Z"`},
 		{"'2024-01-02 03:04:05'::timestamp, '2024-01-02'::date, 'infinity'::timestamptz", `"2024-01-02T03:04:05Z"|"2024-01-02"|"infinity"`},
 		{`'{"b":9007199254740993,"a":[1.10]}'::json, '[null]'::jsonb, '` + deep + `'::jsonb`, `{"b":9007199254740993,"a":[1.10]}|[null]|"` + deep + `"`},
+		{`'{"a":1,"a":"cut \ud83d","n":4.9E-324}'::json`, "{\"a\":\"cut \uFFFD\",\"n\":4.9E-324}"},
 		{`'\x00ff'::bytea`, "bytes(00ff)"},
 		{`'{{1,NULL},{3,4}}'::int[], '{}'::int[], '[0:1]={1,2}'::int[], ARRAY[5::cents]`, "[[1,null],[3,4]]|[]|[1,2]|[5]"},
 		{`ARRAY['NULL', NULL, '', 'a,"b\}'], '{ok,"not ok"}'::mood[], ARRAY['{"a":1}'::jsonb]`, `["NULL",null,"","a,\"b\\}"]|["ok","not ok"]|[{"a":1}]`},

@@ -46,7 +46,7 @@ func parseClaims(text []byte) value.Value {
 	claims, known := recentClaims.Get(key)
 	if !known {
 		// Claims past the limits read as absent, and so satisfy no rule.
-		claims, _ = value.Parse(text, value.DefaultLimits())
+		claims, _ = value.ParseReply(text, value.DefaultLimits())
 		recentClaims.Add(key, claims)
 	}
 	return claims

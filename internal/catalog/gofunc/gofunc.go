@@ -39,7 +39,8 @@ func (f Function) Call(ctx context.Context, backend any, arguments, binds value.
 	if err, failed := results[1].Interface().(error); failed {
 		return nil, err
 	}
-	out, err := Encode(results[0].Interface())
+	// The result may hold a backend's JSON as it came.
+	out, err := encode(results[0].Interface(), value.ParseReply)
 	if err != nil {
 		return nil, fmt.Errorf("the result: %w", err)
 	}
@@ -80,10 +81,12 @@ func Decode(v value.Value, into any) error {
 var widest = value.Limits{Nesting: 1000, NumberLength: math.MaxInt16, Exponent: 5000}
 
 // Encode returns a Go value as encoding/json writes it.
-func Encode(from any) (value.Value, error) {
+func Encode(from any) (value.Value, error) { return encode(from, value.Parse) }
+
+func encode(from any, parse func([]byte, value.Limits) (value.Value, error)) (value.Value, error) {
 	text, err := json.Marshal(from)
 	if err != nil {
 		return nil, err
 	}
-	return value.Parse(text, widest)
+	return parse(text, widest)
 }

@@ -156,7 +156,7 @@ func (g *Gates) Open(p *catalog.Prerequisite, caller tool.Caller, proof string) 
 	if time.Now().UnixMilli() >= int64(binary.BigEndian.Uint64(plain)) {
 		return nil, "The proof has expired."
 	}
-	parsed, _ := value.Parse(plain[expiryBytes:], value.DefaultLimits())
+	parsed, _ := value.ParseReply(plain[expiryBytes:], value.DefaultLimits())
 	values, _ = parsed.(value.Object)
 	if values == nil || !p.CarriedBy(values) {
 		return nil, "The proof is out of date."

@@ -90,6 +90,9 @@ func (s shaper) statedTotal(ctx context.Context, fallback int64) (count int64, s
 	return count, true, nil
 }
 
+// mostTermDigits keeps a sum cheap, since a reply may hold 1e99999. A longer text is cut, and so is no number.
+const mostTermDigits = 1000
+
 // totalOf counts and adds up a list that is all here. As in SQL, a null adds nothing.
 func totalOf(items value.List, sums []string) (*backend.Total, error) {
 	total := &backend.Total{Count: int64(len(items))}
@@ -102,7 +105,10 @@ func totalOf(items value.List, sums []string) (*backend.Total, error) {
 			if found = found || has; v == nil {
 				continue
 			}
-			term, _, err := apd.NewFromString(value.Text(v))
+			term, _, err := apd.NewFromString(value.Shorten(value.Text(v), mostTermDigits))
+			if err == nil && (term.Exponent > mostTermDigits || term.Exponent < -mostTermDigits) {
+				return nil, fmt.Errorf("`returns.sums` names %s, which has too many digits to add", name)
+			}
 			if err != nil {
 				return nil, fmt.Errorf("`returns.sums` names %s, which is not a number", name)
 			}

@@ -98,7 +98,7 @@ func (r *run) call(ctx context.Context, call *catalog.TestCall) (answer dev.Answ
 func (r *run) expect(ctx context.Context, call *catalog.TestCall, answer dev.Answer) (place string, _ error) {
 	within := r.catalog.Limits
 	within.Nesting *= 2 // A result wraps a reply that may be as deep as the limit.
-	parsed, err := value.Parse(answer.Seen, within)
+	parsed, err := value.ParseReply(answer.Seen, within)
 	if err != nil {
 		return call.Place, fmt.Errorf("the answer cannot be read: %w", err)
 	}

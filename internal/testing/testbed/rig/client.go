@@ -68,7 +68,7 @@ type Answer struct {
 // Get returns what lies at a dotted path, such as items.0.id: a string as it
 // is, anything else as JSON, and "" if it is absent.
 func (a Answer) Get(path string) string {
-	v, _ := value.Parse([]byte(a.Text), value.DefaultLimits())
+	v, _ := value.ParseReply([]byte(a.Text), value.DefaultLimits())
 	for name := range strings.SplitSeq(path, ".") {
 		switch container := v.(type) {
 		case value.Object:
