@@ -136,6 +136,24 @@ func TestSensitiveValuesStayOutOfTheStoresAndTheLog(t *testing.T) {
 	}
 }
 
+func TestASensitiveValueIsMaskedInsideAnotherArgument(t *testing.T) {
+	const card = "4111-1111-1111-1111"
+	b := newBank(t, "")
+	pay := func(arguments string) rig.Answer { return b.clerk.Call(t.Context(), "bank_pay", arguments) }
+	paid := `{"cents":1,"idempotency_key":"a","card":"` + card + `","memo":"by ` + card + `"}`
+	pay(paid).Want(t, "status", "succeeded")
+	pay(paid).Want(t, "deduplicated", "true")
+	b.wantPayments(t, "memo = 'by "+card+"'", 1)
+	// The refusal quotes the start of cents, and for some of these ends inside the card.
+	for padding := 0; padding < 100; padding += 8 {
+		pay(`{"cents":"`+strings.Repeat("x", padding)+card+strings.Repeat("x", 100)+`","card":"`+card+`"}`).Want(t, "error.code", "invalid_arguments")
+	}
+	_, export := b.chain(t)
+	if all := export + b.redis.Dump() + b.Logs(); strings.Contains(all, card[:5]+"1") || !strings.Contains(export, `"memo":"by masked:`) {
+		t.Errorf("want the card masked, and the rest of the memo, in %s", all)
+	}
+}
+
 func TestEveryCallLeavesARecord(t *testing.T) {
 	b := newBank(t, "")
 	for _, arguments := range []string{`{"cents":1,"idempotency_key":"a"}`, `{"cents":1,"idempotency_key":"a"}`, `{"cents":1}`, `{"cents":0}`, `{}`} {

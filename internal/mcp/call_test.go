@@ -118,6 +118,14 @@ func TestFailuresReachTheLogAlone(t *testing.T) {
 	}
 }
 
+func TestTheLogMasksASensitiveValueInsideAnotherArgument(t *testing.T) {
+	f := newFixture(t)
+	f.do(f.call(modern, "echo", `{"text":"my pin is 8642","pin":"8642"}`))
+	if got, want := f.calls()[0]["arguments"], `{"text":"my pin is [masked]","pin":"[masked]"}`; got != want {
+		t.Errorf("logged %v, want %s", got, want)
+	}
+}
+
 func TestAPanicInTheHookStillAnswers(t *testing.T) {
 	f := newFixture(t, func(o *mcp.Options) {
 		o.Refused = func(context.Context, tool.Call, value.Object, *tool.Error) { panic("no store") }

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"sort"
@@ -28,6 +29,23 @@ type sought struct {
 	text, mask string
 	// alone is set for a secret that counts only where it is the whole text.
 	alone bool
+	// apart is set for a secret that does not count as part of a longer run of digits.
+	apart bool
+}
+
+// surroundings is what a match has on either side.
+type surroundings struct{ nothing, digit bool }
+
+func (s sought) countsAmid(around surroundings) bool {
+	return (!s.alone || around.nothing) && (!s.apart || !around.digit)
+}
+
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
+
+// followsNumber reports whether before ends in a digit that is no part of an escape, such as %20.
+func followsNumber(before []byte) bool {
+	last := before[max(len(before)-len(`\u0000`), 0):]
+	return isDigit(last[len(last)-1]) && !bytes.ContainsAny(last, `%\`)
 }
 
 func newMatcher(secrets []sought, prefix int) *Matcher {
@@ -56,7 +74,7 @@ func (m *Matcher) redact(text []byte, size int) []byte {
 	var shown []byte
 	done := 0
 	for at := nextStart(&m.starts, text, 0); at < size; at = nextStart(&m.starts, text, max(at+1, done-longestOverlap)) {
-		length, mask := m.longest(text[at:], at == 0)
+		length, mask := m.longest(text[at:], surroundings{nothing: at == 0, digit: at > done && followsNumber(text[:at])})
 		if length == 0 {
 			continue
 		}
@@ -83,18 +101,19 @@ type reading struct {
 }
 
 // longest returns the size and the mask of the longest match at the start of text, or 0.
-func (m *Matcher) longest(text []byte, isWhole bool) (size int, mask string) {
+func (m *Matcher) longest(text []byte, before surroundings) (size int, mask string) {
 	pending := append(make([]reading, 0, 4), reading{secrets: m.secrets})
 	for len(pending) > 0 {
 		r := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		r.skipAgreed(text)
 		atEnd := r.size == len(text)
-		if r.size > size && r.size >= m.prefix && (atEnd || utf8.RuneStart(text[r.size])) {
+		if r.size > size && m.countsInPart(r, text[r.size:]) {
 			size, mask = r.size, r.secrets[0].mask
 		}
 		for ; len(r.secrets) > 0 && len(r.secrets[0].text) == r.depth; r.secrets = r.secrets[1:] {
-			if r.size > size && (!r.secrets[0].alone || (isWhole && atEnd)) {
+			around := surroundings{nothing: before.nothing && atEnd, digit: before.digit || (!atEnd && isDigit(text[r.size]))}
+			if r.size > size && r.secrets[0].countsAmid(around) {
 				size, mask = r.size, r.secrets[0].mask
 			}
 		}
@@ -103,6 +122,15 @@ func (m *Matcher) longest(text []byte, isWhole bool) (size int, mask string) {
 		}
 	}
 	return size, mask
+}
+
+// countsInPart reports whether the start of a secret, which rest follows, must be masked.
+// A short one must be where a message has cut a text that quotes the secret.
+func (m *Matcher) countsInPart(r reading, rest []byte) bool {
+	if r.size >= m.prefix {
+		return len(rest) == 0 || utf8.RuneStart(rest[0])
+	}
+	return m.prefix != wholeOnly && r.depth >= places && bytes.HasPrefix(rest, []byte("…"))
 }
 
 // skipAgreed passes the plain ASCII that the text and all the secrets go on with.

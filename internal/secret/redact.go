@@ -13,8 +13,8 @@ import (
 const (
 	// Mask stands where a credential was.
 	Mask = "[redacted]"
-	// shortestCredential spares values such as x, 8080 and false, which replies hold by chance.
-	shortestCredential = 6
+	// ShortestCredential spares values such as x, 8080 and false, which replies hold by chance.
+	ShortestCredential = 6
 	// A sensitive value shorter than shortestSensitive is hidden only where it stands alone.
 	shortestSensitive = 3
 	// The start of a secret counts from these lengths on. In an error it is short,
@@ -26,7 +26,7 @@ const (
 func New(credentials ...string) *Matcher {
 	secrets := make([]sought, 0, len(credentials))
 	add := func(text string) {
-		if len(text) >= shortestCredential {
+		if len(text) >= ShortestCredential {
 			secrets = append(secrets, sought{text: text, mask: Mask})
 		}
 	}
@@ -50,19 +50,26 @@ func Redact(v value.Value, sensitive []value.Value, mask func(value.Value) strin
 	if len(sensitive) == 0 {
 		return v
 	}
+	return value.Rewrite(v, Masker(sensitive, mask))
+}
+
+// Masker returns what Redact does to each text.
+func Masker(sensitive []value.Value, mask func(value.Value) string) func(string) string {
 	var secrets []sought
 	for part := range parts(sensitive) {
 		text := value.Text(part)
 		switch part.(type) {
 		case value.String, value.Number:
-			secrets = append(secrets, sought{text: text, mask: mask(part), alone: len(text) < shortestSensitive})
+			// Masking the code 500 in the amount 25000 would hide the amount, and give the code away.
+			isCode := len(text) < ShortestCredential && strings.Trim(text, "0123456789") == ""
+			secrets = append(secrets, sought{text: text, mask: mask(part), alone: len(text) < shortestSensitive, apart: isCode})
 		}
 		// A message may show a value cut, or escaped as JSON.
 		if quoted := value.Quote(part); quoted != text || strings.Contains(text, `\`) {
 			secrets = append(secrets, sought{text: quoted, mask: mask(part)})
 		}
 	}
-	return value.Rewrite(v, newMatcher(secrets, prefixInRecord).RedactString)
+	return newMatcher(secrets, prefixInRecord).RedactString
 }
 
 // Excerpt is for an error on its way to the log. It returns the first size bytes

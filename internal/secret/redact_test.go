@@ -99,12 +99,15 @@ func TestSensitiveValues(t *testing.T) {
 	sensitive := []value.Value{value.String("a b/c"), value.String("42"), value.Object{{Name: "pin", Value: value.Int(1234)}}, long}
 	mask := func(v value.Value) string { return "<" + strconv.Itoa(len(value.Text(v))) + ">" }
 	for given, want := range map[value.Value]string{
-		value.Int(42):                           "<2>",
-		value.String("room 42"):                 "room 42",
-		value.String("pin 1234, and a b/c"):     "pin <4>, and <5>",
-		value.String("/?q=a+b%2Fc"):             "/?q=<5>",
-		value.String("No " + value.Quote(long)): "No <1200>",
-		"No " + long[:600] + ".":                "No <1200>.",
+		value.Int(42):                            "<2>",
+		value.String(`was "a b/…", not a b/`):    `was "<5>…", not a b/`,
+		value.Int(512340):                        "512340",
+		value.String("12345 pin1234 pin%201234"): "12345 pin<4> pin%20<4>",
+		value.String("room 42"):                  "room 42",
+		value.String("pin 1234, and a b/c"):      "pin <4>, and <5>",
+		value.String("/?q=a+b%2Fc"):              "/?q=<5>",
+		value.String("No " + value.Quote(long)):  "No <1200>",
+		"No " + long[:600] + ".":                 "No <1200>.",
 	} {
 		got := Redact(value.Object{{Name: "a b/c", Value: value.List{given}}}, sensitive, mask)
 		if !value.Equal(got, value.Object{{Name: "<5>", Value: value.List{value.String(want)}}}) {
@@ -152,7 +155,7 @@ func FuzzRedact(f *testing.F) {
 			t.Fatal("the reply was modified")
 		}
 		for rest := range strings.SplitSeq(got, Mask) {
-			if len(secret) >= shortestCredential && strings.Contains(rest, secret) {
+			if len(secret) >= ShortestCredential && strings.Contains(rest, secret) {
 				t.Fatalf("%q is still in %q", secret, got)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -47,8 +48,24 @@ func (a *argument) required() bool { return !a.Optional && !a.hasDefault }
 // InputSchema returns the closed object that tools/list publishes.
 func (s *Schema) InputSchema() json.RawMessage { return s.published }
 
-// Masked returns the arguments with each sensitive value replaced by its mask.
+// Masked returns the arguments with each sensitive value replaced by its mask,
+// also where another argument repeats it.
 func (s *Schema) Masked(arguments value.Object, mask func(value.Value) string) value.Object {
+	masked := s.MaskedInPlace(arguments, mask)
+	if sensitive := s.Sensitive(arguments); len(sensitive) > 0 && len(sensitive) < len(arguments) {
+		hide := secret.Masker(sensitive, mask)
+		for i, field := range masked {
+			if !s.isSensitive(field.Name) {
+				masked[i].Value = value.Rewrite(field.Value, hide)
+			}
+		}
+	}
+	return masked
+}
+
+// MaskedInPlace masks the sensitive arguments alone, as the chain's format 1 did.
+// Its result is for finding those records, and must not be shown.
+func (s *Schema) MaskedInPlace(arguments value.Object, mask func(value.Value) string) value.Object {
 	masked := slices.Clone(arguments)
 	for i, field := range masked {
 		if s.isSensitive(field.Name) {

@@ -169,7 +169,7 @@ func (a *Attempt) identifyInFormat1() identities {
 		for _, meaning := range meanings {
 			id.Fingerprints = append(id.Fingerprints, secret.Digest("fingerprint", principal, t.Name, meaning))
 		}
-		masked := t.Args.Masked(cmd.Arguments, func(v value.Value) string { return maskUnder(secret, v) })
+		masked := t.Args.MaskedInPlace(cmd.Arguments, func(v value.Value) string { return maskUnder(secret, v) })
 		// These say nothing of claims. So where the tool reads one, the earlier call may be another tenant's.
 		if byArguments := argumentDigests(secret, principal, t.Name, t, masked, id.Proof); len(a.ids[0].Claims) == 0 {
 			id.Fingerprints = append(id.Fingerprints, byArguments...)
