@@ -109,6 +109,12 @@ func (o Options) schemes(files *tlsFiles) []scheme {
 // Present sets the credential's header for a request made on the caller's
 // behalf. Its error is a *tool.Error, and leaves the header as it was.
 func (c *Credential) Present(ctx context.Context, caller tool.Caller, header http.Header) (Presented, error) {
+	return c.PresentBeside(ctx, caller, header, nil)
+}
+
+// PresentBeside is Present for a request that carries secrets in other headers
+// too. It does not set those, but Redact hides them as well.
+func (c *Credential) PresentBeside(ctx context.Context, caller tool.Caller, header, others http.Header) (Presented, error) {
 	var p proof
 	if c.scheme != nil {
 		var err error
@@ -119,8 +125,14 @@ func (c *Credential) Present(ctx context.Context, caller tool.Caller, header htt
 			header.Set(p.name, p.value)
 		}
 	}
-	secrets := secret.New(append([]string{p.value, caller.Token.Reveal()}, p.secrets...)...)
-	return Presented{redact: secrets.Redact, drop: p.drop, addTo: p.addTo}, nil
+	secrets := append([]string{p.value, caller.Token.Reveal()}, p.secrets...)
+	for name, texts := range others {
+		for _, text := range texts {
+			secrets = append(secrets, secretsIn(name, text)...)
+		}
+	}
+	matcher := secret.New(secrets...)
+	return Presented{redact: matcher.Redact, redactString: matcher.RedactString, drop: p.drop, addTo: p.addTo}, nil
 }
 
 // PerCaller reports whether what is presented depends on the caller, whose
@@ -130,9 +142,10 @@ func (c *Credential) PerCaller() bool { return c.perCaller }
 // Presented is one use of a credential. Its zero value does nothing.
 type Presented struct {
 	// The secrets lie in closures, where no formatter or encoder can reach.
-	redact func([]byte) []byte
-	drop   func()
-	addTo  func(*url.URL)
+	redact       func([]byte) []byte
+	redactString func(string) string
+	drop         func()
+	addTo        func(*url.URL)
 }
 
 // AddTo puts a Query credential in the request's URL, in place of any
@@ -150,6 +163,14 @@ func (p Presented) Redact(reply []byte) []byte {
 		return reply
 	}
 	return p.redact(reply)
+}
+
+// RedactString is Redact for a string.
+func (p Presented) RedactString(text string) string {
+	if p.redactString == nil {
+		return text
+	}
+	return p.redactString(text)
 }
 
 // Refused reports that the backend answered 401. If a cached token was

@@ -55,9 +55,20 @@ func (h Header) read() (proof, error) {
 		return proof{}, err
 	}
 	text, err := h.Value.line("header.value", notHeaderText)
-	// In "Token abc", the last word is a secret without the rest.
-	lastWord := text[strings.LastIndexByte(text, ' ')+1:]
-	return proof{name: h.Name, value: text, secrets: []string{lastWord}}, err
+	return proof{name: h.Name, value: text, secrets: secretsIn(h.Name, text)}, err
+}
+
+// secretsIn returns a header's value, and the parts of it that are secrets
+// without the rest: the last word of "Token abc", and each cookie's value.
+func secretsIn(name, text string) []string {
+	secrets := []string{text, text[strings.LastIndexByte(text, ' ')+1:]}
+	if strings.EqualFold(name, "Cookie") {
+		cookies, _ := http.ParseCookie(text) // What is no list of cookies is hidden whole.
+		for _, cookie := range cookies {
+			secrets = append(secrets, cookie.Value)
+		}
+	}
+	return secrets
 }
 
 // shortestKey is the length from which a user name is taken for an API key.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -27,7 +28,11 @@ func (q Query) read() (proof, error) {
 	}
 	text, err := q.Value.read("query.value")
 	// A link that holds the request's URL as a parameter escapes it a second time.
-	return proof{name: q.Name, value: text, secrets: []string{escapeQuery(text)}, inQuery: true}, err
+	secrets := []string{escapeQuery(text)}
+	if len(text) < secret.ShortestCredential {
+		secrets = append(secrets, q.Name+"="+text)
+	}
+	return proof{name: q.Name, value: text, secrets: secrets, inQuery: true}, err
 }
 
 // escapeQuery spells a space as %20, since only in a form is + sure to mean one.

@@ -48,7 +48,7 @@ func (r *Request) text(response *http.Response) ([]byte, error) {
 	if err := admission.Hold(r.Context(), admission.Parsed(text)); err != nil {
 		return nil, err
 	}
-	return r.presented.Redact(text), nil
+	return text, nil
 }
 
 // isCompression lets pass the servers that put a charset in Content-Encoding.
@@ -82,7 +82,7 @@ func (r *Request) parse(text []byte) (value.Value, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, nil
 	}
-	body, err := value.Parse(text, r.limits)
+	body, err := value.ParseReply(text, r.limits)
 	if refused, ok := errors.AsType[*value.ParseError](err); ok {
 		if refused.OverLimit {
 			return nil, r.unreadable(refused.Reason)

@@ -34,7 +34,7 @@ func NewDriver(c *catalog.Credential, options backend.Options) (backend.Driver, 
 		return nil, err
 	}
 	client := &Client{base: base, headers: login.Headers, limits: options.Limits}
-	if _, err := client.serviceHeader(); err != nil {
+	if _, _, err := client.serviceHeader(); err != nil {
 		return nil, err
 	}
 	if client.credential, err = credential.New(login.Auth); err != nil {

@@ -14,11 +14,7 @@ import (
 
 // header lays the step's headers over the service's, and those over the defaults.
 // The catalog has fixed the names, and refused those that frame a request.
-func (c *Client) header(ctx context.Context, step *httpspec.Request, vars value.Object, contentType string) (http.Header, error) {
-	header, err := c.serviceHeader()
-	if err != nil {
-		return nil, err
-	}
+func (c *Client) header(ctx context.Context, step *httpspec.Request, vars value.Object, contentType string, header http.Header) (http.Header, error) {
 	if contentType != "" && header.Get("Content-Type") == "" {
 		header.Set("Content-Type", contentType)
 	}
@@ -47,20 +43,25 @@ func unsendable(step *httpspec.Request) error {
 	return tool.Errorf(tool.Rejected, fault+"Tell the user.")
 }
 
-// serviceHeader resolves the values anew, since a file may have changed.
-func (c *Client) serviceHeader() (http.Header, error) {
-	header := http.Header{"Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"postern"}}
+// serviceHeader resolves the values anew, since a file may have changed. Those that
+// the catalog does not write out are secrets.
+func (c *Client) serviceHeader() (header, secrets http.Header, _ error) {
+	secrets = http.Header{}
+	header = http.Header{"Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"postern"}}
 	for _, named := range c.headers {
 		text, err := named.Value.Resolve()
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, nil, err
 		case strings.ContainsFunc(text, unicode.IsControl):
-			return nil, named.Value.Errorf("this header's value holds a control character; write it as one line")
+			return nil, nil, named.Value.Errorf("this header's value holds a control character; write it as one line")
 		}
 		header.Set(named.Name, text)
+		if _, written := named.Value.Written(); !written {
+			secrets.Add(named.Name, text)
+		}
 	}
-	return header, nil
+	return header, secrets, nil
 }
 
 // headerText writes a list as HTTP does, with commas.

@@ -43,8 +43,11 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 	case err != nil:
 		reply.NotJSON = err
 	default:
-		reply.Text = string(text)
 		reply.Body, reply.NotJSON = r.parse(text)
+		// The body is parsed first, since a mask in place of a number is no JSON.
+		if reply.Text = string(r.presented.Redact(text)); reply.Text != string(text) {
+			reply.Body = value.Rewrite(reply.Body, r.redact)
+		}
 	}
 	return reply, nil
 }
@@ -61,4 +64,4 @@ func (r *Request) headers(header http.Header) value.Object {
 	return headers
 }
 
-func (r *Request) redact(text string) string { return string(r.presented.Redact([]byte(text))) }
+func (r *Request) redact(text string) string { return r.presented.RedactString(text) }

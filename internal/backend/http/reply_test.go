@@ -106,7 +106,6 @@ func TestBadRepliesGiveBoundedErrors(t *testing.T) {
 		"html":      {answer("<html>backend-text"), "unavailable"},
 		"malformed": {answer(`{"backend-text":`), "unavailable"},
 		"deep":      {answer(strings.Repeat("[", 20000)), "unavailable"},
-		"number":    {answer(`{"backend-text":1e999999}`), "unavailable"},
 		"binary":    {answer("\x89PNG\x00backend-text"), "unavailable"},
 		"full":      {answer(strings.Repeat(" ", replyBytes-2) + "{}"), ""},
 	}

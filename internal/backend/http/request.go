@@ -39,12 +39,16 @@ func (c *Client) Prepare(ctx context.Context, asked backend.Request) (*Request, 
 		return nil, err
 	}
 	request.URL = target
-	if request.Header, err = c.header(ctx, step, vars, contentType); err != nil {
+	header, secrets, err := c.serviceHeader()
+	if err != nil {
+		return nil, err
+	}
+	if request.Header, err = c.header(ctx, step, vars, contentType, header); err != nil {
 		return nil, err
 	}
 	telemetry.Inject(ctx, request.Header)
 	// Last, so that no other header can take its place.
-	presented, err := c.credential.Present(ctx, asked.Caller, request.Header)
+	presented, err := c.credential.PresentBeside(ctx, asked.Caller, request.Header, secrets)
 	if err != nil {
 		return nil, err
 	}

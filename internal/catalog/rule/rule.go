@@ -33,6 +33,7 @@ const (
 	ArgumentUnit        = "argument-unit"
 	SelectStar          = "select-star"
 	UnshapedReply       = "unshaped-reply"
+	RedactedHeader      = "redacted-header"
 	UnorderedList       = "unordered-list"
 	NoNextStep          = "no-next-step"
 	UngatedWrite        = "ungated-write"
@@ -60,7 +61,7 @@ var (
 	Warnings = []string{
 		CrowdedService, CrowdedServer, TableShaped, GenericQuery, UseWhen, ReadsAlike, UnknownTool,
 		LongName, LongDescription, LargeSchema, LargeResult, ArgumentDescription, ArgumentBound, ArgumentUnit,
-		SelectStar, UnshapedReply, UnorderedList, NoNextStep, UngatedWrite, OpenWrite, OneWriteCredential,
+		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, OpenWrite, OneWriteCredential,
 	}
 
 	// LiveWarnings are the rules of which `check --live` may warn. A waiver does not cover their errors.

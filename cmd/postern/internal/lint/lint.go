@@ -62,6 +62,7 @@ func (r *Report) lint() {
 		r.checkServiceSize(s)
 		r.checkTableShaped(s)
 		r.checkWriteCredentials(s)
+		r.checkRedactedHeaders(s)
 		r.checkMentions(s.Written, serviceProse(s), names)
 		for _, t := range s.Tools {
 			r.checkToolSize(t)
