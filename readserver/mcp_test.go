@@ -28,6 +28,12 @@ services:
         errors:
           - {if: 'steps.last.is_error && steps.last.text.startsWith("404")', code: not_found, message: "It says ${steps.last.text}"}
       items: {mcp: {tool: look}, returns: {kind: list, at: steps.last.body.items, fields: [id]}}
+      each: {mcp: {tool: look}, returns: {kind: list}}
+      ids: {mcp: {tool: look}, returns: {kind: list, fields: [id]}}
+      picked: {mcp: {tool: look}, returns: {fields: [id]}}
+      lines: {mcp: {tool: look}, returns: {kind: text}}
+      raw: {mcp: {tool: look}, returns: {kind: raw}}
+      small: {mcp: {tool: look}, max_bytes: 512}
       unsafe: {mcp: {tool: change}}
       vouched: {mcp: {tool: change, safe: true}}
 `
@@ -71,6 +77,70 @@ func TestAnUpstreamsResultsAreShaped(t *testing.T) {
 		upstream.On("tools/call", upstreamtest.Answer(fmt.Sprintf(`{"isError":%t,"content":[{"type":"text","text":%q}]}`, want.isError, want.text)))
 		if told := c.Call(t.Context(), want.tool, `{}`).Want(t, want.path, want.is).Text; strings.Contains(told, "PRIVATE") {
 			t.Errorf("the model is told %s", told)
+		}
+	}
+}
+
+func textBlocks(texts ...string) string {
+	for i, text := range texts {
+		texts[i] = fmt.Sprintf(`{"type":"text","text":%q}`, text)
+	}
+	return strings.Join(texts, ",")
+}
+
+func TestNothingOfAnUpstreamsResultIsDroppedInSilence(t *testing.T) {
+	const (
+		link    = `{"type":"resource_link","uri":"docs://a","name":"A"}`
+		image   = `{"type":"image","mimeType":"image/png","data":"AA=="}`
+		blob    = `{"type":"resource","resource":{"uri":"docs://b","blob":"AA=="}}`
+		unshown = "The service also sent what this tool does not show: "
+	)
+	upstream, c := upstreamReader(t)
+	for _, want := range []struct{ tool, content, structured, is string }{
+		{"up_look", textBlocks("See:") + "," + link + "," + image + "," + blob + "," + blob, "null",
+			`{"text":"See:","links":[{"uri":"docs://a","name":"A"}],"hint":"` + unshown + `2 files, 1 image."}`},
+		{"up_look", image, `{"hint":"Its own."}`, `{"hint":"Its own.","_hint":"` + unshown + `1 image."}`},
+		{"up_picked", link, `{"id":1}`, `{"id":1,"hint":"` + unshown + `1 link."}`},
+		{"up_each", textBlocks("[1]") + "," + image, "null", `{"total":1,"showing":1,"items":[1],"hint":"` + unshown + `1 image."}`},
+		{"up_lines", image, "null", `{"total":0,"showing":0,"first_line":1,"text":"","hint":"The text is empty. ` + unshown + `1 image."}`},
+		{"up_look", textBlocks("Done."), `{}`, `{"text":"Done."}`},
+		{"up_picked", textBlocks(`{"id":1}`), `{}`, `{"id":1}`},
+		{"up_raw", "", `{"id":9007199254740993}`, `{"id":9007199254740993}`},
+		{"up_lines", "", `{"id":1}`, `{"total":1,"showing":1,"first_line":1,"text":"{\"id\":1}"}`},
+	} {
+		upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+want.content+`],"structuredContent":`+want.structured+`}`))
+		if got := c.Call(t.Context(), want.tool, `{}`).Text; got != want.is {
+			t.Errorf("%s: got %s, want %s", want.tool, got, want.is)
+		}
+	}
+
+	upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+textBlocks(strings.Repeat("x", 999))+strings.Repeat(","+link, 50)+`]}`))
+	if got := c.Call(t.Context(), "up_small", `{}`).Want(t, "links.3.name", "A", "_hint", unshown+"46 links.").Text; len(got) > 512 {
+		t.Errorf("got %d bytes: %s", len(got), got)
+	}
+}
+
+func TestAnUpstreamsListMayHaveABlockForEachItem(t *testing.T) {
+	upstream, c := upstreamReader(t)
+	for _, want := range []struct{ tool, content, structured, total, items string }{
+		{"up_ids", "", "null", "0", `[]`},
+		{"up_ids", textBlocks(`{"id":1,"more":2}`), "null", "1", `[{"id":1}]`},
+		{"up_ids", textBlocks("{\n\"id\":1}", `{"id":2}`), "null", "2", `[{"id":1},{"id":2}]`},
+		{"up_ids", textBlocks(`[{"id":1},{"id":2}]`), "null", "2", `[{"id":1},{"id":2}]`},
+		{"up_each", textBlocks("a", "7"), "null", "2", `["a","7"]`},
+		{"up_each", "", `{"result":[]}`, "0", `[]`},
+		{"up_each", textBlocks("a"), `{"result":["a"]}`, "1", `["a"]`},
+		{"up_each", textBlocks("Nothing was found."), "null", "", `["Nothing was found."]`},
+		// None of these is a list.
+		{"up_ids", textBlocks("Nothing was found."), "null", "", ""},
+		{"up_ids", textBlocks(`{"error":"maintenance"}`), "null", "", ""},
+		{"up_each", textBlocks("Found one:", `{"id":1}`), "null", "", ""},
+		{"up_each", textBlocks(`{"rows":[1,2]}`), `{"rows":[1,2]}`, "", ""},
+		{"up_each", `{"type":"image","data":"AA=="}`, "null", "", ""},
+	} {
+		upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+want.content+`],"structuredContent":`+want.structured+`}`))
+		if got := c.Call(t.Context(), want.tool, `{}`).Want(t, "total", want.total, "items", want.items); want.items == "" {
+			got.Want(t, "error.code", "unavailable")
 		}
 	}
 }

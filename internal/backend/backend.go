@@ -71,6 +71,8 @@ type Reply struct {
 	Text string
 	// Content is an upstream's content blocks.
 	Content value.List
+	// Items, if set, reads the reply for the kind list, and reports whether it is one.
+	Items func() (value.List, bool)
 	// NotJSON is the answer if the tool reads as JSON a body that is not.
 	NotJSON error
 	// None is set if nothing was found, or nothing changed.

@@ -130,3 +130,14 @@ func TestAChildThatStopsReadingHoldsNoCallPastItsDeadline(t *testing.T) {
 		return tool.AsError(err).Code == tool.Timeout
 	})
 }
+
+func TestAChildIsToldOfAReadThatWasGivenUp(t *testing.T) {
+	client, r := childAs(t, "as-child")
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	call := order(t, `{"hold":true}`)
+	go func() { _, _ = client.Read(ctx, call) }()
+	testbed.Eventually(t, "the child to hold the call", func() bool { return strings.Contains(r.Logs(), "holding") })
+	giveUp()
+	testbed.Eventually(t, "the child to cancel it", func() bool { return strings.Contains(r.Logs(), "cancelled") })
+}

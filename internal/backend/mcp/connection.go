@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -23,11 +24,14 @@ const (
 	methodDiscover    = string(mcp.MethodServerDiscover)
 	methodInitialize  = string(mcp.MethodInitialize)
 	methodInitialized = "notifications/initialized"
+	methodCancelled   = string(mcp.MethodNotificationCancelled)
 	methodList        = string(mcp.MethodToolsList)
 	methodCall        = string(mcp.MethodToolsCall)
 
 	// probeTimeout is for servers that ignore a method they do not know.
 	probeTimeout = 3 * time.Second
+	// mostFirstID leaves room for a billion requests in 32 bits.
+	mostFirstID = 1 << 30
 )
 
 // lenient reads an upstream's lists, in which one faulty entry must not spoil the rest.
@@ -44,7 +48,7 @@ type dialer interface {
 type wire interface {
 	// ask gives a *Refusal if the upstream answers with an error.
 	ask(ctx context.Context, r request) (answer, error)
-	notify(ctx context.Context, caller tool.Caller, method string) error
+	notify(ctx context.Context, caller tool.Caller, n mcp.JSONRPCNotification) error
 	// speak sets the revision of the messages that follow.
 	speak(revision string)
 	// usable is false once a new wire would be needed.
@@ -54,6 +58,7 @@ type wire interface {
 
 type request struct {
 	caller tool.Caller
+	// id is the connection's next, unless it is set.
 	id     int64
 	method string
 	params value.Object
@@ -66,6 +71,12 @@ type request struct {
 func (r request) message() transport.JSONRPCRequest {
 	return transport.JSONRPCRequest{
 		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(r.id), Method: r.method, Params: jsontext.Value(value.JSON(r.params)),
+	}
+}
+
+func notification(method string, params map[string]any) mcp.JSONRPCNotification {
+	return mcp.JSONRPCNotification{
+		JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{Method: method, Params: mcp.NotificationParams{AdditionalFields: params}},
 	}
 }
 
@@ -103,6 +114,8 @@ type connection struct {
 // connect tries the newest revision, and then the handshake of the older ones.
 func connect(ctx context.Context, d dialer, caller tool.Caller) (_ *connection, err error) {
 	c := &connection{}
+	// A server without sessions may look for a cancelled id among all its clients' requests.
+	c.lastID.Store(rand.Int64N(mostFirstID))
 	if c.wire, err = d.open(caller); err != nil {
 		return nil, err
 	}
@@ -155,7 +168,7 @@ func (c *connection) initialize(ctx context.Context, caller tool.Caller) error {
 		return errRevision
 	}
 	c.speak(result.ProtocolVersion)
-	return c.wire.notify(ctx, caller, methodInitialized)
+	return c.wire.notify(ctx, caller, notification(methodInitialized, nil))
 }
 
 func (c *connection) speak(revision string) {
@@ -164,7 +177,9 @@ func (c *connection) speak(revision string) {
 }
 
 func (c *connection) ask(ctx context.Context, r request) (answer, error) {
-	r.id = c.lastID.Add(1)
+	if r.id == 0 {
+		r.id = c.lastID.Add(1)
+	}
 	if meta := c.meta(ctx); meta != nil {
 		r.params = r.params.With("_meta", meta)
 	}

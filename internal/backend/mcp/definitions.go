@@ -78,9 +78,9 @@ func (l toolList) add(entry jsontext.Value, within value.Limits) (name string, f
 	if json.Unmarshal(entry, &named, lenient) != nil || json.Unmarshal(named["name"], &name, lenient) != nil {
 		return "", nil
 	}
-	parsed, err := value.Parse(entry, within)
+	parsed, err := value.ParseReply(entry, within)
 	if err != nil {
-		l[name] = &definition{flaw: "has a definition that repeats a field or passes the catalog's limits"}
+		l[name] = &definition{flaw: "has a definition that is nested past the catalog's limits"}
 		return name, nil
 	}
 	fields, _ = parsed.(value.Object)
@@ -131,10 +131,11 @@ func (c *connection) list(ctx context.Context, caller tool.Caller, within value.
 	return tools, err
 }
 
-// eachTool reads every page. Together they count as one reply.
+// eachTool reads every page, up to a cursor that it has followed before. Together they count as one reply.
 func (c *connection) eachTool(ctx context.Context, caller tool.Caller, within value.Limits, visit func(jsontext.Value, redactor)) error {
 	room := within.ReplyBytes
 	r := request{caller: caller, method: methodList}
+	followed := map[string]bool{}
 	for range mostPages {
 		var page struct {
 			Tools      []jsontext.Value
@@ -150,9 +151,10 @@ func (c *connection) eachTool(ctx context.Context, caller tool.Caller, within va
 		for _, entry := range page.Tools {
 			visit(entry, a.hide)
 		}
-		if page.NextCursor == "" {
+		if page.NextCursor == "" || followed[page.NextCursor] {
 			return nil
 		}
+		followed[page.NextCursor] = true
 		r.params = value.Object{{Name: "cursor", Value: value.String(page.NextCursor)}}
 	}
 	return fmt.Errorf("%s has more than %d pages", methodList, mostPages)

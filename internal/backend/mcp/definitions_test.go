@@ -87,11 +87,21 @@ func TestEveryPageIsReadAndABadDefinitionSpoilsOnlyItself(t *testing.T) {
 
 func TestAnEndlessListIsCutOff(t *testing.T) {
 	for cause, page := range map[string]string{
-		"pages":           `{"nextCursor":"again"}`,
-		"backend's reply": `{"nextCursor":"again","tools":[{"name":"` + strings.Repeat("x", 5000) + `"}]}`,
+		"pages":           `{"nextCursor":"%s"}`,
+		"backend's reply": `{"nextCursor":"%s","tools":[{"name":"` + strings.Repeat("x", 5000) + `"}]}`,
 	} {
 		server, client := serve(t, upstreamtest.Modern)
-		server.On("tools/list", upstreamtest.Answer(page))
+		server.On("tools/list", func(w http.ResponseWriter, r message) { fmt.Fprint(w, r.Result(fmt.Sprintf(page, r.ID))) })
 		client.refused(t, look, tool.Unavailable, cause)
 	}
+}
+
+func TestAListEndsAtACursorThatRepeats(t *testing.T) {
+	server, client := serve(t, upstreamtest.Modern)
+	server.On("tools/list", func(w http.ResponseWriter, r message) {
+		next := map[string]string{"": "a", "a": "b", "b": "a"}[r.Params.Cursor]
+		fmt.Fprint(w, r.Result(fmt.Sprintf(`{"nextCursor":%q,"tools":[{"name":"look%s","annotations":{"readOnlyHint":true}}]}`, next, r.Params.Cursor)))
+	})
+	client.read(t, "lookb", `{}`)
+	want(t, "pages", len(server.Received("tools/list")), 3)
 }

@@ -4,14 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/backend/mcp/mcpspec"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/value"
 )
+
+// plainVariables are what programs need to start. They hold no secret, and replies hold their values, as in a file's path.
+var plainVariables = []string{"PATH", "HOME", "TMPDIR", "USER", "LANG", "LC_ALL", "TZ", "NODE_ENV"}
 
 // NewDriver implements backend.NewDriver. The driver is a *Client.
 func NewDriver(c *catalog.Credential, o backend.Options) (backend.Driver, error) {
@@ -20,7 +25,7 @@ func NewDriver(c *catalog.Credential, o backend.Options) (backend.Driver, error)
 	case *mcpspec.Child:
 		options.Child = &Child{Command: login.Command, Dir: login.Dir}
 		for _, variable := range login.Env {
-			options.Child.Env = append(options.Child.Env, Variable{Name: variable.Name, Value: variable.Value.Resolve, Secret: true})
+			options.Child.Env = append(options.Child.Env, Variable{Name: variable.Name, Value: variable.Value.Resolve, Secret: !slices.Contains(plainVariables, variable.Name)})
 		}
 	case *httpspec.Login:
 		presenting, err := credential.New(login.Auth)
@@ -66,6 +71,7 @@ func (s session) Do(ctx context.Context, request backend.Request) (*backend.Repl
 func CallOf(ctx context.Context, request backend.Request) (Call, error) {
 	step := request.Step.Request.(*mcpspec.Request)
 	call := Call{Caller: request.Caller, Tool: step.Tool, Pin: step.Pin, Safe: request.Step.Safe}
+	call.Fixed = !slices.ContainsFunc(step.Uses(), func(path expr.Path) bool { return path[0] != "caller" })
 	if step.Args == nil {
 		return call, nil
 	}
@@ -91,6 +97,7 @@ func ReplyOf(result *Result) *backend.Reply {
 		Value:   result.Body,
 		Text:    result.Text,
 		Content: result.Content,
+		Items:   result.Items,
 		NotJSON: result.NotJSON,
 	}
 	if result.Body == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -21,7 +22,7 @@ var (
 	errBroken     = errors.New("the connection failed")
 	errMalformed  = errors.New("the reply is not what the protocol asks for")
 	errTooLarge   = errors.New("the reply passes the limit on a backend's reply")
-	errOverLimit  = errors.New("the reply passes the limits on nesting or numbers")
+	errOverLimit  = errors.New("the reply passes the limit on nesting")
 	errWantsInput = errors.New("the upstream asks for input, which Postern never gives")
 	errRevision   = errors.New("the upstream speaks no protocol revision that Postern knows")
 )
@@ -35,13 +36,21 @@ type Refusal struct {
 	Message string
 
 	inSession bool
-	header    http.Header
+	// sessionLost is set once a later request has shown that the session was at fault.
+	sessionLost bool
+	header      http.Header
+	// location is where a redirect points, as the log may show it. moved is set if it may be followed.
+	location string
+	moved    *url.URL
 }
 
 func (r *Refusal) Error() string {
 	text := "the upstream answered"
 	if r.Status != 0 {
 		text += fmt.Sprintf(" HTTP %d", r.Status)
+	}
+	if r.location != "" {
+		text += fmt.Sprintf(", a redirect to %s that is not followed; if that is the server, give it as `url`", r.location)
 	}
 	if r.Code != 0 {
 		text += fmt.Sprintf(" error %d: %s", r.Code, value.Shorten(r.Message, loggedBytes))
@@ -53,7 +62,7 @@ func (r *Refusal) Error() string {
 // arguments. That does not show that the tool did not run: the TypeScript SDK
 // answers -32602 to a tool's malformed result too.
 func (r *Refusal) OfTheCall() bool {
-	return (r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS) && (r.Status == 0 || status.Of(r.Status).NoEffect)
+	return !r.sessionLost && (r.Code == mcp.METHOD_NOT_FOUND || r.Code == mcp.INVALID_PARAMS) && (r.Status == 0 || status.Of(r.Status).NoEffect)
 }
 
 // transportCodes are the JSON-RPC errors with which a transport turns a message
@@ -84,11 +93,24 @@ func SessionEnded(err error) bool {
 	return ok && refusal.sessionEnded()
 }
 
+// goneStatuses are how servers, and the proxies before them, answer a session from before a restart.
+var goneStatuses = []int{http.StatusNotFound, http.StatusGone, http.StatusServiceUnavailable}
+
 // forgotten reports whether a new handshake may help. Many servers answer an
 // unknown session with 400, as does one that has changed its revision.
 func forgotten(err error) bool {
+	r, ok := errors.AsType[*Refusal](err)
+	return ok && (r.sessionLost || r.moved != nil ||
+		(r.inSession && slices.Contains(goneStatuses, r.Status)) || (r.Status == http.StatusBadRequest && !r.OfTheCall()))
+}
+
+// mayBeOfSession is true of nearly any refusal, since servers have no one way to say that a session is unknown.
+func (r *Refusal) mayBeOfSession() bool { return r.inSession && r.Status != http.StatusTooManyRequests }
+
+// deadSession is forgotten for the error of tools/list, which no tool has a part in.
+func deadSession(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && ((refusal.inSession && refusal.Status == http.StatusNotFound) || (refusal.Status == http.StatusBadRequest && !refusal.OfTheCall()))
+	return ok && (forgotten(err) || refusal.mayBeOfSession())
 }
 
 // notReadyError is a failure before the call itself. It does not unwrap, since
@@ -105,22 +127,24 @@ func (e *definitionError) Error() string {
 }
 
 // explain words an error for a model, and keeps it as the cause.
-func explain(ctx context.Context, err error) error {
+func explain(ctx context.Context, call Call, err error) error {
 	if err == nil {
 		return nil
 	}
 	if early, ok := errors.AsType[*notReadyError](err); ok {
 		return adviceOnAccess(early.cause).Because(err)
 	}
-	return advice(ctx, err).Because(err)
+	return advice(ctx, call, err).Because(err)
 }
 
-func advice(ctx context.Context, err error) *tool.Error {
+func advice(ctx context.Context, call Call, err error) *tool.Error {
 	_, changed := errors.AsType[*definitionError](err)
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case changed:
 		return lasting("This tool no longer matches the service behind it, and is off until the catalog is updated.")
+	case refused && refusal.OfTheCall() && (call.Fixed || refusal.Code == mcp.METHOD_NOT_FOUND):
+		return lasting("The service behind this tool did not accept the call, and no other arguments would help.")
 	case refused && refusal.OfTheCall():
 		return tool.Errorf(tool.InvalidArguments, "The service behind this tool did not accept the call. Check the arguments against the tool's description; if they fit, tell the user.")
 	case errors.Is(err, errTooLarge), errors.Is(err, errOverLimit):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/backend/http/status"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
@@ -31,7 +33,7 @@ const refusalBytes = 64 << 10
 // Any others resume its stream or answer a ping, so how they are refused proves
 // nothing about whether it ran.
 type exchange struct {
-	dialer  *remoteDialer
+	wire    *remote
 	caller  tool.Caller
 	once    *Once
 	started atomic.Bool
@@ -44,32 +46,33 @@ type exchange struct {
 
 	mu        sync.Mutex
 	presented []credential.Presented
-	secrets   []string
 }
 
-func (d *remoteDialer) exchange(caller tool.Caller, once *Once) *exchange {
-	e := &exchange{dialer: d, caller: caller, once: once}
-	e.room.Store(int64(d.replyBytes))
+func (w *remote) exchange(caller tool.Caller, once *Once) *exchange {
+	e := &exchange{wire: w, caller: caller, once: once}
+	e.room.Store(int64(w.dialer.replyBytes))
 	return e
 }
 
-// roundTrip turns every status but a 2xx into an error, so no redirect is followed.
+// roundTrip turns every status but a 2xx into an error, so net/http follows no redirect.
 func (e *exchange) roundTrip(r *http.Request) (*http.Response, error) {
 	first := !e.started.Swap(true)
 	r = r.Clone(r.Context())
+	r.URL = e.wire.address.Load()
 	presented, err := e.present(r)
 	if err != nil {
 		return nil, err
 	}
 	telemetry.Inject(r.Context(), r.Header)
-	var via http.RoundTripper = e.dialer.pooled
+	var via http.RoundTripper = e.wire.dialer.pooled
 	if first && e.once != nil {
-		via = e.once.Transport(e.dialer.pooled, e.once.OnDispatch)
+		via = e.once.Transport(e.wire.dialer.pooled, e.once.OnDispatch)
 	}
 	response, err := via.RoundTrip(r)
 	if err != nil {
 		return nil, err
 	}
+	e.wire.cookies.SetCookies(r.URL, response.Cookies())
 	if status.Succeeded(response.StatusCode) {
 		response.Body = &boundedBody{ReadCloser: response.Body, ctx: r.Context(), exchange: e}
 		return response, nil
@@ -85,42 +88,67 @@ func (e *exchange) roundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (e *exchange) present(r *http.Request) (presented credential.Presented, _ error) {
-	values, secrets, err := resolve(e.dialer.Headers)
+	values, _, err := resolve(e.wire.dialer.Headers)
 	if err != nil {
 		return presented, err
 	}
-	for i, header := range e.dialer.Headers {
+	secrets := http.Header{}
+	for i, header := range e.wire.dialer.Headers {
 		// The protocol's own headers win.
 		if r.Header.Get(header.Name) == "" {
 			r.Header.Set(header.Name, values[i])
 		}
+		if header.Secret {
+			secrets.Add(header.Name, values[i])
+		}
 	}
-	if presented, err = e.dialer.Credential.Present(r.Context(), e.caller, r.Header); err != nil {
+	cookies := e.wire.cookies.Cookies(r.URL)
+	for _, cookie := range cookies {
+		// Not under Cookie, which would hide the value alone too. A balancer's is often a server's name.
+		secrets.Add("Set-Cookie", cookie.String())
+	}
+	if presented, err = e.wire.dialer.Credential.PresentBeside(r.Context(), e.caller, r.Header, secrets); err != nil {
 		return presented, err
+	}
+	for _, cookie := range cookies {
+		// One that the catalog sets wins, so that a reply cannot change who is signed in.
+		if len(r.CookiesNamed(cookie.Name)) == 0 {
+			r.AddCookie(cookie)
+		}
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.presented, e.secrets = append(e.presented, presented), append(e.secrets, secrets...)
+	e.presented = append(e.presented, presented)
 	return presented, nil
 }
 
 func (e *exchange) redactor() redactor {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	presented, hide := slices.Clone(e.presented), hiding(e.secrets)
+	presented := slices.Clone(e.presented)
 	return func(text string) string {
 		for _, p := range presented {
-			text = string(p.Redact([]byte(text)))
+			text = p.RedactString(text)
 		}
-		return hide(text)
+		return text
 	}
 }
+
+// movedStatuses say that the endpoint is elsewhere. A 302 or a 303 more often leads to a page for signing in.
+var movedStatuses = []int{http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect}
 
 func (e *exchange) refusal(r *http.Request, response *http.Response) *Refusal {
 	refusal := &Refusal{
 		Status:    response.StatusCode,
 		inSession: r.Header.Get(mcp.HeaderSessionID) != "",
 		header:    response.Header,
+	}
+	if to, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
+		shown := url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path}
+		refusal.location = value.Shorten(e.redactor()(shown.String()), loggedBytes)
+		if slices.Contains(movedStatuses, response.StatusCode) && to.User == nil && safehttp.SameOrigin(to, r.URL) {
+			refusal.moved = to
+		}
 	}
 	var body transport.JSONRPCResponse
 	if json.UnmarshalDecode(jsontext.NewDecoder(io.LimitReader(response.Body, refusalBytes), lenient), &body, lenient) == nil && body.Error != nil {

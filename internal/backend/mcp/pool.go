@@ -17,6 +17,7 @@ const (
 	// connectTimeout is long because a child may install itself first. No call
 	// waits past its own deadline.
 	connectTimeout = time.Minute
+	taskTimeout    = 5 * time.Second
 
 	shortestBackoff = 100 * time.Millisecond
 	longestBackoff  = 5 * time.Second
@@ -178,6 +179,22 @@ func (p *pool) release(s *slot) {
 	if s.users--; s.retired && s.users == 0 {
 		close(s.unused)
 	}
+}
+
+// later runs a short task that nobody waits for, and keeps the connection open for it.
+func (p *pool) later(s *slot, task func(context.Context)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.life.Err() != nil {
+		return
+	}
+	s.users++
+	p.running.Go(func() {
+		defer p.release(s)
+		ctx, cancel := context.WithTimeout(p.life, taskTimeout)
+		defer cancel()
+		task(ctx)
+	})
 }
 
 func (p *pool) close() {

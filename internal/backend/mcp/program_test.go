@@ -51,6 +51,8 @@ func playChild(role string) {
 			break
 		}
 		switch {
+		case r.Method == methodCancelled && len(held) > 0 && string(held[0].ID) == string(r.Params.RequestID):
+			fmt.Fprintln(os.Stderr, "cancelled")
 		case r.ID == nil:
 		case r.Method == "initialize":
 			fmt.Println(r.Result(`{"protocolVersion":"2025-11-25"}`))

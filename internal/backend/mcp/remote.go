@@ -2,11 +2,14 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -48,6 +51,8 @@ func (d *remoteDialer) open(caller tool.Caller) (wire, error) {
 		return nil, err
 	}
 	w := &remote{dialer: d, opener: caller}
+	w.address.Store(address)
+	w.cookies, _ = cookiejar.New(nil) // It has no error to give.
 	w.stream, err = transport.NewStreamableHTTP(address.String(),
 		transport.WithHTTPBasicClient(&http.Client{Transport: w}),
 		transport.WithHTTPMaxMessageBytes(int64(d.replyBytes)),
@@ -67,8 +72,12 @@ func (d *remoteDialer) open(caller tool.Caller) (wire, error) {
 type remote struct {
 	dialer *remoteDialer
 	// opener is the caller in whose name the session is ended.
-	opener   tool.Caller
-	stream   *transport.StreamableHTTP
+	opener tool.Caller
+	stream *transport.StreamableHTTP
+	// cookies are the session's own, by which a balancer finds the server that has it.
+	cookies *cookiejar.Jar
+	// address is where the redirects of the handshake have led.
+	address  atomic.Pointer[url.URL]
 	revision string
 }
 
@@ -78,13 +87,27 @@ type exchangeKey struct{}
 func (w *remote) RoundTrip(r *http.Request) (*http.Response, error) {
 	e, ok := r.Context().Value(exchangeKey{}).(*exchange)
 	if !ok {
-		e = w.dialer.exchange(w.opener, nil)
+		e = w.exchange(w.opener, nil)
 	}
 	return e.roundTrip(r)
 }
 
+const mostRedirects = 5
+
+// ask follows a redirect only with a message of the handshake, which is safe to send again.
 func (w *remote) ask(ctx context.Context, r request) (answer, error) {
-	e := w.dialer.exchange(r.caller, r.once)
+	for redirects := 0; ; redirects++ {
+		a, err := w.post(ctx, r)
+		refusal, refused := errors.AsType[*Refusal](err)
+		if !refused || refusal.moved == nil || redirects == mostRedirects || (r.method != methodDiscover && r.method != methodInitialize) {
+			return a, err
+		}
+		w.address.Store(refusal.moved)
+	}
+}
+
+func (w *remote) post(ctx context.Context, r request) (answer, error) {
+	e := w.exchange(r.caller, r.once)
 	e.isCall = r.method == methodCall
 	message := r.message()
 	message.Header = w.headers(r, message)
@@ -95,7 +118,11 @@ func (w *remote) ask(ctx context.Context, r request) (answer, error) {
 	if response == nil || response.ID.String() != message.ID.String() {
 		return answer{}, fmt.Errorf("%w: it answers another request", errMalformed)
 	}
-	return answerOf(response, e.redactor())
+	a, err := answerOf(response, e.redactor())
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		refusal.inSession = w.stream.GetSessionId() != ""
+	}
+	return a, err
 }
 
 // headers repeats the parts of a message that the newest revision wants outside it.
@@ -117,10 +144,13 @@ func (w *remote) headers(r request, message transport.JSONRPCRequest) http.Heade
 	return header
 }
 
-func (w *remote) notify(ctx context.Context, caller tool.Caller, method string) error {
-	e := w.dialer.exchange(caller, nil)
-	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{Method: method}}
-	if err := w.stream.SendNotification(context.WithValue(ctx, exchangeKey{}, e), notification); err != nil {
+// notify sends nothing under the newest revision, where a call is cancelled by closing its stream.
+func (w *remote) notify(ctx context.Context, caller tool.Caller, n mcp.JSONRPCNotification) error {
+	if mcp.IsModernProtocol(w.revision) {
+		return nil
+	}
+	e := w.exchange(caller, nil)
+	if err := w.stream.SendNotification(context.WithValue(ctx, exchangeKey{}, e), n); err != nil {
 		return e.failure(ctx, err)
 	}
 	return nil

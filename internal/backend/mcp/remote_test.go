@@ -118,7 +118,6 @@ func TestBadRepliesGiveBoundedErrors(t *testing.T) {
 			}
 		}, tool.TooLarge},
 		"deep":           {upstreamtest.Answer(`{"structuredContent":` + strings.Repeat("[", 99) + strings.Repeat("]", 99) + `}`), tool.TooLarge},
-		"huge exponent":  {upstreamtest.Answer(`{"structuredContent":{"PRIVATE":1e-9999999}}`), tool.TooLarge},
 		"not JSON":       {func(w http.ResponseWriter, _ message) { fmt.Fprint(w, "PRIVATE") }, tool.Unavailable},
 		"a page":         {func(w http.ResponseWriter, _ message) { w.Header().Set("Content-Type", "text/html") }, tool.Unavailable},
 		"another id":     {func(w http.ResponseWriter, _ message) { fmt.Fprint(w, `{"id":99,"result":{}}`) }, tool.Unavailable},
@@ -128,6 +127,7 @@ func TestBadRepliesGiveBoundedErrors(t *testing.T) {
 		"dropped":        {upstreamtest.Drop, tool.Unavailable},
 		"its own fault":  {upstreamtest.Refuse(http.StatusOK, -32603, "PRIVATE"), tool.Unavailable},
 		"bad arguments":  {upstreamtest.Refuse(http.StatusBadRequest, -32602, "PRIVATE"), tool.InvalidArguments},
+		"no such method": {upstreamtest.Refuse(http.StatusOK, -32601, "PRIVATE"), tool.Unavailable},
 		"forbidden":      {upstreamtest.Refuse(http.StatusForbidden, 1, "PRIVATE"), tool.Forbidden},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +158,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 		w.Header().Set("Location", elsewhere.URL)
 		w.WriteHeader(http.StatusTemporaryRedirect)
 	})
-	remoteAt(t, server.URL, credential.Options{Bearer: fixed("the-token")}).refused(t, look, tool.Unavailable, "HTTP 307")
+	remoteAt(t, server.URL, credential.Options{Bearer: fixed("the-token")}).refused(t, look, tool.Unavailable, "HTTP 307", elsewhere.URL)
 	want(t, "calls elsewhere", len(elsewhere.Received("tools/call")), 0)
 }
 

@@ -19,9 +19,11 @@ type Result struct {
 	Text string
 	// Body is the structured content, else Text parsed as JSON.
 	Body value.Value
-	// NotJSON says why there is no Body although there is Text.
+	// NotJSON says why there is no Body although there is content.
 	NotJSON error
 	IsError bool
+	// Items reads the result as a list, and reports whether it is one.
+	Items func() (value.List, bool)
 }
 
 // IsEmpty reports whether the body is null or an empty list, or nothing came at all.
@@ -61,17 +63,40 @@ func parseResult(a answer, within value.Limits) (*Result, error) {
 		r.Content = append(r.Content, a.hide.within(block))
 	}
 	text := strings.Join(texts, "\n")
-	if r.Body == nil && strings.TrimSpace(text) != "" {
-		if r.Body, err = value.Parse([]byte(text), within); err != nil {
+	hasText := strings.TrimSpace(text) != ""
+	// Some servers send an empty object for a tool that has no structured content.
+	if object, isObject := r.Body.(value.Object); isObject && len(object) == 0 && hasText {
+		r.Body = nil
+	}
+	isStructured := r.Body != nil
+	switch {
+	case isStructured:
+	case hasText:
+		if r.Body, err = value.ParseReply([]byte(text), within); err != nil {
 			r.NotJSON = notJSON(unreadable(err))
 		}
+	case len(texts) < len(blocks):
+		r.NotJSON = notJSON(nil)
 	}
 	r.Text, r.Body = a.hide(text), a.hide.within(r.Body)
+	r.Items = func() (value.List, bool) {
+		switch list, isList := r.Body.(value.List); {
+		case isList, r.Body == nil && r.NotJSON == nil:
+			return list, true
+		case isStructured:
+			return wrappedList(r.Body)
+		case !hasText:
+			return nil, false
+		}
+		items, ok := itemsOf(texts, within)
+		items, _ = a.hide.within(items).(value.List)
+		return items, ok
+	}
 	return r, nil
 }
 
 func resultFields(result []byte, within value.Limits) (value.Object, error) {
-	parsed, err := value.Parse(result, within)
+	parsed, err := value.ParseReply(result, within)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -93,7 +118,7 @@ func notJSON(cause error) error {
 	if errors.Is(cause, errOverLimit) {
 		return tooLarge().Because(cause)
 	}
-	return lasting("The service behind this tool answered with text, where data was expected.")
+	return lasting("The service behind this tool answered with text or a file, where data was expected.")
 }
 
 // unreadable drops the error's path, which is the upstream's own text.

@@ -74,8 +74,8 @@ func (s *stdio) ask(ctx context.Context, r request) (answer, error) {
 	return answerOf(response, s.hide)
 }
 
-func (s *stdio) notify(ctx context.Context, _ tool.Caller, method string) error {
-	return s.send(ctx, map[string]string{"jsonrpc": mcp.JSONRPC_VERSION, "method": method}, nil)
+func (s *stdio) notify(ctx context.Context, _ tool.Caller, n mcp.JSONRPCNotification) error {
+	return s.send(ctx, n, nil)
 }
 
 func (s *stdio) speak(string) {}

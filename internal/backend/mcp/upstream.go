@@ -41,6 +41,8 @@ type Call struct {
 	Pin string
 	// Safe vouches that the tool only reads, whatever it declares.
 	Safe bool
+	// Fixed is set if nothing in Args is the model's, so that it cannot mend them.
+	Fixed bool
 }
 
 // Once is how a call that may change something leaves.
@@ -83,14 +85,14 @@ func (c *Client) Read(ctx context.Context, call Call) (*Result, error) {
 	if forgotten(err) {
 		result, err = c.call(ctx, call, nil)
 	}
-	return result, explain(ctx, err)
+	return result, explain(ctx, call, err)
 }
 
 // Send calls any tool, and sends the call at most once. NotRun and SessionEnded
 // tell what an error proves.
 func (c *Client) Send(ctx context.Context, call Call, once Once) (*Result, error) {
 	result, err := c.call(ctx, call, &once)
-	return result, explain(ctx, err)
+	return result, explain(ctx, call, err)
 }
 
 func (c *Client) call(ctx context.Context, call Call, once *Once) (*Result, error) {
@@ -104,19 +106,37 @@ func (c *Client) call(ctx context.Context, call Call, once *Once) (*Result, erro
 		return nil, err
 	}
 	params := value.Object{{Name: "name", Value: value.String(call.Tool)}, {Name: "arguments", Value: call.Args}}
-	answer, err := held.connection.ask(ctx, request{
-		caller: call.Caller, method: methodCall, params: params, definition: definition, once: once,
-	})
+	r := request{caller: call.Caller, id: held.connection.lastID.Add(1), method: methodCall, params: params, definition: definition, once: once}
+	answer, err := held.connection.ask(ctx, r)
 	if err != nil {
-		if forgotten(err) || (ctx.Err() == nil && errors.Is(err, errBroken)) {
-			c.pool.retire(held)
-		}
+		c.tidyAfter(ctx, held, r, err)
 		return nil, err
 	}
 	if err := admission.Hold(ctx, admission.Parsed(answer.result)); err != nil {
 		return nil, err
 	}
 	return parseResult(answer, c.limits)
+}
+
+// tidyAfter retires the connection if a call's failure shows it to be gone, and
+// cancels a read that nobody waits for. A write is left to finish.
+func (c *Client) tidyAfter(ctx context.Context, held *slot, r request, err error) {
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case forgotten(err), ctx.Err() == nil && errors.Is(err, errBroken):
+		c.pool.retire(held)
+	case refused && refusal.mayBeOfSession():
+		// A tool's own error looks the same, and must not end a session that others
+		// use. Only a dead session has its list refused too, which retires it.
+		held.connection.listing.Store(nil)
+		_, err := c.tools(ctx, held, r.caller)
+		refusal.sessionLost = deadSession(err)
+	case !refused && ctx.Err() != nil && r.once == nil:
+		c.pool.later(held, func(ctx context.Context) {
+			// The upstream may ignore it, so its failure changes nothing.
+			_ = held.connection.wire.notify(ctx, r.caller, notification(methodCancelled, map[string]any{"requestId": r.id}))
+		})
+	}
 }
 
 // prepare returns a connection to release, and the tools that it offers. An old
@@ -132,7 +152,7 @@ func (c *Client) prepare(ctx context.Context, caller tool.Caller) (*slot, toolLi
 			return held, tools, nil
 		}
 		c.pool.release(held)
-		if gone := forgotten(err) || errors.Is(err, errBroken); replaced || !gone {
+		if gone := deadSession(err) || errors.Is(err, errBroken); replaced || !gone {
 			return nil, nil, &notReadyError{err}
 		}
 	}

@@ -19,7 +19,7 @@ func Preview(ctx context.Context, run *engine.Run, room int) (value.Object, erro
 		return nil, err
 	}
 	found, isList := source.(value.List)
-	if !isList && s.returns.Kind == catalog.List {
+	if (!isList || s.isLoneBlock(source)) && s.returns.Kind == catalog.List {
 		// Counted as none or as one, it would pass a rule on `total`.
 		return nil, unexpectedReply(errors.New("preview: the reply is not a list; say where the list is with `at`"))
 	}

@@ -16,7 +16,9 @@ const RawField = "content"
 func (s shaper) raw(ctx context.Context) value.Object {
 	var blocks value.List
 	if s.Last != nil {
-		blocks = s.Last.Content
+		if blocks = s.Last.Content; s.lastText() != s.Last.Text {
+			blocks = append(value.List{textBlock(s.lastText())}, blocks...)
+		}
 	}
 	whole := value.Object{{Name: RawField, Value: append(value.List{}, blocks...)}}
 	if value.Size(whole) <= s.room {

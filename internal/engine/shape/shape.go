@@ -26,6 +26,16 @@ func Result(ctx context.Context, run *engine.Run, page Page, room int) (value.Ob
 	if err != nil {
 		return nil, err
 	}
+	rest := s.restOfContent(source)
+	s.room -= rest.size()
+	result, err := s.ofKind(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return rest.addTo(result, s.returns.Kind), nil
+}
+
+func (s shaper) ofKind(ctx context.Context, source value.Value) (value.Object, error) {
 	switch s.returns.Kind {
 	case catalog.List:
 		return s.list(ctx, source)
@@ -52,7 +62,9 @@ func (s shaper) source(ctx context.Context) (value.Value, error) {
 	case s.Last == nil:
 		return nil, nil
 	case s.returns.Kind == catalog.Text || s.returns.Kind == catalog.Document:
-		return value.String(s.Last.Text), nil
+		return value.String(s.lastText()), nil
+	case s.returns.Kind == catalog.List && s.Last.Items != nil:
+		return s.items()
 	case s.Last.Value == nil:
 		return nil, s.Last.NotJSON
 	default:

@@ -26,6 +26,9 @@ func Whole(ctx context.Context, run *engine.Run, room int) (string, error) {
 	if s.returns.Kind == catalog.Document {
 		text = textfile.Decode([]byte(text))
 	}
+	if unshown := countBlocks(s.otherBlocks()); unshown != "" {
+		text += "\n\n[" + unshown + "]"
+	}
 	if len(text) <= room {
 		return text, nil
 	}

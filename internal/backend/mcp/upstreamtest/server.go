@@ -34,6 +34,7 @@ type Request struct {
 	Params  struct {
 		Name, Cursor string
 		Arguments    jsontext.Value
+		RequestID    jsontext.Value
 	}
 }
 
@@ -90,11 +91,15 @@ type Server struct {
 // Start starts a server on loopback, for as long as the test runs.
 func Start(t testing.TB, era Era) *Server {
 	s := &Server{era: era, handlers: map[string]Handler{"tools/list": Answer(Tools), "tools/call": Echo}}
+	s.handlers[UnknownSession] = Refuse(http.StatusNotFound, -32001, "unknown session")
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s
 }
+
+// UnknownSession stands for any method that is sent in a session which the server does not know.
+const UnknownSession = "(unknown session)"
 
 // On sets the handler of a method. A GET and a DELETE count as methods of those names.
 func (s *Server) On(method string, h Handler) {
@@ -138,7 +143,7 @@ func (s *Server) route(header http.Header, r Request) Handler {
 	case s.era == Sessions && r.Method != "initialize" && session == "":
 		return Refuse(http.StatusBadRequest, -32000, "no session")
 	case s.era == Sessions && r.Method != "initialize" && !slices.Contains(s.sessions, session):
-		return Refuse(http.StatusNotFound, -32001, "unknown session")
+		return s.handlers[UnknownSession]
 	case set:
 		return handler
 	case s.era == Modern && r.Method == "server/discover":
