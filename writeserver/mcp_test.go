@@ -152,3 +152,32 @@ func wantUpstreamCalls(t *testing.T, upstream *upstreamtest.Server, want int) {
 		t.Fatalf("the upstream got %d calls, want %d", got, want)
 	}
 }
+
+func TestAPreviewCountsAnUpstreamsBlocksButNoLoneOne(t *testing.T) {
+	upstream := upstreamtest.Start(t, upstreamtest.Modern)
+	s := newSite(t, fmt.Sprintf(`
+services:
+  up:
+    description: An upstream.
+    type: mcp
+    url: %s
+    credentials:
+      agent: {bearer: the-agents-token}
+    write:
+      change:
+        does: Change it.
+        use_when: Asked to.
+        credential: agent
+        timeout: 60s
+        preview: {mcp: {tool: look}, kind: list}
+        confirm: true
+        mcp: {tool: change}
+`, upstream.URL))
+	client := s.client(t, s.start(t), login.Grant{Subject: "clerk"})
+	const block = `{"type":"text","text":"{\"id\":1}"}`
+	upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+block+`,`+block+`]}`))
+	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.details.preview.total", "2")
+	upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+block+`]}`))
+	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "unavailable")
+	wantUpstreamCalls(t, upstream, 2)
+}

@@ -101,7 +101,7 @@ func TestSensitiveValues(t *testing.T) {
 	for given, want := range map[value.Value]string{
 		value.Int(42):                            "<2>",
 		value.String(`was "a b/…", not a b/`):    `was "<5>…", not a b/`,
-		value.Int(512340):                        "512340",
+		value.String("512340"):                   "512340",
 		value.String("12345 pin1234 pin%201234"): "12345 pin<4> pin%20<4>",
 		value.String("room 42"):                  "room 42",
 		value.String("pin 1234, and a b/c"):      "pin <4>, and <5>",

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -9,8 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -140,4 +144,25 @@ func TestAChildIsToldOfAReadThatWasGivenUp(t *testing.T) {
 	testbed.Eventually(t, "the child to hold the call", func() bool { return strings.Contains(r.Logs(), "holding") })
 	giveUp()
 	testbed.Eventually(t, "the child to cancel it", func() bool { return strings.Contains(r.Logs(), "cancelled") })
+}
+
+func TestAChildsHomeIsNoSecret(t *testing.T) {
+	r := rig.New(t, fmt.Sprintf(`
+services:
+  up:
+    description: A child.
+    type: mcp
+    command: [%q, as-child]
+    credentials:
+      viewer: {env: {HOME: /home/ana, TOKEN: the-token}}
+    read:
+      do: {does: Do it., use_when: Asked to., credential: viewer, mcp: {tool: do}}
+`, playing("")[0]))
+	loaded, err := catalog.Load(catalog.Source{File: r.Catalog})
+	must(t, err)
+	driver, err := NewDriver(loaded.ReadTools()[0].Steps[0].Credential, backend.Options{Limits: value.DefaultLimits(), Logger: r.Logger})
+	must(t, err)
+	defer driver.Close()
+	client := subject{Client: driver.(*Client)}
+	want(t, "environment", field(client.read(t, "do", `{}`), "env"), "HOME=/home/ana TOKEN=[redacted]")
 }
