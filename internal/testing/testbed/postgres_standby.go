@@ -26,6 +26,9 @@ func PostgresWithStandby(t testing.TB) *PostgresPair {
 // Primary returns the server that takes writes at the moment.
 func (p *PostgresPair) Primary(testing.TB) *PostgresServer { return p.primary }
 
+// Standby returns the other.
+func (p *PostgresPair) Standby(testing.TB) *PostgresServer { return p.standby }
+
 // DSN returns a URL that names both servers, and picks the one that takes writes.
 func (p *PostgresPair) DSN(user, database string) string {
 	both := p.standby.addr + "," + p.primary.addr

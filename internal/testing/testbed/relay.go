@@ -1,0 +1,70 @@
+package testbed
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// Relay is one address before a server, as a load balancer or a DNS name is.
+type Relay struct {
+	listener net.Listener
+	target   atomic.Pointer[string]
+	// greet may change the first bytes that the server sends on a connection.
+	greet func([]byte)
+}
+
+// NewRelay relays to a host and port. Greet may be nil.
+func NewRelay(t testing.TB, target string, greet func([]byte)) *Relay {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	r := &Relay{listener: listener, greet: greet}
+	r.PointAt(target)
+	ctx, cancel := context.WithCancel(context.Background())
+	var relays sync.WaitGroup
+	t.Cleanup(func() {
+		cancel()
+		listener.Close()
+		relays.Wait()
+	})
+	relays.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			relays.Go(func() { r.relay(ctx, client) })
+		}
+	})
+	return r
+}
+
+// Addr is where clients connect.
+func (r *Relay) Addr() string { return r.listener.Addr().String() }
+
+// PointAt sends new connections elsewhere, and leaves the open ones as they are.
+func (r *Relay) PointAt(target string) { r.target.Store(&target) }
+
+func (r *Relay) relay(ctx context.Context, client net.Conn) {
+	defer client.Close()
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", *r.target.Load())
+	if err != nil {
+		return
+	}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	go func() {
+		defer server.Close()
+		_, _ = io.Copy(server, client)
+	}()
+	first := make([]byte, 4096)
+	n, _ := server.Read(first)
+	if r.greet != nil && n > 0 {
+		r.greet(first[:n])
+	}
+	_, _ = client.Write(first[:n])
+	_, _ = io.Copy(client, server)
+}
