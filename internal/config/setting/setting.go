@@ -4,6 +4,8 @@
 package setting
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -81,6 +83,11 @@ func (s Setting) SameSource(other Setting) bool {
 	return s.text() != "" && s.source == other.source && s.text() == other.text()
 }
 
+// Source is equal for settings that are declared alike, on whichever line. It holds no secret.
+func (s Setting) Source() [sha256.Size]byte {
+	return sha256.Sum256(fmt.Appendf(nil, "%d %q %q", s.source, s.text(), s.origin.Dir))
+}
+
 // Resolve returns the current value, which is empty only for an unset Setting.
 // A file is read on each call, so it may be rotated.
 func (s Setting) Resolve() (string, error) {
@@ -99,8 +106,7 @@ func (s Setting) Resolve() (string, error) {
 }
 
 // ResolvePath resolves a setting that names a file, to an absolute path. A
-// relative one starts from the file that holds it, or from the working folder
-// if it comes from the environment.
+// relative one starts from the file that holds it.
 func (s Setting) ResolvePath() (string, error) {
 	path, err := s.Resolve()
 	if path == "" {
@@ -109,6 +115,10 @@ func (s Setting) ResolvePath() (string, error) {
 	return s.Locate(path)
 }
 
+// ErrRelative refuses a relative path in a variable. It would name another file
+// once the process starts in another folder.
+var ErrRelative = errors.New("a relative path, which would change with the working folder")
+
 // Locate makes absolute a path that is part of the setting's value.
 func (s Setting) Locate(path string) (string, error) {
 	switch s.source {
@@ -116,9 +126,22 @@ func (s Setting) Locate(path string) (string, error) {
 		path = join(s.origin.Dir, path)
 	case file:
 		path = join(filepath.Dir(s.text()), path)
-	case environment, unset:
+	case environment:
+		if !filepath.IsAbs(path) {
+			return "", s.relative(path)
+		}
+	case unset:
 	}
 	return filepath.Abs(path)
+}
+
+func (s Setting) relative(path string) error {
+	absolute, err := filepath.Abs(path)
+	// It may be the DSN of another kind of database, with a password.
+	if err != nil || strings.ContainsAny(path, ":@=") {
+		absolute = "an absolute one"
+	}
+	return s.Errorf("the environment variable %s holds %w; write %s in its place", s.text(), ErrRelative, absolute)
 }
 
 // Errorf returns an error that starts with the setting's place in the catalog

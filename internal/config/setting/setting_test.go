@@ -2,6 +2,7 @@ package setting_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -86,16 +87,28 @@ func TestUnusableSources(t *testing.T) {
 func TestPathsStartFromTheirHolder(t *testing.T) {
 	at, elsewhere, working := setting.Origin{Dir: t.TempDir()}, t.TempDir(), t.TempDir()
 	t.Chdir(working)
-	t.Setenv("POSTERN_TEST_PATH", "a.db\n")
+	t.Setenv("POSTERN_TEST_PATH", filepath.Join(elsewhere, "b.db")+"\n")
 	save(t, filepath.Join(elsewhere, "path"), "a.db")
 	for want, s := range map[string]setting.Setting{
 		filepath.Join(at.Dir, "a.db"):    setting.Literal("a.db\n", at),
 		filepath.Join(elsewhere, "a.db"): setting.File(filepath.Join(elsewhere, "path"), at),
-		filepath.Join(working, "a.db"):   setting.Env("POSTERN_TEST_PATH", at),
+		filepath.Join(elsewhere, "b.db"): setting.Env("POSTERN_TEST_PATH", at),
 		"":                               {},
 	} {
 		if got, err := s.ResolvePath(); got != want || err != nil {
 			t.Errorf("got %q, %v, want %q", got, err, want)
+		}
+	}
+}
+
+func TestARelativePathInAVariableIsRefused(t *testing.T) {
+	working := t.TempDir()
+	t.Chdir(working)
+	for path, want := range map[string]string{"a.db": filepath.Join(working, "a.db"), "postgres://u:hunter2@db/a": "an absolute one"} {
+		t.Setenv("POSTERN_TEST_PATH", path)
+		_, err := setting.Env("POSTERN_TEST_PATH", setting.Origin{}).ResolvePath()
+		if !errors.Is(err, setting.ErrRelative) || !strings.Contains(err.Error(), "write "+want) {
+			t.Errorf("%s: got %v, want a refusal that names %s", path, err, want)
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	upstream "github.com/postern-mcp/postern/internal/backend/mcp"
 	sqldb "github.com/postern-mcp/postern/internal/backend/sql"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config/setting"
 )
 
 const (
@@ -83,6 +84,9 @@ func credentialsOf(c *catalog.Catalog) []*credential {
 func (c *credential) check(ctx context.Context) {
 	c.options.ProveReadOnly = slices.ContainsFunc(c.steps, func(s step) bool { return s.tool.ReadOnly })
 	driver, err := drivers.New(c.Credential, c.options)
+	if c.relativePath(err) {
+		return
+	}
 	if err != nil {
 		c.add(Unchecked, "setting-missing", fmt.Sprintf("%s was not checked: %v", c, err), "give this process the settings of the server that uses it")
 		return
@@ -102,6 +106,16 @@ func (c *credential) check(ctx context.Context) {
 			c.pass("the folder of %s opens", c)
 		}
 	}
+}
+
+// relativePath reports whether err refuses such a path in a variable, which it then notes.
+func (n notes) relativePath(err error) bool {
+	if !errors.Is(err, setting.ErrRelative) {
+		return false
+	}
+	why, fix := whyAndFix(errors.Unwrap(err).Error())
+	n.add(Error, "setting-path", why, fix)
+	return true
 }
 
 // at is about one of a step's keys, or else the step.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,4 +109,30 @@ func newSQLite(t *testing.T) (path string, exec func(string)) {
 	db := must(sql.Open("sqlite", path))
 	t.Cleanup(func() { db.Close() })
 	return path, func(script string) { must(db.Exec(script)) }
+}
+
+func TestARelativePathInAVariable(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("POSTERN_TEST_PATH", "shop")
+	t.Setenv("POSTERN_TEST_STORE", "sqlite:shop")
+	const text = `write: {url: {env: POSTERN_TEST_UNSET}, redis: {file: r}, secret: {file: s},
+  audit: {store: {env: POSTERN_TEST_STORE}, signing_key: {file: k}}}
+auth: {issuers: [{url: {env: POSTERN_TEST_UNSET}}]}
+services:
+  shop: {type: sqlite, credentials: {c: {dsn: {env: POSTERN_TEST_PATH}}}, write: {a: {does: A., credential: c, sql: DELETE FROM t}}}
+  docs: {type: files, credentials: {c: {root: {env: POSTERN_TEST_PATH}}}, read: {a: {does: A., credential: c, file: a.md}}}
+`
+	if err := os.WriteFile("postern.yaml", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var lines []int
+	for _, f := range live.Check(t.Context(), must(catalog.Load(catalog.Source{File: "postern.yaml"})), "").Findings {
+		if f.Rule == "setting-path" && f.Level == live.Error && strings.Contains(f.Fix, filepath.Join(dir, "shop")) {
+			lines = append(lines, f.Line)
+		}
+	}
+	if slices.Sort(lines); !slices.Equal(lines, []int{2, 5, 6}) {
+		t.Errorf("got errors with the absolute path on the lines %v, want 2, 5 and 6", lines)
+	}
 }

@@ -16,6 +16,10 @@ func Check(ctx context.Context, c *catalog.Catalog, token string) *Report {
 	r := &Report{Passed: []string{}, Findings: []Finding{}}
 	top := notes{r, c.File + ":1:1"}
 	r.checkBackends(ctx, c)
+	if c.Write != nil {
+		_, err := c.Write.Audit.ResolveStore()
+		r.at(c.Write.Audit.Store).relativePath(err)
+	}
 	if c.Auth == nil {
 		level := Error
 		if c.Read == nil && c.Write == nil && token == "" {
