@@ -55,7 +55,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		IssuerClient: s.options.IssuerClient,
 		Logger:       s.log,
 	})
-	g.backends, backendErr = backend.Connect(c.ReadTools(), drivers.New, backend.Options{ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Logger: s.log})
+	g.backends, backendErr = backend.Connect(c.ReadTools(), drivers.New, backend.Options{ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
 	err := errors.Join(handlerErr, gatesErr, backendErr)
 	if err == nil {
 		err = g.backends.Check(ctx)

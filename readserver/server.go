@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server"
@@ -37,6 +38,7 @@ type Server struct {
 	options Options
 	// section is as it was at the start, since no reload may move a listener.
 	section config.Server
+	pools   backend.Pools
 	live    *reload.Live[*generation]
 	log     *slog.Logger
 }

@@ -61,7 +61,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		tools[t.Name] = t
 	}
 	g.policy, gatesErr = gate.New(c, c.WriteTools(), s.secrets, g.memory.Counts)
-	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Logger: s.log})
+	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
 	g.approvals, approvalsErr = s.newQueue(c, tools)
 	g.executor = newExecutor(tools, s.journal, g.backends, g.approvals)
 	g.handler, handlerErr = g.endpoint(s.options.IssuerClient, s.log)

@@ -13,6 +13,7 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
@@ -49,6 +50,7 @@ type Server struct {
 	secrets keyring.Ring
 	stores  stores
 	journal *operation.Journal
+	pools   backend.Pools
 	// section is as it was at the start, since no reload may move a listener or a store.
 	section *config.Write
 	live    *reload.Live[*generation]

@@ -24,6 +24,8 @@ type Options struct {
 	Limits        value.Limits
 	// Counts, if set, carries the credentials' rate limits through a reload.
 	Counts *ratelimit.Counts
+	// Pools, if set, carries their connections through one.
+	Pools  *Pools
 	Logger *slog.Logger
 }
 

@@ -126,7 +126,7 @@ func (p place) surroundings() []any {
 	case has("read"), has("write"):
 		return []any{service(`type: sqlite`)}
 	}
-	all := []any{service(`type: sqlite`), service(`type: files`), service(`type: mcp`), service(`type: mcp, command: [x]`), service(`type: http`)}
+	all := []any{service(`type: postgres`), service(`type: files`), service(`type: mcp`), service(`type: mcp, command: [x]`), service(`type: http`)}
 	if at := slices.Index(p.path, "tls"); at >= 0 {
 		all = append(all, with(all[4], append(slices.Clone(p.path[:at]), "none"), true))
 	}

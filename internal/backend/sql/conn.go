@@ -7,7 +7,10 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// Dial connects to one kind of database.
+// ReadOnlyState is the SQLSTATE of a change that a read-only server or transaction refuses.
+const ReadOnlyState = "25006"
+
+// Dial connects to one kind of database. If that has no room, the error is ErrFull.
 type Dial func(ctx context.Context, dsn string, options Options) (Conn, error)
 
 // Conn is one connection, and all that a dialect has to provide. Where the

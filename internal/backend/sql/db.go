@@ -15,16 +15,13 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/jackc/puddle/v2"
 
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 const (
-	maxConnections = 16
-	// connectionLife bounds how long a rotated secret or an old proof is used.
-	connectionLife = 5 * time.Minute
 	connectTimeout = 10 * time.Second
 	// CleanupTimeout bounds what is sent after a call has ended.
 	CleanupTimeout = 2 * time.Second
@@ -50,10 +47,14 @@ const (
 type Options struct {
 	Dialect sqltext.Dialect
 	Dial    Dial
-	// DSN is asked for each new connection, so that secrets rotate. For SQLite
+	// DSN is asked for each session, so that secrets rotate. For SQLite
 	// it is the absolute path of a file, which is never created.
 	DSN    func() (string, error)
 	Access Access
+	// Connections defaults to sqlspec.DefaultConnections.
+	Connections int
+	// Waived names the extensions' tables whose grants to PUBLIC the proof passes over.
+	Waived []string
 	// Limits defaults to value.DefaultLimits.
 	Limits value.Limits
 	// Logger defaults to one that discards.
@@ -63,33 +64,23 @@ type Options struct {
 // DB is a pool of connections under one login. It is safe for concurrent use.
 type DB struct {
 	options Options
-	pool    *puddle.Pool[*pooled]
+	pool    *pool
 	proof   proof
 	now     func() time.Time
+	// letGo gives up one hold on the DB, and reports whether that was the last.
+	letGo func() bool
 	// unlockable holds the previews whose rows the database would not lock.
 	unlockable *lru.Cache[string, struct{}]
-}
-
-type pooled struct {
-	Conn
-	opened time.Time
-	// rested is set once the connection has lain in the pool, where its server
-	// may have gone away unnoticed.
-	rested bool
 }
 
 // Open returns a DB that connects when it is first used.
 func Open(options Options) *DB {
 	options.Limits = cmp.Or(options.Limits, value.DefaultLimits())
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	db := &DB{options: options, now: time.Now}
-	// These fail only for a size below one.
+	db := &DB{options: options, now: time.Now, letGo: func() bool { return true }}
+	// This fails only for a size below one.
 	db.unlockable, _ = lru.New[string, struct{}](MaxPrepared)
-	db.pool, _ = puddle.NewPool(&puddle.Config[*pooled]{
-		Constructor: db.connect,
-		Destructor:  func(c *pooled) { c.Close() },
-		MaxSize:     maxConnections,
-	})
+	db.pool = newPool(cmp.Or(options.Connections, sqlspec.DefaultConnections), db.connect, options.Logger)
 	return db
 }
 
@@ -101,6 +92,7 @@ func (db *DB) Dialect() sqltext.Dialect { return db.options.Dialect }
 // why the database cannot be reached.
 func (db *DB) Check(ctx context.Context) error {
 	db.proof.forget()
+	db.unlockable.Purge()
 	c, err := db.connect(ctx)
 	if err != nil {
 		return err
@@ -109,8 +101,13 @@ func (db *DB) Check(ctx context.Context) error {
 	return nil
 }
 
-// Close waits for open sessions to end, and closes every connection.
-func (db *DB) Close() { db.pool.Close() }
+// Close waits for open sessions to end, and closes every connection, unless
+// another catalog still holds the DB.
+func (db *DB) Close() {
+	if db.letGo() {
+		db.pool.close()
+	}
+}
 
 func (db *DB) connect(ctx context.Context) (*pooled, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
@@ -127,20 +124,25 @@ func (db *DB) connect(ctx context.Context) (*pooled, error) {
 		c.Close()
 		if _, writable := errors.AsType[*WritableError](err); writable {
 			// The connections that were proved earlier share the login.
-			db.pool.Reset()
+			db.pool.slots.Reset()
 		}
 		return nil, err
 	}
-	return &pooled{Conn: c, opened: db.now()}, nil
+	return &pooled{Conn: c, dsn: dsn, opened: db.now()}, nil
 }
 
-func (db *DB) acquire(ctx context.Context) (*puddle.Resource[*pooled], error) {
+// acquire passes over a connection that is old, or whose DSN has been replaced,
+// as its login may have been revoked.
+func (db *DB) acquire(ctx context.Context) (*slot, error) {
 	for {
-		held, err := db.pool.Acquire(ctx)
+		held, err := db.pool.acquire(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errNoConnection, err)
 		}
-		if db.now().Sub(held.Value().opened) < connectionLife {
+		c := held.Value()
+		// A file that cannot be read is being replaced, and its DSN holds until it has been.
+		dsn, err := db.options.DSN()
+		if (err != nil || dsn == c.dsn) && db.now().Sub(c.opened) < connectionLife {
 			return held, nil
 		}
 		held.Destroy()

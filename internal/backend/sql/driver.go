@@ -14,6 +14,7 @@ import (
 )
 
 // OpenAs returns a pool for the credential, once its secret is known to be there.
+// An earlier catalog that declared the credential alike has the same one.
 func OpenAs(dial Dial, credential *catalog.Credential, access Access, options backend.Options) (*DB, error) {
 	login := credential.Login.(*sqlspec.Login)
 	dsn := login.DSN.Resolve
@@ -23,14 +24,21 @@ func OpenAs(dial Dial, credential *catalog.Credential, access Access, options ba
 	if _, err := dsn(); err != nil {
 		return nil, err
 	}
-	return Open(Options{
-		Dialect: login.Dialect,
-		Dial:    dial,
-		DSN:     dsn,
-		Access:  access,
-		Limits:  options.Limits,
-		Logger:  options.Logger.With("credential", credential.String()),
-	}), nil
+	key := fmt.Sprint(credential, login.Dialect, login.DSN.Source(), access, login.Connections, login.Waived, options.Limits)
+	return options.Pools.Hold(key, func() backend.Driver {
+		db := Open(Options{
+			Dialect:     login.Dialect,
+			Dial:        dial,
+			DSN:         dsn,
+			Access:      access,
+			Connections: login.Connections,
+			Waived:      login.Waived,
+			Limits:      options.Limits,
+			Logger:      options.Logger.With("credential", credential.String()),
+		})
+		db.letGo = func() bool { return options.Pools.LetGo(key) }
+		return db
+	}).(*DB), nil
 }
 
 // NewDriver returns a driver whose pool can only read.

@@ -20,6 +20,7 @@ import (
 var (
 	suite    testbed.Suite
 	postgres = testbed.Shared(&suite, testbed.Postgres)
+	pooler   = testbed.Shared(&suite, func(t testing.TB) *testbed.Pooler { return testbed.PgBouncer(t, postgres(t), testbed.ForgetsSessions) })
 	mariadb  = testbed.Shared(&suite, func(t testing.TB) *testbed.MariaDBServer {
 		server := testbed.MariaDB(t)
 		if server.IsMySQL {
@@ -61,6 +62,22 @@ func newPostgres(t *testing.T) *fixture {
 	return f
 }
 
+// through puts a pooler before the database.
+func (f *fixture) through(p *testbed.Pooler) *fixture {
+	f.dsn = p.Route(f.dsn)
+	return f
+}
+
+// as logs in to PostgreSQL as another user.
+func (f *fixture) as(user string) func(*sql.Options) {
+	return func(o *sql.Options) { o.DSN = fixed(strings.Replace(f.dsn, "//postgres@", "//"+user+"@", 1)) }
+}
+
+func onEachPostgres(t *testing.T, test func(f *fixture)) {
+	t.Run("postgres", func(t *testing.T) { test(newPostgres(t)) })
+	t.Run("pgbouncer", func(t *testing.T) { test(newPostgres(t).through(pooler(t))) })
+}
+
 func newMySQL(t *testing.T) *fixture {
 	name := mariadb(t).NewDatabase(t)
 	f := &fixture{T: t, dialect: sqltext.MySQL, dsn: mariadb(t).DSN("root", "", name), name: name}
@@ -75,7 +92,7 @@ func newSQLite(t *testing.T) *fixture {
 }
 
 func onEachDialect(t *testing.T, test func(f *fixture)) {
-	t.Run("postgres", func(t *testing.T) { test(newPostgres(t)) })
+	onEachPostgres(t, test)
 	t.Run("mysql", func(t *testing.T) { test(newMySQL(t)) })
 	t.Run("sqlite", func(t *testing.T) { test(newSQLite(t)) })
 }

@@ -43,6 +43,7 @@ type Plan struct {
 type Inspection struct {
 	conn    Conn
 	dialect sqltext.Dialect
+	waived  []string
 }
 
 // Inspect connects, and under ProvenReadOnly makes the proof. Its errors and
@@ -52,7 +53,7 @@ func (db *DB) Inspect(ctx context.Context) (*Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Inspection{conn: c.Conn, dialect: db.Dialect()}, nil
+	return &Inspection{conn: c.Conn, dialect: db.Dialect(), waived: db.options.Waived}, nil
 }
 
 // Close ends the connection.
@@ -74,7 +75,7 @@ func (i *Inspection) Plan(ctx context.Context, q Query, reading bool) (Plan, err
 // Beyond lists what the login may do besides the needs. Ask it last.
 func (i *Inspection) Beyond(ctx context.Context, needs []Use) ([]Privilege, error) {
 	all, err := i.conn.Powers(ctx)
-	return slices.DeleteFunc(all, func(p Privilege) bool { return slices.Contains(needs, p.Use) }), err
+	return slices.DeleteFunc(all, func(p Privilege) bool { return slices.Contains(needs, p.Use) || p.waivedBy(i.waived) }), err
 }
 
 // CanRead reports whether a table of that plain name is there for the login to read.

@@ -31,7 +31,11 @@ func TestALastQueryEndsItsSnapshot(t *testing.T) {
 }
 
 func TestAFailedLastQueryLeavesItsConnectionSound(t *testing.T) {
-	f := newPostgres(t)
+	onEachPostgres(t, testAFailedLastQueryLeavesItsConnectionSound)
+}
+
+func testAFailedLastQueryLeavesItsConnectionSound(f *fixture) {
+	t := f.T
 	db := f.open(sql.ReadOnly)
 	for _, c := range []struct{ values, want string }{{`{"n":1}`, "6"}, {`{"n":0}`, ""}, {`{"n":2}`, "3"}, {`{"n":3}`, "2"}} {
 		q := f.query("SELECT 6 / :n", c.values)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +23,13 @@ type Privilege struct {
 	Fix string
 	// Use is set for a privilege on one object.
 	Use
+	// Waivable is set for a grant to PUBLIC on an extension's table or sequence,
+	// which the administrator of a managed database cannot revoke.
+	Waivable bool
+}
+
+func (p Privilege) waivedBy(names []string) bool {
+	return p.Waivable && slices.Contains(names, p.Object)
 }
 
 // WritableError refuses a login that is not provably read-only.
@@ -40,7 +48,24 @@ func (e *WritableError) Error() string {
 	if hidden := len(e.Privileges) - mostShown; hidden > 0 {
 		fmt.Fprintf(&text, "\n  and at least %d more", hidden)
 	}
+	if waiver := e.Waiver(); waiver != "" {
+		text.WriteString("\n  " + waiver)
+	}
 	return text.String()
+}
+
+// Waiver says how to waive those of the privileges that can be, if any can.
+func (e *WritableError) Waiver() string {
+	var names []string
+	for _, p := range e.Privileges {
+		if p.Waivable && !slices.Contains(names, p.Object) {
+			names = append(names, p.Object)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return "if you cannot revoke an extension's grants to PUBLIC, add to the credential `waive_tables: [" + strings.Join(names, ", ") + "]`"
 }
 
 // Unwrap gives backend.ErrUnfit.
@@ -87,6 +112,7 @@ func (db *DB) prove(ctx context.Context, c Conn, dsn string) error {
 	if err != nil {
 		return fmt.Errorf("prove the login read-only: %w", err)
 	}
+	found.Writes = slices.DeleteFunc(found.Writes, func(p Privilege) bool { return p.waivedBy(db.options.Waived) })
 	if len(found.Writes) > 0 {
 		db.proof.forget()
 		return &WritableError{Login: found.Login, Privileges: found.Writes}

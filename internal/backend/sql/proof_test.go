@@ -18,7 +18,7 @@ import (
 func (f *fixture) reader() (name string, login func(*sql.Options)) {
 	name = f.name + "_reader"
 	f.exec("CREATE ROLE " + name + " LOGIN NOINHERIT; REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT SELECT ON ALL TABLES IN SCHEMA public TO " + name)
-	return name, func(o *sql.Options) { o.DSN = fixed(postgres(f.T).DSN(name, f.name)) }
+	return name, f.as(name)
 }
 
 func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
@@ -71,8 +71,10 @@ func TestEachWayToWriteIsRefusedAndItsFixWorks(t *testing.T) {
 	}
 }
 
-func TestTheProofIsMadeAgain(t *testing.T) {
-	f := newPostgres(t)
+func TestTheProofIsMadeAgain(t *testing.T) { onEachPostgres(t, testTheProofIsMadeAgain) }
+
+func testTheProofIsMadeAgain(f *fixture) {
+	t := f.T
 	reader, login := f.reader()
 	db := f.open(sql.ProvenReadOnly, login)
 	f.want(db, "SELECT count(*) FROM customers", "", "4")
@@ -96,7 +98,11 @@ func TestAProofDoesNotCoverARotatedDSN(t *testing.T) {
 }
 
 func TestStockPrivilegesWarnOnceAndChangeNothing(t *testing.T) {
-	f := newPostgres(t)
+	onEachPostgres(t, testStockPrivilegesWarnOnceAndChangeNothing)
+}
+
+func testStockPrivilegesWarnOnceAndChangeNothing(f *fixture) {
+	t := f.T
 	f.exec("CREATE FUNCTION purge() RETURNS void SECURITY DEFINER LANGUAGE sql AS 'DELETE FROM customers'")
 	_, login := f.reader()
 	var log bytes.Buffer

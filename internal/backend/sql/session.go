@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/puddle/v2"
-
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 )
 
@@ -16,7 +14,7 @@ import (
 // The errors of a Session, and of the methods that return one, are *tool.Error.
 type Session struct {
 	db   *DB
-	held *puddle.Resource[*pooled]
+	held *slot
 	// movable is set while a read has no snapshot to lose by changing its
 	// connection.
 	movable bool
@@ -46,7 +44,7 @@ func (db *DB) Begin(ctx context.Context, statements ...string) (*Session, error)
 		return nil, explain(ctx, errors.New("the database was opened for reading alone"))
 	}
 	s := &Session{db: db, writes: true}
-	if err := s.start(ctx, func(c Conn) error { return c.Begin(ctx, statements) }); err != nil {
+	if err := s.start(ctx, func(c Conn) error { return s.noteDemotion(c.Begin(ctx, statements)) }); err != nil {
 		return nil, explain(ctx, err)
 	}
 	return s, nil
@@ -118,11 +116,21 @@ func (s *Session) start(ctx context.Context, first func(Conn) error) (err error)
 
 func (s *Session) stale(ctx context.Context, err error) bool {
 	c := s.held.Value()
-	return c.rested && c.Broken() && ctx.Err() == nil && !IsUnfit(err)
+	return c.rested && (c.Broken() || c.demoted) && ctx.Err() == nil && !IsUnfit(err)
+}
+
+// noteDemotion gives up a connection whose server takes no writes, as after a
+// failover. A new one may reach the server that does.
+func (s *Session) noteDemotion(err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.In(ReadOnlyState) && !errors.Is(err, ErrRaised) {
+		s.held.Value().demoted = true
+		s.db.pool.slots.Reset() // The others are likely to lead there too.
+	}
+	return err
 }
 
 func (s *Session) blameConnection(err error) error {
-	if err != nil && s.held.Value().Broken() {
+	if c := s.held.Value(); err != nil && (c.Broken() || c.demoted) {
 		return fmt.Errorf("%w: %w", errNoConnection, err)
 	}
 	return err
@@ -141,6 +149,9 @@ func (s *Session) run(ctx context.Context, r Request, keep window) (Rows, error)
 			return ErrTooLarge // The page was cut short, at the cost of the transaction.
 		}
 		rows = into.result(changed)
+		if s.writes && !r.Apart { // A preview is read-only by design.
+			return s.noteDemotion(err)
+		}
 		return err
 	})
 	if err != nil {
@@ -180,7 +191,7 @@ func (s *Session) release() {
 	defer cancel()
 	reusable := !c.Broken() && c.Rollback(ctx) == nil && !c.Broken()
 	s.doubt = c.Doubt()
-	if !reusable {
+	if !reusable || c.demoted {
 		held.Destroy()
 		return
 	}

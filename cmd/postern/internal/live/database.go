@@ -75,6 +75,9 @@ func (c *credential) proveReadLogin(ctx context.Context, driver backend.Driver) 
 	err := driver.Check(ctx)
 	if writable, ok := errors.AsType[*sqldb.WritableError](err); ok {
 		can, fix := describe(writable.Privileges)
+		if waiver := writable.Waiver(); waiver != "" {
+			fix += "; " + waiver
+		}
 		c.add(Error, "read-login", fmt.Sprintf("the read server will refuse %s, since it %s", c, can), fix)
 		return nil
 	}

@@ -31,8 +31,10 @@ type conn struct {
 	// id is the connection's number at the server, and server tells that server
 	// from others behind the same address.
 	id, server string
-	mariaDB    bool
-	readOnly   bool
+	// proxied is set if the client was greeted with another number than id.
+	proxied  bool
+	mariaDB  bool
+	readOnly bool
 	// write is nil unless the latest transaction is one.
 	write *mysqlWrite
 }
@@ -49,6 +51,9 @@ func Dial(ctx context.Context, dsn string, options sql.Options) (sql.Conn, error
 	if refusal, ok := errors.AsType[*sql.Refusal](refusalOf(err)); ok && refusal.In(unknownSetting, syntaxError) {
 		return nil, &sql.ConfigError{Message: "the DSN has a parameter that is neither an option of the driver nor a server variable; remove it, and ask for TLS with tls=true"}
 	}
+	if isFull(err) {
+		return nil, fmt.Errorf("%w: %w", sql.ErrFull, refusalOf(err))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to MySQL: %w", refusalOf(err))
 	}
@@ -62,17 +67,25 @@ func Dial(ctx context.Context, dsn string, options sql.Options) (sql.Conn, error
 	return c, nil
 }
 
+// isFull knows the server's limit on connections, and its two limits for one login.
+func isFull(err error) bool {
+	sent, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && (sent.Number == 1040 || sent.Number == 1203 || sent.Number == 1226 && strings.Contains(sent.Message, "max_user_connections"))
+}
+
 // setUp fixes what the lexer, the decoders and the reading of errors rely on.
+// The user variable makes a proxy that shares sessions keep this one to its client.
 func (c *conn) setUp(ctx context.Context) error {
 	row, err := c.wire.row(ctx, "SELECT CONNECTION_ID(), "+mysqlServer+", VERSION(), @@sql_mode LIMIT 1")
 	if err != nil {
 		return err
 	}
 	c.id, c.server, c.mariaDB = row[0], row[1], strings.Contains(row[2], "MariaDB")
+	c.proxied = c.id != c.meter.greeting.connectionID()
 	return c.wire.exec(ctx, "SET SESSION sql_mode = '"+mysqlMode(row[3])+`',
 		character_set_client = utf8mb4, character_set_results = utf8mb4, time_zone = '+00:00', lc_messages = 'en_US',
 		autocommit = 0, completion_type = 0, sql_quote_show_create = 1,
-		sql_auto_is_null = 0, sql_select_limit = 18446744073709551615`)
+		sql_auto_is_null = 0, sql_select_limit = 18446744073709551615, @postern = 1`)
 }
 
 // mysqlMode is the server's sql_mode, less the modes that change how quotes are

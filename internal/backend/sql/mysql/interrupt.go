@@ -37,7 +37,13 @@ func (c *conn) interruptible(ctx context.Context, f func(context.Context) error)
 
 // killUntil stops this connection's statement from another connection, as any
 // login may do to its own. It returns when the statement ends, or gives up.
+//
+// Behind a proxy it gives up at once: there the number may be that of another
+// client's connection, whose statement would be stopped.
 func (c *conn) killUntil(ended <-chan struct{}) {
+	if c.proxied {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), sql.CleanupTimeout)
 	defer cancel()
 	other, err := connectMySQL(ctx, c.config)

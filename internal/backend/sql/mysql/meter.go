@@ -13,7 +13,8 @@ import (
 type mysqlMeter struct {
 	most int
 	// read counts from the last request or row.
-	read atomic.Int64
+	read     atomic.Int64
+	greeting greeting
 }
 
 func (m *mysqlMeter) reset()        { m.read.Store(0) }
@@ -34,6 +35,7 @@ type meteredConn struct {
 
 func (c meteredConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
+	c.meter.greeting.add(p[:n])
 	if c.meter.read.Add(int64(n)); c.meter.tripped() {
 		return 0, sql.ErrTooLarge
 	}

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/pooler"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -26,16 +28,20 @@ const (
 type conn struct {
 	wire   *pgconn.PgConn
 	limits value.Limits
+	// shared is set behind a pooler, where each transaction may run in another
+	// session. It then makes its own settings, and no statement has a name.
+	shared bool
 	// beginsRead is set while a read's BEGIN waits to go with its first statement.
 	beginsRead bool
 	// opening is what began a write, until its first statement has run.
-	opening   []string
+	opening []string
+	// saved is set while the savepoint of the last exchange stands.
+	saved     bool
 	abandoned bool
 
 	prepared *simplelru.LRU[string, *prepared]
 	// evicted names statements that the server has yet to be told to drop.
 	evicted []string
-	serial  int
 	types   map[uint32]dataType
 }
 
@@ -47,21 +53,32 @@ func Dial(ctx context.Context, dsn string, options sql.Options) (sql.Conn, error
 	}
 	wire, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		// The outer error quotes parts of the DSN, and in a mistyped one those
-		// may be parts of the password.
-		if outer, ok := errors.AsType[*pgconn.ConnectError](err); ok {
-			err = outer.Unwrap()
-		}
-		return nil, fmt.Errorf("connect to PostgreSQL: %w", refusalOf(err))
+		return nil, connectError(err)
 	}
 	c := &conn{wire: wire, limits: options.Limits, types: map[uint32]dataType{}}
 	// NewLRU fails only for a size below one.
-	c.prepared, _ = simplelru.NewLRU(sql.MaxPrepared, func(_ string, p *prepared) { c.evicted = append(c.evicted, p.Name) })
-	if err := c.exec(ctx, postgresSettings(options.Access)...); err != nil {
+	c.prepared, _ = simplelru.NewLRU(sql.MaxPrepared, func(_ string, p *prepared) { c.evict(p) })
+	if c.shared, err = pooler.SetUp(ctx, wire, sessionSettings(options.Access)); err != nil {
 		c.Close()
-		return nil, fmt.Errorf("set up the connection: %w", err)
+		return nil, fmt.Errorf("set up the connection: %w", refusalOf(err))
 	}
 	return c, nil
+}
+
+func connectError(err error) error {
+	// The outer error quotes parts of the DSN, and in a mistyped one those
+	// may be parts of the password.
+	if outer, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		err = outer.Unwrap()
+	}
+	switch {
+	case pooler.RefusesParameter(err):
+		return &sql.ConfigError{Message: "the DSN has a server setting that its pooler does not pass on; remove it, and give it to the login with ALTER ROLE … SET"}
+	case pooler.IsFull(err):
+		return fmt.Errorf("%w: %w", sql.ErrFull, refusalOf(err))
+	default:
+		return fmt.Errorf("connect to PostgreSQL: %w", refusalOf(err))
+	}
 }
 
 func parseDSN(dsn string, within value.Limits) (*pgconn.Config, error) {
@@ -85,28 +102,18 @@ func parseDSN(dsn string, within value.Limits) (*pgconn.Config, error) {
 	return config, nil
 }
 
-// postgresSettings fixes what the lexer and the decoders rely on.
-func postgresSettings(access sql.Access) []string {
-	settings := []string{
-		"SET standard_conforming_strings = on",
-		"SET DateStyle = ISO",
-		"SET bytea_output = hex",
-		"SET extra_float_digits = 1",
-	}
-	if access != sql.ReadWrite {
-		settings = append(settings, "SET default_transaction_read_only = on")
-	}
-	return settings
-}
-
 func (c *conn) BeginRead(context.Context) error {
 	c.beginsRead = true
 	return nil
 }
 
 func (c *conn) Begin(ctx context.Context, statements []string) error {
-	c.opening = statements
-	return c.exec(ctx, statements...)
+	c.opening = slices.Concat(statements, c.localSettings())
+	err := c.exec(ctx, c.opening...)
+	if refusal, ok := errors.AsType[*sql.Refusal](err); ok && refusal.In("0A000") {
+		refusal.SQLState = sql.ReadOnlyState // A standby calls a write a feature that it lacks.
+	}
+	return err
 }
 
 func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
@@ -124,7 +131,7 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 }
 
 func (c *conn) Rollback(ctx context.Context) error {
-	c.beginsRead, c.opening = false, nil
+	c.beginsRead, c.opening, c.saved = false, nil, false
 	if c.wire.TxStatus() == txIdle {
 		return nil
 	}

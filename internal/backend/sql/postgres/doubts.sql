@@ -10,5 +10,6 @@ UNION ALL (
   FROM pg_proc p
   WHERE p.prosecdef AND p.prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
     AND EXISTS (SELECT FROM roles WHERE has_function_privilege(roles.oid, p.oid, 'EXECUTE'))
+    AND EXISTS (SELECT FROM roles WHERE has_schema_privilege(roles.oid, p.pronamespace, 'USAGE'))
   ORDER BY 1 LIMIT 20
 )

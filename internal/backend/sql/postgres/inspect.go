@@ -1,11 +1,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the inspection's SQL
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/sql"
@@ -24,6 +26,7 @@ const (
 	postgresSequences = `SELECT format('%I.%I', n.nspname, c.relname), has_sequence_privilege(c.oid, 'USAGE, UPDATE')
 		FROM unnest($1::text[]) AS named JOIN pg_class c ON c.oid = to_regclass(named) AND c.relkind = 'S'
 		JOIN pg_namespace n ON n.oid = c.relnamespace`
+	postgresTypeNames = `SELECT string_agg(format_type(id, -1), ', ' ORDER BY n) FROM unnest($1::oid[]) WITH ORDINALITY AS types (id, n)`
 	// A function that is not volatile cannot write.
 	postgresVolatile = `SELECT DISTINCT 'the function ' || p.proname, p.prosecdef FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
 		WHERE p.proname = ANY($1::text[]) AND p.provolatile = 'v' AND l.lanname NOT IN ('internal', 'c')
@@ -38,25 +41,21 @@ func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values va
 	if err != nil {
 		return sql.Plan{}, err
 	}
-	c.evicted = append(c.evicted, prepared.Name)
-	explain := "EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE " + prepared.Name
-	if n := len(prepared.slots); n > 0 {
-		explain += "(NULL" + strings.Repeat(", NULL", n-1) + ")"
-	}
-	// A plan for these NULLs would leave out whatever they make false.
-	results, err := c.query(ctx, "SET LOCAL plan_cache_mode = force_generic_plan", "SET LOCAL jit = off", explain, postgresLocked)
-	if refusal, ok := errors.AsType[*sql.Refusal](err); ok && refusal.In("23") {
-		return sql.Plan{Shallow: true}, nil // A parameter's domain takes no NULL.
+	c.evict(prepared)
+	explained, locked, err := c.explain(ctx, prepared)
+	// A parameter's domain takes no NULL, or the statement is of a kind that has no plan, as a CALL.
+	if refusal, ok := errors.AsType[*sql.Refusal](err); ok && refusal.In("23", "42601", "42P14") {
+		return sql.Plan{Shallow: true}, nil
 	}
 	if err != nil {
 		return sql.Plan{}, err
 	}
-	tree, err := readPostgresPlan(results[2].Rows[0][0])
+	tree, err := readPostgresPlan(explained)
 	if err != nil {
 		return sql.Plan{}, err
 	}
-	plan := sql.Plan{Writes: tree.writes, Shallow: !tree.planned}
-	for _, row := range results[3].Rows {
+	plan := sql.Plan{Writes: tree.writes}
+	for _, row := range locked {
 		addLocked(&plan, tree, row)
 	}
 	if err := c.addSequences(ctx, &plan, tree.sequences, reading); err != nil {
@@ -71,7 +70,35 @@ func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values va
 	return plan, err
 }
 
-// addLocked takes a row of postgres_locked.sql.
+// explain prepares the statement again in SQL, since a pooler may rename one
+// that the protocol prepared. No rollback would drop it, so this does.
+func (c *conn) explain(ctx context.Context, statement *prepared) (explained []byte, locked [][][]byte, err error) {
+	name := newName()
+	var types, nulls string
+	if n := len(statement.ParamOIDs); n > 0 {
+		var oids []string
+		for _, oid := range statement.ParamOIDs {
+			oids = append(oids, strconv.FormatUint(uint64(oid), 10))
+		}
+		rows, err := c.rowsFor(ctx, postgresTypeNames, oids)
+		if err != nil {
+			return nil, nil, err
+		}
+		types, nulls = "("+string(rows[0][0])+")", "(NULL"+strings.Repeat(", NULL", n-1)+")"
+	}
+	if err := c.exec(ctx, "PREPARE "+name+types+" AS "+statement.SQL); err != nil {
+		return nil, nil, err
+	}
+	// A plan for these NULLs would leave out whatever they make false.
+	results, err := c.query(ctx, savepoint, "SET LOCAL plan_cache_mode = force_generic_plan", "SET LOCAL jit = off",
+		"EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE "+name+nulls, postgresLocked)
+	if err := cmp.Or(c.exec(ctx, rollbackSavepoint, "DEALLOCATE "+name), err); err != nil {
+		return nil, nil, err
+	}
+	return results[3].Rows[0][0], results[4].Rows, nil
+}
+
+// addLocked takes a row of locked.sql.
 func addLocked(p *sql.Plan, tree *postgresPlan, row [][]byte) {
 	name, table, mode, trigger := string(row[0]), [2]string{string(row[1]), string(row[2])}, string(row[3]), string(row[4])
 	actions := []string{"SELECT"}

@@ -10,8 +10,6 @@ import (
 
 // postgresPlan is what EXPLAIN (VERBOSE, FORMAT JSON) tells of a statement.
 type postgresPlan struct {
-	// planned is false for a statement that has no plan, as a CALL.
-	planned bool
 	// changes holds the actions on each table, by its schema and name.
 	changes              map[[2]string][]string
 	sequences, functions []string
@@ -54,7 +52,6 @@ func (p *postgresPlan) walk(tree any) {
 }
 
 func (p *postgresPlan) node(field func(key string) string) {
-	p.planned = p.planned || field("Node Type") != ""
 	switch field("Node Type") {
 	case "LockRows":
 		p.writes = "it locks rows"

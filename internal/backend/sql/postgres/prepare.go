@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"strconv"
@@ -64,6 +65,16 @@ func (c *conn) prepare(ctx context.Context, bound binding) (*prepared, error) {
 	}
 }
 
+// newName is random, so that even a session that is shared unnoticed never runs
+// another client's statement under it.
+func newName() string { return "postern_" + strings.ToLower(rand.Text()) }
+
+func (c *conn) evict(statement *prepared) {
+	if statement.Name != "" {
+		c.evicted = append(c.evicted, statement.Name)
+	}
+}
+
 func (c *conn) dropEvicted(ctx context.Context) error {
 	for _, name := range c.evicted {
 		if err := c.wire.Deallocate(ctx, name); err != nil {
@@ -75,8 +86,10 @@ func (c *conn) dropEvicted(ctx context.Context) error {
 }
 
 func (c *conn) parse(ctx context.Context, w *wording) (*prepared, error) {
-	c.serial++
-	name := "postern_" + strconv.Itoa(c.serial)
+	var name string
+	if !c.shared {
+		name = newName()
+	}
 	text, types := w.render()
 	statement := &prepared{slots: w.slots}
 	err := c.exchange(ctx, false, func(pipeline *pgconn.Pipeline) {
@@ -86,7 +99,7 @@ func (c *conn) parse(ctx context.Context, w *wording) (*prepared, error) {
 		if !ok {
 			return errors.New("the server did not describe the statement")
 		}
-		description.Name = name
+		description.Name, description.SQL = name, text
 		statement.StatementDescription = description
 		return nil
 	})

@@ -22,7 +22,7 @@ var (
 func (c *conn) Privileges(ctx context.Context) (sql.Privileges, error) {
 	// The search path keeps other schemas from standing in for the catalog. JIT
 	// would take far longer to compile these queries than they take to run.
-	setUp := []string{beginSnapshot, "SET LOCAL search_path = pg_catalog, pg_temp", "SET LOCAL jit = off"}
+	setUp := append(c.readOpening(ctx), "SET LOCAL search_path = pg_catalog, pg_temp", "SET LOCAL jit = off")
 	login := "SELECT session_user, to_regclass('pg_parameter_acl') IS NOT NULL"
 	results, err := c.query(ctx, slices.Concat(setUp, []string{login, postgresWrites, postgresDoubts})...)
 	if err != nil {
@@ -43,9 +43,10 @@ func privilegesIn(result *pgconn.Result) []sql.Privilege {
 	var found []sql.Privilege
 	for _, row := range result.Rows {
 		p := sql.Privilege{Can: string(row[0]), Fix: string(row[1])}
-		if len(row) == 4 {
+		if len(row) >= 4 {
 			p.Use = sql.Use{Action: string(row[2]), Object: string(row[3])}
 		}
+		p.Waivable = len(row) == 5 && string(row[4]) == "t"
 		found = append(found, p)
 	}
 	return found

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -18,6 +19,8 @@ const (
 	releaseSavepoint  = "RELEASE postern"
 	rollbackSavepoint = "ROLLBACK TO postern"
 )
+
+var errReshaped = errors.New("the statement's columns have changed since it was prepared")
 
 func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
 	if !r.Apart {
@@ -59,27 +62,19 @@ func (c *conn) run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 // outdated reports whether preparing the statement again may cure err.
 func outdated(err error) bool {
 	refusal, ok := errors.AsType[*sql.Refusal](err)
-	return ok && refusal.In("0A000", "26000", "42") && !errors.Is(err, sql.ErrRaised)
+	return errors.Is(err, errReshaped) || ok && refusal.In("0A000", "26000", "42") && !errors.Is(err, sql.ErrRaised)
 }
 
 // exchange makes one round trip that undo can take back. Send queues one
-// request, and receive gets its result. A read's first statement travels with
-// its BEGIN, a write's first alone, and any other under a savepoint.
+// request, and receive gets its result.
 func (c *conn) exchange(ctx context.Context, endsRead bool, send func(*pgconn.Pipeline), receive func(result any) error) error {
 	pipeline := c.wire.StartPipeline(ctx)
-	alone := c.opening != nil
-	switch {
-	case alone:
-		send(pipeline)
-	case c.beginsRead:
-		pipeline.SendQueryParams(beginSnapshot, nil, nil, nil, nil)
-		send(pipeline)
-	default:
-		pipeline.SendQueryParams(savepoint, nil, nil, nil, nil)
-		send(pipeline)
-		pipeline.SendQueryParams(releaseSavepoint, nil, nil, nil, nil)
+	before := c.prelude(ctx)
+	for _, statement := range before {
+		pipeline.SendQueryParams(statement, nil, nil, nil, nil)
 	}
-	err := receiveOwn(pipeline, alone, receive)
+	send(pipeline)
+	err := receiveOwn(pipeline, len(before), receive)
 	if closeErr := pipeline.Close(); err == nil && !c.abandoned {
 		err = closeErr
 	}
@@ -100,12 +95,26 @@ func (c *conn) exchange(ctx context.Context, endsRead bool, send func(*pgconn.Pi
 	return nil
 }
 
-func receiveOwn(pipeline *pgconn.Pipeline, alone bool, receive func(result any) error) error {
-	if err := pipeline.Sync(); err != nil {
-		return err
+// prelude is what travels ahead of a statement: with a read's first its BEGIN,
+// with a write's first nothing, and with any other a savepoint.
+func (c *conn) prelude(ctx context.Context) []string {
+	switch {
+	case c.opening != nil:
+		return nil
+	case c.beginsRead:
+		return c.readOpening(ctx)
+	case c.saved:
+		return []string{releaseSavepoint, savepoint}
+	default:
+		c.saved = true
+		return []string{savepoint}
 	}
-	result, err := pipeline.GetResults()
-	if err == nil && !alone {
+}
+
+func receiveOwn(pipeline *pgconn.Pipeline, before int, receive func(result any) error) error {
+	err := pipeline.Sync()
+	var result any
+	for i := 0; i <= before && err == nil; i++ {
 		result, err = pipeline.GetResults()
 	}
 	if err != nil {
@@ -114,12 +123,12 @@ func receiveOwn(pipeline *pgconn.Pipeline, alone bool, receive func(result any) 
 	return receive(result)
 }
 
-// undo takes back an exchange that the server refused.
+// undo takes back the last exchange, which failed.
 func (c *conn) undo(ctx context.Context) error {
 	if c.beginsRead || c.opening != nil {
 		return c.exec(ctx, append([]string{"ROLLBACK"}, c.opening...)...)
 	}
-	return c.exec(ctx, rollbackSavepoint, releaseSavepoint)
+	return c.exec(ctx, rollbackSavepoint)
 }
 
 func (c *conn) execute(ctx context.Context, statement *prepared, bound binding, into *sql.Collector) (changed int64, err error) {
@@ -127,7 +136,7 @@ func (c *conn) execute(ctx context.Context, statement *prepared, bound binding, 
 	// A read of one statement begins, runs and ends in one round trip.
 	ends := c.beginsRead && bound.Last
 	err = c.exchange(ctx, ends, func(pipeline *pgconn.Pipeline) {
-		pipeline.SendQueryPrepared(statement.Name, statement.arguments(bound), nil, nil)
+		statement.send(pipeline, statement.arguments(bound))
 		if ends {
 			pipeline.SendQueryParams("ROLLBACK", nil, nil, nil, nil)
 		}
@@ -135,6 +144,9 @@ func (c *conn) execute(ctx context.Context, statement *prepared, bound binding, 
 		reader, ok := result.(*pgconn.ResultReader)
 		if !ok {
 			return errors.New("the server did not answer the statement")
+		}
+		if !statement.yields(reader.FieldDescriptions()) {
+			return errReshaped
 		}
 		tag, err := c.collect(reader, statement, into)
 		if bound.CountsRows {
@@ -159,6 +171,23 @@ func (c *conn) collect(reader *pgconn.ResultReader, statement *prepared, into *s
 		return tag, into.Overflow()
 	}
 	return tag, err
+}
+
+// send sends a statement that has no name with its text.
+func (p *prepared) send(pipeline *pgconn.Pipeline, arguments [][]byte) {
+	if p.Name == "" {
+		pipeline.SendQueryParams(p.SQL, arguments, p.ParamOIDs, nil, nil)
+	} else {
+		pipeline.SendQueryPrepared(p.Name, arguments, nil, nil)
+	}
+}
+
+// yields reports whether these are the columns that were described. The server
+// checks that only for a statement with a name.
+func (p *prepared) yields(fields []pgconn.FieldDescription) bool {
+	return slices.EqualFunc(p.Fields, fields, func(a, b pgconn.FieldDescription) bool {
+		return a.Name == b.Name && a.DataTypeOID == b.DataTypeOID
+	})
 }
 
 func (p *prepared) addRow(cells [][]byte, into *sql.Collector) (bool, error) {

@@ -3,6 +3,7 @@ package sqlspec
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
@@ -31,7 +32,14 @@ type Login struct {
 	Dialect sqltext.Dialect
 	// DSN is a database's address and login, or a SQLite file's path.
 	DSN setting.Setting
+	// Connections bounds each of its pools.
+	Connections int
+	// Waived names the extensions' tables whose grants to PUBLIC the read-only proof passes over.
+	Waived []string
 }
+
+// DefaultConnections is the size of a pool, unless its credential gives one.
+const DefaultConnections = 16
 
 // Shareable implements spec.Login. SQLite has no logins, and the read server opens its file read-only.
 func (l *Login) Shareable() bool { return l.Dialect == sqltext.SQLite }
@@ -47,7 +55,25 @@ func loadService(dialect sqltext.Dialect, n *yamldoc.Node) spec.Service {
 	if receipts != "" && !TableName.MatchString(receipts) {
 		n.Get("receipts").Errorf("%q is not a plain table name; write one such as postern_receipts, with letters, digits and _", receipts)
 	}
-	return spec.Service{Receipts: receipts, CredentialKeys: []string{"dsn"}, Login: func(n *yamldoc.Node) spec.Login {
-		return &Login{Dialect: dialect, DSN: config.LoadSetting(n.Need("dsn", "give the database's URL, or the SQLite file's path"))}
-	}}
+	keys := []string{"dsn", "max_connections"}
+	if dialect == sqltext.Postgres {
+		keys = append(keys, "waive_tables")
+	}
+	return spec.Service{Receipts: receipts, CredentialKeys: keys, Login: func(n *yamldoc.Node) spec.Login { return loadLogin(dialect, n) }}
+}
+
+func loadLogin(dialect sqltext.Dialect, n *yamldoc.Node) *Login {
+	login := &Login{
+		Dialect:     dialect,
+		DSN:         config.LoadSetting(n.Need("dsn", "give the database's URL, or the SQLite file's path")),
+		Connections: n.Get("max_connections").Int(DefaultConnections, 1, 1000),
+	}
+	for _, item := range n.Get("waive_tables").Items() {
+		name := item.Text()
+		if name != "" && !strings.Contains(name, ".") {
+			item.Errorf("%q has no schema; name the table as the read-only proof does, as in cron.job_run_details", name)
+		}
+		login.Waived = append(login.Waived, name)
+	}
+	return login
 }

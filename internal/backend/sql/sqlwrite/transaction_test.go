@@ -111,6 +111,14 @@ func TestTransactionOnPostgres(t *testing.T) {
 	checkServer(t, sqltext.Postgres, dsn, server.Addr())
 }
 
+func TestTransactionThroughPgBouncer(t *testing.T) {
+	server := testbed.Postgres(t)
+	pooler := testbed.PgBouncer(t, server, testbed.ForgetsSessions)
+	dsn := pooler.Route(server.DSN("postgres", "postgres"))
+	checkOutcomes(newLedger(t, sqltext.Postgres, dsn))
+	checkServer(t, sqltext.Postgres, dsn, pooler.Addr())
+}
+
 // checkServer follows checkOutcomes, on a database that is reached over the network.
 func checkServer(t *testing.T, dialect sqltext.Dialect, dsn, addr string) {
 	t.Run("a frozen owner loses its rows", func(t *testing.T) {

@@ -1,0 +1,51 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/pooler"
+)
+
+// formats fixes what the lexer and the decoders rely on.
+var formats = []pooler.Setting{
+	{Name: "standard_conforming_strings", Value: "on"},
+	{Name: "DateStyle", Value: "ISO"},
+	{Name: "bytea_output", Value: "hex"},
+	{Name: "extra_float_digits", Value: "1"},
+}
+
+func sessionSettings(access sql.Access) []pooler.Setting {
+	if access == sql.ReadWrite {
+		return formats
+	}
+	return slices.Concat(formats, []pooler.Setting{{Name: "default_transaction_read_only", Value: "on"}})
+}
+
+// localSettings is what must follow each BEGIN, since the session does not hold it.
+func (c *conn) localSettings() (statements []string) {
+	if c.shared {
+		for _, setting := range formats {
+			statements = append(statements, setting.Local())
+		}
+	}
+	return statements
+}
+
+// shortenTimeout keeps a shorter timeout that the login has. One of 0 is none.
+const shortenTimeout = `SELECT pg_catalog.set_config('statement_timeout', '%[1]d', true)
+	WHERE pg_catalog.current_setting('statement_timeout')::interval NOT BETWEEN '1 ms' AND '%[1]d ms'`
+
+// readOpening begins a read. Behind a pooler the server is told the deadline
+// too, since a cancel request may reach another of several poolers and be lost.
+func (c *conn) readOpening(ctx context.Context) []string {
+	statements := append([]string{beginSnapshot}, c.localSettings()...)
+	if deadline, ok := ctx.Deadline(); ok && c.shared {
+		statements = append(statements, fmt.Sprintf(shortenTimeout, min(max(time.Until(deadline).Milliseconds(), 1), math.MaxInt32)))
+	}
+	return statements
+}
