@@ -28,6 +28,8 @@ type dialect struct {
 	insert      func(ctx context.Context, conn *sql.Conn, rows []row) error
 	// transient reports whether a fresh connection may do better at once.
 	transient func(error) bool
+	// full reports whether the store has no room for another connection just now.
+	full func(error) bool
 }
 
 func dialectOf(address string, writable bool, within timeouts) (dialect, error) {
@@ -35,7 +37,7 @@ func dialectOf(address string, writable bool, within timeouts) (dialect, error) 
 		return sqliteDialect(path, writable, within)
 	}
 	if strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://") {
-		return postgresDialect(address, within)
+		return postgresDialect(address, writable, within)
 	}
 	return dialect{}, errors.New("the audit store must begin with postgres://, postgresql:// or sqlite:, as in sqlite:audit.db")
 }

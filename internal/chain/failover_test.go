@@ -32,6 +32,38 @@ func TestTheChainFollowsAFailover(t *testing.T) {
 	}
 }
 
+// One that lags would look like a store that has lost records, which stops a replica for good.
+func TestAStandbyIsNotTakenForTheChain(t *testing.T) {
+	t.Parallel()
+	pair := testbed.PostgresWithStandby(t)
+	primary, standby := pair.Primary(t), pair.Standby(t)
+	direct := primary.DSN("postgres", "postgres")
+	add(t, openChain(t, direct), marked())
+	testbed.Eventually(t, "the standby to have the chain", func() bool {
+		return standby.Query(t, "postgres", "SELECT count(*) FROM pg_class WHERE relname = 'postern_audit'") == "1"
+	})
+	standby.Exec(t, "postgres", "SELECT pg_wal_replay_pause()")
+	testbed.Eventually(t, "the standby to pause", func() bool {
+		return standby.Query(t, "postgres", "SELECT pg_get_wal_replay_pause_state()") == "paused"
+	})
+
+	name := testbed.NewRelay(t, primary.Addr(), nil)
+	named := strings.Replace(direct, primary.Addr(), name.Addr(), 1)
+	// The pooler makes a new connection for each transaction, and keeps its clients'.
+	pooled := testbed.PgBouncer(t, primary, "server_lifetime = 0", "[databases]", "postgres = host="+strings.Replace(name.Addr(), ":", " port=", 1)).Route(direct)
+	for _, store := range []string{named, pooled} {
+		c := openChain(t, store)
+		add(t, c, marked())
+		name.PointAt(standby.Addr())
+		if store == named {
+			c.store.writer.dropIdle()
+		}
+		wantError(t, <-start(t.Context(), c, marked()), "was not stored")
+		name.PointAt(primary.Addr())
+		add(t, c, marked())
+	}
+}
+
 // A machine that is gone refuses no connection. Callers allow a read half a step.
 func TestASilentHostLeavesTimeForTheNext(t *testing.T) {
 	t.Parallel()

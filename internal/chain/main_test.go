@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	suite    testbed.Suite
-	postgres = testbed.Shared(&suite, testbed.Postgres)
+	suite     testbed.Suite
+	postgres  = testbed.Shared(&suite, testbed.Postgres)
+	pgbouncer = testbed.Shared(&suite, func(t testing.TB) *testbed.Pooler { return testbed.PgBouncer(t, postgres(t), testbed.ForgetsSessions) })
 
 	testKey  = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))
 	otherKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{2}, ed25519.SeedSize))
@@ -46,7 +47,12 @@ func newPostgres(t testing.TB) string {
 // onEachStore runs a test on an empty store of each kind.
 func onEachStore(t *testing.T, test func(t *testing.T, store string)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, newSQLite(t)) })
+	onEachPostgres(t, test)
+}
+
+func onEachPostgres(t *testing.T, test func(t *testing.T, store string)) {
 	t.Run("postgres", func(t *testing.T) { test(t, newPostgres(t)) })
+	t.Run("pgbouncer", func(t *testing.T) { test(t, pgbouncer(t).Route(newPostgres(t))) })
 }
 
 // patient keeps a loaded machine from failing a test.

@@ -13,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/postern-mcp/postern/internal/pooler"
 )
 
 const postgresDDL = `-- A table that a chain has lost must be restored, and not made anew.
@@ -61,21 +63,26 @@ const postgresLock = 0x706f737465726e
 
 // postgresSession keeps every query on an index, since a plan that was made
 // while the chain was short outlives its growth. One plan then fits all values.
-const postgresSession = `SET enable_seqscan = off;
-SET enable_sort = off;
-SET jit = off;
-SET plan_cache_mode = force_generic_plan`
+// Behind a pooler no plan is kept, and so these are not needed.
+var postgresSession = []pooler.Setting{
+	{Name: "enable_seqscan", Value: "off"},
+	{Name: "enable_sort", Value: "off"},
+	{Name: "jit", Value: "off"},
+	{Name: "plan_cache_mode", Value: "force_generic_plan"},
+}
 
 // postgresScanAll undoes that for one transaction.
 const postgresScanAll = `SET LOCAL enable_seqscan = on; SET LOCAL enable_sort = on; SET LOCAL plan_cache_mode = force_custom_plan`
 
 // postgresBegin is one round trip. READ COMMITTED gives the statement after the
-// lock a snapshot of its own, whatever the database's default.
+// lock a snapshot of its own, whatever the database's default. A standby, to
+// which a pooler may lead after a failover, refuses txid_current.
 const postgresBegin = `BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL idle_in_transaction_session_timeout = %d;
 SET LOCAL lock_timeout = %d;
 SET LOCAL statement_timeout = %d;
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+SELECT txid_current() WHERE pg_is_in_recovery();
 SELECT pg_advisory_xact_lock(%d)`
 
 const postgresInsert = `WITH marks AS (
@@ -98,7 +105,7 @@ FROM pg_class WHERE relname IN ('postern_audit', 'postern_audit_marks', 'postern
 const postgresWantedParts = `json_array_elements($1::json) AS wanted(key), LATERAL (
   SELECT * FROM postern_audit_parts WHERE seq = (key->>0)::bigint AND name = key->>1 LIMIT 1) p`
 
-func postgresDialect(address string, within timeouts) (dialect, error) {
+func postgresDialect(address string, writable bool, within timeouts) (dialect, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil || hasStrayAt(address) {
 		// The driver's message may quote the password.
@@ -106,9 +113,12 @@ func postgresDialect(address string, within timeouts) (dialect, error) {
 			"percent-encode any @ / ? # or % in its parts, and check its options and the files that they name")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout(config, within))
-	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, postgresSession).Close() }
+	if writable && config.ValidateConnect == nil {
+		// A standby may lag, and so look like a store that has lost records.
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	return dialect{
-		connector:    stdlib.GetConnector(*config),
+		connector:    postgresConnector{stdlib.GetConnector(*config)},
 		name:         "the audit store",
 		ddl:          postgresDDL,
 		selectTables: postgresTables,
@@ -119,6 +129,7 @@ func postgresDialect(address string, within timeouts) (dialect, error) {
 		wantedParts: postgresWantedParts,
 		insert:      insertArrays,
 		transient:   connectionBroke,
+		full:        pooler.IsFull,
 	}, nil
 }
 

@@ -2,13 +2,16 @@ package chain
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/pooler"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
@@ -98,10 +101,15 @@ func TestGuardsThatAskAlikeShareTheirQueries(t *testing.T) {
 
 // Statistics of a short chain favour reading it all, and nothing renews them here.
 func TestPlansOutliveTheChainsGrowth(t *testing.T) {
+	t.Run("postgres", func(t *testing.T) { checkPlans(t, func(store string) string { return store }) })
+	t.Run("pgbouncer", func(t *testing.T) { checkPlans(t, testbed.PgBouncer(t, postgres(t), "default_pool_size = 1").Route) })
+}
+
+func checkPlans(t *testing.T, route func(string) string) {
 	const grown = 3000
 	server := postgres(t)
 	name := server.NewDatabase(t)
-	c := openChain(t, server.DSN("postgres", name))
+	c := openChain(t, route(server.DSN("postgres", name)))
 	c.store.readers.SetMaxOpenConns(1)
 	add(t, c, Entry{Record: Record{Event: Intent, Marks: []string{"hot"}, Caller: ana}})
 	server.Exec(t, name, `ALTER TABLE postern_audit SET (autovacuum_enabled = off);
@@ -175,8 +183,9 @@ func TestConnectionsThatWentStaleJustNow(t *testing.T) {
 	}
 }
 
-func TestAFrozenReplicaLosesTheLock(t *testing.T) {
-	store := newPostgres(t)
+func TestAFrozenReplicaLosesTheLock(t *testing.T) { onEachPostgres(t, checkFrozenReplica) }
+
+func checkFrozenReplica(t *testing.T, store string) {
 	healthy := openChain(t, store)
 	add(t, healthy, marked())
 	within := patient()
@@ -235,6 +244,25 @@ func TestACommitThatNoStandbyHasIsUncertain(t *testing.T) {
 		t.Errorf("got %v, want %v", err, ErrUncertain)
 	}
 	wantChain(t, c, records)
+}
+
+func TestAFullStoreIsWaitedFor(t *testing.T) {
+	server := postgres(t)
+	name := server.NewDatabase(t)
+	server.Exec(t, name, fmt.Sprintf("CREATE ROLE %[1]s_two LOGIN CONNECTION LIMIT 2; GRANT CREATE ON SCHEMA public TO %[1]s_two", name))
+	c := openChain(t, server.DSN(name+"_two", name))
+	var refusals atomic.Int32
+	c.store.full = func(err error) bool { return pooler.IsFull(err) && refusals.Add(1) > 0 }
+	var held []*sql.Conn
+	for range 2 {
+		conn, err := c.store.readers.Conn(t.Context())
+		must(t, err)
+		held = append(held, conn)
+	}
+	done := start(t.Context(), c, marked())
+	testbed.Eventually(t, "the store to refuse a connection", func() bool { return refusals.Load() > 0 || len(done) > 0 })
+	must(t, errors.Join(held[0].Close(), held[1].Close()))
+	must(t, <-done)
 }
 
 func TestSelectAndInsertAreEnough(t *testing.T) {

@@ -69,6 +69,7 @@ func sqliteDialect(path string, writable bool, within timeouts) (dialect, error)
 		wantedParts:  "json_each($1) AS wanted CROSS JOIN postern_audit_parts p ON p.seq = wanted.value->>0 AND p.name = wanted.value->>1",
 		insert:       insertValues,
 		transient:    isBusy,
+		full:         func(error) bool { return false },
 	}, nil
 }
 

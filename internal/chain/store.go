@@ -16,6 +16,7 @@ const (
 	maxReaders  = 8
 	maxAttempts = 8
 	retryPause  = 10 * time.Millisecond
+	fullPause   = 50 * time.Millisecond
 )
 
 // store is the connections to the database that holds the chain.
@@ -61,21 +62,29 @@ func openStore(address string, writable bool, within timeouts) (*store, error) {
 func (s *store) close() error { return errors.Join(s.readers.Close(), s.writer.Close()) }
 
 // retry runs a step that changes nothing. A restart of the store leaves every
-// pooled connection stale, so it drops them all before it tries again.
+// pooled connection stale, so it drops them all before it tries again. While
+// the store is full it waits for a connection, and the readers make room for the writer.
 func retry[T any](ctx context.Context, s *store, p pool, step func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*s.within.step)
 	defer cancel()
-	for attempt := 1; ; attempt++ {
+	for attempt := 1; ; {
 		bounded, cancel := context.WithTimeout(ctx, s.within.step)
 		result, err := step(bounded)
 		cancel()
 		if err == nil {
 			return result, nil
 		}
+		if s.full(err) && wait.For(ctx, fullPause) {
+			if p == s.writer {
+				s.readers.dropIdle()
+			}
+			continue
+		}
 		if attempt == maxAttempts || !s.transient(err) || !wait.For(ctx, time.Duration(attempt)*retryPause) {
 			return result, fmt.Errorf("%s: %w", s.name, err)
 		}
 		p.dropIdle()
+		attempt++
 	}
 }
 
