@@ -53,6 +53,8 @@ type Options struct {
 	Lease, Wait, Timeout time.Duration
 	// Links names the connections that go through a Link. Each must have one host.
 	Links []string
+	// Pooler, if set, stands before the shared PostgreSQL server, behind any Link.
+	Pooler *testbed.Pooler
 	// Settings sets keys of the catalog by path, such as "write.redis".
 	Settings map[string]any
 	// Include is one more catalog file.
@@ -130,6 +132,9 @@ func (c *Cluster) deploy(t testing.TB) {
 // route returns the address by which replicas reach a store or a backend.
 func (c *Cluster) route(t testing.TB, name, address string) string {
 	t.Helper()
+	if c.options.Pooler != nil {
+		address = c.options.Pooler.Route(address)
+	}
 	if !slices.Contains(c.options.Links, name) {
 		return address
 	}
