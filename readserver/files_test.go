@@ -27,6 +27,8 @@ INSERT INTO notes VALUES (1, '# Plan' || char(13, 10) || '## Steps' || char(13, 
 func TestTwoFileToolsSeeOnlyTheirOwnRoots(t *testing.T) {
 	r, c := shelf(t)
 	r.WriteFile(t, "staff-only/pay/b.txt", "salaries")
+	r.WriteFile(t, "staff-only/.env", "a secret")
+	r.WriteFile(t, "staff-only/pay/.git/config", "a secret")
 	if err := os.Symlink("../staff-only/a.txt", filepath.Join(r.Dir, "public", "link.txt")); err != nil {
 		t.Fatal(err)
 	}
@@ -37,6 +39,8 @@ func TestTwoFileToolsSeeOnlyTheirOwnRoots(t *testing.T) {
 		{"shelf_staff", `{"name":"pay/b.txt"}`, "text", "salaries"},
 		{"shelf_staff", `{"name":"pay"}`, "error.code", "not_found"},
 		{"shelf_staff", `{"name":"../public/a.txt"}`, "error.code", "invalid_arguments"},
+		{"shelf_staff", `{"name":".env"}`, "error.code", "invalid_arguments"},
+		{"shelf_staff", `{"name":"pay/.git/config"}`, "error.code", "invalid_arguments"},
 		{"shelf_public", `{"name":"link.txt"}`, "error.code", "not_found"},
 		{"shelf_public", `{"name":"pay/b.txt"}`, "error.code", "invalid_arguments"},
 		{"shelf_public", `{"name":""}`, "error.code", "invalid_arguments"},

@@ -14,7 +14,8 @@ import (
 
 // Build returns the path. A value stays inside one segment, unless it is
 // written as segments(…), and never climbs. escape makes a value safe inside a
-// segment; where it is nil, a value that would need it is refused. An argument
+// segment; where it is nil, a value that would need it is refused, as is one that
+// names a dot file. An argument
 // that cannot be used gives invalid_arguments.
 func Build(ctx context.Context, t *expr.Template, vars value.Object, escape func(string) string) (string, error) {
 	var path strings.Builder
@@ -39,6 +40,9 @@ func Build(ctx context.Context, t *expr.Template, vars value.Object, escape func
 	for _, v := range values {
 		if climbs(v.surroundings(path.String())) {
 			return "", refuse(v.part, dotsFault)
+		}
+		if escape == nil && strings.Contains(("/" + path.String())[v.start:v.end+1], "/.") {
+			return "", refuse(v.part, `must not name a hidden file or folder, which starts with "."`)
 		}
 	}
 	return path.String(), nil

@@ -51,6 +51,9 @@ func TestBuild(t *testing.T) {
 		{spanning, value.String("/b"), refused, refused},
 		{spanning, value.String("b//c"), refused, refused},
 		{spanning, nil, refused, refused},
+		{plain, value.String(".env"), refused, "a/.env/z"},
+		{spanning, value.String("b/.git/c"), refused, "a/b/.git/c/z"},
+		{".github/a${args.v}", value.String(".md"), ".github/a.md", ".github/a.md"},
 		{"a/.${args.v}", value.String(";b"), refused, "a/.%3Bb"},
 	}
 	for _, test := range tests {
