@@ -2,7 +2,7 @@ package value
 
 import "slices"
 
-// Rewrite returns v with each text, number and field name put through rewrite.
+// Rewrite returns v with each text, number, binary id and field name put through rewrite.
 // A number that it changes becomes text. What it leaves alone is not copied.
 func Rewrite(v Value, rewrite func(string) string) Value {
 	v, _ = rewritten(v, rewrite)
@@ -14,6 +14,12 @@ func rewritten(v Value, rewrite func(string) string) (_ Value, changed bool) {
 	case String, Number:
 		if text := rewrite(Text(v)); text != Text(v) {
 			return String(text), true
+		}
+	case Bytes:
+		if shown, short := v.Shown(); short {
+			if text := rewrite(string(shown)); text != string(shown) {
+				return String(text), true
+			}
 		}
 	case List:
 		if items, changed := replaced(v, func(item Value) (Value, bool) { return rewritten(item, rewrite) }); changed {

@@ -150,5 +150,12 @@ func TestParseReplyReadsWhatOrdinaryParsersRead(t *testing.T) {
 		if _, err := value.ParseReply([]byte(text), value.DefaultLimits()); err == nil {
 			t.Errorf("%s was read", text)
 		}
+}
+
+// A secret that was sent as \x… may come back from a binary column.
+func TestABinaryIDIsRewrittenAsItIsShown(t *testing.T) {
+	got := value.Rewrite(value.List{value.Bytes{1}, value.Bytes{2}}, strings.NewReplacer(`\x01`, "masked").Replace)
+	if want := `["masked","\\x02"]`; string(value.ForModel(got)) != want {
+		t.Errorf("got %s, want %s", value.ForModel(got), want)
 	}
 }

@@ -51,7 +51,7 @@ func (r *Refusal) comesOf(v value.Value, place sqltext.Place, use sqltext.Use) b
 	case column != nil && stored:
 		return true
 	case quote != nil:
-		return holds(v, quote[1]+quote[2], !place.Searches) || r.InParameter && isList && strings.HasPrefix(quote[1], "{")
+		return holds(v, quote[1]+quote[2], !place.Searches || r.InParameter) || r.InParameter && isList && strings.HasPrefix(quote[1], "{")
 	case r.InParameter:
 		return true
 	case place.Searches:

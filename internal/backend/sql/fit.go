@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -17,6 +18,8 @@ const (
 	TextColumn Kind = 1 << iota
 	TimeColumn
 	BinaryColumn
+	NumberColumn
+	OtherColumn
 )
 
 // Column is one of a table's, with its names in upper case.
@@ -33,36 +36,35 @@ type Columns struct {
 	known map[string][]Column
 }
 
-// KindsBeside returns the kinds of column that each parameter meets. It asks only about one that holds a
-// time or binary data as results show them, so most calls cost nothing. list returns the columns of the named tables.
-func (c *Columns) KindsBeside(r Request, list func(tables []string) ([]Column, error)) (kinds map[string]Kind, _ error) {
+// KindsBeside returns the kind of column beside each slot, or nil if no slot is in doubt.
+// It has list give the tables' columns once for each statement.
+func (c *Columns) KindsBeside(r Request, inDoubt func(value.Value, sqltext.Place) bool, list func(sqltext.Tables) ([]Column, error)) (kinds []Kind, _ error) {
 	for i, slot := range r.Slots {
-		if !mayNeedFitting(r.Values.Get(slot.Name)) {
+		v, place := r.Values.Get(slot.Name), r.PlaceOf(i)
+		if v == nil || !inDoubt(v, place) {
 			continue
 		}
 		if kinds == nil {
-			kinds = map[string]Kind{}
+			kinds = make([]Kind, len(r.Slots))
 		}
-		place, kind := r.PlaceOf(i), kinds[slot.Name]
-		if place.Column != "" || place.Table != "" {
-			columns, err := c.of(r.Names(), list)
-			if err != nil {
-				return nil, err
-			}
-			for _, column := range columns {
-				if column.Name == place.Column || column.Table == place.Table && column.Position == place.Position {
-					kind |= column.Kind
-				}
+		columns, err := c.of(r.Tables(), list)
+		if err != nil {
+			return nil, err
+		}
+		for _, column := range columns {
+			if column.Name == place.Column || column.Table == place.Table && column.Position == place.Position {
+				kinds[i] |= column.Kind
 			}
 		}
-		kinds[slot.Name] = kind
 	}
 	return kinds, nil
 }
 
-func (c *Columns) of(tables []string, list func([]string) ([]Column, error)) ([]Column, error) {
-	key := strings.Join(tables, "\x00")
-	columns, known := c.known[key]
+// Forget has a statement's columns looked up anew.
+func (c *Columns) Forget(r Request) { delete(c.known, r.Tables().Key) }
+
+func (c *Columns) of(tables sqltext.Tables, list func(sqltext.Tables) ([]Column, error)) ([]Column, error) {
+	columns, known := c.known[tables.Key]
 	if known {
 		return columns, nil
 	}
@@ -73,21 +75,22 @@ func (c *Columns) of(tables []string, list func([]string) ([]Column, error)) ([]
 	if c.known == nil || len(c.known) >= MaxPrepared {
 		c.known = map[string][]Column{}
 	}
-	c.known[key] = columns
+	c.known[tables.Key] = columns
 	return columns, nil
 }
 
-func mayNeedFitting(v value.Value) bool {
+// MayNeedFitting reports whether v holds a time or binary data, as results show them.
+func MayNeedFitting(v value.Value) bool {
 	if list, isList := v.(value.List); isList {
-		return slices.ContainsFunc(list, mayNeedFitting)
+		return slices.ContainsFunc(list, MayNeedFitting)
 	}
-	_, isInstant := InstantIn(v)
+	_, isInstant := instantIn(v)
 	_, isBinary := value.BytesIn(v)
 	return isInstant || isBinary
 }
 
-// InstantIn reads an RFC 3339 time.
-func InstantIn(v value.Value) (time.Time, bool) {
+// instantIn reads an RFC 3339 time.
+func instantIn(v value.Value) (time.Time, bool) {
 	const date = len(time.DateOnly)
 	text, _ := v.(value.String)
 	if len(text) <= len(time.DateTime) || text[date] != 'T' && text[date] != 't' || text[len("2006")] != '-' {
@@ -97,16 +100,25 @@ func InstantIn(v value.Value) (time.Time, bool) {
 	return instant, err == nil
 }
 
+// Fitted is the value of slot i for a column of that kind. A list that is not searched is JSON, and stays as it is.
+func (r Request) Fitted(i int, kind Kind) value.Value {
+	v := r.Values.Get(r.Slots[i].Name)
+	if _, isList := v.(value.List); isList && !r.Slots[i].Use.IsList() {
+		return v
+	}
+	return Fit(v, kind)
+}
+
 // Fit returns v, or each item of it, as a column of that kind holds it. A time without a zone is in UTC.
 func Fit(v value.Value, kind Kind) value.Value {
-	if list, isList := v.(value.List); isList && kind != 0 {
+	if list, isList := v.(value.List); isList && kind&(TimeColumn|BinaryColumn) != 0 {
 		items := make(value.List, len(list))
 		for i, item := range list {
 			items[i] = Fit(item, kind)
 		}
 		return items
 	}
-	if instant, ok := InstantIn(v); ok && kind&TimeColumn != 0 {
+	if instant, ok := instantIn(v); ok && kind&TimeColumn != 0 {
 		return value.String(instant.UTC().Format(time.DateTime + ".999999999"))
 	}
 	if data, ok := value.BytesIn(v); ok && kind&BinaryColumn != 0 {

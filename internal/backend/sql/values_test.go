@@ -69,17 +69,57 @@ func TestAnOffsetIsTheSameInstant(t *testing.T) {
 func TestSQLiteFindsATimeThatItReturned(t *testing.T) {
 	f := newSQLite(t)
 	f.exec(`CREATE TABLE events (at DATETIME, written TEXT); CREATE INDEX by_time ON events (at);
-		INSERT INTO events (at) VALUES ('2026-01-01 12:00:00'), ('2026-01-01T12:00:00Z'), ('2026-01-01T14:00:00.000+02:00'), ('2026-01-01 12:00'),
+		INSERT INTO events (at) VALUES ('2026-01-01 12:00:00'), ('2026-01-01T12:00:00Z'), ('2026-01-01T14:00:00.000+02:00'), ('2026-01-02 02:00+14:00'),
 			('2026-01-01 12:00:00.000 +00:00'), ('2026-01-01 13:00:00 +0100 CET m=+0.5'), ('2026-01-01T11:59:59.9Z'), ('soon'), (NULL);
 		UPDATE events SET written = at`)
 	db := f.open(sql.ReadOnly)
 	f.want(db, "SELECT DISTINCT at FROM events WHERE rowid = 1", "", `"2026-01-01T12:00:00Z"`)
-	for where, want := range map[string]string{"at = :t": "6", "at < :t": "1", "written = :t": "6", "at IN (:t)": "6", "datetime(at) = datetime(:t)": "5"} {
+	for where, want := range map[string]string{"at = :t": "6", "at < :t": "1", "written = :t": "6", "at IN (:t)": "6", "datetime(at) = datetime(:t)": "5",
+		"NOT at = :t": "2", "NOT (events.at >= :t)": "1", "at BETWEEN :t AND :t": "6", "at NOT BETWEEN :t AND :t": "2", "at <> :t": "2", "0 = (at > :t)": "7"} {
 		if rows, err := f.once(db, f.declared("SELECT count(*) FROM events WHERE "+where, `{"t":"2026-01-01T12:00:00Z"}`)); err != nil || cells(rows) != want {
 			t.Errorf("%s: got %s, %v; want %s", where, cells(rows), err, want)
 		}
 	}
 	f.want(db, "SELECT count(*) FROM events WHERE written = :x", `{"x":"2026-01-01T12:00:00Z"}`, "1")
+}
+
+// abs() overflows on each row of another week, so it shows which rows were read.
+func TestSQLiteStillFindsATimeByItsIndex(t *testing.T) {
+	f := newSQLite(t)
+	f.exec(`CREATE TABLE events (at DATETIME, n INTEGER); CREATE INDEX by_time ON events (at);
+		INSERT INTO events VALUES ('2025-12-20 12:00:00', -9223372036854775808), ('2025-12-31T23:00:00-13:00', 1), ('2026-01-20 12:00:00', -9223372036854775808)`)
+	db := f.open(sql.ReadOnly)
+	for _, where := range []string{"at = :x", "e.at >= :x AND e.at <= :x", "at BETWEEN :x AND :x"} {
+		f.want(db, "SELECT n FROM events e WHERE abs(n) > 0 AND "+where, `{"x":"2026-01-01T12:00:00Z"}`, "1")
+	}
+}
+
+func TestATextNeverEqualsANumberByItsStart(t *testing.T) {
+	for _, f := range []*fixture{newMySQL(t), newSQLite(t)} {
+		f.exec("INSERT INTO customers VALUES (0, '7 up', 0), (7, '7', 0)")
+		db := f.open(sql.ReadOnly)
+		table := f.on(sqltext.MySQL, f.name+".customers", "customers")
+		for _, c := range [][3]string{
+			{"name = :x", "0", ""}, {"name = :x", "false", ""}, {"name = :x", "7", "7"}, {"name IN (:x)", "[0,7]", "7"},
+			{":x IS NULL OR c.name = :x", "7", "7"}, {"id = :x", `"7"`, "7"},
+			{"id = :x OR name = :x", `"Cogs"`, "3"}, {"id = :x OR name = :x", "0", "0"}, {"id <> :x AND name = :x", `"7 up"`, "0"},
+			{"id IN (:x) OR name IN (:x)", `["Cogs","1"]`, "1 3"},
+		} {
+			f.want(db, "SELECT id FROM "+table+" c WHERE "+c[0]+" ORDER BY id", `{"x":`+c[1]+"}", c[2])
+		}
+		for where, x := range map[string]string{"id = :x": `"7 up"`, "cents = :x": `"none"`, "id IN (:x)": `["1","7x"]`} {
+			rows, err := f.once(db, f.query("SELECT id FROM customers WHERE id <> 1 AND "+where, `{"x":`+x+"}"))
+			if len(rows.Rows) > 0 || f.dialect == sqltext.MySQL && codeOf(err) != tool.InvalidArguments {
+				t.Errorf("%s, %s with %s: got %s, %v", f.dialect, where, x, cells(rows), err)
+			}
+		}
+		if f.dialect == sqltext.MySQL {
+			f.exec("ALTER TABLE orders ADD code integer")
+			f.want(db, "SELECT count(*) FROM orders WHERE code = :x", `{"x":1}`, "0")
+			f.exec("ALTER TABLE orders MODIFY code text")
+			f.want(db, "SELECT count(*) FROM orders WHERE code = :x", `{"x":"a"}`, "0")
+		}
+	}
 }
 
 func TestAListIsAnArrayWhereTheServerWantsOne(t *testing.T) {

@@ -9,22 +9,23 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 // fit gives times and binary data the form that their columns hold. It also
 // names the parameters that are instants, whatever form they have then.
 func (c *conn) fit(ctx context.Context, r sql.Request) (_ sql.Request, instants []string, _ error) {
-	kinds, err := c.columns.KindsBeside(r, func(tables []string) ([]sql.Column, error) { return c.columnsOf(ctx, tables) })
-	for i, slot := range r.Slots {
-		kind, asked := kinds[slot.Name]
-		if !asked {
-			continue
+	inDoubt := func(v value.Value, _ sqltext.Place) bool { return sql.MayNeedFitting(v) }
+	kinds, err := c.columns.KindsBeside(r, inDoubt, func(tables sqltext.Tables) ([]sql.Column, error) { return c.columnsOf(ctx, tables.Names) })
+	for i, kind := range kinds {
+		name := r.Slots[i].Name
+		if sql.MayNeedFitting(r.Values.Get(name)) {
+			if kind&sql.TimeColumn != 0 || r.PlaceOf(i).Instant {
+				instants = append(instants, name)
+			}
+			r.Values = r.Values.With(name, r.Fitted(i, kind))
 		}
-		if kind&sql.TimeColumn != 0 || r.PlaceOf(i).Instant {
-			instants = append(instants, slot.Name)
-		}
-		r.Values = r.Values.With(slot.Name, sql.Fit(r.Values.Get(slot.Name), kind))
 	}
 	return r, instants, refusalOf(err)
 }

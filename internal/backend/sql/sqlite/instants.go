@@ -3,11 +3,39 @@ package sqlite
 import (
 	"strings"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/backend/sql"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 )
 
 // byInstant is a collation. SQLite keeps a time as text in whichever form its
 // writer chose, and would put "2026-01-01 14:00:00" before "2026-01-01T12:00:00Z".
 const byInstant = "postern_instant"
+
+// nearbyDays follows a comparison by instant, which no index can serve, with one by text that it
+// implies. In every form a time starts with its date, which no offset moves by more than a day.
+func nearbyDays(r sql.Request, i int) string {
+	place := r.PlaceOf(i)
+	// Without a date there is no bound: all texts lie between the empty one and any blob.
+	from := func(slot int) string {
+		return " AND " + place.Operand + " >= coalesce(date(" + placeholderOf(r, slot) + ", '-1 day'), '')"
+	}
+	until := " AND " + place.Operand + " < coalesce(date(" + placeholderOf(r, i) + ", '+2 days'), x'')"
+	switch {
+	case place.Operand == "":
+		return ""
+	case place.Relation == sqltext.Equal:
+		return from(i) + until
+	case place.Relation == sqltext.Above:
+		return from(i)
+	case place.Relation == sqltext.Below:
+		return until
+	case place.Relation == sqltext.Between:
+		return from(i-1) + until
+	default:
+		return ""
+	}
+}
 
 func compareInstants(a, b string) int {
 	x, aIsTime := instantOf(a)

@@ -51,7 +51,7 @@ func (c *conn) runOnce(ctx context.Context, r sql.Request, into *sql.Collector) 
 func renderSQLite(r sql.Request, instants []string) string {
 	return r.Render(func(i int) string {
 		slot := r.Slots[i]
-		placeholder, collation := "?"+strconv.Itoa(slices.Index(r.Slots, slot)+1), ""
+		placeholder, collation := placeholderOf(r, i), ""
 		if slices.Contains(instants, slot.Name) && r.PlaceOf(i).Searches {
 			collation = " COLLATE " + byInstant
 		}
@@ -63,9 +63,16 @@ func renderSQLite(r sql.Request, instants []string) string {
 		case sqltext.NotIn:
 			return collation + " NOT " + list
 		default:
-			return placeholder + collation
+			if collation == "" {
+				return placeholder
+			}
+			return placeholder + collation + nearbyDays(r, i)
 		}
 	})
+}
+
+func placeholderOf(r sql.Request, i int) string {
+	return "?" + strconv.Itoa(slices.Index(r.Slots, r.Slots[i])+1)
 }
 
 // query keeps the statement, which SQLite compiles again if the schema changes.

@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -15,8 +16,30 @@ type Place struct {
 	Table    string
 	// Searches is set if the value is only looked for, so that nothing is computed from it.
 	Searches bool
+	// Relation is how the column must stand to the value, if they are compared.
+	Relation Relation
+	// Operand is the column as it is written, if the slot ends a whole condition that can be followed by AND and another.
+	Operand string
 	Origin
 }
+
+// Equates reports whether the value is tested for being equal to the column, or not.
+func (p Place) Equates() bool { return p.Relation == Equal || p.Relation == Unequal }
+
+// Relation is a comparison, whether or not it is strict.
+type Relation byte
+
+// The relations. The zero value is any other.
+const (
+	Equal Relation = iota + 1
+	Unequal
+	Below
+	Above
+	// Between is for an upper bound whose lower bound is the slot before.
+	Between
+)
+
+var relations = map[string]Relation{"=": Equal, "==": Equal, "<=>": Equal, "<>": Unequal, "!=": Unequal, "<": Below, "<=": Below, ">": Above, ">=": Above}
 
 // Origin is what a catalog says of a parameter.
 type Origin struct {
@@ -34,8 +57,18 @@ func (t Template) PlaceOf(i int) Place {
 	return t.places[i]
 }
 
-// Names lists, in upper case, each word of the statement that could name a table.
-func (t Template) Names() []string { return t.names }
+// Tables is where a statement's columns may be. It errs towards more.
+type Tables struct {
+	// Names has, in upper case, each word that could name a table.
+	Names []string
+	// Schemas has each that qualifies a table, as it is written.
+	Schemas []string
+	// Key is equal where the other two are.
+	Key string
+}
+
+// Tables returns those of the template's statement.
+func (t Template) Tables() Tables { return t.tables }
 
 // SetOrigins must come before the statement is shared.
 func (s *Statement) SetOrigins(of func(parameter string) Origin) {
@@ -59,14 +92,22 @@ func (s sentence) nameAt(i int) string {
 	return ""
 }
 
-func (s sentence) names() (names []string) {
-	for i := range s.tokens {
-		if name := s.nameAt(i); name != "" {
-			names = append(names, name)
+func (s sentence) tables() (t Tables) {
+	for i, token := range s.tokens {
+		name := s.nameAt(i)
+		if name == "" {
+			continue
+		}
+		t.Names = append(t.Names, name)
+		if s.at(i-1).is("FROM", "JOIN", "INTO", "UPDATE") && s.at(i+1).is(".") {
+			t.Schemas = append(t.Schemas, strings.Trim(s.text[token.start:token.end], "`\""))
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(t.Names)
+	slices.Sort(t.Schemas)
+	t.Names, t.Schemas = slices.Compact(t.Names), slices.Compact(t.Schemas)
+	t.Key = fmt.Sprintf("%q%q", t.Names, t.Schemas)
+	return t
 }
 
 // placeOf takes the tokens of a slot, or of an expression that yields its value.
@@ -76,17 +117,26 @@ func (s sentence) placeOf(use Use, first, last int) Place {
 	case use == NullTest:
 		return Place{Searches: true}
 	case use.IsList():
-		return s.comparedWith(first - 1)
+		return s.comparedWith(first-1, Equal)
 	case before.compares():
-		left := first - 1
-		for s.at(left).compares() {
-			left--
+		left, operator := first-1, ""
+		for ; s.at(left).compares(); left-- {
+			operator = s.at(left).text + operator
 		}
-		return Place{Column: s.nameAt(left), Searches: use != Arithmetic && !s.assigns(left)}
+		if use == Arithmetic || s.assigns(left) {
+			return Place{Column: s.nameAt(left)}
+		}
+		place := s.comparedWith(left, relations[operator])
+		place.Operand = s.operand(left, first, last)
+		return place
 	case before.is("BETWEEN", "IS"):
-		return s.comparedWith(first - 2)
+		return s.comparedWith(first-2, 0)
+	case before.is("AND") && s.at(first-2).kind == parameter && s.at(first-3).is("BETWEEN"):
+		place := s.comparedWith(first-4, Between)
+		place.Operand = s.operand(first-4, first, last)
+		return place
 	case before.is("AND") && s.at(s.earlier(first-1, "BETWEEN", "AND")).is("BETWEEN"):
-		return s.comparedWith(s.earlier(first-1, "BETWEEN") - 1)
+		return s.comparedWith(s.earlier(first-1, "BETWEEN")-1, 0)
 	case after.compares() || after.is("BETWEEN"):
 		right := last + 2
 		for s.at(right).compares() || s.at(right).is(".") || s.at(right+1).is(".") {
@@ -104,11 +154,26 @@ func (s sentence) placeOf(use Use, first, last int) Place {
 
 func (t token) compares() bool { return t.is("=", "<", ">", "!") }
 
-func (s sentence) comparedWith(i int) Place {
+func (s sentence) comparedWith(i int, relation Relation) Place {
 	if s.at(i).is("NOT") {
 		i--
 	}
-	return Place{Column: s.nameAt(i), Searches: true}
+	return Place{Column: s.nameAt(i), Searches: true, Relation: relation}
+}
+
+// operand returns the column that ends at left, if nothing else has a part in its comparison with a parameter.
+func (s sentence) operand(left, first, last int) string {
+	start := left
+	for s.at(start - 1).is(".") {
+		start -= 2
+	}
+	before, after := s.at(start-1), s.at(last+1)
+	opens := before.is("WHERE", "ON", "OR", "(") || before.is("AND") && !s.at(s.earlier(start-1, "BETWEEN", "AND")).is("BETWEEN")
+	ends := after.kind == none || after.is(")", "AND", "OR", "GROUP", "ORDER", "LIMIT", "RETURNING", "JOIN", "WHERE", "UNION")
+	if first != last || !opens || !ends || s.nameAt(left) == "" || s.nameAt(start) == "" {
+		return ""
+	}
+	return s.text[s.at(start).start:s.at(left).end]
 }
 
 // earlier returns the nearest of the keywords before token i, or else where its brackets open.
@@ -158,7 +223,7 @@ func (s sentence) placeInList(item int) Place {
 	case before.is("COALESCE", "IFNULL", "NULLIF", "GREATEST", "LEAST"):
 		return s.placeOf(Plain, open-1, open+len(s.inside(open))+1)
 	case before.is("IN"):
-		return s.comparedWith(open - 2)
+		return s.comparedWith(open-2, Equal)
 	case before.compares(): // (at, id) > (:at, :id)
 		left := open - 1
 		for s.at(left).compares() {

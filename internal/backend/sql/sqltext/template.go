@@ -13,7 +13,7 @@ type Template struct {
 	Slots []Slot
 
 	places []Place
-	names  []string
+	tables Tables
 }
 
 // Slot is the gap that a parameter leaves.
@@ -86,7 +86,7 @@ func (t Template) between(before, after string) Template {
 // no comment can swallow what is appended.
 func (ts tokens) template(text string) Template {
 	s := sentence{ts, text}
-	t := Template{names: s.names()}
+	t := Template{tables: s.tables()}
 	from := ts[0].start
 	for i := range ts {
 		if ts[i].kind != parameter {
