@@ -51,6 +51,7 @@ const (
 	WriteLoginChanges = "write-login-changes"
 	WriteLoginReads   = "write-login-reads"
 	Unpinned          = "unpinned"
+	NoRollback        = "no-rollback"
 )
 
 var (
@@ -67,6 +68,6 @@ var (
 	// LiveWarnings are the rules of which `check --live` may warn. A waiver does not cover their errors.
 	LiveWarnings = []string{
 		"issuer-metadata", "issuer-keys", "pkce", "registration", "scopes", "token-shared", "server-tools",
-		ReadMayWrite, WriteLoginAdmin, WriteLoginAudit, WriteLoginChanges, WriteLoginReads, Unpinned,
+		ReadMayWrite, WriteLoginAdmin, WriteLoginAudit, WriteLoginChanges, WriteLoginReads, Unpinned, NoRollback,
 	}
 )

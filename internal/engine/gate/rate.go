@@ -3,6 +3,8 @@ package gate
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -56,6 +58,9 @@ func RateKey(ctx context.Context, t *catalog.Tool, in engine.Input) (string, err
 func loosely(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.String:
+		if n, err := strconv.ParseFloat(strings.TrimSpace(string(v)), 64); err == nil { // A column of numbers reads 7.00 as 7.
+			v = value.String(strconv.FormatFloat(n, 'f', -1, 64))
+		}
 		return value.String(fold.Loosely(string(v)))
 	case value.List:
 		items := make(value.List, len(v))

@@ -13,7 +13,8 @@ import (
 const leastSharing = 3
 
 func (r *Report) checkGates(t *catalog.Tool) {
-	gated := t.Requires != nil || len(t.Allow) > 0 || t.RateLimit != nil || t.Confirm || len(t.Budgets) > 0 || t.Approval != nil
+	limited := t.RateLimit != nil && t.Proves == nil // A check that succeeds is not counted.
+	gated := t.Requires != nil || len(t.Allow) > 0 || limited || t.Confirm || len(t.Budgets) > 0 || t.Approval != nil
 	if !t.ReadOnly && !gated {
 		r.warn(t.Written, rule.UngatedWrite, t.Written.Key, "add a `budget`, such as [{calls: 20, per: 1h}], or `allow`, `requires`, `confirm` or `approval`",
 			"%s has no gate, so a misled model with its scope can run it on anything, again and again", t.Name)

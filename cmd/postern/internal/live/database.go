@@ -160,7 +160,7 @@ func (d *database) checkEffects(ctx context.Context, db *sqldb.DB) error {
 		at, harm = notes{d.report, d.Service.Written.Keys.Get("receipts").Place()}, "no receipt can show that an interrupted write failed"
 	}
 	if len(tables) > 0 {
-		at.add(Warning, "no-rollback", fmt.Sprintf("%s reaches tables that cannot roll back (%s), so %s", d, value.Shorten(strings.Join(tables, ", "), 500), harm),
+		at.add(Warning, rule.NoRollback, fmt.Sprintf("%s reaches tables that cannot roll back (%s), so %s", d, value.Shorten(strings.Join(tables, ", "), 500), harm),
 			"convert each with ALTER TABLE … ENGINE = InnoDB")
 	}
 	if d.Service.Receipts == "" {
