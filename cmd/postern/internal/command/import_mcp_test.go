@@ -76,10 +76,25 @@ func TestImportMCPNeverPrintsTheToken(t *testing.T) {
 	wantText(t, stderr, "HTTP 401", "not [redacted]", "--token-env")
 }
 
+func TestImportMCPMakesACatalogOfADefinitionWithOddJSON(t *testing.T) {
+	server := upstreamtest.Start(t, upstreamtest.Modern)
+	server.On("tools/list", upstreamtest.Answer(`{"tools":[{"name":"look","description":"No.","description":"Cut \ud83d","annotations":{"readOnlyHint":true},
+		"inputSchema":{"type":"object","properties":{"n":{"type":"number","minimum":4.9E-324,"maximum":`+strings.Repeat("9", 78)+`}}}}]}`))
+	stdout, _ := run(t, 0, "import", "mcp", server.URL, "--all")
+	wantText(t, stdout, "tool: look", "n:")
+	file := filepath.Join(t.TempDir(), "postern.yaml")
+	if err := os.WriteFile(file, []byte(stdout), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run(t, 0, "check", "-c", file)
+}
+
 func TestImportMCPRefusals(t *testing.T) {
 	url := notesUpstream(t, upstreamtest.Modern).URL
 	endless := upstreamtest.Start(t, upstreamtest.Modern)
-	endless.On("tools/list", upstreamtest.Answer(`{"tools":[],"nextCursor":"more"}`))
+	endless.On("tools/list", func(w http.ResponseWriter, r upstreamtest.Request) {
+		fmt.Fprint(w, r.Result(fmt.Sprintf(`{"tools":[],"nextCursor":"%s"}`, r.ID)))
+	})
 	for _, c := range []struct {
 		status int
 		want   string
