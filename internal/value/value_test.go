@@ -150,6 +150,7 @@ func TestParseReplyReadsWhatOrdinaryParsersRead(t *testing.T) {
 		if _, err := value.ParseReply([]byte(text), value.DefaultLimits()); err == nil {
 			t.Errorf("%s was read", text)
 		}
+	}
 }
 
 // A secret that was sent as \x… may come back from a binary column.

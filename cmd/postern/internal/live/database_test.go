@@ -150,7 +150,7 @@ func TestDatabases(t *testing.T) {
 		"receipts unkeyed":   {on: "postgres", setUp: "ALTER TABLE postern_receipts DROP CONSTRAINT postern_receipts_pkey", want: "error receipts", words: "twice"},
 		"a wider key":        {on: "mysql", setUp: "ALTER TABLE postern_receipts DROP PRIMARY KEY, ADD PRIMARY KEY (operation_id, voided)", want: "error receipts", words: "twice"},
 		"a file's receipts":  {on: "sqlite", setUp: "DROP TABLE postern_receipts; CREATE TABLE postern_receipts (operation_id, voided)", want: "error receipts", words: "twice"},
-		"no rollback":        {on: "mysql", setUp: "ALTER TABLE postern_receipts ENGINE = MyISAM", want: "error receipts, warning no-rollback", words: "rolled back"},
+		"no rollback":        {on: "mysql", setUp: "ALTER TABLE postern_receipts ENGINE = MyISAM", want: "warning no-rollback, error receipts", words: "rolled back"},
 		"a table that stays": {on: "mysql", setUp: "ALTER TABLE payments ENGINE = MyISAM", want: "warning no-rollback", words: ".payments)", line: 4},
 		"no such login":      {on: "postgres", setUp: "ALTER ROLE WRITER NOLOGIN", want: "error backend-login"},
 		"wrong password":     {on: "mysql", setUp: "ALTER USER WRITER IDENTIFIED BY 'other'", want: "error backend-login"},
