@@ -15,7 +15,7 @@ import (
 // cannedReplies serves replies.yaml, and returns a way to sign in to it.
 func cannedReplies(t *testing.T) func(subject string) *rig.Client {
 	t.Helper()
-	bodies := map[string]string{"/owner": `[{"id":1}]`, "/stranger": `[]`, "/blank": `{}`, "/maintenance": `{"error":"maintenance"}`, "/page": `<html>`}
+	bodies := map[string]string{"/owner": `[{"id":1}]`, "/stranger": `[]`, "/blank": `{}`, "/maintenance": `{"notice":"maintenance"}`, "/failed": `{"error":"closed"}`, "/page": `<html>`}
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, found := bodies[r.URL.Path]
 		if !found {
@@ -57,6 +57,7 @@ func TestAReplyIsNotTakenForAnother(t *testing.T) {
 	c.Call(t.Context(), "api_tickets", `{"from":"maintenance"}`).Want(t, "error.code", "unavailable")
 	c.Call(t.Context(), "api_tickets", `{"from":"blank"}`).Want(t, "total", "0")
 	c.Call(t.Context(), "api_tickets_if_any", `{"from":"maintenance"}`).Want(t, "total", "0")
+	c.Call(t.Context(), "api_tickets_if_any", `{"from":"failed"}`).Want(t, "error.code", "rejected")
 	c.Call(t.Context(), "api_chained", `{"from":"page"}`).Want(t, "error.code", "unavailable")
 	c.Call(t.Context(), "api_exists", `{"from":"owner"}`).Want(t, "status", "200")
 	c.Call(t.Context(), "api_exists", `{"from":"nothing"}`).Want(t, "error.code", "not_found")

@@ -59,8 +59,19 @@ func (d *desk) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Length", "1000")
 	case "html":
 		body = []byte("<html>")
-	case "declined", "partial":
+	case "declined", "partial", "other":
 		body = fmt.Appendf(nil, `{"error":%q}`, fault)
+	case "notok":
+		body = []byte(`{"ok":false}`)
+	case "errors":
+		body = []byte(`{"data":{"refund":null},"errors":[{"message":"No."}]}`)
+	case "warned":
+		body = []byte(`{"data":{"refund":7},"errors":[{"message":"No receipt."}]}`)
+	case "paged":
+		w.Header().Set("Link", "<?page=2>; rel=next")
+		body = []byte(`[{"id":1}]`)
+	case "quota":
+		w.Header().Set("X-Ratelimit-Remaining", "0")
 	}
 	w.Header().Set("Location", "/200")
 	w.WriteHeader(status)
@@ -86,16 +97,19 @@ func TestHTTPOutcomes(t *testing.T) {
 	for tool, cases := range map[string]map[string]string{
 		"desk_send": {
 			"200": succeeded, "201": succeeded, "204": succeeded, "200-cut": succeeded, "200-html": succeeded,
+			"200-notok": unknown, "200-errors": unknown, "200-warned": unknown, "202-other": unknown, "403": "forbidden", "403-quota": "rate_limited",
 			"400": "invalid_arguments", "401": "unavailable", "404": "not_found", "409": "rejected", "409-cut": "rejected", "429": "rate_limited",
 			"302": unknown, "307": unknown, "406": unknown, "408": unknown, "424": unknown, "444": unknown, "460": unknown, "499": unknown, "500": unknown, "503": unknown, "200-lost": unknown,
 		},
 		"desk_send_with_rules": {
 			"200": succeeded, "402": "forbidden", "503": "busy", "502": unknown,
 			"200-declined": "rejected", "500-declined": "rejected", "200-partial": unknown, "400-partial": "stale",
+			"200-other": unknown, "200-notok": unknown,
 			// Only the body could tell this 200 from a refusal.
 			"200-cut": unknown, "200-html": unknown,
 		},
-		"desk_send_briefly": {"200-stalled": unknown},
+		"desk_send_and_tell": {"200-warned": succeeded, "200-errors": unknown, "200": unknown, "200-cut": unknown, "200-html": unknown, "404": "not_found"},
+		"desk_send_briefly":  {"200-stalled": unknown},
 	} {
 		for end, code := range cases {
 			t.Run(tool+"/"+end, func(t *testing.T) {
@@ -147,4 +161,33 @@ func TestAnHTTPWriteLooksUpUnderOtherCredentials(t *testing.T) {
 	if want := "GET /7/200 Bearer viewer-token  \nPUT /7/201 Bearer agent-token " + id + ` {"customer":7}`; got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
+}
+
+func TestNoWriteFollowsAFailureInsideA200(t *testing.T) {
+	d := newDesk(t, httptest.NewServer)
+	d.agent.Call(t.Context(), "desk_send", `{"end":"200-notok","idempotency_key":"first"}`).Want(t, "error.code", "outcome_unknown")
+	d.agent.Call(t.Context(), "desk_send", `{"end":"200","after":"first"}`).Want(t, "error.code", "dependency_failed")
+	d.take(t, 1)
+}
+
+func TestAWriteThatIsOnlyAcceptedOrPartlyDoneSaysSo(t *testing.T) {
+	d := newDesk(t, httptest.NewServer)
+	for end, want := range map[string]string{"202": "only accepted", "202-cut": "only accepted", "207": "only a part", "207-html": "only a part", "200": ""} {
+		arguments := fmt.Sprintf(`{"end":%q,"idempotency_key":%[1]q}`, end)
+		first := d.agent.Call(t.Context(), "desk_send", arguments).Want(t, "status", "succeeded")
+		told := first.Get("result.incomplete")
+		if !strings.Contains(told, want) || (told == "") != (want == "") || strings.Contains(first.Text, "took effect") {
+			t.Errorf("%s gave %s", end, first.Text)
+		}
+		d.redis.FlushAll()
+		d.agent.Call(t.Context(), "desk_send", arguments).Want(t, "deduplicated", "true", "result.incomplete", told)
+		d.agent.Call(t.Context(), "postern_get_operation", fmt.Sprintf(`{"idempotency_key":%q}`, end)).Want(t, "result.incomplete", told)
+		d.take(t, 1)
+	}
+}
+
+func TestAPreviewOfOnePagePassesNoRuleOnItsTotal(t *testing.T) {
+	d := newDesk(t, httptest.NewServer)
+	d.agent.Call(t.Context(), "desk_send_to_few", `{"end":"200-paged"}`).Want(t, "error.code", "too_large")
+	d.take(t, 1)
 }

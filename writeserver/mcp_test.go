@@ -48,6 +48,8 @@ func TestAnUpstreamsReplyDecidesTheOutcome(t *testing.T) {
 	}{
 		"isError":                       {isError("the-agents-token"), unknown},
 		"isError with no effect":        {isError("locked"), "busy"},
+		"a failure in its data":         {upstreamtest.Answer(`{"content":[],"structuredContent":{"success":false,"error":"PRIVATE"}}`), unknown},
+		"a failure in its text":         {upstreamtest.Answer(`{"content":[{"type":"text","text":"{\"ok\":false}"}]}`), unknown},
 		"no such method":                {upstreamtest.Refuse(http.StatusOK, -32601, "PRIVATE"), unknown},
 		"invalid params":                {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE"), unknown},
 		"invalid params as a 400":       {upstreamtest.Refuse(http.StatusBadRequest, -32602, "PRIVATE"), unknown},
@@ -144,6 +146,16 @@ func TestAWriteThatNeverLeftHasFailed(t *testing.T) {
 		}
 	}
 	wantUpstreamCalls(t, upstream, 0)
+}
+
+func TestAnUpstreamIsNotCalledWithoutAClaimThatItsArgumentsNeed(t *testing.T) {
+	upstream := upstreamtest.Start(t, upstreamtest.Modern)
+	s := newSite(t, `services: {up: {type: mcp, url: "`+upstream.URL+`", credentials: {agent: {none: true}}, write: {change: `+
+		`{does: Change it., credential: agent, timeout: 60s, mcp: {tool: change, args: {owner: "${caller.email}"}}}}}}`)
+	server := s.start(t)
+	s.client(t, server, login.Grant{Subject: "clerk"}).Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "forbidden")
+	wantUpstreamCalls(t, upstream, 0)
+	s.client(t, server, login.Grant{Subject: "clerk", Email: "a@example.com"}).Call(t.Context(), "up_change", `{}`).Want(t, "result.owner", "a@example.com")
 }
 
 func wantUpstreamCalls(t *testing.T, upstream *upstreamtest.Server, want int) {

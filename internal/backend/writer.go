@@ -46,6 +46,8 @@ type Outcome struct {
 	Refusal *Refusal
 	// ByHand is set if nothing but a person can settle an Unknown.
 	ByHand bool
+	// Incomplete, beside Succeeded, tells the model that the work is only accepted, or done in part.
+	Incomplete string
 }
 
 // Skipped is the answer to a write whose every change was skipped.
@@ -57,11 +59,13 @@ func Skipped() error {
 type Message struct {
 	// Status is what the transport knows. It is Failed until the request can have left.
 	Status Status
+	// Incomplete is the Outcome's.
+	Incomplete string
 }
 
 // End implements Effect.
 func (m *Message) End(_ context.Context, stepsErr error) Outcome {
-	return Outcome{Status: m.Status, Err: stepsErr}
+	return Outcome{Status: m.Status, Err: stepsErr, Incomplete: m.Incomplete}
 }
 
 // Close implements Session.

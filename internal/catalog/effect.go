@@ -46,7 +46,7 @@ func (t *Tool) findEffect() {
 				step.Credential, t.Effect)
 		case i > at && chosen.change() == spec.Possible && step.change() != spec.Never && step.backend.Database:
 			step.declared.Errorf("either this statement or the upstream's tool before it may be the change; give the one that only reads `safe: true`")
-		case i > at && !isTransaction && (step.FailIf != nil || step.IfNone != nil):
+		case i > at && !isTransaction && (step.FailIf != nil || step.IfNone != nil || step.SucceededIf != nil):
 			step.declared.Errorf("this would refuse a call whose request has already taken effect; move it before that step, or use `errors`")
 		}
 	}

@@ -26,9 +26,9 @@ type ErrorRule struct {
 	NoEffect bool
 }
 
-// MayMatchSuccess reports whether the rule has to see the whole of a reply
+// mayMatchSuccess reports whether the rule has to see the whole of a reply
 // that is a success by its status.
-func (r ErrorRule) MayMatchSuccess() bool {
+func (r ErrorRule) mayMatchSuccess() bool {
 	return r.SQLState == "" && r.Constraint == "" && (r.Statuses == nil || slices.ContainsFunc(r.Statuses, status.Succeeded))
 }
 

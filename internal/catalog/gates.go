@@ -105,7 +105,7 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 
 func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {
 	shaping := []string{"kind", "at", "fields"}
-	n := toolKeys.Get("preview").Only(slices.Concat(actionKeys, shaping, []string{"service", "credential", "bind", "safe", "if_none"})...)
+	n := toolKeys.Get("preview").Only(slices.Concat(actionKeys, shaping, []string{"service", "credential", "bind", "safe", "if_none", "succeeded_if"})...)
 	step := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(shaping, e.Name) })
 	// The tool's binds may use these two, as long as the preview names no such bind.
 	withBinds := scope.With("preview", expr.Any).With("operation", operationType)

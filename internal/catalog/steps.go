@@ -28,6 +28,8 @@ type Step struct {
 	// Safe is the author's word that the request changes nothing.
 	Safe   bool
 	IfNone *expr.Template
+	// SucceededIf is the author's test of a reply that is a success by its status.
+	SucceededIf *expr.Expr
 	// Effect is the change that the step is part of. A step without one runs as a read.
 	Effect *Effect
 	// Changes is set on the steps for whose sake an effect exists. If `when` skips them all, it has not happened.
@@ -42,6 +44,8 @@ type Step struct {
 	FetchesPage bool
 	// ReadsBody is set if an expression reads the reply as JSON.
 	ReadsBody bool
+	// Shown is set if the whole reply is the tool's result.
+	Shown bool
 
 	// backend is nil for a check, and for a request that is at fault.
 	backend  *spec.Backend
@@ -123,7 +127,7 @@ func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 // stepNodes returns the tool's `steps`, or the one step that it is short for.
 func stepNodes(t *Tool, n *yamldoc.Node) []*yamldoc.Node {
 	short := n.Without(func(e yamldoc.Entry) bool {
-		return !slices.Contains([]string{"if_none", "rows", "safe"}, e.Name) && !slices.Contains(actionKeys, e.Name)
+		return !slices.Contains([]string{"if_none", "succeeded_if", "rows", "safe"}, e.Name) && !slices.Contains(actionKeys, e.Name)
 	})
 	steps := n.Get("steps").Items()
 	switch {
@@ -156,7 +160,7 @@ func loadCheck(n *yamldoc.Node, scope *expr.Scope) *Step {
 }
 
 func (s *stepLoader) loadRequest(n *yamldoc.Node, scope *expr.Scope) *Step {
-	n = n.Only("id", "when", "service", "credential", "bind", "sql", "http", "mcp", "file", "go", "safe", "rows", "if_none", "fail_if")
+	n = n.Only("id", "when", "service", "credential", "bind", "sql", "http", "mcp", "file", "go", "safe", "rows", "if_none", "succeeded_if", "fail_if")
 	step := newStep(n, scope)
 	step.IfNone = config.Compiled(n.Get("if_none"), scope.Template)
 	service := s.tool.Service
@@ -168,6 +172,9 @@ func (s *stepLoader) loadRequest(n *yamldoc.Node, scope *expr.Scope) *Step {
 		s.loadAction(step, n, service, scope)
 	}
 	s.remember(step, n.Get("id"))
+	if n.Get("succeeded_if") != nil {
+		step.SucceededIf = loadSucceededIf(step, n, scope.With("steps", expr.Record(s.replies)))
+	}
 	return step
 }
 

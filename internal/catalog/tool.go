@@ -54,7 +54,7 @@ type Tool struct {
 func (t *Tool) Place() string { return t.declared.Place() }
 
 const (
-	toolKeys = "name does use_when not_for scope credential args bind sql http mcp file go safe steps if_none returns errors timeout max_bytes " +
+	toolKeys = "name does use_when not_for scope credential args bind sql http mcp file go safe steps if_none succeeded_if returns errors timeout max_bytes " +
 		"allow proves requires rate_limit waive"
 	writeKeys = " rows destructive locks duplicates settle preview confirm budget approval"
 )
@@ -109,6 +109,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	t.Errors = loadErrorRules(n.Get("errors"), scope.With("steps", t.anyReplies()))
 	t.Args = l.compileArguments(t, n.Get("args"), declared)
 	t.Expressions = scope.Compiled()
+	t.markShown()
 	t.traceUses()
 	// An expression that did not compile hides what it reads.
 	if len(l.problems) == before && !slices.ContainsFunc(t.Steps, (*Step).isStranded) {

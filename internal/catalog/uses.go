@@ -10,12 +10,15 @@ func (t *Tool) traceUses() {
 		// A proof counts the rows of its check, so it needs them all.
 		t.Uses = slices.Concat(t.Uses, t.Proves.Values.Uses(), Uses{{"steps", "last", "rows"}})
 	}
+	// What only words an error, or only sees a refusal, does not need a success to be JSON.
+	lastBodyIsRead := t.Uses.Touch("steps", "last", "body")
 	for _, rule := range t.Errors {
 		t.Uses = slices.Concat(t.Uses, rule.If.Uses(), rule.Message.Uses())
+		lastBodyIsRead = lastBodyIsRead || (rule.mayMatchSuccess() && Uses(rule.If.Uses()).Touch("steps", "last", "body"))
 	}
 	final := t.lastRequest()
-	lastBodyIsRead := t.Uses.Touch("steps", "last", "body")
 	for _, step := range slices.Backward(t.Steps) {
+		t.Uses = append(t.Uses, step.SucceededIf.Uses()...)
 		// An earlier step's if_none is a check, which no cursor may get past.
 		isCheck := step.IfNone != nil && step != final
 		step.Needed = isCheck || t.Uses.Touch("steps", "last") || (step.ID != "" && t.Uses.Touch("steps", step.ID))

@@ -26,7 +26,7 @@ const (
 )
 
 // judge gives the author's words first: a rule of `errors`, then `if_none`,
-// and only then the backend's own refusal.
+// and only then the backend's own refusal, or its word of a failure.
 func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Reply, before value.Object) error {
 	rule, err := r.matchingRule(ctx, reply.Refusal)
 	verdict := Unjudged
@@ -43,6 +43,9 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		err = reply.NotJSON
 	case err == nil:
 		verdict = Accepted
+		if err = r.doubt(ctx, step, reply); err != nil {
+			verdict = Refused
+		}
 	}
 	if step.Effect != nil {
 		r.Verdict = verdict

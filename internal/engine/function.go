@@ -125,6 +125,9 @@ func (c *functionCall) send(request spec.Request, effect *catalog.Effect, fault 
 			Credential: c.step.Credential, Request: request, Safe: c.step.Safe, Guards: c.step.Guards, SessionEnd: c.step.SessionEnd,
 			Effect: effect, Changes: inEffect && request.Change() == spec.Certain,
 		}
+		if inEffect || !c.mayChange() {
+			step.SucceededIf = c.step.SucceededIf
+		}
 		// With no variables, no argument can stand in for a value that the function gave.
 		reply, err = c.run.exchange(c.ctx, backend.Request{Step: step, Caller: c.run.Input.Caller}, c.run.sendObserved)
 	}

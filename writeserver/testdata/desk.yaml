@@ -25,6 +25,11 @@ services:
     write:
       send: *send
       send_briefly: {<<: *send, timeout: 2s}
+      send_and_tell: {<<: *send, succeeded_if: steps.last.body.data.refund != null}
+      send_to_few:
+        <<: *send
+        preview: {credential: viewer, http: {path: "/${args.end}"}, kind: list}
+        allow: [{if: preview.total < 2}]
       send_with_rules:
         <<: *send
         errors:

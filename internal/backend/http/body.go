@@ -77,6 +77,12 @@ func decode(raw []byte, contentType string) ([]byte, bool) {
 	}
 }
 
+// isPlainText leaves out broken JSON, and the page that a proxy or a login puts in place of an API's reply.
+func isPlainText(contentType string) bool {
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	return !strings.HasSuffix(mediaType, "json") && !strings.Contains(mediaType, "html")
+}
+
 // parse ignores the Content-Type, which many APIs get wrong.
 func (r *Request) parse(text []byte) (value.Value, error) {
 	if len(bytes.TrimSpace(text)) == 0 {

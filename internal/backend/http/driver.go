@@ -6,6 +6,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 )
 
 // Open implements backend.Driver.
@@ -27,6 +28,9 @@ func (s session) Do(ctx context.Context, request backend.Request) (*backend.Repl
 	answer, err := s.client.Read(prepared)
 	if err != nil {
 		return nil, err
+	}
+	if answer.Status == http.StatusAccepted && answer.NotJSON == nil && isBlank(answer.Body) {
+		answer.Refusal = prepared.because(tool.Errorf(tool.Unavailable, "The service is still preparing its answer. Try again in a little while."), "status 202")
 	}
 	reply := answer.ForEngine()
 	if answer.Refusal == nil && isEmpty(answer) && !request.ContinuesList() {
@@ -51,10 +55,17 @@ func (r *Reply) ForEngine() *backend.Reply {
 		NotJSON: r.NotJSON,
 		None:    r.Status == http.StatusNotFound,
 	}
+	if r.ShowsText {
+		reply.Value = value.Object{{Name: "text", Value: value.String(r.Text)}}
+	}
 	if r.Refusal != nil {
 		reply.Refusal = &backend.Refusal{Err: r.Refusal}
 	}
 	return reply
+}
+
+func isBlank(body value.Value) bool {
+	return body == nil || value.Equal(body, value.List{}) || value.Equal(body, value.Object{})
 }
 
 // isEmpty reports whether the body is null or an empty list. No body at all,

@@ -21,6 +21,8 @@ type Reply struct {
 	// Body is Text as JSON. NotJSON says why there is none, unless Text is blank.
 	Body    value.Value
 	NotJSON error
+	// ShowsText is set if Text stands in for Body as the tool's result.
+	ShowsText bool
 	// Refusal is the answer to a status other than 2xx.
 	Refusal error
 }
@@ -48,6 +50,7 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 		if reply.Text = string(r.presented.Redact(text)); reply.Text != string(text) {
 			reply.Body = value.Rewrite(reply.Body, r.redact)
 		}
+		reply.ShowsText = r.shown && reply.NotJSON != nil && isPlainText(response.Header.Get("Content-Type"))
 	}
 	return reply, nil
 }

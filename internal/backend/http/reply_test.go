@@ -26,7 +26,7 @@ func answerStatus(w http.ResponseWriter, r *http.Request) {
 func TestEachStatusSaysWhatToDo(t *testing.T) {
 	g := serve(t, answerStatus, map[string]string{"get": getItem})
 	for status, want := range map[string][2]string{
-		"300": {"internal"}, "400": {"invalid_arguments"}, "401": {"unavailable", "7"}, "402": {"rejected"}, "403": {"forbidden"},
+		"300": {"internal"}, "400": {"invalid_arguments"}, "401": {"unavailable", "7"}, "402": {"rejected"}, "403": {"rate_limited", "7"},
 		"404": {"not_found"}, "409": {"rejected"}, "413": {"too_large"}, "422": {"invalid_arguments"},
 		"429": {"rate_limited", "7"}, "500": {"unavailable", "7"}, "504": {"timeout", "7"},
 	} {
@@ -68,7 +68,7 @@ func TestTheCatalogWordsErrors(t *testing.T) {
 	g.call(t, "rules", withText("402")).Want(t, "error.code", "forbidden", "error.message", "Unpaid: backend-text.")
 	g.call(t, "rules", withText("202")).Want(t, "error.code", "busy", "error.message", "Not yet.")
 	g.call(t, "rules", withText("200")).Want(t, "reason", "backend-text")
-	g.call(t, "rules", withText("403")).Want(t, "error.code", "forbidden")
+	g.call(t, "rules", withText("409")).Want(t, "error.code", "rejected")
 	g.call(t, "none", withText("404")).Want(t, "error.code", "not_found", "error.message", "No item 404.")
 	g.call(t, "none", withText("500")).Want(t, "error.code", "unavailable")
 }
@@ -104,8 +104,8 @@ func TestBadRepliesGiveBoundedErrors(t *testing.T) {
 			conn.Close()
 		}, "unavailable"},
 		"html":      {answer("<html>backend-text"), "unavailable"},
-		"malformed": {answer(`{"backend-text":`), "unavailable"},
-		"deep":      {answer(strings.Repeat("[", 20000)), "unavailable"},
+		"malformed": {answerAs("application/json", `{"backend-text":`), "unavailable"},
+		"deep":      {answerAs("application/json", strings.Repeat("[", 20000)), "unavailable"},
 		"binary":    {answer("\x89PNG\x00backend-text"), "unavailable"},
 		"full":      {answer(strings.Repeat(" ", replyBytes-2) + "{}"), ""},
 	}

@@ -20,6 +20,8 @@ type Request struct {
 	*http.Request
 	presented credential.Presented
 	limits    value.Limits
+	// shown is set if the whole reply is the tool's result.
+	shown bool
 }
 
 // Prepare builds a step's request. The catalog and vars alone decide its
@@ -53,14 +55,14 @@ func (c *Client) Prepare(ctx context.Context, asked backend.Request) (*Request, 
 		return nil, err
 	}
 	presented.AddTo(request.URL)
-	return &Request{Request: request, presented: presented, limits: c.limits}, nil
+	return &Request{Request: request, presented: presented, limits: c.limits, shown: asked.Step.Shown}, nil
 }
 
 func content(ctx context.Context, step *httpspec.Request, vars value.Object) (body []byte, contentType string, err error) {
 	switch {
 	case step.JSON != nil:
 		v, err := step.JSON.Optional(ctx, vars)
-		if v == nil {
+		if v == nil || err != nil {
 			return nil, "", err
 		}
 		return value.JSON(v), "application/json", nil

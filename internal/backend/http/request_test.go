@@ -1,7 +1,9 @@
 package http_test
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,7 +58,7 @@ func TestValuesThatCouldLeaveTheirPlaceAreRefused(t *testing.T) {
 }
 
 func TestListsMapsAndAbsentValues(t *testing.T) {
-	const fields = `{tag: [a b, c], filter: {state: open, owner: "${args.v}", n: [1]}, lines: [{id: 1}, {id: 2}], on: true, v: "${args.v}"}`
+	const fields = `{tag: [a b, c], filter: {state: open, owner: "${args.v}", n: [1, 2]}, lines: [{id: 1}, {id: 2}], on: true, v: "${args.v}"}`
 	g := serve(t, answer(`{"ok":true}`), map[string]string{
 		"search": `args: {v: {type: string, optional: true, description: Any text.}}, safe: true, ` +
 			`http: {method: POST, path: /search, query: ` + fields + `, form: ` + fields + `, headers: {X-V: "${args.v}", Accept: text/csv}}`,
@@ -64,12 +66,12 @@ func TestListsMapsAndAbsentValues(t *testing.T) {
 	g.call(t, "search", `{}`).Want(t, "ok", "true")
 	got := g.take(t, 1)[0]
 
-	const rest = "&tag=c&filter%5Bstate%5D=open&filter%5Bn%5D=1&lines%5B0%5D%5Bid%5D=1&lines%5B1%5D%5Bid%5D=2&on=true"
+	const rest = "&tag=c&filter%5Bstate%5D=open&filter%5Bn%5D%5B0%5D=1&filter%5Bn%5D%5B1%5D=2&lines%5B0%5D%5Bid%5D=1&lines%5B1%5D%5Bid%5D=2&on=true"
 	wantEqual(t, "query", got.URL.RawQuery, "tag=a%20b"+rest)
 	wantEqual(t, "form", got.body, "tag=a+b"+rest)
 	headers, _ := json.Marshal(got.Header, json.Deterministic(true))
 	wantEqual(t, "headers", string(headers), `{"Accept":["text/csv"],"Accept-Encoding":["gzip"],"Api-Version":["3"],"Authorization":["Bearer `+viewerToken+
-		`"],"Content-Length":["106"],"Content-Type":["application/x-www-form-urlencoded"],"User-Agent":["postern"]}`)
+		`"],"Content-Length":["136"],"Content-Type":["application/x-www-form-urlencoded"],"User-Agent":["postern"]}`)
 }
 
 func TestNumbersAreExactBothWays(t *testing.T) {
@@ -110,4 +112,34 @@ func TestARequestCannotReplaceItsHostCredentialOrFraming(t *testing.T) {
 	g := serve(t, answer(`{"ok":true}`), map[string]string{"get": `credential: keyed, http: {path: /, headers: {x-api-key: other}}`})
 	g.call(t, "get", `{}`).Want(t, "ok", "true")
 	wantEqual(t, "key", strings.Join(g.take(t, 1)[0].Header.Values("X-Api-Key"), ","), "the-key")
+}
+
+func TestARequestIsNotSentWithoutWhatNarrowsIt(t *testing.T) {
+	const lookUp = `{service: crm, credential: reader, sql: "SELECT id FROM customers WHERE name = 'Nobody'"}`
+	tools := map[string]string{
+		"header": `http: {path: /, headers: {Sudo: "${caller.email}"}}`,
+		"query":  `http: {path: /, query: {owner: "${caller.claims.login}"}}`,
+		"groups": `http: {path: /, query: {team: "${caller.groups}"}}`,
+		"path":   `http: {path: "/${caller.email}"}`,
+		"json":   `safe: true, http: {method: POST, path: /, json: {filter: [{owner: "${caller.email}"}]}}`,
+		"form":   `safe: true, http: {method: POST, path: /, form: {filter: {owner: "user:${caller.email}"}}}`,
+		"bind":   `steps: [{service: crm, credential: reader, bind: {who: caller.email}, sql: "SELECT id FROM customers WHERE :who IS NULL"}]`,
+	}
+	refused := slices.Collect(maps.Keys(tools))
+	tools["looked_up"] = `steps: [` + lookUp + `, {http: {path: /, query: {customer: "${steps.last.row.id}"}}}]`
+	tools["fallback"] = `http: {path: /, query: {a: "${caller.?email.orValue(null)}", b: "${caller.?email.orValue('nobody')}"}}`
+	g := serve(t, answer(`{}`), tools)
+	for _, tool := range refused {
+		g.call(t, tool, `{}`).Want(t, "error.code", "forbidden", "error.retry", "no")
+	}
+	g.call(t, "looked_up", `{}`).Want(t, "error.code", "rejected")
+	g.take(t, 0)
+	g.call(t, "fallback", `{}`).Want(t, "error", "")
+	wantEqual(t, "query", g.take(t, 1)[0].URL.RawQuery, "b=nobody")
+}
+
+func TestABodyThatCannotBeBuiltIsNotSentEmpty(t *testing.T) {
+	g := serve(t, answer(`{}`), map[string]string{"search": textArg + `safe: true, http: {method: POST, path: /, json: {n: "${int(args.v)}"}}`})
+	g.call(t, "search", withText("x")).Want(t, "error.code", "internal")
+	g.take(t, 0)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
@@ -78,15 +78,22 @@ func climbs(path string) bool {
 	return false
 }
 
-// encodeForm keeps the fields in their order. A list repeats its key, and a map becomes a[b].
+// encodeForm keeps the fields in their order. A map becomes a[b], and a list of plain values at the top repeats its key.
 func encodeForm(fields value.Object) string {
 	var pairs []string
 	for _, field := range fields {
-		pairs = appendPairs(pairs, field.Name, field.Value)
+		if list, isList := field.Value.(value.List); isList && !slices.ContainsFunc(list, hasParts) {
+			for _, item := range list {
+				pairs = appendPairs(pairs, field.Name, item)
+			}
+		} else {
+			pairs = appendPairs(pairs, field.Name, field.Value)
+		}
 	}
 	return strings.Join(pairs, "&")
 }
 
+// appendPairs numbers a list's items, since a parser of brackets keeps only the last of a repeated key.
 func appendPairs(pairs []string, key string, v value.Value) []string {
 	switch v := v.(type) {
 	case nil:
@@ -96,7 +103,7 @@ func appendPairs(pairs []string, key string, v value.Value) []string {
 		}
 	case value.List:
 		for i, item := range v {
-			pairs = appendPairs(pairs, itemKey(key, i, item), item)
+			pairs = appendPairs(pairs, fmt.Sprintf("%s[%d]", key, i), item)
 		}
 	default:
 		pairs = append(pairs, url.QueryEscape(key)+"="+url.QueryEscape(plain(v)))
@@ -104,13 +111,12 @@ func appendPairs(pairs []string, key string, v value.Value) []string {
 	return pairs
 }
 
-// itemKey numbers an item that has parts, which would else run into the next item's.
-func itemKey(key string, index int, item value.Value) string {
-	switch item.(type) {
+func hasParts(v value.Value) bool {
+	switch v.(type) {
 	case value.Object, value.List:
-		return key + "[" + strconv.Itoa(index) + "]"
+		return true
 	default:
-		return key
+		return false
 	}
 }
 

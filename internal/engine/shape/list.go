@@ -77,7 +77,7 @@ func (s shaper) envelope(l listing, items, cut value.List, advice string) value.
 	more := l.more || len(items) < len(l.items)
 	switch {
 	case more && l.outOfReach && len(items) == len(l.items):
-		hints = append(hints, "This tool gets only the start of the list. Raise limit, or narrow the arguments.")
+		hints = append(hints, s.outOfReachHint(len(items)))
 	case more && s.Tool.ReadOnly:
 		add("next_cursor", value.String(s.page.encode(s.after(l, len(items)))))
 		hints = append(hints, "For more, repeat the call with cursor set to next_cursor.")
@@ -99,6 +99,13 @@ func (s shaper) envelope(l listing, items, cut value.List, advice string) value.
 	}
 	add("hint", sentences(hints...))
 	return result
+}
+
+func (s shaper) outOfReachHint(shown int) string {
+	if s.page.askedOfBackend() && shown >= s.page.size {
+		return "This tool gets only the start of the list. Raise limit, or narrow the arguments."
+	}
+	return "The service seems to have sent only a part of the list. Narrow the arguments, or tell the user that there may be more."
 }
 
 func hasContent(item value.Value) bool {

@@ -33,7 +33,7 @@ func Preview(ctx context.Context, run *engine.Run, room int) (value.Object, erro
 		}
 	}
 	switch {
-	case value.Size(items) > room:
+	case value.Size(items) > room || (isList && s.isPartial()):
 		return nil, tool.Errorf(tool.TooLarge, "This call would act on more than can be shown and checked, so it did nothing. Narrow it.")
 	case s.returns.Kind == catalog.List:
 		return value.Object{{Name: "total", Value: value.Int(len(items))}, {Name: "items", Value: items}}, nil

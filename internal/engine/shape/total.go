@@ -12,7 +12,7 @@ import (
 )
 
 // listing places the fetched items in the whole list. Either the tool's
-// request named the page, or the database cut it, or all of the list is here.
+// request named the page, or the database cut it, or all that the tool can get is here.
 func (s shaper) listing(ctx context.Context, fetched value.List) (l listing, err error) {
 	switch {
 	case s.page.askedOfBackend():
@@ -24,9 +24,17 @@ func (s shaper) listing(ctx context.Context, fetched value.List) (l listing, err
 		l = listing{items: fetched[min(s.page.offset, len(fetched)):]}
 		l.total, err = totalOf(fetched, s.returns.Sums)
 	}
-	if err == nil && s.returns.Total != nil {
-		l.total.AtLeast = false
-		l.total.Count, _, err = s.statedTotal(ctx, l.total.Count)
+	if err != nil {
+		return l, err
+	}
+	count, stated, err := s.statedTotal(ctx, l.total.Count)
+	partial := s.Last != nil && s.Last.Partial == nil && count > l.total.Count
+	if !stated {
+		partial = s.isPartial()
+	}
+	l.total.Count, l.total.AtLeast = count, !stated && (l.total.AtLeast || partial)
+	if partial {
+		l.more, l.outOfReach, l.total.Sums = true, true, nil
 	}
 	return l, err
 }
@@ -66,6 +74,8 @@ func (s shaper) backendPage(ctx context.Context, fetched value.List) (listing, e
 		l.more = l.token != ""
 	case stated:
 		l.more = len(fetched) > 0 && seen < count
+	case !s.Tool.CanTurnPage():
+		l.more = len(fetched) >= s.page.size || s.isPartial()
 	default:
 		l.more = len(fetched) >= s.page.size || (s.mayBeCapped(fetched) && s.anotherPageFollows(ctx, l, fetched))
 	}

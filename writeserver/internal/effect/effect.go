@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/drivers"
@@ -82,9 +81,9 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, oper
 	case ended.Status != backend.Succeeded:
 		return operation.Outcome{Status: statuses[ended.Status], Err: ended.Err, ByHand: ended.ByHand}
 	case ended.Err != nil:
-		return withoutResult(ended.Err)
+		return withoutResult(ended.Err, ended.Incomplete)
 	default:
-		return r.withResult(ctx, run)
+		return r.withResult(ctx, run, ended.Incomplete)
 	}
 }
 
@@ -92,9 +91,9 @@ var statuses = map[backend.Status]operation.Status{
 	backend.Unknown: operation.Unknown, backend.Failed: operation.Failed, backend.Succeeded: operation.Succeeded,
 }
 
-// judge applies the tool's `errors`. They word a transaction's last refusal. A
-// request cannot be rolled back, so there they overrule a reply that looked like a
-// success, or vouch that it changed nothing. A later step's error overrules nothing.
+// judge applies the tool's verdict on the reply. Its `errors` word a transaction's last refusal. A
+// request cannot be rolled back, so there the verdict overrules a reply that looked like a
+// success, or vouches that it changed nothing. A later step's error overrules nothing.
 func judge(ctx context.Context, run *engine.Run, ended backend.Outcome) backend.Outcome {
 	switch {
 	case ended.Refusal != nil:
@@ -102,32 +101,36 @@ func judge(ctx context.Context, run *engine.Run, ended backend.Outcome) backend.
 	case run.Tool.Effect.Service.Backend.Database || ended.Status == backend.Failed:
 	case run.Verdict == engine.NoEffect:
 		ended.Status = backend.Failed
-	case run.Verdict == engine.Refused || (run.Verdict == engine.Unjudged && slices.ContainsFunc(run.Tool.Errors, catalog.ErrorRule.MayMatchSuccess)):
+	case run.Verdict == engine.Refused || (run.Verdict == engine.Unjudged && run.Tool.JudgesSuccess()):
 		ended.Status = backend.Unknown
 	}
 	return ended
 }
 
 // withResult cannot undo the effect, so its failure leaves the answer a success.
-func (r *Runner) withResult(ctx context.Context, run *engine.Run) operation.Outcome {
+func (r *Runner) withResult(ctx context.Context, run *engine.Run, incomplete string) operation.Outcome {
 	proof, room, err := r.gates.Prove(ctx, run, run.Tool.MaxBytes-operation.EnvelopeBytes)
 	if err != nil {
-		return withoutResult(err)
+		return withoutResult(err, incomplete)
 	}
-	result, err := shape.Result(ctx, run, shape.FirstPage(run.Tool), room)
+	result, err := shape.Result(ctx, run, shape.FirstPage(run.Tool), room-shape.IncompleteBytes(incomplete))
 	if err != nil {
-		return withoutResult(err)
+		return withoutResult(err, incomplete)
 	}
-	outcome := operation.Outcome{Status: operation.Succeeded, Result: gate.WithProof(result, proof)}
+	outcome := operation.Outcome{Status: operation.Succeeded, Result: gate.WithProof(shape.Incomplete(result, incomplete), proof)}
 	if proof != "" {
 		outcome.Secrets = []value.Value{value.String(proof)}
 	}
 	return outcome
 }
 
-func withoutResult(err error) operation.Outcome {
+func withoutResult(err error, incomplete string) operation.Outcome {
 	const hint = "The write took effect, but its result cannot be shown. Do not send it again; use a read tool to see it."
-	return operation.Outcome{Status: operation.Succeeded, Result: value.Object{{Name: "hint", Value: value.String(hint)}}, Err: err}
+	result := value.Object{{Name: "hint", Value: value.String(hint)}}
+	if incomplete != "" {
+		result = shape.Incomplete(nil, incomplete)
+	}
+	return operation.Outcome{Status: operation.Succeeded, Result: result, Err: err}
 }
 
 // Check tries every credential once, and fails on one that can never work.

@@ -49,7 +49,7 @@ func (e *effect) Do(ctx context.Context, request backend.Request) (*backend.Repl
 	defer response.Body.Close()
 	// The status stands whatever becomes of the body.
 	if status.Succeeded(response.StatusCode) {
-		e.Status = backend.Succeeded
+		e.Status, e.Incomplete = backend.Succeeded, status.Incomplete(response.StatusCode)
 	} else if status.Of(response.StatusCode).NoEffect {
 		e.Status = backend.Failed
 	}

@@ -3,9 +3,7 @@ package status
 
 import (
 	"fmt"
-	"math"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
@@ -29,6 +27,18 @@ const (
 
 // Succeeded reports whether the status is a 2xx.
 func Succeeded(status int) bool { return status/100 == 2 }
+
+// Incomplete words what a 2xx to a write leaves undone, or is empty.
+func Incomplete(status int) string {
+	switch status {
+	case http.StatusAccepted:
+		return "The service has only accepted this request. It is not done yet, and may still fail. Do not send it again; check with a read tool."
+	case http.StatusMultiStatus:
+		return "The service may have done only a part of this request. Do not send it again; check each part, in this result or with a read tool."
+	default:
+		return ""
+	}
+}
 
 // Of takes a 4xx as proof of no effect, except those that can follow one.
 func Of(status int) Meaning {
@@ -67,35 +77,16 @@ func Of(status int) Meaning {
 
 // Error words a status for a model, with the wait that the response's header asks for.
 func Error(status int, header http.Header) *tool.Error {
+	seconds, waits := retryAfter(header, time.Now())
+	// Some APIs refuse a caller who is over its quota with 403.
+	if status == http.StatusForbidden && (waits || quotaIsSpent(header)) {
+		status = http.StatusTooManyRequests
+	}
 	meaning := Of(status)
 	e := tool.Errorf(meaning.Code, "%s", meaning.Advice)
-	if seconds, ok := retryAfter(header, time.Now()); ok && e.Retry == tool.SameCall {
+	if waits && e.Retry == tool.SameCall {
 		e.Message += fmt.Sprintf(" Wait %d s first.", seconds)
 		e = ratelimit.RetryAfter(e, time.Duration(seconds)*time.Second)
 	}
 	return e
-}
-
-// longestWait bounds the advice of a Retry-After header.
-const longestWait = 7 * 24 * time.Hour
-
-// retryAfter reads seconds or a date (RFC 9110 §10.2.3). A date is held against
-// the response's own, since the two clocks may differ.
-func retryAfter(header http.Header, now time.Time) (seconds int, ok bool) {
-	text := header.Get("Retry-After")
-	wait, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		until, err := http.ParseTime(text)
-		if err != nil {
-			return 0, false
-		}
-		if theirs, err := http.ParseTime(header.Get("Date")); err == nil {
-			now = theirs
-		}
-		wait = until.Sub(now).Seconds()
-	}
-	if math.IsNaN(wait) {
-		return 0, false
-	}
-	return int(math.Ceil(min(max(wait, 0), longestWait.Seconds()))), true
 }

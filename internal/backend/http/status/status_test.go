@@ -1,7 +1,9 @@
 package status
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 )
@@ -24,6 +26,32 @@ func TestRetryAfter(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%q: got %d, want %d", c.retryAfter, got, c.want)
+		}
+	}
+}
+
+func TestA403MayBeASpentQuota(t *testing.T) {
+	const now = 1893456000
+	for _, c := range []struct {
+		status int
+		header []string
+		want   string
+	}{
+		{403, nil, "forbidden "},
+		{403, []string{"x-ratelimit-remaining", "12", "x-ratelimit-reset", "60"}, "forbidden "},
+		{403, []string{"retry-after", "7"}, `rate_limited {"retry_after":7}`},
+		{403, []string{"x-ratelimit-remaining", "0"}, "rate_limited "},
+		{403, []string{"x-ratelimit-remaining", "0", "x-ratelimit-reset", fmt.Sprint(now + 90)}, `rate_limited {"retry_after":90}`},
+		{403, []string{"x-rate-limit-remaining", "0", "x-rate-limit-reset", fmt.Sprint((now + 90) * 1000)}, `rate_limited {"retry_after":90}`},
+		{429, []string{"ratelimit-remaining", "0", "ratelimit-reset", "30"}, `rate_limited {"retry_after":30}`},
+		{404, []string{"x-ratelimit-remaining", "0", "retry-after", "7"}, "not_found "},
+	} {
+		header := http.Header{"Date": {time.Unix(now, 0).UTC().Format(http.TimeFormat)}}
+		for pair := range slices.Chunk(c.header, 2) {
+			header.Set(pair[0], pair[1])
+		}
+		if e := Error(c.status, header); fmt.Sprintf("%s %s", e.Code, []byte(e.Details)) != c.want {
+			t.Errorf("%d with %q: got %s %s, want %s", c.status, c.header, e.Code, e.Details, c.want)
 		}
 	}
 }

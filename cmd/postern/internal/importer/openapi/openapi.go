@@ -131,6 +131,7 @@ func (r *request) build(prefix string) error {
 	if len(returns) > 0 {
 		r.draft.Keys = r.draft.Keys.With("returns", returns)
 	}
+	r.draft.Keys = with(r.draft.Keys, "errors", r.failureRules(reply))
 	return nil
 }
 

@@ -155,3 +155,17 @@ func FuzzImport(f *testing.F) {
 		}
 	})
 }
+
+func TestAWriteWhoseSuccessMayReportAFailureGetsARule(t *testing.T) {
+	for properties, want := range map[string]string{
+		`ok: {type: boolean}`:                             "steps.last.status < 300 && steps.last.body.ok == false",
+		`success: {type: boolean}, errors: {type: array}`: "(steps.last.body.success == false || size(steps.last.body.errors) > 0)",
+		`ok: {type: string}, errors: {type: integer}`:     "",
+	} {
+		operation := `{responses: {"200": {content: {application/json: {schema: {properties: {` + properties + `}}}}}}}`
+		got := importAll(t, Options{Source: saved(t, `{openapi: 3.1.0, paths: {/a: {get: `+operation+`, post: `+operation+`}}}`)})
+		if rules := strings.Count(got, "errors:"); rules != min(len(want), 1) || !strings.Contains(got, want) {
+			t.Errorf("want the rule %q, on the write alone, in:\n%s", want, got)
+		}
+	}
+}

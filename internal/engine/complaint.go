@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+// longestComplaint bounds what a model is shown of a service's own words.
+const longestComplaint = 400
+
+// doubt finds the failure that an API or an upstream reports inside a reply that is a success by its status.
+func (r *Run) doubt(ctx context.Context, step *catalog.Step, reply *backend.Reply) error {
+	if step.Request == nil || !step.Credential.Service.Backend.Remote {
+		return nil
+	}
+	body, _ := reply.Fields.Get("body").(value.Object)
+	if step.SucceededIf != nil {
+		if holds, err := r.holds(ctx, step.SucceededIf); holds || err != nil {
+			return err
+		}
+		return complaint(body, errors.New("`succeeded_if` does not hold"))
+	}
+	signs := failureSigns(body)
+	if signs == nil || (step.Effect == nil && (isRecord(body) || r.Tool.Heeds(step, signs))) {
+		return nil
+	}
+	return complaint(body, fmt.Errorf("the reply's `%s` reports a failure; if it does not mean one, give the step `succeeded_if`", signs[0]))
+}
+
+// failureSigns names the members of a body by which it says that the request failed.
+func failureSigns(body value.Object) (signs []string) {
+	for _, name := range catalog.SuccessFlags {
+		if body.Get(name) == value.Bool(false) {
+			signs = append(signs, name)
+		}
+	}
+	for _, name := range catalog.ErrorMembers {
+		if isFilled(body.Get(name)) {
+			signs = append(signs, name)
+		}
+	}
+	return signs
+}
+
+func isFilled(v value.Value) bool {
+	switch v := v.(type) {
+	case value.List:
+		return len(v) > 0
+	case value.Object:
+		return len(v) > 0
+	default:
+		_, isText := v.(value.String)
+		return v == value.Bool(true) || (isText && v != value.String(""))
+	}
+}
+
+// isRecord tells a thing that was read, such as a job that has failed, from an answer about the request.
+func isRecord(body value.Object) bool { return body.Get("id") != nil && body.Get("jsonrpc") == nil }
+
+// complaint has the service's words in its details, which neither the log nor the chain keeps.
+func complaint(body value.Object, cause error) error {
+	e := tool.Errorf(tool.Rejected, "The service answered that the request failed. Correct the call if details show how, or else tell the user.")
+	words := slices.Concat(wordsIn(body.Get("errors")), wordsIn(body.Get("error")), wordsIn(body.Get("message")))
+	if len(words) > 0 {
+		said := value.Shorten(strings.Join(words, "; "), longestComplaint)
+		e.Details = value.JSON(value.Object{{Name: "service_said", Value: value.String(said)}})
+	}
+	return e.Because(cause)
+}
+
+// wordsIn takes an error's messages, and leaves its traces and data.
+func wordsIn(v value.Value) (words []string) {
+	switch v := v.(type) {
+	case value.String:
+		words = []string{string(v)}
+	case value.Object:
+		words = slices.Concat(wordsIn(v.Get("message")), wordsIn(v.Get("detail")))
+	case value.List:
+		for _, item := range v {
+			words = append(words, wordsIn(item)...)
+		}
+	}
+	return words
+}
