@@ -62,7 +62,7 @@ func loadWritten(key, keys *yamldoc.Node, within *Written) *Written {
 	}
 	for _, entry := range waive.Entries() {
 		reason := strings.TrimSpace(entry.Value.RawText())
-		switch waivable := slices.Concat(rule.Warnings, rule.LiveWarnings); {
+		switch waivable := slices.Concat(rule.Warnings, rule.Notes, rule.LiveWarnings); {
 		case slices.Contains(rule.Errors, entry.Name) || entry.Name == rule.UnusedWaiver:
 			entry.Key.Breaks(rule.BadWaiver, "`%s` cannot be waived; remove the waiver, and correct what the rule finds", entry.Name)
 		case !slices.Contains(waivable, entry.Name):

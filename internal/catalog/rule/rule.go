@@ -39,8 +39,16 @@ const (
 	UngatedWrite        = "ungated-write"
 	OpenWrite           = "open-write"
 	OneWriteCredential  = "one-write-credential"
+	SuccessRule         = "success-rule"
+	UnissuedClaim       = "unissued-claim"
 	// UnusedWaiver is the one warning that cannot be waived.
 	UnusedWaiver = "unused-waiver"
+)
+
+// The notes on what only a real token or backend can show. They are reported as unchecked.
+const (
+	NeededValue  = "needed-value"
+	NumberedList = "numbered-list"
 )
 
 // The warnings about backends, which only `check --live` gives.
@@ -63,7 +71,11 @@ var (
 		CrowdedService, CrowdedServer, TableShaped, GenericQuery, UseWhen, ReadsAlike, UnknownTool,
 		LongName, LongDescription, LargeSchema, LargeResult, ArgumentDescription, ArgumentBound, ArgumentUnit,
 		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, OpenWrite, OneWriteCredential,
+		SuccessRule, UnissuedClaim,
 	}
+
+	// Notes fail no check, and may be waived.
+	Notes = []string{NeededValue, NumberedList}
 
 	// LiveWarnings are the rules of which `check --live` may warn. A waiver does not cover their errors.
 	LiveWarnings = []string{

@@ -56,6 +56,7 @@ func (r *Report) lint() {
 	names := namesIn(r.Catalog)
 	r.checkServers()
 	r.checkCallers()
+	r.checkGrants()
 	r.checkAlike(r.Catalog.ReadTools())
 	r.checkAlike(r.Catalog.WriteTools())
 	for _, s := range r.Catalog.Services {
@@ -74,6 +75,9 @@ func (r *Report) lint() {
 			r.checkMessages(t, names)
 			r.checkGates(t)
 			r.checkSideEffects(t)
+			r.checkExpressions(t)
+			r.checkSuccessRule(t)
+			r.noteNumberedLists(t)
 		}
 	}
 }
@@ -81,6 +85,11 @@ func (r *Report) lint() {
 // warn notes a warning, which the tool, service or catalog that it concerns may waive.
 func (r *Report) warn(of *catalog.Written, name string, at *yamldoc.Node, fix, why string, a ...any) {
 	r.add(newFinding(finding.Warning, name, at, fix, fmt.Sprintf(why, a...)), of.Waiver(name))
+}
+
+// note is warn for what cannot be judged from the catalog alone.
+func (r *Report) note(of *catalog.Written, name string, at *yamldoc.Node, fix, why string) {
+	r.add(newFinding(finding.Unchecked, name, at, fix, why), of.Waiver(name))
 }
 
 func (r *Report) add(f finding.Finding, waiver *catalog.Waiver) {

@@ -33,7 +33,7 @@ func TestEachRuleHasABadAndAGoodVersionOnThePage(t *testing.T) {
 		name, text, _ := strings.Cut(section, "`")
 		sections[name] = text
 	}
-	rules := slices.Concat(rule.Errors, rule.Warnings, []string{rule.UnusedWaiver})
+	rules := slices.Concat(rule.Errors, rule.Warnings, rule.Notes, []string{rule.UnusedWaiver})
 	declared := regexp.MustCompile(`(?m)^\t\w+ += "(.*)"`).FindAllStringSubmatch(readText(t, root+"internal/catalog/rule/rule.go"), -1)
 	// Those that need a backend are tripped in the tests of `live`.
 	declared = slices.DeleteFunc(declared, func(match []string) bool { return slices.Contains(rule.LiveWarnings, match[1]) })
@@ -49,15 +49,21 @@ func TestEachRuleHasABadAndAGoodVersionOnThePage(t *testing.T) {
 			level := finding.Warning
 			if slices.Contains(rule.Errors, name) {
 				level = finding.Error
+			} else if slices.Contains(rule.Notes, name) {
+				level = finding.Unchecked
 			}
 			bad := check(t, version(diff[1], '-'))
 			if got := rulesOf(finding.Of(level, bad.Findings())); !slices.Contains(got, name) {
 				t.Errorf("the bad version gives %v, want the %s", bad.Findings(), level)
 			}
-			if loads := bad.Catalog != nil; loads != (level == finding.Warning) {
+			if loads := bad.Catalog != nil; loads == (level == finding.Error) {
 				t.Errorf("the bad version loads = %t, and the rule's level is %s", loads, level)
 			}
-			wantStrict(t, check(t, version(diff[1], '+')))
+			good := check(t, version(diff[1], '+'))
+			wantStrict(t, good)
+			if slices.Contains(rulesOf(finding.Of(level, good.Findings())), name) {
+				t.Errorf("the good version gives %v", good.Findings())
+			}
 		})
 	}
 }

@@ -1,0 +1,93 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/expr"
+	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
+)
+
+// loginClaims are all that a token of postern-login can have.
+var loginClaims = setOf("iss sub aud exp iat jti client_id scope email email_verified groups")
+
+func (r *Report) checkExpressions(t *catalog.Tool) {
+	var optional []string
+	for _, argument := range t.Written.Keys.Get("args").Entries() {
+		if argument.Value.Get("optional").Bool(false) && argument.Value.Get("default") == nil {
+			optional = append(optional, argument.Name)
+		}
+	}
+	for _, e := range t.Expressions {
+		if e.Declared() == nil {
+			continue
+		}
+		r.checkClaims(t.Written, e)
+		r.noteNeeds(t, e)
+		for _, name := range optional {
+			if e.FailsWithout(name) && !isGuarded(t, e, name) {
+				r.add(newFinding(finding.Error, rule.Invalid, placeOf(e), "write args.?"+name+".orValue(…), test it with has(), or give it a `default`",
+					"`"+name+"` is optional, and this expression fails in a call that does not send it"), nil)
+			}
+		}
+	}
+}
+
+func placeOf(e *expr.Expr) *yamldoc.Node {
+	return e.Declared().At(strings.Index(e.Declared().RawText(), e.String()))
+}
+
+// isGuarded reports whether another condition may keep the expression from a call that lacks the argument.
+func isGuarded(t *catalog.Tool, e *expr.Expr, argument string) bool {
+	for _, step := range t.Steps {
+		if step.FailIf.Tests(argument) || (step.When != nil && step.When != e && hasNode(step.Written(), e.Declared())) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(t.Allow, func(r catalog.Rule) bool { return r.If.Tests(argument) })
+}
+
+func hasNode(within, n *yamldoc.Node) bool { return slices.Contains(slices.Collect(within.All()), n) }
+
+func (r *Report) checkGrants() {
+	if r.Catalog.Auth == nil {
+		return
+	}
+	for _, grant := range r.Catalog.Auth.Grants {
+		r.checkClaims(r.Catalog.Written, grant.If)
+	}
+}
+
+func (r *Report) checkClaims(of *catalog.Written, e *expr.Expr) {
+	for _, path := range e.Uses() {
+		if r.Catalog.Login != nil && len(path) > 2 && path.Touches("caller", "claims") && !loginClaims[path[2]] {
+			r.warn(of, rule.UnissuedClaim, placeOf(e), "use caller.subject, caller.email or caller.groups, which `login.provider.claims` can take from any claim",
+				"postern-login never issues the claim `%s`, so nobody who signs in there has it", path[2])
+		}
+	}
+}
+
+// noteNeeds points at each value for lack of which a call is refused. Only a token or a reply can show whether it is there.
+func (r *Report) noteNeeds(t *catalog.Tool, e *expr.Expr) {
+	for _, path := range e.Needs() {
+		if mayBeMissing(path) {
+			r.note(t.Written, rule.NeededValue, placeOf(e), "keep it if the value says whom or what the call is for, or else end it in orValue(null), with a ? before its field",
+				"a call in which "+path.String()+" has no value is refused here")
+			return
+		}
+	}
+}
+
+func mayBeMissing(path expr.Path) bool {
+	switch path[0] {
+	case "caller":
+		return len(path) > 1 && !setOf("subject issuer scopes")[path[1]]
+	case "steps":
+		return len(path) > 2 && !setOf("status changed is_error")[path[2]]
+	default:
+		return path[0] == "preview"
+	}
+}
