@@ -133,7 +133,6 @@ func TestAnUpstreamsListMayHaveABlockForEachItem(t *testing.T) {
 		{"up_each", textBlocks("Nothing was found."), "null", "", `["Nothing was found."]`},
 		// None of these is a list.
 		{"up_ids", textBlocks("Nothing was found."), "null", "", ""},
-		{"up_ids", textBlocks(`{"error":"maintenance"}`), "null", "", ""},
 		{"up_each", textBlocks("Found one:", `{"id":1}`), "null", "", ""},
 		{"up_each", textBlocks(`{"rows":[1,2]}`), `{"rows":[1,2]}`, "", ""},
 		{"up_each", `{"type":"image","data":"AA=="}`, "null", "", ""},
@@ -143,4 +142,6 @@ func TestAnUpstreamsListMayHaveABlockForEachItem(t *testing.T) {
 			got.Want(t, "error.code", "unavailable")
 		}
 	}
+	upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+textBlocks(`{"error":"maintenance"}`)+`]}`))
+	c.Call(t.Context(), "up_ids", `{}`).Want(t, "error.code", "rejected", "error.details.service_said", "maintenance")
 }
