@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Grant is what one token says. Subject and Audience are required.
@@ -21,6 +23,8 @@ type Grant struct {
 	Audience string
 	Scopes   []string
 	Groups   []string
+	// Claims is a JSON object of further claims, or nil. It may not repeat one of the token's own.
+	Claims []byte
 	// Lifetime is an hour if it is zero. A negative one makes a token that has
 	// already expired. No token outlives its key, which is published for one
 	// KeyRotation after it last signs.
@@ -31,12 +35,13 @@ type Grant struct {
 // token (OpenID Connect Core, section 2).
 type claims struct {
 	jwt.Claims
-	Client        string   `json:"client_id,omitzero"`
-	Scope         string   `json:"scope,omitzero"`
-	Nonce         string   `json:"nonce,omitzero"`
-	Email         string   `json:"email,omitzero"`
-	EmailVerified bool     `json:"email_verified,omitzero"`
-	Groups        []string `json:"groups,omitempty"`
+	Client        string         `json:"client_id,omitzero"`
+	Scope         string         `json:"scope,omitzero"`
+	Nonce         string         `json:"nonce,omitzero"`
+	Email         string         `json:"email,omitzero"`
+	EmailVerified bool           `json:"email_verified,omitzero"`
+	Groups        []string       `json:"groups,omitempty"`
+	Further       jsontext.Value `json:",embed"`
 }
 
 // Issue signs an access token, whatever Admit and Grants would say.
@@ -49,7 +54,13 @@ func (s *Server) Issue(grant Grant) (string, error) {
 			return "", fmt.Errorf("the scope %q has a space, and would be read as several", scope)
 		}
 	}
-	return s.keys.sign(s.now(), "at+jwt", s.claimsOf(grant))
+	content := s.claimsOf(grant)
+	if grant.Claims != nil {
+		if _, err := json.Marshal(content); err != nil {
+			return "", fmt.Errorf("the further claims: %w", err)
+		}
+	}
+	return s.keys.sign(s.now(), "at+jwt", content)
 }
 
 func (s *Server) claimsOf(grant Grant) claims {
@@ -68,6 +79,7 @@ func (s *Server) claimsOf(grant Grant) claims {
 		Email:         grant.Email,
 		EmailVerified: grant.EmailVerified,
 		Groups:        grant.Groups,
+		Further:       grant.Claims,
 	}
 }
 

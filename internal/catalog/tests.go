@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -16,7 +17,7 @@ import (
 type Test struct {
 	Name  string
 	Place string
-	// As has only a Subject, an Email and Groups, and each may be empty.
+	// As has only a Subject, an Email, Groups and Claims, and each may be empty.
 	As    tool.Caller
 	Calls []*TestCall
 	// StandIns names the tools that have `replies` in some call. Throughout the
@@ -76,11 +77,14 @@ func (l *loader) loadTests(items []*yamldoc.Node) {
 }
 
 func (l *loader) loadTest(n *yamldoc.Node, tools map[string]*Tool) *Test {
-	as := n.Get("as").Only("subject", "email", "groups")
+	as := n.Get("as").Only("subject", "email", "groups", "claims")
 	test := &Test{
 		Name:  strings.TrimSpace(n.Need("name", "say what the test shows").Text()),
 		Place: n.Place(),
 		As:    tool.Caller{Subject: as.Get("subject").Text(), Email: as.Get("email").Text(), Groups: as.Get("groups").Texts()},
+	}
+	if claims := as.Get("claims"); len(claims.Entries()) > 0 {
+		test.As.Claims = value.JSON(claims.Value())
 	}
 	calls := n.Need("calls", "list the calls to make")
 	if calls != nil && calls.IsEmpty() {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/text/suggest"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -20,6 +22,16 @@ func callerFlags(cmd *cobra.Command, as *tool.Caller) {
 	cmd.Flags().StringVar(&as.Subject, "subject", dev.DefaultSubject, "the caller's `NAME`, which rules read as caller.subject")
 	cmd.Flags().StringVar(&as.Email, "email", "", "the caller's email `ADDRESS`")
 	cmd.Flags().StringSliceVar(&as.Groups, "groups", nil, "the caller's groups, as `A,B`")
+	var claims value.Object
+	cmd.Flags().Func("claim", "another claim of the caller's token, as `NAME=TEXT`; may be repeated", func(pair string) error {
+		name, text, found := strings.Cut(pair, "=")
+		if !found || name == "" {
+			return errors.New("write it as NAME=TEXT")
+		}
+		claims = claims.With(name, value.String(text))
+		as.Claims = value.JSON(claims)
+		return nil
+	})
 }
 
 // warnings is the log of a command that prints its own answer.

@@ -136,3 +136,24 @@ func TestPublishedTestsPass(t *testing.T) {
 		wantText(t, got, "0 failed, 0 left out")
 	}
 }
+
+func TestTheCallerMayHaveClaims(t *testing.T) {
+	newSandbox(t)
+	write(t, "postern.yaml", `services:
+  db:
+    type: sqlite
+    credentials: {file: {dsn: empty.db}}
+    read:
+      me: {does: Show the tenant., credential: file, bind: {tenant: caller.claims.tenant}, sql: "SELECT :tenant AS tenant", returns: {kind: one}}
+tests:
+  - {name: with, as: {claims: {tenant: 7}}, calls: [{tool: db_me, expect: result.tenant == 7}]}
+  - {name: without, calls: [{tool: db_me, error: forbidden}]}
+`)
+	write(t, "empty.db", "")
+	got, _ := run(t, 0, "test")
+	wantText(t, got, "2 passed")
+	got, _ = run(t, 0, "call", "db_me", "--claim", "tenant=acme", "--claim", "other=1")
+	wantText(t, got, `"tenant": "acme"`)
+	_, log := run(t, 1, "call", "db_me", "--claim", "sub=another")
+	wantText(t, log, "duplicate", "sub")
+}

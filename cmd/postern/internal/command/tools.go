@@ -32,7 +32,7 @@ func newTools() *cobra.Command {
 		Use:   "tools [NAME]",
 		Short: "Show what a model sees of the tools, and about how many tokens that costs",
 		Long: "Show what a model sees of the tools, and about how many tokens that costs. It reads no secret and reaches no backend.\n" +
-			"With --subject, --email or --groups, it leaves out the tools that an `allow` rule hides from that caller.",
+			"With --subject, --email, --groups or --claim, it leaves out the tools that an `allow` rule hides from that caller.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeTool(&file),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -40,7 +40,7 @@ func newTools() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !slices.ContainsFunc([]string{"subject", "email", "groups"}, cmd.Flags().Changed) {
+			if !slices.ContainsFunc([]string{"subject", "email", "groups", "claim"}, cmd.Flags().Changed) {
 				opts.Adjust = func(t *catalog.Tool) { t.Allow = nil }
 			}
 			opts.Logger = warnings(cmd)

@@ -20,13 +20,14 @@ const tokenDays = 30
 type printed struct {
 	Person  login.Person `json:"person"`
 	Expires time.Time    `json:"expires"`
+	Claims  []byte       `json:"claims,omitzero"`
 }
 
 func tokenLabel(path string) string { return "dev v1 token " + path }
 
 // admit returns an endpoint with a token for it.
 func (i *issuer) admit(name, url string, tools []*catalog.Tool) (*Endpoint, error) {
-	content, err := json.Marshal(printed{i.provider.caller, time.Now().AddDate(0, 0, tokenDays)}, value.Lenient)
+	content, err := json.Marshal(printed{i.provider.caller, time.Now().AddDate(0, 0, tokenDays), i.provider.caller.Claims}, value.Lenient)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func (i *issuer) honourPrinted(path string, server http.Handler) http.Handler {
 		if person, ok := i.holderOf(r, path); ok {
 			token, err := i.Issue(login.Grant{
 				Subject: person.Subject, Email: person.Email, EmailVerified: person.EmailVerified, Groups: person.Groups,
-				Client: "postern-dev", Audience: resource.URL, Scopes: scopes,
+				Client: "postern-dev", Audience: resource.URL, Scopes: scopes, Claims: person.Claims,
 			})
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -64,5 +65,6 @@ func (i *issuer) holderOf(r *http.Request, path string) (login.Person, bool) {
 	content, err := i.secret.OpenText(tokenLabel(path), strings.TrimSpace(text))
 	var token printed
 	ok := err == nil && strings.EqualFold(scheme, "Bearer") && json.Unmarshal(content, &token, value.Lenient) == nil
+	token.Person.Claims = token.Claims
 	return token.Person, ok && time.Now().Before(token.Expires)
 }
