@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/postern-mcp/postern/internal/server/conns"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -23,9 +24,13 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
+	conn := conns.Of(r.Context())
+	conn.Trust()
 	ctx, place := e.Ledger.Begin(r.Context(), caller.Principal(), e.Limits)
 	defer place.End()
 	m := e.readMessage(ctx, w, r)
+	conn.BeginCall()
+	defer conn.EndCall()
 	t, known := e.find(m)
 	o, r := observe(ctx, w, r, began, m, t)
 	defer o.end(r.Context())

@@ -3,6 +3,8 @@ package server
 import (
 	"net/http"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/server/conns"
 )
 
 const maxHeaderBytes = 64 << 10
@@ -16,8 +18,8 @@ var usual = patience{header: 10 * time.Second, request: 30 * time.Second, reply:
 func HTTP(handler http.Handler) *http.Server { return usual.server(handler) }
 
 func (p patience) server(handler http.Handler) *http.Server {
-	return &http.Server{
-		Handler:           p.timeReplies(handler),
+	s := &http.Server{
+		Handler:           handler,
 		ReadHeaderTimeout: p.header,
 		ReadTimeout:       p.request,
 		// This is for what net/http writes by itself. A handler's reply gets its own time.
@@ -26,6 +28,9 @@ func (p patience) server(handler http.Handler) *http.Server {
 		MaxHeaderBytes: maxHeaderBytes,
 		HTTP2:          &http.HTTP2Config{WriteByteTimeout: p.reply},
 	}
+	conns.Track(s)
+	s.Handler = p.timeReplies(s.Handler)
+	return s
 }
 
 // timeReplies starts the clock at a reply's first byte and not at the request,

@@ -9,9 +9,10 @@ import (
 
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/secret/keypair"
+	"github.com/postern-mcp/postern/internal/server/conns"
 )
 
-func listen(l config.Listener, log *slog.Logger) (net.Listener, error) {
+func listen(l config.Listener, pool *conns.Pool, log *slog.Logger) (net.Listener, error) {
 	address, err := l.Address.ResolveAddress()
 	if err != nil {
 		return nil, err
@@ -22,10 +23,11 @@ func listen(l config.Listener, log *slog.Logger) (net.Listener, error) {
 			return nil, err
 		}
 	}
-	listener, err := net.Listen("tcp", address)
+	tcp, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, l.Address.Errorf("%w; free the address, or choose another", err)
 	}
+	listener := pool.Listener(tcp.(*net.TCPListener))
 	if !l.Cert.IsSet() {
 		return listener, nil
 	}

@@ -3,15 +3,17 @@ package server
 import (
 	"context"
 	"log/slog"
+
+	"github.com/postern-mcp/postern/internal/server/conns"
 )
 
 // servePages gives the pages their own listener, if there are any. They stay
 // up while calls drain, and stop then lets a decision under way finish.
-func (o Options) servePages(failed chan<- error) (stop func(), err error) {
+func (o Options) servePages(pool *conns.Pool, failed chan<- error) (stop func(), err error) {
 	if o.Pages == nil {
 		return func() {}, nil
 	}
-	listener, err := listen(o.PagesListen, o.Logger)
+	listener, err := listen(o.PagesListen, pool, o.Logger)
 	if err != nil {
 		return nil, err
 	}

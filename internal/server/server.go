@@ -15,6 +15,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/server/conns"
 	"github.com/postern-mcp/postern/internal/server/telemetry/export"
 )
 
@@ -40,12 +41,13 @@ type Options struct {
 
 // Run serves until ctx ends, and then lets the calls in flight finish.
 func Run(ctx context.Context, o Options) error {
-	public, err := listen(o.Listen, o.Logger)
+	pool := conns.NewPool(o.Logger)
+	public, err := listen(o.Listen, pool, o.Logger)
 	if err != nil {
 		return err
 	}
 	defer public.Close()
-	admin, err := listen(config.Listener{Address: o.Admin}, o.Logger)
+	admin, err := listen(config.Listener{Address: o.Admin}, pool, o.Logger)
 	if err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func Run(ctx context.Context, o Options) error {
 	defer calls.Close()
 
 	failed := make(chan error, 3)
-	stopPages, err := o.servePages(failed)
+	stopPages, err := o.servePages(pool, failed)
 	if err != nil {
 		return err
 	}

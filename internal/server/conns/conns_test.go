@@ -1,0 +1,55 @@
+package conns
+
+import (
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+)
+
+// Each request of a stranger costs far more than its compressed headers, and it need never take the reply.
+func TestAStrangersStreamsAreBoundedAndACallersAreNot(t *testing.T) {
+	const streams = maxHeld/heldPerStream + 100
+	for _, trusted := range []bool{false, true} {
+		release, arrivals := make(chan struct{}), make(chan error, 2*streams)
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if trusted {
+				Of(r.Context()).Trust()
+			}
+			if r.URL.Path == "/wait" {
+				arrivals <- nil
+				<-release
+			}
+		}))
+		server.Listener, server.EnableHTTP2 = NewPool(slog.New(slog.DiscardHandler)).Listener(server.Listener.(*net.TCPListener)), true
+		Track(server.Config)
+		server.StartTLS()
+		post := func(path string) error {
+			reply, err := server.Client().Post(server.URL+path, "", io.MultiReader()) // Such a body is never sent again.
+			if err != nil {
+				return err
+			}
+			return reply.Body.Close()
+		}
+		var cut error
+		var calls sync.WaitGroup
+		for range streams {
+			if err := post("/"); err != nil {
+				t.Fatalf("a request that came alone got %v", err)
+			}
+		}
+		for sent := 0; sent < streams && cut == nil; sent++ {
+			calls.Go(func() { arrivals <- post("/wait") })
+			cut = <-arrivals
+		}
+		close(release)
+		calls.Wait()
+		server.Close()
+		if (cut == nil) != trusted {
+			t.Errorf("trusted: %t; got %v", trusted, cut)
+		}
+	}
+}
