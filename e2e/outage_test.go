@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -54,6 +56,47 @@ func surviveOutage(t *testing.T, s shop, store stoppable) {
 	s.wantAttempts(t, 1)
 	s.wantPayments(t, 1)
 	s.Verify(t).Succeeded(t)
+}
+
+func TestAStoreThatAnswersButTakesNoWriteIsNamedAndNotReady(t *testing.T) {
+	t.Parallel()
+	const trigger = `CREATE FUNCTION fault() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN %s; RETURN NULL; END$$;
+		CREATE TRIGGER fault BEFORE INSERT ON postern_audit EXECUTE FUNCTION fault()`
+	inAudit := func(sql string) func(*testing.T, shop) { return func(t *testing.T, s shop) { s.Audit.Query(t, sql) } }
+	inRedis := func(command string) func(*testing.T, shop) {
+		return func(t *testing.T, s shop) { s.Redis.Do(t, strings.Fields(command)...) }
+	}
+	mendAudit := inAudit("DROP TRIGGER fault ON postern_audit")
+	for name, c := range map[string]struct {
+		store      string
+		harm, mend func(*testing.T, shop)
+	}{
+		"a full disk":  {"audit store", inAudit(fmt.Sprintf(trigger, "RAISE disk_full")), mendAudit},
+		"a hung chain": {"audit store", inAudit(fmt.Sprintf(trigger, "PERFORM pg_sleep(15)")), mendAudit},
+		"a full Redis": {"Redis", inRedis("CONFIG SET maxmemory 1"), inRedis("CONFIG SET maxmemory 0")},
+		"a hung Redis": {"Redis", inRedis("CLIENT PAUSE 600000 WRITE"), inRedis("CLIENT UNPAUSE")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, harness.PostgreSQL, harness.Options{Settings: map[string]any{"write.lease": "2s"}})
+			write := s.Write.Start(t)
+			client := write.As(t, clerk)
+			c.harm(t, s)
+			refusal := client.Call("shop_pay", keyedPayment).Error(t, "unavailable")
+			write.AwaitLog(t, refusal.Get("reference").Text(), c.store)
+			if got := write.Probe("/readyz"); got != http.StatusServiceUnavailable {
+				t.Errorf("/readyz answers %d", got)
+			}
+			write.AwaitLog(t, "not ready", c.store)
+			s.wantAttempts(t, 0)
+
+			c.mend(t, s)
+			write.Await(t, "/readyz to recover", func() bool { return write.Probe("/readyz") == http.StatusOK })
+			write.Await(t, "the same call to run", func() bool { return client.Call("shop_pay", keyedPayment).Code() == "" })
+			s.wantPayments(t, 1)
+			s.Verify(t).Succeeded(t)
+		})
+	}
 }
 
 func TestABackendsOutageFailsNoProbe(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
@@ -68,10 +67,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 }
 
 func (s *Server) ping(ctx context.Context) error {
-	if err := s.redis.Ping(ctx).Err(); err != nil {
-		return fmt.Errorf("the Redis server: %w", err)
-	}
-	return nil
+	return s.redis.TryWrite(ctx, "postern:login:v1:probe")
 }
 
 // Handler serves the path of `login.url`, and its metadata under /.well-known/.

@@ -82,9 +82,9 @@ func (s stores) ping(ctx context.Context) error {
 func (s stores) pingRedis(ctx context.Context) error {
 	// Unlike PING, a script needs the right ACL, and in a cluster the right node.
 	if _, err := (operation.Redis{Client: s.redis}).Alive(ctx, ""); err != nil {
-		return fmt.Errorf("the Redis server: %w", err)
+		return err
 	}
-	return nil
+	return s.redis.TryWrite(ctx, operation.ProbeKey)
 }
 
 func (s stores) close() (err error) {

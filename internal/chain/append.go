@@ -10,10 +10,10 @@ import (
 
 // ErrUncertain is in the error of an Append whose record may be in the chain.
 // Any other error means that it is not there and never will be.
-var ErrUncertain = errors.New("it is not known whether the audit record was stored")
+var ErrUncertain = errors.New("it is not known whether the audit store took the record")
 
 var (
-	errNotStored = errors.New("the audit record was not stored")
+	errNotStored = errors.New("the audit store did not take the record")
 	errReadOnly  = errors.New("the audit chain was opened without a signing key, so it is read-only")
 	errClosed    = errors.New("the audit chain is closed")
 	errQueueFull = errors.New("too many audit records are waiting for the store")

@@ -85,15 +85,31 @@ func open(options Options, within timeouts) (*Chain, error) {
 // beforeAll is below any number that a row can have, even one put there by hand.
 const beforeAll = math.MinInt64
 
-// Ping reports whether the store answers, has its tables and ends in a record
-// that this build can read, and whether this replica still trusts it enough to write.
+// Ping reports whether the store answers, has its tables and ends in a record that this
+// build can read, and whether this replica still trusts it and can write to it.
 func (c *Chain) Ping(ctx context.Context) error {
-	if c.writer != nil {
-		if err := c.writer.halted(); err != nil {
-			return err
-		}
+	if c.writer == nil {
+		return c.store.check(ctx)
 	}
-	return c.store.check(ctx)
+	if err := c.writer.halted(); err != nil {
+		return err
+	}
+	fault := c.writer.fault.Load()
+	if err := c.store.check(ctx); err != nil || fault == nil {
+		return err
+	}
+	// A store with a full disk still answers, so only a write shows that it has mended.
+	appended := make(chan error, 1)
+	go func() {
+		_, err := c.Append(ctx, Entry{Record: Record{Event: Heartbeat}})
+		appended <- err
+	}()
+	select {
+	case err := <-appended:
+		return err
+	case <-ctx.Done():
+		return notRecorded(*fault)
+	}
 }
 
 // Close finishes the batch under way, refuses the entries that are still

@@ -154,7 +154,7 @@ func TestAStoreThatIsDownOrRestarts(t *testing.T) {
 	server.Stop(t)
 	c := openChain(t, store)
 	wantError(t, c.Ping(t.Context()), "the audit store")
-	wantError(t, <-start(t.Context(), c, marked()), "was not stored")
+	wantError(t, <-start(t.Context(), c, marked()), errNotStored.Error())
 
 	server.Start(t)
 	var group sync.WaitGroup
@@ -198,7 +198,7 @@ func checkFrozenReplica(t *testing.T, store string) {
 		overtaken = <-start(t.Context(), healthy, claim("m"))
 		return nil
 	}
-	wantError(t, <-start(t.Context(), frozen, entry), "was not stored")
+	wantError(t, <-start(t.Context(), frozen, entry), errNotStored.Error())
 	must(t, overtaken)
 	wantChain(t, healthy, 2)
 }

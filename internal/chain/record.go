@@ -17,6 +17,7 @@ const (
 	Approval  Event = "approval"
 	Resolved  Event = "resolved"
 	Heartbeat Event = "heartbeat"
+	SignedOut Event = "signed_out"
 )
 
 // The events of the chain's own upkeep.

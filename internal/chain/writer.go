@@ -39,6 +39,8 @@ type writer struct {
 	checked bool
 	// diverged is never cleared: guards cannot be trusted on a chain with a hole.
 	diverged atomic.Bool
+	// fault is why the last batch failed, until one is stored.
+	fault atomic.Pointer[error]
 }
 
 func startWriter(s *store, key ed25519.PrivateKey, log *slog.Logger) *writer {
@@ -87,6 +89,10 @@ func (w *writer) serve(first *pending) {
 	entries := w.gather(first)
 	if err == nil {
 		err = w.write(tx, entries)
+	}
+	// What a check finds, a Ping finds too.
+	if err != nil && w.checked {
+		w.fault.Store(new(err))
 	}
 	for _, p := range entries {
 		switch {
@@ -151,6 +157,7 @@ func (w *writer) write(tx *transaction, entries []*pending) error {
 		}
 	}
 	w.seen = last
+	w.fault.Store(nil)
 	w.log.Info("audit head", "anchor", last.anchor().String(), "key_id", signed.keyID)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -53,6 +54,11 @@ func newClient(options *redis.UniversalOptions) redis.UniversalClient {
 	default:
 		return redis.NewClient(options.Simple())
 	}
+}
+
+// TryWrite sets a key that soon expires. A Redis that is full, or has become a replica, still answers PING.
+func (c *Client) TryWrite(ctx context.Context, key string) error {
+	return c.Set(ctx, key, "", time.Second).Err()
 }
 
 // Close closes every connection.

@@ -152,7 +152,7 @@ func TestScriptsThatTravelTogetherKeepTheirOwnReplies(t *testing.T) {
 	for caller := range 32 {
 		callers.Go(func() {
 			for n := caller * 10; n < caller*10+10; n++ {
-				want := []string{"%d<nil>", "ODD %d"}[n%2]
+				want := []string{"%d<nil>", "the Redis server: ODD %d"}[n%2]
 				text, err := echo.Run(t.Context(), client, []string{"key"}, n).Text()
 				if got := fmt.Sprintf("%s%v", text, err); got != fmt.Sprintf(want, n) {
 					t.Errorf("script %d: got %s", n, got)

@@ -3,6 +3,7 @@ package redisconn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -13,6 +14,7 @@ import (
 )
 
 // spans gives each command a span with its name, and none of its keys or arguments.
+// It also names Redis in each failure, which may say only that a deadline passed.
 type spans struct{}
 
 func (spans) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
@@ -20,7 +22,10 @@ func (spans) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		name := strings.ToUpper(cmd.Name())
 		ctx, span := telemetry.StartClient(ctx, "redis "+name, attribute.String("db.system.name", "redis"), attribute.String("db.operation.name", name))
 		err := next(ctx, cmd)
-		span.End(failureOf(err))
+		failure := failureOf(err)
+		if span.End(failure); failure != nil {
+			return fmt.Errorf("the Redis server: %w", err)
+		}
 		return err
 	}
 }

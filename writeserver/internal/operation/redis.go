@@ -19,6 +19,8 @@ const (
 	holdPrefix  = keyPrefix + "hold:"  // the id of the operation that holds a mark
 	replyPrefix = keyPrefix + "reply:" // a sealed reply, by operation id
 	ratePrefix  = keyPrefix + "rate:"  // what is spent of a tool's rate limit, by bucket
+	// ProbeKey is written to learn whether Redis takes writes.
+	ProbeKey = keyPrefix + "probe"
 )
 
 // leftoverTTL removes keys that nobody released. Leases decide long before it does.
