@@ -16,7 +16,7 @@ func TestTheLoginsRouteHasItsMetadata(t *testing.T) {
 		"https://id.example.com":         "[{path: {type: PathPrefix, value: /}}]",
 	} {
 		all := release{"login", "{ingress: {enabled: false}, gateway: {enabled: true, parentRefs: [{name: a}]}}", []string{"https://mcp.example.com/login", url}}.render(t)
-		all["HTTPRoute/p-login"].at("spec", "rules").want(t, "[{matches: "+matches+", backendRefs: [{name: p-login, port: 8083}]}]")
+		all["HTTPRoute/p-login"].at("spec", "rules").want(t, "[{matches: "+matches+", timeouts: {request: 75s}, backendRefs: [{name: p-login, port: 8083}]}]")
 	}
 }
 

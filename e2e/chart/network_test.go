@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -45,7 +46,9 @@ rules:
     http:
       paths:
         - {path: /write/mcp, pathType: Exact, backend: &to {service: {name: p-write, port: {name: mcp}}}}
-        - {path: /.well-known/oauth-protected-resource/write/mcp, pathType: ImplementationSpecific, backend: *to}`)
+        - {path: /write/mcp/, pathType: Exact, backend: *to}
+        - {path: /.well-known/oauth-protected-resource/write/mcp, pathType: ImplementationSpecific, backend: *to}
+        - {path: /.well-known/oauth-protected-resource/write/mcp/, pathType: ImplementationSpecific, backend: *to}`)
 	pages := all["Ingress/p-write-approvals"].at("spec")
 	pages.at("ingressClassName").want(t, "public")
 	pages.at("rules").items()[0].at("http", "paths").want(t, "[{path: /approvals, pathType: Prefix, backend: {service: {name: p-write, port: {name: approvals}}}}]")
@@ -63,16 +66,28 @@ func TestHTTPRoutesFollowTheURL(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			all := release{ci: "gateway", values: c.values, edit: []string{url, c.url}}.render(t)
+			var matches []string
+			for _, path := range slices.Compact([]string{c.path, strings.TrimSuffix(c.path, "/") + "/", c.metadata, c.metadata + "/"}) {
+				matches = append(matches, "{path: {type: Exact, value: "+path+"}}")
+			}
 			all["HTTPRoute/p-read"].at("spec").want(t, `
 parentRefs: [{name: public, namespace: gateways}]
 hostnames: [`+c.host+`]
 rules:
-  - matches: [{path: {type: Exact, value: `+c.path+`}}, {path: {type: Exact, value: `+c.metadata+`}}]
+  - matches: [`+strings.Join(matches, ", ")+`]
+    timeouts: {request: 35s}
     backendRefs: [{name: p-read, port: 8080}]`)
 			all["HTTPRoute/p-write"].at("spec", "parentRefs").want(t, "[{name: internal, namespace: gateways}]")
 			all["HTTPRoute/p-write-approvals"].at("spec", "rules").want(t,
-				"[{matches: [{path: {type: PathPrefix, value: /approvals}}], backendRefs: [{name: p-write, port: 8082}]}]")
+				"[{matches: [{path: {type: PathPrefix, value: /approvals}}], timeouts: {request: 75s}, backendRefs: [{name: p-write, port: 8082}]}]")
 		})
+	}
+}
+
+func TestARoutesTimeoutCanBeSetOrLeftOut(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{"read: {route: {timeoutSeconds: 600}}": "{request: 600s}", "gateway: {timeouts: false}": "null"} {
+		release{ci: "gateway", values: values}.render(t)["HTTPRoute/p-read"].at("spec", "rules").items()[0].at("timeouts").want(t, want)
 	}
 }
 

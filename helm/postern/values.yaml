@@ -33,7 +33,7 @@ read:
   url: ""
   # The ports of the catalog's `listen` and `admin`.
   ports: {mcp: 8080, admin: 9080}
-  # Made once `ingress` or `gateway` is enabled. It may have its own className, tlsSecret or parentRefs.
+  # Made once `ingress` or `gateway` is enabled. It may have its own className, tlsSecret, parentRefs or timeoutSeconds.
   route: {enabled: true, annotations: {}}
   networkPolicy:
     enabled: true
@@ -162,7 +162,8 @@ login:
 
 # Enable one of the two. Hosts and paths come from the public URLs.
 ingress: {enabled: false, className: "", tlsSecret: "", annotations: {}}
-gateway: {enabled: false, parentRefs: [], annotations: {}}
+# `timeouts` lets each route outlast the longest call. Turn it off for a controller that refuses the field.
+gateway: {enabled: false, parentRefs: [], annotations: {}, timeouts: true}
 
 # These need the Prometheus Operator. `labels` are those that your Prometheus selects.
 serviceMonitor: {enabled: false, interval: 30s, labels: {}}

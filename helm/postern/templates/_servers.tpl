@@ -48,8 +48,14 @@ The enabled servers, as a JSON list that every template ranges over. Each has
 {{- $path := regexReplaceAll "^[^/]*//[^/]*" $url "" | default "/" -}}
 {{- $paths := list (dict "path" ($path | trimSuffix "/" | default "/") "exact" false) -}}
 {{- if eq $name "mcp" -}}
-  {{- $metadata := print "/.well-known/oauth-protected-resource" (ternary "" $path (eq $path "/")) -}}
-  {{- $paths = list (dict "path" $path "exact" true) (dict "path" $metadata "exact" true) -}}
+  {{- $paths = list -}}
+  {{- /* The server takes each path with a last slash and without. */ -}}
+  {{- range $prefix := list "" "/.well-known/oauth-protected-resource" -}}
+    {{- $bare := print $prefix (trimSuffix "/" $path) -}}
+    {{- range compact (list $bare (print $bare "/")) -}}
+      {{- $paths = append $paths (dict "path" . "exact" true) -}}
+    {{- end -}}
+  {{- end -}}
 {{- else if and (eq $name "login") (ne $path "/") -}}
   {{- range list "oauth-authorization-server" "openid-configuration" -}}
     {{- $paths = append $paths (dict "path" (print "/.well-known/" . (trimSuffix "/" $path)) "exact" true) -}}

@@ -13,6 +13,9 @@ spec:
         {{- range .paths }}
         - path: {type: {{ ternary "Exact" "PathPrefix" .exact }}, value: {{ quote .path }}}
         {{- end }}
+      {{- if $.Values.gateway.timeouts }}
+      timeouts: {request: {{ int (.route.timeoutSeconds | default $server.stopSeconds) }}s}
+      {{- end }}
       backendRefs:
         - {name: {{ $server.fullname }}, port: {{ int .port }}}
 {{- end }}

@@ -30,6 +30,8 @@
     a route has no Gateway to attach to; set gateway.parentRefs, such as [{name: public}]
   {{- else if and $gateway.enabled (or .route.className .route.tlsSecret) }}
     {{ .key }}.route has a className or tlsSecret, which are for an Ingress; remove it, or use ingress.enabled
+  {{- else if and .route.timeoutSeconds (not (and $gateway.enabled $gateway.timeouts)) }}
+    {{ .key }}.route.timeoutSeconds needs gateway.enabled and gateway.timeouts; for an Ingress, set its controller's annotation
   {{- else if and $ingress.enabled .route.parentRefs }}
     {{ .key }}.route.parentRefs is for a Gateway; remove it, or use gateway.enabled
   {{- end }}
