@@ -21,6 +21,7 @@ const (
 	Approval   = chain.Approval   // an approval was asked for, or decided
 	Resolved   = chain.Resolved   // an unknown outcome was settled
 	Heartbeat  = chain.Heartbeat  // a write server was running
+	SignedOut  = chain.SignedOut  // a person signed out of the pages
 	Checkpoint = chain.Checkpoint // the records up to its cut may be pruned
 	Erasure    = chain.Erasure    // the parts that it lists may be missing
 )

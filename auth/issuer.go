@@ -131,7 +131,10 @@ func (i *issuer) checkAudience(all oidc.Claims) error {
 		path, where = i.Claims.Audience, " in "+i.Claims.Audience
 	}
 	got, err := all.List(path)
-	if err == nil && !slices.Contains(got, i.Audience) {
+	// Clients add a slash to the URL that they were given, or drop one, before they ask for a token.
+	bare := strings.TrimSuffix(i.Audience, "/")
+	respelled := i.namesResource && (slices.Contains(got, bare) || slices.Contains(got, bare+"/"))
+	if err == nil && !respelled && !slices.Contains(got, i.Audience) {
 		return fmt.Errorf("expected audience %q%s got %q", i.Audience, where, got)
 	}
 	return err

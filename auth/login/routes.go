@@ -9,16 +9,17 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/server/health"
 )
 
 func (s *Server) router() http.Handler {
 	r := chi.NewRouter()
 	r.Use(middleware.RequestSize(maxRequestBytes))
-	r.NotFound(func(w http.ResponseWriter, r *http.Request) {
+	r.NotFound(health.Or(func(w http.ResponseWriter, r *http.Request) {
 		// A client in a page tries several places for the metadata, and must see that one is empty.
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		http.NotFound(w, r)
-	})
+	}))
 	at := func(below string) string { return literal(s.path(below)) }
 
 	// Each document's name stands both before the issuer's path, as in RFC 8414, and

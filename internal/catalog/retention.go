@@ -11,7 +11,9 @@ import (
 func (c *Catalog) Retention() time.Duration {
 	longest := config.DefaultKeyTTL
 	if c.Write != nil {
-		longest = c.Write.KeyTTL
+		if longest = c.Write.KeyTTL; c.Write.Approvals != nil {
+			longest = max(longest, config.SessionLifetime) // A record is what keeps a session signed out.
+		}
 	}
 	for _, t := range c.WriteTools() {
 		longest = max(longest, t.Duplicates.Window+t.Timeout)

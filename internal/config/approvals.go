@@ -3,6 +3,7 @@ package config
 import (
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config/setting"
@@ -14,14 +15,19 @@ const (
 	pagesClientID = "postern-approvals"
 	// PagesCallback is the route of the pages at which a sign-in ends.
 	PagesCallback = "/callback"
+	// SessionLifetime is short and never extended, since a session holds its groups.
+	SessionLifetime = 30 * time.Minute
 )
 
 // Approvals is the `write.approvals` section: the pages for approvers and operators.
 type Approvals struct {
 	URL    setting.Setting
 	Listen Listener
+	Hosts  Hosts
 	// Client is the pages' own: at postern-login if there is one, or else at the first issuer.
 	Client OIDCClient
+	// PublicSubjects vouches that the pages and every MCP client get one sub for one person.
+	PublicSubjects bool
 	// Operators says, of `approver`, who may read the trail and settle unknowns. Nil admits nobody.
 	Operators *expr.Expr
 }
@@ -39,12 +45,15 @@ func loadApprovals(n *yamldoc.Node, login *Login) *Approvals {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen tls client operators")
+	n = Only(n, "url listen tls hosts client public_subjects operators")
 	return &Approvals{
 		URL:       CheckedSetting(n.Need("url", "give the URL that approvers will open"), setting.Setting.ResolveSecureURL),
 		Listen:    loadListener(n, ":8082"),
+		Hosts:     loadHosts(n),
 		Client:    loadPagesClient(n, login),
 		Operators: Compiled(n.Get("operators"), expr.NewScope(expr.Fields{"approver": expr.Caller}).Condition),
+
+		PublicSubjects: n.Get("public_subjects").Bool(false),
 	}
 }
 

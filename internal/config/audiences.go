@@ -1,7 +1,7 @@
 package config
 
 import (
-	"cmp"
+	"strings"
 
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
@@ -25,13 +25,13 @@ func (i Issuer) audiences(c *Settings) (read, write setting.Setting, alone bool)
 			return read, write, false
 		}
 	}
-	return read, write, i.Audience[ReadSide].IsSet() || i.Audience[WriteSide].IsSet()
+	return read, write, true
 }
 
 func checkAudiencesApart(root *yamldoc.Node, c *Settings) {
 	for _, item := range root.Get("auth").Get("issuers").Items() {
-		if read, write, alone := loadIssuer(item).audiences(c); alone && read.SameSource(write) {
-			cmp.Or(item.Get("audience"), item).Errorf(sharedAudience)
+		if read, write, alone := loadIssuer(item).audiences(c); alone && read.SameSource(write) && item.Get("audience") != nil {
+			item.Get("audience").Errorf(sharedAudience)
 		}
 	}
 }
@@ -44,8 +44,13 @@ func (c *Settings) CheckAudiences(i Issuer) error {
 		return nil
 	}
 	readText, _ := read.Resolve()
-	if writeText, _ := write.Resolve(); readText != "" && readText == writeText {
+	if writeText, _ := write.Resolve(); oneAudience(readText, writeText) {
 		return write.Errorf(sharedAudience)
 	}
 	return nil
+}
+
+// oneAudience ignores a last slash, as a server does in its own URL.
+func oneAudience(a, b string) bool {
+	return a != "" && strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/")
 }

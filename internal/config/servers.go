@@ -16,10 +16,12 @@ const DefaultKeyTTL = 24 * time.Hour
 // Server is what the `read` and `write` sections share.
 type Server struct {
 	// URL is the public URL: its path is served, and it is the tokens' audience.
-	URL    setting.Setting
-	Listen Listener
-	Admin  setting.Setting
-	Rate   ratelimit.Rate
+	URL     setting.Setting
+	Listen  Listener
+	Admin   setting.Setting
+	Rate    ratelimit.Rate
+	Hosts   Hosts
+	Origins Origins
 }
 
 // Read is the `read` section.
@@ -66,7 +68,7 @@ func loadRead(n *yamldoc.Node) *Read {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls rate_limit access_log")
+	n = Only(n, "url listen admin tls hosts origins rate_limit access_log")
 	return &Read{
 		Server:    loadServer(n, ":8080", ":9080", ratelimit.Rate{PerSecond: 50, Burst: 100}),
 		AccessLog: n.Get("access_log").Bool(true),
@@ -77,7 +79,7 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals")
+	n = Only(n, "url listen admin tls hosts origins rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
 	audit = Only(audit, "store signing_key previous_keys")
 	var previousKeys []setting.Setting
@@ -113,10 +115,12 @@ func loadSecrets(section *yamldoc.Node, keygenFile string) []setting.Setting {
 
 func loadServer(n *yamldoc.Node, listen, admin string, rate ratelimit.Rate) Server {
 	return Server{
-		URL:    CheckedSetting(n.Need("url", "give the URL that clients will use"), setting.Setting.ResolveSecureURL),
-		Listen: loadListener(n, listen),
-		Admin:  loadAddress(n, "admin", admin),
-		Rate:   LoadRate(n.Get("rate_limit"), rate),
+		URL:     CheckedSetting(n.Need("url", "give the URL that clients will use"), setting.Setting.ResolveSecureURL),
+		Listen:  loadListener(n, listen),
+		Admin:   loadAddress(n, "admin", admin),
+		Rate:    LoadRate(n.Get("rate_limit"), rate),
+		Hosts:   loadHosts(n),
+		Origins: loadOrigins(n),
 	}
 }
 
@@ -135,7 +139,8 @@ func checkServersApart(root *yamldoc.Node, c *Settings) {
 	if c.Read == nil || c.Write == nil {
 		return
 	}
-	if c.Read.URL.SameSource(c.Write.URL) {
+	read, _ := c.Read.URL.Written()
+	if write, _ := c.Write.URL.Written(); c.Read.URL.SameSource(c.Write.URL) || oneAudience(read, write) {
 		orSection(root.Get("write"), "url").Errorf("both servers have this URL, so they would accept each other's tokens; give each its own path")
 	}
 }

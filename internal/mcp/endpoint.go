@@ -21,7 +21,9 @@ import (
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/server/health"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
@@ -45,9 +47,12 @@ type Tool struct {
 type Options struct {
 	Name, Version, Instructions string
 	// URL is the public URL. Its path is served.
-	URL   *url.URL
-	Guard *auth.Guard
-	Tools []Tool
+	URL *url.URL
+	// Hosts and Origins are accepted beside those of URL.
+	Hosts   config.Hosts
+	Origins config.Origins
+	Guard   *auth.Guard
+	Tools   []Tool
 	// An endpoint without Resources or Prompts does not declare that capability.
 	Resources []Resource
 	Prompts   []Prompt
@@ -105,8 +110,11 @@ func New(options Options) (http.Handler, error) {
 	telemetry.MayRefuse(wrongOrigin, string(tool.Forbidden), string(tool.RateLimited), string(tool.Busy), string(tool.InvalidArguments))
 	router := chi.NewRouter()
 	router.Use(e.recoverPanics, e.checkHost)
-	router.HandleFunc(cmp.Or(options.URL.Path, "/"), e.serve)
-	router.HandleFunc(options.Guard.MetadataPath(), options.Guard.ServeMetadata)
+	for _, slash := range []string{"", "/"} {
+		router.HandleFunc(cmp.Or(strings.TrimSuffix(options.URL.Path, "/")+slash, "/"), e.serve)
+		router.HandleFunc(strings.TrimSuffix(options.Guard.MetadataPath(), "/")+slash, options.Guard.ServeMetadata)
+	}
+	router.NotFound(health.Or(http.NotFound))
 	return router, nil
 }
 

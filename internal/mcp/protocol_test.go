@@ -9,6 +9,7 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/mcp"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -178,10 +179,18 @@ func TestHostAndOrigin(t *testing.T) {
 		{publicURL, "mcp.example.com", "http://mcp.example.com", 403},
 		{publicURL, "mcp.example.com", "null", 403},
 		{publicURL, "localhost", "http://localhost", 403},
+		{publicURL, "Postern.svc:8080", "https://app.example.com:443", 200},
+		{publicURL, "10.0.0.1:8080", "vscode-file://vscode-app", 200},
+		{publicURL, "10.0.0.1:8081", "", 403},
+		{publicURL, "postern.svc", "http://app.example.com", 403},
+		{publicURL, "postern.svc", "https://postern.svc", 403},
 		{local, "localhost:8080", "http://localhost:6274", 200},
 		{local, "localhost:8080", "http://localhost.example.com", 403},
 	} {
-		f := newFixture(t, func(o *mcp.Options) { o.URL = must(url.Parse(c.url)) })
+		f := newFixture(t, func(o *mcp.Options) {
+			o.URL, o.Hosts = must(url.Parse(c.url)), config.Hosts{{Host: "postern.svc"}, {Host: "10.0.0.1:8080"}}
+			o.Origins = config.Origins{{Scheme: "https", Host: "app.example.com"}, {Scheme: "vscode-file", Host: "vscode-app"}}
+		})
 		r := f.call(modern, "echo", "")
 		r.Host = c.host
 		if c.origin != "" {
@@ -189,6 +198,23 @@ func TestHostAndOrigin(t *testing.T) {
 		}
 		if got := f.do(r); got.Code != c.want || (len(f.ran) == 1) != (c.want == 200) {
 			t.Errorf("%+v: got %d and %d runs", c, got.Code, len(f.ran))
+		}
+		if logged := strings.Contains(f.log.String(), `"fix":`); logged != (c.want == 403) {
+			t.Errorf("%+v: the log is %s", c, &f.log)
+		}
+	}
+}
+
+func TestALastSlashMakesNoDifference(t *testing.T) {
+	for _, address := range []string{publicURL, publicURL + "/"} {
+		f := newFixture(t, func(o *mcp.Options) { o.URL = must(url.Parse(address)) })
+		for _, slash := range []string{"", "/"} {
+			r := f.call(modern, "echo", "")
+			r.URL.Path = "/read/mcp" + slash
+			metadata := httptest.NewRequest(http.MethodGet, "https://mcp.example.com/.well-known/oauth-protected-resource"+r.URL.Path, nil)
+			if called, described := f.do(r).Code, f.do(metadata).Code; called != 200 || described != 200 {
+				t.Errorf("%s at %s: got %d, and %d for the metadata", address, r.URL.Path, called, described)
+			}
 		}
 	}
 }

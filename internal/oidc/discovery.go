@@ -137,3 +137,12 @@ func (d *Discovery) find(ctx context.Context) (Metadata, error) {
 	}
 	return Metadata{}, errors.Join(failures...)
 }
+
+// MayBePairwise reports whether one person may have another sub at each client. A provider
+// that offers both kinds does not say which a client gets, so only its operator can vouch for that.
+func (m Metadata) MayBePairwise(vouchedPublic bool) bool {
+	if slices.Contains(m.SubjectTypes, "public") {
+		return !vouchedPublic && slices.Contains(m.SubjectTypes, "pairwise")
+	}
+	return len(m.SubjectTypes) > 0
+}

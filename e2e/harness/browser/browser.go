@@ -23,13 +23,14 @@ var chromium = testbed.Shared(&harness.Suite, func(t testing.TB) context.Context
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(testbed.Program(t, "chromium", "install it (apt-get install chromium), or put it on PATH under that name")),
 		chromedp.DisableGPU,
+		chromedp.IgnoreCertErrors, // The tests sign their own.
 		chromedp.WSURLReadTimeout(testbed.Patience),
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		// Each window would otherwise start a renderer for an address bar that nobody sees.
 		chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup"),
 		chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("host-resolver-rules", "MAP localhost 127.0.0.1, MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It does not start as root otherwise.
 	})
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)

@@ -16,7 +16,7 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// Pairwise is a claim that is added where the provider gives one person another
+// Pairwise is a claim that is added where the provider may give one person another
 // subject at each client, so that two subjects need not be two people.
 const Pairwise = "postern_pairwise"
 
@@ -74,13 +74,12 @@ func (c *Client) identify(ctx context.Context, provider oidc.Metadata, tokens *o
 		delete(said, name)
 	}
 	subject := c.options.Claims.Subject
-	onlyPairwise := len(provider.SubjectTypes) > 0 && !slices.Contains(provider.SubjectTypes, "public")
-	pairwise := onlyPairwise && (len(subject) == 0 || slices.Contains(subject, "sub"))
+	bySub := len(subject) == 0 || slices.Contains(subject, "sub")
 	// What Okta's access tokens have in uid, its ID tokens have in sub alone.
 	if c.options.ClaimsOfAccessTokens && slices.Contains(subject, "uid") && !said.has("uid") {
-		said["uid"], pairwise = said["sub"], pairwise || slices.Contains(provider.SubjectTypes, "pairwise")
+		said["uid"], bySub = said["sub"], true
 	}
-	if pairwise {
+	if bySub && provider.MayBePairwise(c.options.PublicSubjects) {
 		said[Pairwise] = jsontext.Value("true")
 	}
 	person, err := c.callerOf(said, paths)

@@ -37,6 +37,8 @@ type Options struct {
 	Claims     auth.ClaimPaths
 	// ClaimsOfAccessTokens says that Claims was written for the issuer's access tokens.
 	ClaimsOfAccessTokens bool
+	// PublicSubjects says that a provider with both kinds of subject gives public ones.
+	PublicSubjects bool
 	// VerifiedEmailOnly leaves out an address that nobody vouches for.
 	VerifiedEmailOnly bool
 	HTTPClient        *http.Client

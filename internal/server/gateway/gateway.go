@@ -54,6 +54,7 @@ func Handler(o Options) (http.Handler, error) {
 	}
 	o.Memory.guard, e.Counts, e.Ledger = e.Guard, o.Memory.Counts, o.Memory.ledger
 	e.Name, e.Version, e.Instructions = o.Name, version.String(), instructions(o.Tools, e.Instructions)
+	e.Hosts, e.Origins = o.Server.Hosts, o.Server.Origins
 	e.Rate, e.Limits, e.Logger = o.Server.Rate, o.Catalog.Limits, o.Logger
 	e.Tools, e.Resources, e.Prompts = append(o.served(), e.Tools...), o.resources(), o.prompts()
 	for _, warning := range o.Catalog.Warnings {

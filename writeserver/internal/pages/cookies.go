@@ -8,14 +8,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/secret/cookie"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 const (
-	// A session cannot be revoked, so it is short and is never extended.
-	sessionLifetime = 30 * time.Minute
+	sessionLifetime = config.SessionLifetime
 	attemptLifetime = 10 * time.Minute
 	// A session has two parts, and many proxies take 8 KiB in a header.
 	partBytes = 3600

@@ -13,6 +13,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/server/conns"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -51,16 +52,27 @@ func harden(h http.Header) {
 	h.Set("Cache-Control", "no-store")
 }
 
-// screen refuses a request for where it was sent, or where from.
-func (p *Pages) screen(r *http.Request) error {
+// screen returns the page that refuses a request for where it was sent, or where from.
+func (p *Pages) screen(r *http.Request) (refusal page) {
 	switch {
-	case !safehttp.SameOrigin(&url.URL{Scheme: p.url.Scheme, Host: r.Host}, p.url):
-		return refuse(http.StatusMisdirectedRequest, "Wrong address", "These pages answer only at the address in write.approvals.url. A proxy must pass the Host header on.")
-	case new(http.CrossOriginProtection).Check(r) != nil:
-		return refuse(http.StatusForbidden, "Sent from another site", "Nothing was changed. Open the page here, and use its own form.")
+	case !safehttp.SameOrigin(&url.URL{Scheme: p.url.Scheme, Host: r.Host}, p.url) && !p.hosts.Has(r.Host):
+		return p.wrongHost
+	case !strings.HasPrefix(r.URL.Path, p.url.Path):
+		return func(*visit) error { return noSuchPage() }
+	// Behind a proxy that rewrites Host, the pages' own origin looks foreign.
+	case new(http.CrossOriginProtection).Check(r) != nil && r.Header.Get("Origin") != p.url.Scheme+"://"+p.url.Host:
+		return func(*visit) error {
+			return refuse(http.StatusForbidden, "Sent from another site", "Nothing was changed. Open the page here, and use its own form.")
+		}
 	default:
 		return nil
 	}
+}
+
+func (p *Pages) wrongHost(v *visit) error {
+	p.log.Warn("request refused", "header", "Host", "value", value.Shorten(v.r.Host, 200),
+		"fix", "have the proxy pass on the Host of `write.approvals.url`, or add this one to `write.approvals.hosts`")
+	return refuse(http.StatusMisdirectedRequest, "Wrong address", "These pages answer only at the address in write.approvals.url. The server's log says more.")
 }
 
 func (p *Pages) public(serve page) http.HandlerFunc {
@@ -77,10 +89,14 @@ func (p *Pages) public(serve page) http.HandlerFunc {
 // signedIn serves only someone with a session, and only forms of that session.
 func (p *Pages) signedIn(serve page) http.HandlerFunc {
 	return p.public(func(v *visit) error {
-		s, ok := p.cookies.session(v.r, time.Now())
-		if !ok {
+		s, err := p.session(v)
+		if err != nil {
+			return err
+		}
+		if s == nil {
 			return p.turnAway(v)
 		}
+		conns.Of(v.r.Context()).Trust()
 		person, err := p.provider.Caller(s.Claims)
 		if err != nil {
 			return p.turnAway(v)

@@ -81,3 +81,13 @@ func TestEveryAnswerForbidsScriptsFramesAndCaches(t *testing.T) {
 		}
 	}
 }
+
+func TestAProxyMayRewriteTheHostToAListedOne(t *testing.T) {
+	s := newSite(t, pagesURL, "    url: PAGES_URL\n", "    url: "+pagesURL+"\n    hosts: [postern-write.svc]\n")
+	route, b := s.ask(`"payment_id":7731`), s.signIn(staff("lead", "finance"))
+	form := decision("approve", "").Encode() + "&csrf=" + b.formToken()
+	b.get(route, "Host", "other.svc").want(http.StatusMisdirectedRequest)
+	b.send(http.MethodPost, route, form, "Host", "postern-write.svc:8082", "Origin", "https://other.example.com").want(http.StatusForbidden)
+	b.send(http.MethodPost, route, form, "Host", "postern-write.svc:8082", "Origin", "https://pages.example.com").want(http.StatusOK, "Approved by")
+	b.get("https://pages.example.com/", "Host", "10.0.0.1").want(http.StatusOK, "ok")
+}

@@ -22,6 +22,7 @@ import (
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/server/health"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -48,6 +49,7 @@ type Options struct {
 type Pages struct {
 	// url has no slash at its end.
 	url       *url.URL
+	hosts     config.Hosts
 	operators *expr.Expr
 	provider  *signin.Client
 	cookies   cookies
@@ -67,13 +69,13 @@ func New(o Options) (*Pages, error) {
 		return nil, err
 	}
 	p := &Pages{
-		url: base, operators: o.Section.Operators, cookies: newCookies(base, o.Secrets),
+		url: base, hosts: o.Section.Hosts, operators: o.Section.Operators, cookies: newCookies(base, o.Secrets),
 		queue: o.Queue, journal: o.Journal, chain: o.Chain, log: o.Logger,
 	}
 	var providerErr, templatesErr error
 	p.provider, providerErr = signin.New(signin.Options{
 		Issuer: o.Issuer, Client: o.Section.Client, RedirectURL: base.String() + callbackPath, HTTPClient: o.IssuerClient,
-		Claims: o.Claims, ClaimsOfAccessTokens: true,
+		Claims: o.Claims, ClaimsOfAccessTokens: true, PublicSubjects: o.Section.PublicSubjects,
 	})
 	p.templates, templatesErr = p.parseTemplates()
 	if err := errors.Join(providerErr, templatesErr); err != nil {
@@ -110,8 +112,8 @@ func (p *Pages) router() http.Handler {
 // ServeHTTP implements http.Handler.
 func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	harden(w.Header())
-	if err := p.screen(r); err != nil {
-		p.fail(&visit{w: w, r: r}, err)
+	if refusal := p.screen(r); refusal != nil {
+		health.Or(p.public(refusal))(w, r)
 		return
 	}
 	p.routes.ServeHTTP(w, r)

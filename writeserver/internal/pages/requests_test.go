@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/postern-mcp/postern/internal/testing/testbed"
@@ -50,12 +51,26 @@ func TestWhoMayNotDecideIsToldWhyOrShownNothing(t *testing.T) {
 }
 
 func TestAnotherPairwiseSubjectNeedNotBeAnotherPerson(t *testing.T) {
-	s := newSite(t, pagesURL)
-	s.issuer.change(func() { s.issuer.subjects = []string{"pairwise"} })
-	route := s.ask(`"payment_id":7731`) // The requester's email is not verified.
-	s.signIn(staff("lead", "finance")).submit(route, decision("approve", "")).want(http.StatusConflict, "cannot be told apart")
-	s.refund(`"payment_id":7731`).Want(t, "error.code", "approval_required")
-	s.wantRefunds(0)
+	for _, c := range []struct {
+		kinds, vouched string
+		decides        bool
+	}{
+		{"pairwise", "false", false}, {"pairwise", "true", false},
+		{"public pairwise", "false", false}, {"public pairwise", "true", true},
+		{"public", "false", true},
+	} {
+		s := newSite(t, pagesURL, "    url: PAGES_URL\n", "    url: "+pagesURL+"\n    public_subjects: "+c.vouched+"\n")
+		s.issuer.change(func() { s.issuer.subjects = strings.Fields(c.kinds) })
+		route := s.ask(`"payment_id":7731`) // The requester's email is not verified.
+		decided := s.signIn(staff("lead", "finance")).submit(route, decision("approve", ""))
+		if c.decides {
+			decided.want(http.StatusOK, "Approved by")
+			continue
+		}
+		decided.want(http.StatusConflict, "cannot be told apart")
+		s.refund(`"payment_id":7731`).Want(t, "error.code", "approval_required")
+		s.wantRefunds(0)
+	}
 }
 
 func TestValuesShowAsTextWholeAndExact(t *testing.T) {

@@ -82,18 +82,3 @@ func (p *Pages) finishSignIn(v *visit) error {
 		return p.redirect(v, a.Route)
 	}
 }
-
-func (p *Pages) signOut(v *visit) error {
-	p.cookies.dropSession(v.w)
-	return p.redirect(v, "/signed-out")
-}
-
-func (p *Pages) showSignedOut(v *visit) error {
-	if _, ok := p.cookies.session(v.r, time.Now()); ok {
-		return p.redirect(v, "/")
-	}
-	return p.tell(v, &notice{
-		Status: http.StatusOK, Title: "You are signed out", Text: "You may still be signed in at your login provider.",
-		Action: "Sign in", Link: p.link("/sign-in"),
-	})
-}

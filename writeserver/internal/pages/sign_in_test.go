@@ -160,3 +160,21 @@ func TestAPublicClientNeedsNoSecret(t *testing.T) {
 	s.issuer.change(func() { s.issuer.secret = "" })
 	s.signIn(staff("lead"))
 }
+
+func TestACopyOfASessionThatSignedOutOpensNothing(t *testing.T) {
+	s := newSite(t, pagesURL)
+	route := s.ask(`"payment_id":7731`)
+	b, elsewhere, copied := s.signIn(staff("lead", "finance")), s.signIn(staff("lead", "finance")), s.browser(staff("nobody")).stepwise()
+	address, err := url.Parse(pagesURL)
+	must(t, err)
+	copied.client.Jar.SetCookies(address, b.client.Jar.Cookies(address))
+	form := decision("approve", "").Encode() + "&csrf=" + copied.formToken()
+
+	b.submit("/sign-out", nil).want(http.StatusOK, "You are signed out")
+	s.redis.FlushAll()
+	s.restart()
+	copied.get(route).want(http.StatusSeeOther)
+	copied.send(http.MethodPost, route, form, "Sec-Fetch-Site", "same-origin").want(http.StatusForbidden, "Your session has ended")
+	s.refund(`"payment_id":7731`).Want(t, "error.code", "approval_required")
+	elsewhere.submit(route, decision("approve", "")).want(http.StatusOK, "Approved by")
+}

@@ -38,8 +38,10 @@ func (s *Stack) routes(login *issuer) http.Handler {
 	router.Handle("/.well-known/", ownPagesOnly(s.host, login))
 	router.Handle(signInPath, ownPagesOnly(s.host, http.NewCrossOriginProtection().Handler(login.provider)))
 	mount := func(path string, handler http.Handler) {
-		router.Handle(path, login.honourPrinted(path, handler))
-		router.Handle(metadataPath+path, login.advertise(handler))
+		for _, slash := range []string{"", "/{$}"} {
+			router.Handle(path+slash, login.honourPrinted(path, handler))
+			router.Handle(metadataPath+path+slash, login.advertise(handler))
+		}
 	}
 	if s.read != nil {
 		mount(readPath, s.read.Handler())

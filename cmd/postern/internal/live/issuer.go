@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -41,6 +42,7 @@ func (i issuer) check(ctx context.Context) {
 		i.checkKeys(ctx)
 		if i.first {
 			i.checkSignIn(m, address)
+			i.checkSubjects(m)
 		}
 	case i.Consented && isDown(err):
 		i.add(Unchecked, "login-down", fmt.Sprintf("postern-login was not checked, as %v", err), "start postern-login, and check again")
@@ -56,6 +58,19 @@ func (i issuer) check(ctx context.Context) {
 		for _, s := range i.servers {
 			i.checkIntrospection(ctx, s)
 		}
+	}
+}
+
+// checkSubjects finds out whether the pages can tell an approver from a requester by their subjects.
+func (i issuer) checkSubjects(m oidc.Metadata) {
+	write := i.catalog.Write
+	if write == nil || write.Approvals == nil || i.catalog.Login != nil {
+		return
+	}
+	if bySub := len(i.Claims.Subject) == 0 || slices.Contains(i.Claims.Subject, "sub"); bySub && m.MayBePairwise(write.Approvals.PublicSubjects) {
+		i.report.at(write.Approvals.URL).add(Warning, "pairwise-subjects",
+			i.url+" may give one person another subject at each client, so nobody can decide a request unless both logins have a verified email",
+			"put email and email_verified in its access tokens; or, if none of its clients gets pairwise subjects, set `public_subjects: true` here")
 	}
 }
 

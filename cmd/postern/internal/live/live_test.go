@@ -1,6 +1,7 @@
 package live_test
 
 import (
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -99,6 +100,19 @@ func TestDiagnoses(t *testing.T) {
 			}
 			wantFindings(t, w.check(t, ""), test.want, test.words)
 		})
+	}
+}
+
+func TestSubjectsThatMayBePairwiseAreAWarning(t *testing.T) {
+	t.Parallel()
+	for vouched, want := range map[bool]int{false: 1, true: 0} {
+		w := newWorld(t)
+		w.metadata["subject_types_supported"] = []string{"public", "pairwise"}
+		w.checked = fmt.Sprintf(`write: {url: ORIGIN/write/mcp, redis: {env: UNSET}, secret: {env: UNSET}, audit: {store: {env: UNSET}, signing_key: {env: UNSET}},
+  approvals: {url: ORIGIN/approvals, client: {id: pages}, public_subjects: %t}}`, vouched)
+		if got := strings.Count(fmt.Sprint(w.check(t, "").Findings), "pairwise-subjects"); got != want {
+			t.Errorf("vouched: %t; got %d warnings", vouched, got)
+		}
 	}
 }
 

@@ -36,7 +36,8 @@ func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (ba
 	case r.Input.Caller.Issuer != person.Issuer:
 		return "The requester signed in at another provider, so your login cannot be told apart from theirs.", true
 	case sameness == incomparable:
-		return "Your login cannot be told apart from the requester's: your subjects cannot be compared, and one of you has no verified email.", true
+		return "Your login cannot be told apart from the requester's: the provider may give one person several subjects, and one of you has no verified email. " +
+			"An operator can put verified emails in its tokens, or see write.approvals.public_subjects.", true
 	default:
 		return "", true
 	}
@@ -67,12 +68,15 @@ func compare(a, b tool.Caller) sameness {
 		return same
 	case overlap(addresses(a), addresses(b)), oneIssuer && (isAlias(a, b) || isAlias(b, a)):
 		return maybeSame
-	case oneIssuer && (bothVerified || (!claimHolds(a, Pairwise) && !claimHolds(b, Pairwise))):
+	case oneIssuer && (bothVerified || isProgram(a) || isProgram(b) || (!claimHolds(a, Pairwise) && !claimHolds(b, Pairwise))):
 		return different
 	default:
 		return incomparable
 	}
 }
+
+// isProgram is true of a client that acts for itself, whose sub is its own id (RFC 9068, section 2.2).
+func isProgram(c tool.Caller) bool { return c.Client != "" && claimText(c, "sub") == c.Client }
 
 // isAlias reports whether they share a sub, or a's subject is another of b's names.
 // In Okta's access tokens sub is the login, and uid is what its ID tokens have in sub.

@@ -43,6 +43,7 @@ func TestCompare(t *testing.T) {
 		"another email, not verified":         {pairwise("one@example.com"), login(here, "1", "two@example.com", `"false"`), incomparable},
 		"no email, said to be verified":       {pairwise("one@example.com"), login(here, "1", "", "true"), incomparable},
 		"pairwise, and no email to go by":     {login(here, "1", "", ""), pairwise("one@example.com"), incomparable},
+		"pairwise, and a program":             {tool.Caller{Issuer: here, Subject: "bot", Client: "bot", Claims: []byte(`{"sub":"bot"}`)}, pairwise(""), different},
 		"pairwise, with two emails":           {one, pairwise("two@example.com"), different},
 		"pairwise, with one email":            {one, pairwise("one@example.com"), same},
 		"claims that cannot be read":          {pairwise("one@example.com"), login(here, "1", "two@example.com", "true,"), incomparable},

@@ -1,0 +1,57 @@
+package pages
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// signedOutMark finds the record that ended a session. The chain holds it, since
+// every replica reads that, and Redis may forget.
+func signedOutMark(formToken string) string {
+	return fmt.Sprintf("signed-out:%x", sha256.Sum256([]byte(formToken)))
+}
+
+// session returns the visitor's session, or nil if they have none or it has ended.
+func (p *Pages) session(v *visit) (*session, error) {
+	s, ok := p.cookies.session(v.r, time.Now())
+	if !ok {
+		return nil, nil
+	}
+	mark := signedOutMark(s.FormToken)
+	view, err := p.chain.View(v.r.Context(), mark)
+	if err != nil {
+		return nil, err
+	}
+	if ended, err := operation.Newest(v.r.Context(), view, mark); ended != nil || err != nil {
+		return nil, err
+	}
+	return &s, nil
+}
+
+// signOut leaves the cookie alone if the chain fails, so that the person can try again.
+func (p *Pages) signOut(v *visit) error {
+	record := chain.Record{Event: chain.SignedOut, Caller: recorded(v.person), Marks: []string{signedOutMark(v.formToken)}}
+	if _, err := p.chain.Append(v.r.Context(), chain.Entry{Record: record}); err != nil {
+		return err
+	}
+	p.cookies.dropSession(v.w)
+	return p.redirect(v, "/signed-out")
+}
+
+func (p *Pages) showSignedOut(v *visit) error {
+	switch s, err := p.session(v); {
+	case err != nil:
+		return err
+	case s != nil:
+		return p.redirect(v, "/")
+	}
+	return p.tell(v, &notice{
+		Status: http.StatusOK, Title: "You are signed out", Text: "You may still be signed in at your login provider.",
+		Action: "Sign in", Link: p.link("/sign-in"),
+	})
+}
