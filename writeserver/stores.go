@@ -54,6 +54,7 @@ func openChain(ctx context.Context, section config.Audit, key ed25519.PrivateKey
 	if err != nil {
 		return nil, section.Store.Errorf("%w", err)
 	}
+	chain.FollowLogin(section.ResolveStore)
 	return chain, nil
 }
 

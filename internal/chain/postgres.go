@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/postern-mcp/postern/internal/pooler"
 )
@@ -118,7 +117,7 @@ func postgresDialect(address string, writable bool, within timeouts) (dialect, e
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
 	return dialect{
-		connector:    postgresConnector{stdlib.GetConnector(*config)},
+		connector:    newPostgresConnector(config),
 		name:         "the audit store",
 		ddl:          postgresDDL,
 		selectTables: postgresTables,
@@ -193,13 +192,14 @@ func array[Row, T any](rows []Row, column func(*Row) T) pgtype.FlatArray[T] {
 }
 
 // connectionBroke tells a connection that has gone stale from one that could
-// not be made, and from a statement that the server refused.
+// not be made, and from a statement that the server refused. One that lacks a
+// privilege is stale if its login was rotated.
 func connectionBroke(err error) bool {
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return false
 	}
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.SeverityUnlocalized == "FATAL"
+		return refusal.SeverityUnlocalized == "FATAL" || refusal.Code == "42501"
 	}
 	return true
 }

@@ -13,9 +13,40 @@ import (
 )
 
 // postgresConnector sets up each new connection.
-type postgresConnector struct{ driver.Connector }
+type postgresConnector struct {
+	driver.Connector
+	// store, if set, gives the store's URL as it is now.
+	store func() (string, error)
+}
 
-func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func newPostgresConnector(config *pgx.ConnConfig) *postgresConnector {
+	c := &postgresConnector{}
+	c.Connector = stdlib.GetConnector(*config, stdlib.OptionBeforeConnect(c.renewLogin))
+	return c
+}
+
+// FollowLogin takes each new connection's user and password from store, so that
+// they can be rotated. The chain stays where it is. Call it before first use.
+func (c *Chain) FollowLogin(store func() (string, error)) {
+	if connector, ok := c.store.connector.(*postgresConnector); ok {
+		connector.store = store
+	}
+}
+
+// renewLogin leaves the first login while the URL cannot be read.
+func (c *postgresConnector) renewLogin(_ context.Context, config *pgx.ConnConfig) error {
+	if c.store == nil {
+		return nil
+	}
+	if address, err := c.store(); err == nil && !hasStrayAt(address) {
+		if current, err := pgx.ParseConfig(address); err == nil {
+			config.User, config.Password = current.User, current.Password
+		}
+	}
+	return nil
+}
+
+func (c *postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	opened, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err

@@ -83,7 +83,8 @@ func retry[T any](ctx context.Context, s *store, p pool, step func(context.Conte
 		if attempt == maxAttempts || !s.transient(err) || !wait.For(ctx, time.Duration(attempt)*retryPause) {
 			return result, fmt.Errorf("%s: %w", s.name, err)
 		}
-		p.dropIdle()
+		s.readers.dropIdle()
+		s.writer.dropIdle()
 		attempt++
 	}
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"crypto/sha256"
+	"net/url"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/config/setting"
@@ -41,7 +42,7 @@ func (c *Settings) FixedForWrite() []Fixed {
 		c.fixed("write.admin", w.Admin), c.fixed("write.redis", w.Redis.URL), c.fixed("write.notify"),
 		c.fixed("write.secret", w.Secrets[0]), c.fixed("write.previous_secrets", w.Secrets[1:]...),
 		c.fixed("write.lease"), c.fixed("write.wait"), c.fixed("write.key_ttl"),
-		c.fixed("write.audit.store", w.Audit.Store), c.fixed("write.audit.signing_key", w.Audit.SigningKey),
+		c.fixed("write.audit.store", withoutLogin(w.Audit.Store)), c.fixed("write.audit.signing_key", w.Audit.SigningKey),
 		c.fixed("write.audit.previous_keys", w.Audit.PreviousKeys...))
 }
 
@@ -55,6 +56,16 @@ func (c *Settings) FixedForLogin() []Fixed {
 		c.fixed("login.admin", l.Admin), c.fixed("login.redis", l.Redis.URL),
 		c.fixed("login.secret", l.Secrets[0]), c.fixed("login.previous_secrets", l.Secrets[1:]...),
 		c.fixed("login.key_rotation"), c.fixed("login.provider.url", l.Provider.URL))
+}
+
+// withoutLogin leaves out a URL's user and password, which are read for each connection.
+func withoutLogin(s setting.Setting) setting.Setting {
+	text, _ := s.Resolve()
+	if address, err := url.Parse(text); err == nil && address.User != nil {
+		address.User = nil
+		return setting.Literal(address.String(), setting.Origin{})
+	}
+	return s
 }
 
 // fixedListener leaves out what the TLS files hold, which is read for each handshake.
