@@ -102,6 +102,9 @@ func (p *pool) trim() {
 	if time.Now().UnixNano() < p.crowdedUntil.Load() {
 		life, kept = fullPause, 0
 	}
+	if int(p.slots.Stat().IdleResources()) <= kept {
+		return
+	}
 	idle := p.slots.AcquireAllIdle()
 	// The pool lends the last that it got back, so the longest idle go back first.
 	slices.SortFunc(idle, func(a, b *slot) int { return cmp.Compare(a.LastUsedNanotime(), b.LastUsedNanotime()) })

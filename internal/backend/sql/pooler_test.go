@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,6 +37,34 @@ func (f *fixture) asAnotherClient(query string) string {
 		f.Fatal(err)
 	}
 	return string(results[len(results)-1].Rows[0][0])
+}
+
+// relay puts one before the database.
+func (f *fixture) relay(greet func([]byte)) *testbed.Relay {
+	address, err := url.Parse(f.dsn)
+	if err != nil {
+		f.Fatal(err)
+	}
+	relay := testbed.NewRelay(f, address.Host, greet)
+	f.dsn = strings.Replace(f.dsn, address.Host, relay.Addr(), 1)
+	return relay
+}
+
+func TestAReadIsOneRoundTripAndAWriteThree(t *testing.T) {
+	onEachPostgres(t, func(f *fixture) {
+		f.exec("CREATE TABLE t (n integer)")
+		relay, db, q := f.relay(nil), f.open(sql.ReadWrite), f.query("SELECT count(*) FROM t", "")
+		q.Last = true
+		for want, call := range map[int64]func() error{
+			1: func() error { _, err := f.once(db, q); return err },
+			3: func() error { return f.insert(db, "BEGIN") },
+		} {
+			prepared, before := call(), relay.Requests()
+			if err := errors.Join(prepared, call()); err != nil || relay.Requests()-before != want {
+				f.Errorf("got %d round trips and %v, want %d", relay.Requests()-before, err, want)
+			}
+		}
+	})
 }
 
 func TestAPoolersSessionIsNeitherTrustedNorChanged(t *testing.T) {
@@ -71,13 +100,11 @@ func TestAPoolersSessionIsNeitherTrustedNorChanged(t *testing.T) {
 func TestAPoolerThatPassesForTheServerRunsNoOtherStatement(t *testing.T) {
 	f := newSharedSession(t)
 	pid, _ := strconv.ParseUint(f.asAnotherClient("SELECT pg_backend_pid()"), 10, 32)
-	config, _ := pgconn.ParseConfig(f.dsn)
-	addr := config.Host + ":" + strconv.Itoa(int(config.Port))
-	f.dsn = strings.Replace(f.dsn, addr, testbed.NewRelay(t, addr, func(greeting []byte) {
+	f.relay(func(greeting []byte) {
 		if _, key, ok := bytes.Cut(greeting, []byte("K\x00\x00\x00\x0c")); ok {
 			binary.BigEndian.PutUint32(key, uint32(pid))
 		}
-	}).Addr(), 1)
+	})
 
 	names, salaries := f.open(sql.ReadOnly), f.open(sql.ReadOnly)
 	for range 2 {
@@ -151,10 +178,10 @@ func TestBehindAProxyNoStatementIsKilledByNumber(t *testing.T) {
 	f := newMySQL(t)
 	kills := func() string { return mariadb(t).Query(t, "mysql", "SHOW GLOBAL STATUS LIKE 'Com_kill'") }
 	before := kills()
-	f.dsn = strings.Replace(f.dsn, mariadb(t).Addr(), testbed.NewRelay(t, mariadb(t).Addr(), func(greeting []byte) {
+	f.relay(func(greeting []byte) {
 		_, id, _ := bytes.Cut(greeting[5:], []byte{0})
 		id[3]++
-	}).Addr(), 1)
+	})
 	db := f.open(sql.ReadOnly)
 	s := f.read(db)
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)

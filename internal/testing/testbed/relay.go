@@ -13,6 +13,7 @@ import (
 type Relay struct {
 	listener net.Listener
 	target   atomic.Pointer[string]
+	requests atomic.Int64
 	// greet may change the first bytes that the server sends on a connection.
 	greet func([]byte)
 }
@@ -49,6 +50,16 @@ func (r *Relay) Addr() string { return r.listener.Addr().String() }
 // PointAt sends new connections elsewhere, and leaves the open ones as they are.
 func (r *Relay) PointAt(target string) { r.target.Store(&target) }
 
+// Requests counts what clients have sent, one for each round trip.
+func (r *Relay) Requests() int64 { return r.requests.Load() }
+
+type counter struct{ *atomic.Int64 }
+
+func (c counter) Write(data []byte) (int, error) {
+	c.Add(1)
+	return len(data), nil
+}
+
 func (r *Relay) relay(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", *r.target.Load())
@@ -58,7 +69,7 @@ func (r *Relay) relay(ctx context.Context, client net.Conn) {
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	go func() {
 		defer server.Close()
-		_, _ = io.Copy(server, client)
+		_, _ = io.Copy(server, io.TeeReader(client, counter{&r.requests}))
 	}()
 	first := make([]byte, 4096)
 	n, _ := server.Read(first)
