@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test soak bench lint release-check
+.PHONY: build test test-newest soak bench lint release-check
 
 # Builds the commands into bin/.
 build:
@@ -10,6 +10,13 @@ build:
 test:
 	@scripts/install test
 	@scripts/test
+
+# Runs them on PostgreSQL 18 and MySQL 9, from conda-forge.
+# For fewer: make test-newest PACKAGES="./internal/backend/sql/... ./internal/chain"
+test-newest:
+	@scripts/install test
+	@scripts/install newest
+	@scripts/test-newest $(PACKAGES)
 
 # Runs ten minutes of mixed calls, many failovers, and many calls under random faults.
 # For fewer: make soak SOAK="-failovers 2 -calls 2000 -steady 1m"

@@ -9,6 +9,8 @@ kubernetes_version=1.34.3
 helm_version=4.2.0
 etcd_version=3.4.16
 toolbox_version=1.12.0
+postgres_version=18
+mysql_version=9
 gitea_version=1.25.5
 
 # Outside the repository, so that its clones share one copy.
@@ -17,6 +19,11 @@ node_prefix=$tools/nodejs-$node_version
 linter_prefix=$tools/golangci-lint-$linter_version
 kubernetes_prefix=$tools/kubernetes-$kubernetes_version
 toolbox_prefix=$tools/toolbox-$toolbox_version
+# Root's tests run a server as nobody, who cannot enter root's home.
+servers=$tools
+((EUID)) || servers=${POSTERN_TOOLS:-/opt/postern-tools}
+postgres_prefix=$servers/postgresql-$postgres_version
+mysql_prefix=$servers/mysql-$mysql_version
 gitea_prefix=$tools/gitea-$gitea_version
 
 export PATH=$node_prefix/bin:$linter_prefix/bin:$kubernetes_prefix/bin:$PATH:$gitea_prefix/bin
