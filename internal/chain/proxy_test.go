@@ -2,7 +2,6 @@ package chain
 
 import (
 	"bytes"
-	"io"
 	"net"
 	"net/url"
 	"sync/atomic"
@@ -63,9 +62,17 @@ func (p *proxy) relay(client net.Conn) {
 		return
 	}
 	defer server.Close()
+	// The client is cut only once the reply has come, or its cancel request could stop the COMMIT.
+	var losesReply atomic.Bool
 	go func() {
-		_, _ = io.Copy(client, server)
-		_ = client.Close()
+		defer client.Close()
+		for reply := make([]byte, 1<<16); ; {
+			n, err := server.Read(reply)
+			if err != nil || losesReply.Load() {
+				return
+			}
+			_, _ = client.Write(reply[:n])
+		}
 	}()
 	buffer := make([]byte, 1<<20)
 	for {
@@ -82,7 +89,7 @@ func (p *proxy) relay(client net.Conn) {
 		}
 		if hit != noFault {
 			p.down.Store(p.downAfter.Load())
-			_ = client.Close()
+			losesReply.Store(true)
 		}
 		if hit == loseRequest {
 			return
