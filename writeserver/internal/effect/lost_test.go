@@ -85,3 +85,23 @@ func TestAReceiptSpeaksOnlyForWhatRollsBack(t *testing.T) {
 		}
 	})
 }
+
+func TestARefusalIsNotCalledUndoneWhereItsRowsStay(t *testing.T) {
+	engines := []string{"MyISAM", "MEMORY", "CSV"}
+	if !mariadb(t).IsMySQL {
+		engines = append(engines, "Aria", "Aria TRANSACTIONAL = 0")
+	}
+	for _, kind := range engines {
+		on(t, "mysql", kind, func(s *shop) {
+			s.exec("CREATE TABLE notes (n integer NOT NULL) ENGINE = " + kind)
+			w := s.load(`sql: "INSERT INTO notes VALUES (1), (2)"`, nil) // One row more than it may change.
+			ran := w.runner.Run(s.Context(), w.tool, engine.Input{}, "op_1")
+			later := w.runner.ByReceipt(s.Context(), effect.ReceiptOf(w.tool), "op_1")
+			if ran.Status != operation.Unknown || later.Status != operation.Unknown {
+				s.Errorf("got %+v, and then %+v", ran, later)
+			}
+			s.want("SELECT count(*) FROM notes", 2)
+			s.exec("DROP TABLE notes") // The other tests' login sees every database.
+		})
+	}
+}
