@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -188,6 +189,13 @@ func TestALockIgnoresCaseSpaceAccentsAndUnicodeForm(t *testing.T) {
 	}
 	s.call(bot(""), "till_set", `"thing":"cafes"`).Want(t, "status", "succeeded")
 	s.wantChanges(2)
+
+	// Records from when accents told locks apart hold this name alone.
+	key, err := keyring.NewKey(strings.Repeat("s", 32))
+	must(t, err)
+	if _, export := s.chain(t); !strings.Contains(export, "lock:"+keyring.Ring{key}.Digest("lock", "till address:café")) {
+		t.Error("the call does not hold its lock under the name with accents")
+	}
 
 	s.loseReplies()
 	s.call(bot(""), "till_set", `"thing":"Röß"`).Want(t, "error.code", "outcome_unknown")

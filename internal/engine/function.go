@@ -26,7 +26,7 @@ func (r *Run) callFunction(ctx context.Context, request backend.Request) (*backe
 	if err != nil {
 		return nil, fmt.Errorf("binding: %w", err)
 	}
-	c := &functionCall{ctx: ctx, run: r, step: step}
+	c := &functionCall{ctx: ctx, run: r, step: step, hasArguments: len(r.Input.Arguments) > 0}
 	result, err := c.await(r.Input.Arguments, binds)
 	// A function cannot talk a failed change into a success.
 	if err = cmp.Or(err, c.end()); err != nil {
@@ -43,6 +43,8 @@ func (r *Run) callFunction(ctx context.Context, request backend.Request) (*backe
 type functionCall struct {
 	ctx  context.Context
 	step *catalog.Step
+	// hasArguments is false if nothing that the function sends can be the caller's fault.
+	hasArguments bool
 
 	// mu lets one request through at a time, and none once the call has ended.
 	mu sync.Mutex

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
@@ -65,6 +66,14 @@ func (db functionDB) prepare(text string, params map[string]any) (*sqlspec.Reque
 	if statement.Changes() && !db.mayChange() {
 		return nil, errors.New("this statement changes the database, which only a write tool's effect may do")
 	}
+	statement.SetOrigins(func(name string) sqltext.Origin {
+		origin := sqltext.Origin{Own: !db.hasArguments}
+		switch params[name].(type) {
+		case time.Time, *time.Time, []time.Time:
+			origin.Instant = true
+		}
+		return origin
+	})
 	binds, err := bindsOf(statement, params)
 	return &sqlspec.Request{Statement: statement, Binds: binds}, err
 }

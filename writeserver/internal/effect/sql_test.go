@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/tool"
@@ -96,4 +97,20 @@ func TestChangesInAWithClauseAreCounted(t *testing.T) {
 			s.want("SELECT count(*) FROM orders", c.orders)
 		})
 	}
+}
+
+func TestAFunctionsValuesAreItsOwn(t *testing.T) {
+	on(t, everywhere, "a time is an instant", func(s *shop) {
+		s.exec("CREATE TABLE events (at timestamp); INSERT INTO events VALUES ('2026-01-01 12:00:00')")
+		s.load("go: f", tool.SQLFunc(func(_ context.Context, db tool.DB, _ struct{}) (map[string]int64, error) {
+			noon := time.Date(2026, 1, 1, 14, 0, 0, 0, time.FixedZone("", 2*60*60))
+			n, err := db.Exec("INSERT INTO orders SELECT 1, 1 FROM events GROUP BY at HAVING max(at) = :noon", map[string]any{"noon": noon})
+			return map[string]int64{"n": n}, err
+		})).wantRun(engine.Input{}, `{"n":1}`)
+	})
+	on(t, everywhere, "no argument is blamed", func(s *shop) {
+		s.load("go: f", tool.SQLFunc(func(_ context.Context, db tool.DB, _ struct{}) (int64, error) {
+			return db.Exec("INSERT INTO products (id) VALUES (:id)", map[string]any{"id": "abc"})
+		})).wantRun(engine.Input{}, "failed internal")
+	})
 }
