@@ -16,7 +16,7 @@ func TestOneSubjectAtTwoIssuersIsTwoCallers(t *testing.T) {
 		Database: harness.NewDatabase(t, harness.SQLite, shopSchema(t, harness.SQLite)),
 		Settings: map[string]any{
 			"auth.proof_key.file": "keys/proof_key",
-			"read.rate_limit":     map[string]any{"per_second": 0.001, "burst": 2},
+			"read.rate_limit":     map[string]any{"per_second": 0.001, "burst": 3},
 			"auth.issuers": []map[string]any{
 				{"url": providers[0].URL},
 				{"url": providers[1].URL, "audience": map[string]string{"read": "urn:read", "write": "urn:write"}},
@@ -32,7 +32,8 @@ func TestOneSubjectAtTwoIssuersIsTwoCallers(t *testing.T) {
 	var proofs, operations [2]string
 	for i, reader := range readers {
 		proofs[i] = reader.Call("desk_verify", `{}`).Result(t).Get("proof").Text()
-		reader.Call("desk_verify", `{}`).Error(t, "rate_limited")
+		reader.Call("desk_guess", `{}`).Result(t)
+		reader.Call("desk_guess", `{}`).Error(t, "rate_limited")
 		reader.List().WantStatus(t, http.StatusTooManyRequests)
 	}
 	pay := func(proof, key string, cents int) harness.JSON {

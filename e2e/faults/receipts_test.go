@@ -107,7 +107,8 @@ func TestAReceiptIsNotAskedAboutAWriteThatEscapedItsTransaction(t *testing.T) {
 		{"myisam", false, "outcome_unknown", "1"},
 		{"commits", false, "outcome_unknown", "1"},
 		{"commits_unseen", true, "outcome_unknown", "1"},
-		{"behaves", true, "unavailable", "0"},
+		// Nothing tells this one from a procedure that wrote to the MyISAM table.
+		{"behaves", true, "outcome_unknown", "0"},
 	} {
 		fired := func() bool { return true }
 		item := "item-of-" + w.tool
@@ -121,9 +122,11 @@ func TestAReceiptIsNotAskedAboutAWriteThatEscapedItsTransaction(t *testing.T) {
 		db.Want(t, "SELECT count(*) FROM (SELECT item FROM plain UNION ALL SELECT item FROM safe) t WHERE item = '"+item+"'", w.kept)
 	}
 
-	// Recovery has passed over the three by the time that it has settled a later write.
+	// Receipts speak again once every table rolls back. Recovery has still passed over
+	// the four by the time that it has settled a later write.
+	db.Query(t, "ALTER TABLE plain ENGINE = InnoDB")
 	awaitTrails(t, c, expectation{"a later write", kill(t, c, faults.StepsRun, faults.NewCall(faults.MySQL)), foundFailed})
-	if open := c.Open(t); len(open) != 3 {
-		t.Errorf("want three operations left to an operator, got %+v", open)
+	if open := c.Open(t); len(open) != 4 {
+		t.Errorf("want four operations left to an operator, got %+v", open)
 	}
 }

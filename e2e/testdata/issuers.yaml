@@ -8,9 +8,12 @@ services:
       read: {credential: reader}
       write: {credential: writer, scope: desk:write}
     read:
+      guess:
+        does: Guess an order.
+        rate_limit: {calls: 1, per: 1h}
+        sql: SELECT id FROM orders WHERE id = 1
       verify:
         does: Check an order.
-        rate_limit: {calls: 1, per: 1h}
         sql: SELECT id FROM orders WHERE id = 1
         returns: {kind: one}
         proves: {name: order, values: {id: steps.last.row.id}}
