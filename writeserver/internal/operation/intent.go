@@ -101,8 +101,9 @@ func (a *Attempt) admit(ctx context.Context, view chain.View, permits []Permit, 
 	if err != nil {
 		return s, err
 	}
-	// A preview is good only if no write has had the call's locks since the look-up before it.
-	if h.locked || (a.Tool.Preview != nil && h.lockSeq != a.seen.lockSeq) {
+	// A preview's last run is good only if no write has had the call's locks since the look-up before it.
+	previewed := a.Tool.Preview != nil && !a.Tool.Plan.PreviewInEffect
+	if h.locked || (previewed && h.lockSeq != a.seen.lockSeq) {
 		return s, notYet{busy()}
 	}
 	for _, permit := range permits {
