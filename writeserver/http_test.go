@@ -190,4 +190,5 @@ func TestAPreviewOfOnePagePassesNoRuleOnItsTotal(t *testing.T) {
 	d := newDesk(t, httptest.NewServer)
 	d.agent.Call(t.Context(), "desk_send_to_few", `{"end":"200-paged"}`).Want(t, "error.code", "too_large")
 	d.take(t, 1)
+	d.agent.Call(t.Context(), "desk_send_to_counted", `{"end":"200-paged"}`).Want(t, "status", "succeeded")
 }

@@ -41,7 +41,7 @@ type claims struct {
 	Email         string         `json:"email,omitzero"`
 	EmailVerified bool           `json:"email_verified,omitzero"`
 	Groups        []string       `json:"groups,omitempty"`
-	Further       jsontext.Value `json:",embed"`
+	Further       jsontext.Value `json:",embed"` //nolint:staticcheck // It does not know this option of the JSON library.
 }
 
 // Issue signs an access token, whatever Admit and Grants would say.

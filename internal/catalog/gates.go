@@ -104,7 +104,7 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 }
 
 func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {
-	shaping := []string{"kind", "at", "fields"}
+	shaping := []string{"kind", "at", "fields", "total"}
 	n := toolKeys.Get("preview").Only(slices.Concat(actionKeys, shaping, []string{"service", "credential", "bind", "safe", "if_none", "succeeded_if"})...)
 	step := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(shaping, e.Name) })
 	// The tool's binds may use these two, as long as the preview names no such bind.
@@ -114,6 +114,7 @@ func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.De
 		Kind:   yamldoc.OneOf(n.Get("kind"), One, One, List),
 		At:     config.Compiled(n.Get("at"), withReply.Expr),
 		Fields: loadFields(n.Get("fields"), withReply),
+		Total:  config.Compiled(n.Get("total"), withReply.Expr),
 	}
 	preview.traceUses()
 	if preview.Uses.Touch("preview") || preview.Uses.Touch("operation") {

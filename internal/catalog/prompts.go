@@ -24,6 +24,9 @@ type Prompt struct {
 	// Scopes must all be held to see or get the prompt.
 	Scopes []string
 	Args   *args.Schema
+	// Keys and Expressions are for the linter.
+	Keys        *yamldoc.Node
+	Expressions []*expr.Expr
 
 	text   *expr.Template
 	attach []*expr.Template
@@ -65,7 +68,7 @@ func (l *loader) loadPrompts(nodes map[*Service]*yamldoc.Node) {
 		n := entry.Value.Only("description", "args", "text", "attach", "scope")
 		declared := loadPromptArguments(n.Get("args"))
 		text := n.Need("text", "write what the prompt says")
-		scope := expr.NewScope(expr.Fields{"args": argumentsType(declared)})
+		scope := expr.NewScope(expr.Fields{"args": argumentsType(declared)}).For(expr.Sent)
 		p := &Prompt{
 			Name:        name,
 			Description: strings.TrimSpace(n.Need("description", "say in one sentence what the prompt is for").Text()),
@@ -73,6 +76,7 @@ func (l *loader) loadPrompts(nodes map[*Service]*yamldoc.Node) {
 			text:        config.Compiled(text, scope.Template),
 			attach:      l.loadAttachments(n.Get("attach"), scope),
 		}
+		p.Keys, p.Expressions = n, scope.Compiled()
 		if own := n.Get("scope"); own != nil {
 			p.Scopes = []string{config.LoadScope(own)}
 		} else if p.Scopes = scopesNamedIn(text.RawText(), scopeOf); p.Scopes == nil {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -80,7 +81,7 @@ func (r *Run) matchingRule(ctx context.Context, refusal *backend.Refusal) (*cata
 	for i, rule := range r.Tool.Errors {
 		if !strings.HasPrefix(refusal.SQLState, rule.SQLState) ||
 			(rule.Constraint != "" && rule.Constraint != refusal.Constraint) ||
-			(rule.Statuses != nil && !slices.Contains(rule.Statuses, r.Last.Status)) {
+			(rule.Statuses != nil && !r.hasStatusOf(rule, refusal)) {
 			continue
 		}
 		holds, err := r.holds(ctx, rule.If)
@@ -90,6 +91,18 @@ func (r *Run) matchingRule(ctx context.Context, refusal *backend.Refusal) (*cata
 		undecided = errors.Join(undecided, err)
 	}
 	return nil, undecided
+}
+
+// hasStatusOf keeps a rule for a lack of rights from a 403 that is a spent quota, which is taken as a 429.
+func (r *Run) hasStatusOf(rule catalog.ErrorRule, refusal *backend.Refusal) bool {
+	status := r.Last.Status
+	if status == http.StatusForbidden && refusal.Err != nil && tool.AsError(refusal.Err).Code == tool.RateLimited {
+		if rule.Code == tool.RateLimited && slices.Contains(rule.Statuses, status) {
+			return true
+		}
+		status = http.StatusTooManyRequests
+	}
+	return slices.Contains(rule.Statuses, status)
 }
 
 // holds is false for a condition on something that the replies lack, since a

@@ -30,6 +30,9 @@ services:
         <<: *send
         preview: {credential: viewer, http: {path: "/${args.end}"}, kind: list}
         allow: [{if: preview.total < 2}]
+      send_to_counted:
+        <<: *send
+        preview: {credential: viewer, http: {path: "/${args.end}"}, kind: list, total: size(steps.last.body)}
       send_with_rules:
         <<: *send
         errors:

@@ -106,3 +106,14 @@ func TestAServicesWordsStayOutOfTheLog(t *testing.T) {
 	g.call(t, "get", `{}`).Want(t, "error.details.service_said", "backend-text")
 	wantNone(t, g.Logs(), "backend-text")
 }
+
+func TestARuleForALackOfRightsLeavesASpentQuotaAlone(t *testing.T) {
+	g := serve(t, answerAsScripted, map[string]string{
+		"rights": scripted + `, errors: [{status: 403, code: forbidden, message: Ask for access.}]`,
+		"quota":  scripted + `, errors: [{status: 403, code: rate_limited, message: Wait.}]`,
+	})
+	spent := withText("Status: 403\nRetry-After: 7\n")
+	g.call(t, "rights", withText("Status: 403\n")).Want(t, "error.message", "Ask for access.")
+	g.call(t, "rights", spent).Want(t, "error.code", "rate_limited", "error.retry", "same_call", "error.details.retry_after", "7")
+	g.call(t, "quota", spent).Want(t, "error.message", "Wait.", "error.details.retry_after", "7")
+}

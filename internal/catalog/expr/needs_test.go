@@ -1,6 +1,7 @@
 package expr_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,7 +105,7 @@ func TestAnArgumentThatMustBeSentIsFound(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got := e.FailsWithout("note"); got != want {
+			if got := slices.Contains(e.FailsWithout(), "note"); got != want {
 				t.Errorf("%s: got %t, want %t", text, got, want)
 			}
 			if _, err := e.Optional(t.Context(), variables(t)); (err != nil) != want {

@@ -13,9 +13,12 @@ var takeNull = []string{
 	"dyn", "type", "delimited", "merge", segments, "encode", "of", "ofNonZeroValue", "orValue",
 }
 
-// FailsWithout reports whether the expression is sure to fail in a call that does not send the argument.
-func (e *Expr) FailsWithout(argument string) bool {
-	return !e.inMessage && slices.Contains(e.operands, argument) && !e.Tests(argument)
+// FailsWithout lists the arguments for which a null makes the expression sure to fail.
+func (e *Expr) FailsWithout() []string {
+	if e.inMessage {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(e.operands), e.Tests)
 }
 
 // Tests reports whether the expression asks if the argument was sent.

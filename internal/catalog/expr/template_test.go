@@ -76,12 +76,18 @@ func FuzzTemplate(f *testing.F) {
 		text, _, _ := strings.Cut(row, " => ")
 		f.Add("${" + text + "}")
 	}
+	f.Add(`${merge(x.object, {"a": [caller.email, steps.?skipped.row.orValue(1)]})} ${true ? caller.?email : steps.?skipped.row.id}`)
 	scope, vars := newScope(), variables(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		if template, err := scope.Template(text); err == nil {
 			template.Message(ctx, vars)
+			request, err := scope.For(expr.Spelled).Template(text)
+			if err != nil {
+				t.Fatalf("in a request: %v", err)
+			}
+			_, _ = request.Optional(ctx, vars) // It may refuse, and must not panic.
 		}
 		escaped, err := scope.Template(strings.ReplaceAll(text, "${", "$${"))
 		if err != nil {

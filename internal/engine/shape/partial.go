@@ -18,9 +18,12 @@ var (
 	punctuation = strings.NewReplacer("_", "", "-", "", "@", "", ".", "")
 )
 
-// isPartial reports whether the reply that a list comes from shows any sign of being one page of several.
-// A sign only ever takes a total away, so a wrong one makes no result untrue.
-func (s shaper) isPartial() bool {
+// isPartial reports whether the fetched items are one page of several: by the total that the tool states,
+// or else by any sign in their reply. A sign only ever takes a total away, so a wrong one makes no result untrue.
+func (s shaper) isPartial(fetched int, total int64, stated bool) bool {
+	if stated {
+		return total > int64(fetched)
+	}
 	replies, _ := s.Vars.Get("steps").(value.Object)
 	return slices.ContainsFunc(replies, func(reply value.Field) bool {
 		fields, _ := reply.Value.(value.Object)

@@ -32,8 +32,11 @@ func Preview(ctx context.Context, run *engine.Run, room int) (value.Object, erro
 			return nil, err
 		}
 	}
+	total, stated, err := s.statedTotal(ctx, 0)
 	switch {
-	case value.Size(items) > room || (isList && s.isPartial()):
+	case err != nil:
+		return nil, err
+	case value.Size(items) > room || (isList && s.isPartial(len(found), total, stated)):
 		return nil, tool.Errorf(tool.TooLarge, "This call would act on more than can be shown and checked, so it did nothing. Narrow it.")
 	case s.returns.Kind == catalog.List:
 		return value.Object{{Name: "total", Value: value.Int(len(items))}, {Name: "items", Value: items}}, nil

@@ -28,14 +28,10 @@ func (s shaper) listing(ctx context.Context, fetched value.List) (l listing, err
 		return l, err
 	}
 	count, stated, err := s.statedTotal(ctx, l.total.Count)
-	partial := s.Last != nil && s.Last.Partial == nil && count > l.total.Count
-	if !stated {
-		partial = s.isPartial()
+	if s.Last != nil && s.Last.Partial == nil && s.isPartial(len(fetched), count, stated) {
+		l.more, l.outOfReach, l.total.AtLeast, l.total.Sums = true, true, true, nil
 	}
-	l.total.Count, l.total.AtLeast = count, !stated && (l.total.AtLeast || partial)
-	if partial {
-		l.more, l.outOfReach, l.total.Sums = true, true, nil
-	}
+	l.total.Count, l.total.AtLeast = count, l.total.AtLeast && !stated
 	return l, err
 }
 
@@ -75,7 +71,7 @@ func (s shaper) backendPage(ctx context.Context, fetched value.List) (listing, e
 	case stated:
 		l.more = len(fetched) > 0 && seen < count
 	case !s.Tool.CanTurnPage():
-		l.more = len(fetched) >= s.page.size || s.isPartial()
+		l.more = len(fetched) >= s.page.size || s.isPartial(len(fetched), count, stated)
 	default:
 		l.more = len(fetched) >= s.page.size || (s.mayBeCapped(fetched) && s.anotherPageFollows(ctx, l, fetched))
 	}

@@ -6,32 +6,43 @@ import (
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // loginClaims are all that a token of postern-login can have.
 var loginClaims = setOf("iss sub aud exp iat jti client_id scope email email_verified groups")
 
 func (r *Report) checkExpressions(t *catalog.Tool) {
-	var optional []string
-	for _, argument := range t.Written.Keys.Get("args").Entries() {
-		if argument.Value.Get("optional").Bool(false) && argument.Value.Get("default") == nil {
-			optional = append(optional, argument.Name)
+	for _, e := range t.Expressions {
+		if e.Declared() != nil {
+			r.checkClaims(t.Written, e)
+			r.noteNeeds(t, e)
+			r.checkNulls(e, t.Written.Keys, func(argument string) bool { return isGuarded(t, e, argument) })
 		}
 	}
-	for _, e := range t.Expressions {
-		if e.Declared() == nil {
-			continue
+}
+
+func (r *Report) checkPrompts() {
+	for _, p := range r.Catalog.Prompts() {
+		for _, e := range p.Expressions {
+			r.checkNulls(e, p.Keys, func(string) bool { return false })
 		}
-		r.checkClaims(t.Written, e)
-		r.noteNeeds(t, e)
-		for _, name := range optional {
-			if e.FailsWithout(name) && !isGuarded(t, e, name) {
-				r.add(newFinding(finding.Error, rule.Invalid, placeOf(e), "write args.?"+name+".orValue(…), test it with has(), or give it a `default`",
-					"`"+name+"` is optional, and this expression fails in a call that does not send it"), nil)
-			}
+	}
+}
+
+// checkNulls takes the keys of the expression's tool or prompt.
+func (r *Report) checkNulls(e *expr.Expr, keys *yamldoc.Node, guarded func(argument string) bool) {
+	for _, name := range e.FailsWithout() {
+		declared := keys.Get("args").Get(name)
+		schema, _ := declared.Value().(value.Object)
+		optional := declared.Get("optional").Bool(false) && declared.Get("default") == nil
+		if (optional || args.AsksForNull(schema.Without("optional", "sensitive"))) && !guarded(name) {
+			r.add(newFinding(finding.Error, rule.Invalid, placeOf(e), "write args.?"+name+".orValue(…), or test it with has()",
+				"`"+name+"` may be left out or null, and then this expression fails"), nil)
 		}
 	}
 }

@@ -26,6 +26,8 @@ func TestAnOptionalArgumentThatMustBeSent(t *testing.T) {
 		`http: {path: /a, query: {labels: "${args.?labels.orValue([]).join(',')}"}}`,
 		`steps: [{when: has(args.labels), `+joined+`}]`, `steps: [{fail_if: args.labels == null, message: Send labels.}, {`+joined+`}]`,
 		`http: {path: /a}, if_none: "Nothing has ${args.labels.join(',')}. Try others."`)
+	wantRules(t, onWrite, rule.Invalid, `args: {note: {type: [string, "null"], maxLength: 9, description: A note.}}, locks: ["${args.note.trim()}"]`)
+	wantRules(t, `prompts: {chase: {description: Chase a debt., args: {tone: {optional: true}}, text: %q}}`, rule.Invalid, "Be ${args.tone.upperAscii()}.")
 }
 
 func TestAWriteIsAskedHowItsSuccessIsTold(t *testing.T) {
