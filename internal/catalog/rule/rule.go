@@ -79,7 +79,7 @@ var (
 
 	// LiveWarnings are the rules of which `check --live` may warn. A waiver does not cover their errors.
 	LiveWarnings = []string{
-		"issuer-metadata", "issuer-keys", "pkce", "registration", "scopes", "token-shared", "server-tools",
+		"issuer-metadata", "issuer-keys", "pkce", "registration", "scopes", "token-shared", "server-tools", "pairwise-subjects",
 		ReadMayWrite, WriteLoginAdmin, WriteLoginAudit, WriteLoginChanges, WriteLoginReads, Unpinned, NoRollback,
 	}
 )
