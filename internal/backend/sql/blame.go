@@ -43,7 +43,7 @@ func (r Request) blame(err error) error {
 // comesOf goes by the best evidence that there is.
 func (r *Refusal) comesOf(v value.Value, place sqltext.Place, use sqltext.Use) bool {
 	column, quote := namedColumn.FindStringSubmatch(r.Message), quotedValue.FindStringSubmatch(r.Message)
-	stored := !place.Searches && (place.Column != "" || place.Table != "")
+	stored := !place.Searches && (place.Column != "" || place.Position > 0)
 	_, isList := v.(value.List)
 	switch {
 	case column != nil && stored && place.Column != "":

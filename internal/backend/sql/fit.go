@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,13 +52,23 @@ func (c *Columns) KindsBeside(r Request, inDoubt func(value.Value, sqltext.Place
 		if err != nil {
 			return nil, err
 		}
-		for _, column := range columns {
-			if column.Name == place.Column || column.Table == place.Table && column.Position == place.Position {
-				kinds[i] |= column.Kind
-			}
-		}
+		kinds[i] = kindAt(place, columns)
 	}
 	return kinds, nil
+}
+
+// kindAt goes by the name alone if none of the place's own tables has the column, as when it comes through a WITH.
+func kindAt(place sqltext.Place, columns []Column) Kind {
+	var owned, named Kind
+	for _, column := range columns {
+		if column.Name == place.Column {
+			named |= column.Kind
+		}
+		if (column.Name == place.Column || column.Position == place.Position) && slices.Contains(place.Owners, column.Table) {
+			owned |= column.Kind
+		}
+	}
+	return cmp.Or(owned, named)
 }
 
 // Forget has a statement's columns looked up anew.

@@ -66,6 +66,34 @@ func TestAnOffsetIsTheSameInstant(t *testing.T) {
 	})
 }
 
+func TestAColumnIsNotTakenForItsNamesakeInAnotherTable(t *testing.T) {
+	const noon = `"2026-01-01T14:00:00+02:00"`
+	for _, f := range []*fixture{newMySQL(t), newSQLite(t)} {
+		f.exec(`CREATE TABLE events (id integer, at datetime, code varchar(9), note varchar(40)); CREATE TABLE notes (id varchar(9), at varchar(40), code integer);
+			INSERT INTO events VALUES (7, '2026-01-01 12:00:00', 'abc', NULL); INSERT INTO notes VALUES ('n', '2026-01-01T14:00:00+02:00', 1)`)
+		db := f.open(sql.ReadWrite)
+		for rest, want := range map[string]string{
+			"events, notes WHERE events.code = :zero": "0", "events e JOIN notes AS n ON 1 = 1 WHERE :zero = e.code": "0",
+			"events WHERE code IN (:zero) AND EXISTS (SELECT 1 FROM notes)":                      "0",
+			"events e JOIN notes AS n ON n.at = :x AND e.at = :x":                                "1",
+			"notes WHERE (at = :x) AND EXISTS (SELECT at, id FROM events WHERE at = :x)":         "1",
+			"(SELECT at FROM events) AS e WHERE e.at = :x":                                       "1",
+			"events WHERE id = 0 UNION SELECT count(*) FROM notes WHERE at = :x ORDER BY 1 DESC": "1 0",
+		} {
+			f.want(db, "SELECT count(*) FROM "+rest, `{"zero":0,"x":`+noon+`}`, want)
+		}
+		for text, then := range map[string]string{
+			"INSERT INTO notes (id, at) SELECT 'new', :t FROM events":  "SELECT at FROM notes WHERE id = 'new'",
+			"UPDATE notes SET at = :t, code = (SELECT id FROM events)": "SELECT at FROM notes",
+			"UPDATE events SET at = :t, note = :t":                     "SELECT note FROM events WHERE at = '2026-01-01 12:00:00'",
+		} {
+			if got, err := f.change(db, f.declared(text, `{"t":`+noon+`}`), then); err != nil || got != noon {
+				t.Errorf("%s, %s: got %s, %v; want %s", f.dialect, text, got, err, noon)
+			}
+		}
+	}
+}
+
 func TestSQLiteFindsATimeThatItReturned(t *testing.T) {
 	f := newSQLite(t)
 	f.exec(`CREATE TABLE events (at DATETIME, written TEXT); CREATE INDEX by_time ON events (at);
@@ -101,7 +129,7 @@ func TestATextNeverEqualsANumberByItsStart(t *testing.T) {
 		table := f.on(sqltext.MySQL, f.name+".customers", "customers")
 		for _, c := range [][3]string{
 			{"name = :x", "0", ""}, {"name = :x", "false", ""}, {"name = :x", "7", "7"}, {"name IN (:x)", "[0,7]", "7"},
-			{":x IS NULL OR c.name = :x", "7", "7"}, {"id = :x", `"7"`, "7"},
+			{":x = name", "0", ""}, {":x IS NULL OR c.name = :x", "7", "7"}, {"id = :x", `"7"`, "7"},
 			{"id = :x OR name = :x", `"Cogs"`, "3"}, {"id = :x OR name = :x", "0", "0"}, {"id <> :x AND name = :x", `"7 up"`, "0"},
 			{"id IN (:x) OR name IN (:x)", `["Cogs","1"]`, "1 3"},
 		} {

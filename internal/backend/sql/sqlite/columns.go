@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/sql"
@@ -18,16 +19,22 @@ import (
 func (c *conn) fit(ctx context.Context, r sql.Request) (_ sql.Request, instants []string, _ error) {
 	inDoubt := func(v value.Value, _ sqltext.Place) bool { return sql.MayNeedFitting(v) }
 	kinds, err := c.columns.KindsBeside(r, inDoubt, func(tables sqltext.Tables) ([]sql.Column, error) { return c.columnsOf(ctx, tables.Names) })
+	if kinds == nil {
+		return r, nil, refusalOf(err)
+	}
+	// A parameter gets a value for each kind of column that it meets.
+	fitted := r
+	fitted.Slots = slices.Clone(r.Slots)
 	for i, kind := range kinds {
-		name := r.Slots[i].Name
-		if sql.MayNeedFitting(r.Values.Get(name)) {
+		if name := r.Slots[i].Name; sql.MayNeedFitting(r.Values.Get(name)) {
+			name = fmt.Sprint(name, " ", kind)
 			if kind&sql.TimeColumn != 0 || r.PlaceOf(i).Instant {
 				instants = append(instants, name)
 			}
-			r.Values = r.Values.With(name, r.Fitted(i, kind))
+			fitted.Slots[i].Name, fitted.Values = name, fitted.Values.With(name, r.Fitted(i, kind))
 		}
 	}
-	return r, instants, refusalOf(err)
+	return fitted, instants, nil
 }
 
 func (c *conn) columnsOf(ctx context.Context, tables []string) (columns []sql.Column, _ error) {

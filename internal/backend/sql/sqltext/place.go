@@ -1,7 +1,6 @@
 package sqltext
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,9 +10,10 @@ import (
 type Place struct {
 	// Column names, in upper case, what the value is compared with or stored in, if the text shows that.
 	Column string
-	// Position counts from 1 the column of Table that an INSERT without a list of columns stores it in.
+	// Position counts from 1 the column that an INSERT without a list of columns stores it in.
 	Position int
-	Table    string
+	// Owners has, in upper case, each word that could name that column's table.
+	Owners []string
 	// Searches is set if the value is only looked for, so that nothing is computed from it.
 	Searches bool
 	// Relation is how the column must stand to the value, if they are compared.
@@ -124,7 +124,7 @@ func (s sentence) placeOf(use Use, first, last int) Place {
 			operator = s.at(left).text + operator
 		}
 		if use == Arithmetic || s.assigns(left) {
-			return Place{Column: s.nameAt(left)}
+			return s.column(left, false)
 		}
 		place := s.comparedWith(left, relations[operator])
 		place.Operand = s.operand(left, first, last)
@@ -138,11 +138,18 @@ func (s sentence) placeOf(use Use, first, last int) Place {
 	case before.is("AND") && s.at(s.earlier(first-1, "BETWEEN", "AND")).is("BETWEEN"):
 		return s.comparedWith(s.earlier(first-1, "BETWEEN")-1, 0)
 	case after.compares() || after.is("BETWEEN"):
-		right := last + 2
-		for s.at(right).compares() || s.at(right).is(".") || s.at(right+1).is(".") {
+		right, operator := last+2, after.text
+		for ; s.at(right).compares(); right++ {
+			operator += s.at(right).text
+		}
+		for s.at(right).is(".") || s.at(right+1).is(".") {
 			right++
 		}
-		return Place{Column: s.nameAt(right), Searches: use != Arithmetic}
+		place := s.column(right, use != Arithmetic)
+		if relation := relations[operator]; place.Searches && (relation == Equal || relation == Unequal) && !s.at(right+1).is("(") {
+			place.Relation = relation
+		}
+		return place
 	case s.inPattern(first):
 		return Place{Searches: true}
 	case before.is("(", ",", "SELECT") && (after.kind != symbol || after.is(")", ",")):
@@ -158,7 +165,52 @@ func (s sentence) comparedWith(i int, relation Relation) Place {
 	if s.at(i).is("NOT") {
 		i--
 	}
-	return Place{Column: s.nameAt(i), Searches: true, Relation: relation}
+	place := s.column(i, true)
+	place.Relation = relation
+	return place
+}
+
+func (s sentence) column(i int, searches bool) Place {
+	if s.at(i - 1).is(".") {
+		return Place{Column: s.nameAt(i), Owners: s.aliased(s.nameAt(i - 2)), Searches: searches}
+	}
+	return Place{Column: s.nameAt(i), Owners: s.sources(i), Searches: searches}
+}
+
+// aliased returns a qualifier, and each word that it may be an alias of.
+func (s sentence) aliased(qualifier string) []string {
+	names := []string{qualifier}
+	for i := range s.tokens {
+		if s.nameAt(i) != qualifier || s.at(i+1).is(".") {
+			continue
+		}
+		if s.at(i - 1).is("AS") {
+			i--
+		}
+		names = append(names, s.nameAt(i-1))
+	}
+	return names
+}
+
+// sources returns the words among the tables of the innermost query that holds token i.
+func (s sentence) sources(i int) (names []string) {
+	depth := s.at(i).depth
+	for i > 0 && (s.at(i).depth > depth || !s.keyword(i, "SELECT", "UPDATE", "DELETE")) {
+		i--
+		depth = min(depth, s.at(i).depth)
+	}
+	for among := s.at(i).is("UPDATE"); i+1 < len(s.tokens) && s.at(i+1).depth >= depth; {
+		switch i++; {
+		case s.at(i).depth > depth:
+		case s.keyword(i, "SELECT", "SET", "WHERE"):
+			return names
+		case among:
+			names = append(names, s.nameAt(i))
+		default:
+			among = s.keyword(i, "FROM")
+		}
+	}
+	return names
 }
 
 // operand returns the column that ends at left, if nothing else has a part in its comparison with a parameter.
@@ -229,7 +281,7 @@ func (s sentence) placeInList(item int) Place {
 		for s.at(left).compares() {
 			left--
 		}
-		return Place{Column: cmp.Or(s.nameAt(left), s.listed(left, position)), Searches: !s.assigns(left)}
+		return s.column(s.listed(left, position), !s.assigns(left))
 	}
 	for s.at(open-1).is(",") && s.at(open-2).is(")") { // VALUES (1), (:n)
 		open = s.opening(open - 2)
@@ -244,27 +296,27 @@ func (s sentence) placeInList(item int) Place {
 func (s sentence) inserted(source, position int) Place {
 	switch {
 	case s.verb().is("INSERT", "REPLACE") && s.at(source).depth == 0 && s.at(source-1).is(")"):
-		return Place{Column: s.listed(source-1, position)}
+		return Place{Column: s.nameAt(s.listed(source-1, position)), Owners: []string{s.nameAt(s.opening(source-1) - 1)}}
 	case s.verb().is("INSERT", "REPLACE") && s.at(source).depth == 0:
-		return Place{Table: s.nameAt(source - 1), Position: position}
+		return Place{Position: position, Owners: []string{s.nameAt(source - 1)}}
 	default:
 		return Place{}
 	}
 }
 
-// listed returns the name at a position among the columns whose list ends at i.
-func (s sentence) listed(end, position int) string {
+// listed returns the token that ends the column at a position in the list that closes at end. A lone column is its own list.
+func (s sentence) listed(end, position int) int {
 	if !s.at(end).is(")") {
-		return ""
+		return end
 	}
 	for i := s.opening(end) + 1; i <= end; i++ {
 		if i == end || s.at(i).is(",") && s.at(i).depth == s.at(end).depth+1 {
 			if position--; position == 0 {
-				return s.nameAt(i - 1)
+				return i - 1
 			}
 		}
 	}
-	return ""
+	return end
 }
 
 // opening returns the bracket that the one at i closes.
