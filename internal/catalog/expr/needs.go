@@ -117,6 +117,11 @@ func (e *Expr) guardNeeds(tree ast.NavigableExpr, reads []read) map[int64]guard 
 		case r.path.NamesCaller() && !isOperandOf(r.at, operators.Equals, operators.NotEquals):
 			// Inside a longer text, an empty claim would not show in the output.
 			need(r.at, blankText)
+			// Nor would an empty list that is joined into one.
+			joined := enclosing(r.at, func(at ast.NavigableExpr) bool { return isCall(at, "join") })
+			if l == emptyList && joined != nil && !hasFallback(r.at) && !isOperandOf(joined, operators.Equals, operators.NotEquals) {
+				need(joined, blankText)
+			}
 		}
 		if output := enclosing(r.at, func(at ast.NavigableExpr) bool { return outputs[at.ID()] }); output != nil && !hasFallback(r.at) {
 			need(output, l)
