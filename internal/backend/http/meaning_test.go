@@ -88,13 +88,17 @@ func TestOnePageIsNotCountedAsTheWholeList(t *testing.T) {
 	for _, reply := range []string{
 		"Link: <?page=2>; rel=next\n" + items, "Link: <?page=1>; rel=prev\n" + items, "X-Total-Count: 3\n" + items, "Status: 206\n" + items,
 		beside(`"has_more":true`), beside(`"next":"/orders?after=2"`), beside(`"total":45`), beside(`"pageInfo":{"hasNextPage":true}`),
+		"Content-Range: 0-1/60\n" + items, beside(`"page":1,"total_pages":3`), beside(`"isLast":false`), beside(`"id":"q1","next_cursor":"abc"`),
 	} {
 		got := g.call(t, "list", withText(reply)).Want(t, "total", "", "total_at_least", "2", "sums", "", "next_cursor", "")
 		if !strings.Contains(got.Get("hint"), "only a part") {
 			t.Errorf("%s gave %s", reply, got.Text)
 		}
 	}
-	for _, reply := range []string{items, "X-Total-Count: 2\n" + items, beside(`"has_more":false,"next":null,"total":2`), beside(`"id":7,"total":1250`)} {
+	for _, reply := range []string{
+		items, "X-Total-Count: 2\n" + items, "Content-Range: 0-1/2\n" + items, beside(`"has_more":false,"next":null,"total":2`),
+		beside(`"total_pages":1,"isLast":true`), beside(`"id":7,"total":1250,"next":8`),
+	} {
 		g.call(t, "list", withText(reply)).Want(t, "total", "2", "sums.n", "3", "hint", "")
 	}
 	g.call(t, "stated", withText(beside(`"all":45`))).Want(t, "total", "45", "sums", "")

@@ -12,6 +12,8 @@ import (
 // The names, in lower case and without punctuation, by which a list's envelope tells of other pages.
 var (
 	moreNames  = strings.Fields("more hasmore hasnext hasnextpage incompleteresults istruncated")
+	lastNames  = strings.Fields("islast islastpage lastpage")
+	pageCounts = strings.Fields("totalpages pagecount lastpage")
 	nextNames  = strings.Fields("next nextpage nextcursor nexttoken nextpagetoken nextlink odatanextlink nexturl nextpageurl nextrecordsurl nextmarker continuationtoken")
 	totalNames = strings.Fields("total count totalcount totalsize totalitems totalresults totalelements totalentries totalrecords")
 
@@ -35,7 +37,8 @@ func (s shaper) isPartial(fetched int, total int64, stated bool) bool {
 func showsOtherPages(reply value.Object) bool {
 	links, _ := reply.Get("links").(value.Object)
 	headers, _ := reply.Get("headers").(value.Object)
-	e := envelope{stated: max(countIn(headers.Get("x-total-count")), countIn(headers.Get("x-total")))}
+	_, ofRange, _ := strings.Cut(value.Text(headers.Get("content-range")), "/")
+	e := envelope{stated: max(countIn(headers.Get("x-total-count")), countIn(headers.Get("x-total")), countIn(value.String(ofRange)))}
 	e.read(reply.Get("body"))
 	return links.Get("next") != nil || links.Get("prev") != nil || reply.Get("status") == value.Int(http.StatusPartialContent) ||
 		e.continues || e.stated > e.longest
@@ -58,9 +61,13 @@ func (e *envelope) read(v value.Value) {
 		switch name := punctuation.Replace(strings.ToLower(field.Name)); {
 		case slices.Contains(moreNames, name):
 			e.continues = e.continues || field.Value == value.Bool(true)
-		case isRecord:
-		case slices.Contains(nextNames, name):
+		case slices.Contains(lastNames, name) && field.Value == value.Bool(false):
+			e.continues = true
+		case slices.Contains(nextNames, name) && (!isRecord || name != "next"):
 			e.continues = e.continues || !slices.Contains([]string{"", "0", "false", "{}"}, value.Text(field.Value))
+		case isRecord:
+		case slices.Contains(pageCounts, name):
+			e.continues = e.continues || countIn(field.Value) > 1
 		case slices.Contains(totalNames, name):
 			e.stated = max(e.stated, countIn(field.Value))
 		}
