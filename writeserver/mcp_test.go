@@ -50,6 +50,8 @@ func TestAnUpstreamsReplyDecidesTheOutcome(t *testing.T) {
 		"isError with no effect":        {isError("locked"), "busy"},
 		"a failure in its data":         {upstreamtest.Answer(`{"content":[],"structuredContent":{"success":false,"error":"PRIVATE"}}`), unknown},
 		"a failure in its text":         {upstreamtest.Answer(`{"content":[{"type":"text","text":"{\"ok\":false}"}]}`), unknown},
+		"a failure that is wrapped":     {upstreamtest.Answer(`{"content":[{"type":"text","text":"x"}],"structuredContent":{"result":{"ok":false}}}`), unknown},
+		"a failure in a wrapped text":   {upstreamtest.Answer(`{"content":[{"type":"text","text":"x"}],"structuredContent":{"result":"{\"error\":\"PRIVATE\"}"}}`), unknown},
 		"no such method":                {upstreamtest.Refuse(http.StatusOK, -32601, "PRIVATE"), unknown},
 		"invalid params":                {upstreamtest.Refuse(http.StatusOK, -32602, "PRIVATE"), unknown},
 		"invalid params as a 400":       {upstreamtest.Refuse(http.StatusBadRequest, -32602, "PRIVATE"), unknown},

@@ -28,11 +28,26 @@ func (r *Run) doubt(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		}
 		return complaint(body, errors.New("`succeeded_if` does not hold"))
 	}
+	if step.Effect != nil && reply.Items != nil {
+		body = unwrapped(body)
+	}
 	signs := failureSigns(body)
 	if signs == nil || (step.Effect == nil && (isRecord(body) || r.Tool.Heeds(step, signs))) {
 		return nil
 	}
 	return complaint(body, fmt.Errorf("the reply's `%s` reports a failure; if it does not mean one, give the step `succeeded_if`", signs[0]))
+}
+
+// unwrapped finds the object, or its JSON text, that the Python SDK puts under `result` in an upstream's structured content.
+func unwrapped(body value.Object) value.Object {
+	inner := body.Get("result")
+	if text, isText := inner.(value.String); isText {
+		inner, _ = value.ParseReply([]byte(text), value.DefaultLimits())
+	}
+	if object, isObject := inner.(value.Object); isObject && len(body) == 1 {
+		return object
+	}
+	return body
 }
 
 // failureSigns names the members of a body by which it says that the request failed.
