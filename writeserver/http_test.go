@@ -61,6 +61,10 @@ func (d *desk) serve(w http.ResponseWriter, r *http.Request) {
 		body = []byte("<html>")
 	case "declined", "partial", "other":
 		body = fmt.Appendf(nil, `{"error":%q}`, fault)
+	case "words":
+		body = []byte("OK")
+	case "broken":
+		body = []byte(`{"ok":false,"score":NaN}`)
 	case "notok":
 		body = []byte(`{"ok":false}`)
 	case "errors":
@@ -96,7 +100,8 @@ func TestHTTPOutcomes(t *testing.T) {
 	d := newDesk(t, httptest.NewServer)
 	for tool, cases := range map[string]map[string]string{
 		"desk_send": {
-			"200": succeeded, "201": succeeded, "204": succeeded, "200-cut": succeeded, "200-html": succeeded,
+			"200": succeeded, "201": succeeded, "204": succeeded, "201-cut": succeeded, "201-html": succeeded, "200-words": succeeded,
+			"200-cut": unknown, "200-html": unknown, "200-broken": unknown,
 			"200-notok": unknown, "200-errors": unknown, "200-warned": unknown, "202-other": unknown, "403": "forbidden", "403-quota": "rate_limited",
 			"400": "invalid_arguments", "401": "unavailable", "404": "not_found", "409": "rejected", "409-cut": "rejected", "429": "rate_limited",
 			"302": unknown, "307": unknown, "406": unknown, "408": unknown, "424": unknown, "444": unknown, "460": unknown, "499": unknown, "500": unknown, "503": unknown, "200-lost": unknown,

@@ -55,8 +55,8 @@ var table = []struct {
 	{
 		"malformed after the effect", behaving("garble"),
 		cell{answer: withoutResult, recorded: succeeded, effects: 1, retry: replayed, shown: "its result cannot be shown"},
-		// The SDK answers as it would to bad arguments.
-		map[faults.Backend]cell{faults.MCP: inDoubt(unknown, 1, "error -32602")},
+		// A proxy's page would look the same as the API's. The SDK answers as it would to bad arguments.
+		map[faults.Backend]cell{faults.HTTP: inDoubt(unknown, 1, ""), faults.MCP: inDoubt(unknown, 1, "error -32602")},
 	},
 	{"SIGTERM, which drains", terminating(false), done, nil},
 	{

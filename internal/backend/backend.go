@@ -75,6 +75,8 @@ type Reply struct {
 	Items func() (value.List, bool)
 	// NotJSON is the answer if the tool reads as JSON a body that is not.
 	NotJSON error
+	// Garbled is set beside NotJSON if the reply may well be no success: a broken JSON object, or a web page.
+	Garbled bool
 	// None is set if nothing was found, or nothing changed.
 	None bool
 	// Partial is set if Value holds only the request's Window.

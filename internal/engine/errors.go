@@ -40,6 +40,8 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		err = tool.Errorf(tool.NotFound, "%s", step.IfNone.Message(ctx, before))
 	case reply.Refusal != nil:
 		err = reply.Refusal.Err
+	case reply.Garbled && step.Effect != nil && step.SucceededIf == nil && r.Tool.Returns.Kind != catalog.Text:
+		verdict, err = Refused, reply.NotJSON
 	case reply.NotJSON != nil && step.ReadsBody:
 		err = reply.NotJSON
 	case err == nil:

@@ -19,6 +19,11 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
+// CutOffError is for a body that did not all arrive.
+type CutOffError struct{ error }
+
+func (c CutOffError) Unwrap() error { return c.error }
+
 // text reads the body as UTF-8. net/http has undone gzip by now, so the limit
 // holds for what the body unpacks to.
 func (r *Request) text(response *http.Response) ([]byte, error) {
@@ -32,7 +37,7 @@ func (r *Request) text(response *http.Response) ([]byte, error) {
 	}
 	switch coding := response.Header.Get("Content-Encoding"); {
 	case err != nil:
-		return nil, r.Unanswered(err)
+		return nil, CutOffError{r.Unanswered(err)}
 	case len(raw) > most:
 		return nil, r.tooLarge()
 	case len(raw) > 0 && isCompression(coding):

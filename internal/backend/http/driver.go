@@ -3,6 +3,7 @@ package http
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/value"
@@ -54,6 +55,10 @@ func (r *Reply) ForEngine() *backend.Reply {
 		Text:    r.Text,
 		NotJSON: r.NotJSON,
 		None:    r.Status == http.StatusNotFound,
+	}
+	if r.Status == http.StatusOK && r.NotJSON != nil {
+		start := strings.ToLower(value.Shorten(strings.TrimSpace(r.Text), 20))
+		reply.Garbled = strings.HasPrefix(start, "{") || strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html")
 	}
 	if r.ShowsText {
 		reply.Value = value.Object{{Name: "text", Value: value.String(r.Text)}}

@@ -86,7 +86,7 @@ func TestOnePageIsNotCountedAsTheWholeList(t *testing.T) {
 	const items = `[{"n":1},{"n":2}]`
 	beside := func(members string) string { return `{"items":` + items + "," + members + "}" }
 	for _, reply := range []string{
-		"Link: <?page=2>; rel=next\n" + items, "Link: <?page=1>; rel=prev\n" + items, "X-Total-Count: 3\n" + items, "Status: 206\n" + items,
+		"Link: <?page=2>; rel=next\n" + items, "Link: <?page=1>; rel=prev\n" + items, "X-Total-Count: 3\n" + items, "X-Next-Page: 2\n" + items, "Status: 206\n" + items,
 		beside(`"has_more":true`), beside(`"next":"/orders?after=2"`), beside(`"total":45`), beside(`"pageInfo":{"hasNextPage":true}`),
 		"Content-Range: 0-1/60\n" + items, beside(`"page":1,"total_pages":3`), beside(`"isLast":false`), beside(`"id":"q1","next_cursor":"abc"`),
 	} {

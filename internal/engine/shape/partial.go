@@ -41,7 +41,7 @@ func showsOtherPages(reply value.Object) bool {
 	e := envelope{stated: max(countIn(headers.Get("x-total-count")), countIn(headers.Get("x-total")), countIn(value.String(ofRange)))}
 	e.read(reply.Get("body"))
 	return links.Get("next") != nil || links.Get("prev") != nil || reply.Get("status") == value.Int(http.StatusPartialContent) ||
-		e.continues || e.stated > e.longest
+		countIn(headers.Get("x-next-page")) > 0 || e.continues || e.stated > e.longest
 }
 
 // envelope is what a body says around its lists.

@@ -3,6 +3,8 @@ package httpwrite
 
 import (
 	"context"
+	"errors"
+	nethttp "net/http"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/http"
@@ -47,13 +49,16 @@ func (e *effect) Do(ctx context.Context, request backend.Request) (*backend.Repl
 		return nil, prepared.Unanswered(err)
 	}
 	defer response.Body.Close()
-	// The status stands whatever becomes of the body.
 	if status.Succeeded(response.StatusCode) {
 		e.Status, e.Incomplete = backend.Succeeded, status.Incomplete(response.StatusCode)
 	} else if status.Of(response.StatusCode).NoEffect {
 		e.Status = backend.Failed
 	}
 	answer, err := prepared.Receive(response)
+	// Any other status stands whatever becomes of the body, but some APIs answer a failure with 200.
+	if _, cut := errors.AsType[http.CutOffError](err); cut && response.StatusCode == nethttp.StatusOK {
+		e.Status = backend.Unknown
+	}
 	if err != nil {
 		return nil, err
 	}
