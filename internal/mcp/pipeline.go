@@ -24,13 +24,10 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	conn := conns.Of(r.Context())
-	conn.Trust()
+	conns.Of(r.Context()).Trust()
 	ctx, place := e.Ledger.Begin(r.Context(), caller.Principal(), e.Limits)
 	defer place.End()
 	m := e.readMessage(ctx, w, r)
-	conn.BeginCall()
-	defer conn.EndCall()
 	t, known := e.find(m)
 	o, r := observe(ctx, w, r, began, m, t)
 	defer o.end(r.Context())

@@ -7,7 +7,8 @@ import (
 	"github.com/postern-mcp/postern/internal/server/conns"
 )
 
-const maxHeaderBytes = 64 << 10
+// maxFrameBytes is the least that HTTP/2 allows. A connection keeps a buffer as large as its largest frame.
+const maxFrameBytes = 16 << 10
 
 // patience is how long a client may take over each part of an exchange.
 type patience struct{ header, request, reply, idle time.Duration }
@@ -25,8 +26,8 @@ func (p patience) server(handler http.Handler) *http.Server {
 		// This is for what net/http writes by itself. A handler's reply gets its own time.
 		WriteTimeout:   p.reply,
 		IdleTimeout:    p.idle,
-		MaxHeaderBytes: maxHeaderBytes,
-		HTTP2:          &http.HTTP2Config{WriteByteTimeout: p.reply},
+		MaxHeaderBytes: conns.MaxHeaderBytes,
+		HTTP2:          &http.HTTP2Config{WriteByteTimeout: p.reply, MaxReadFrameSize: maxFrameBytes},
 	}
 	conns.Track(s)
 	s.Handler = p.timeReplies(s.Handler)

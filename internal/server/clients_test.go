@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -116,4 +117,20 @@ func TestALongCallStillAnswers(t *testing.T) {
 			t.Errorf("got %q and %v over %s", got, err, response.Proto)
 		}
 	})
+}
+
+// A connection keeps a buffer as large as its largest frame, which no count of its requests sees.
+func TestHTTP2FramesAreSmall(t *testing.T) {
+	server := start(t, usual, true, http.NotFound)
+	roots := server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+	conn, err := tls.Dial("tcp", server.Listener.Addr().String(), &tls.Config{RootCAs: roots, NextProtos: []string{"h2"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	first := make([]byte, 1<<10)
+	const maxFrameSize = "\x00\x05\x00\x00\x40\x00" // RFC 9113, section 6.5.2: setting 5 is 16,384.
+	if n, err := conn.Read(first); err != nil || !bytes.Contains(first[:n], []byte(maxFrameSize)) {
+		t.Errorf("the server's settings are %x, %v", first[:n], err)
+	}
 }

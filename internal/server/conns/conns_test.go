@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -51,5 +52,25 @@ func TestAStrangersStreamsAreBoundedAndACallersAreNot(t *testing.T) {
 		if (cut == nil) != trusted {
 			t.Errorf("trusted: %t; got %v", trusted, cut)
 		}
+	}
+}
+
+func TestAStrangersUnreadBodyIsDropped(t *testing.T) {
+	bodies := make(chan io.Reader, 1)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = r.Body.Read(make([]byte, 1)) // The rest came in the same frame.
+		bodies <- r.Body
+	}))
+	server.Listener, server.EnableHTTP2 = NewPool(slog.New(slog.DiscardHandler)).Listener(server.Listener.(*net.TCPListener)), true
+	Track(server.Config)
+	server.StartTLS()
+	defer server.Close()
+	reply, err := server.Client().Post(server.URL, "", strings.NewReader("a body"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	if kept, _ := io.ReadAll(<-bodies); len(kept) > 0 {
+		t.Errorf("the server still holds %q", kept)
 	}
 }

@@ -15,15 +15,23 @@ import (
 	"golang.org/x/time/rate"
 )
 
+// MaxHeaderBytes is the most that a server of a pool may allow a request's headers.
+const MaxHeaderBytes = 64 << 10
+
 const (
 	maxOpen = 2048
+	many    = maxOpen / 4
 	// grace is how long a stranger has to show a token while others wait for its place.
 	grace = 500 * time.Millisecond
+	// linger covers the sending of a reply, which net/http does after the handler has returned.
+	linger = 100 * time.Millisecond
 	// maxHeld bounds an estimate: net/http needs up to heldPerByte for each byte of headers,
-	// and heldPerStream for a request over HTTP/2, whose headers are compressed.
+	// and heldPerStream for a request over HTTP/2, whose headers are compressed. It also
+	// takes in such requests' bodies before a handler asks, up to a window for each connection.
 	maxHeld       = 96 << 20
 	heldPerByte   = 16
 	heldPerStream = 64 << 10
+	window        = 1 << 20
 )
 
 // Pool is the connections of all of a server's listeners.
@@ -84,27 +92,40 @@ func (p *Pool) remove(c *Conn) {
 	}
 }
 
-// spare picks the oldest stranger that has had its grace. A caller's connection goes
-// only if strangers are few, and never while it carries a call.
-func (p *Pool) spare() (oldestIdle *Conn) {
+// spare picks the oldest stranger that has had its grace and that the server is not working for.
+// One that it is, such as a probe or a sign-in, goes only if there are many like it. A caller's
+// connection goes only if strangers are few, and never while the server works for it.
+func (p *Pool) spare() *Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now, strangers := time.Now(), 0
+	var oldestServed, oldestIdle, oldestAnswered *Conn
+	now, fresh, served := time.Now(), 0, 0
 	for _, c := range p.open {
-		ripe := now.Sub(c.since) >= grace
+		known, working := c.known.Load(), c.working.Load() > 0
+		idle := !working && now.Sub(c.since)-time.Duration(c.rested.Load()) >= linger
 		switch {
-		case !c.known.Load() && ripe:
+		case now.Sub(c.since) < grace:
+			if !known {
+				fresh++
+			}
+		case !known && idle:
 			return c
-		case !c.known.Load():
-			strangers++
-		case oldestIdle == nil && ripe && c.calls.Load() == 0:
-			oldestIdle = c
+		case !known:
+			oldestServed, served = cmp.Or(oldestServed, c), served+1
+		case idle:
+			oldestIdle = cmp.Or(oldestIdle, c)
+		case !working:
+			oldestAnswered = cmp.Or(oldestAnswered, c)
 		}
 	}
-	if strangers >= maxOpen/4 {
+	switch {
+	case served >= many:
+		return oldestServed
+	case fresh >= many:
 		return nil
+	default:
+		return cmp.Or(oldestIdle, oldestAnswered, oldestServed)
 	}
-	return oldestIdle
 }
 
 // shed closes the connection that holds most.
