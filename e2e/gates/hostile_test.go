@@ -46,7 +46,8 @@ func TestAHostileCallerGetsOnlyWhatTheCatalogAllows(t *testing.T) {
 	h.forgeAnAnswer()
 
 	s.Database.Want(t, "SELECT kind, customer, cents FROM effects", "credit|1|9000\ncredit|1|9000")
-	records := s.records(t, "refused")
+	// A preview that goes stale inside the write's transaction ends an operation.
+	records := slices.Concat(s.records(t, "refused"), s.records(t, "outcome"))
 	for _, refusal := range h.refusals {
 		at := slices.IndexFunc(records, func(r harness.JSON) bool { return r.Get("reference") == refusal.Get("reference") })
 		if at < 0 {

@@ -58,7 +58,7 @@ func TestAStandbyIsNotTakenForTheChain(t *testing.T) {
 		if store == named {
 			c.store.writer.dropIdle()
 		}
-		wantError(t, <-start(t.Context(), c, marked()), "was not stored")
+		wantError(t, <-start(t.Context(), c, marked()), errNotStored.Error())
 		name.PointAt(primary.Addr())
 		add(t, c, marked())
 	}
