@@ -32,7 +32,7 @@ func (g *generation) invalid(ctx context.Context, call tool.Call) *tool.Error {
 	}
 	cmd := commandOf(call, t.Args.AsSent(call.Sent))
 	cmd.Sent = cmd.Arguments
-	if cmd.Proof, _ = g.policy.Proved(t, call); t.Requires != nil && cmd.Proof == nil {
+	if cmd.Proof, _ = g.policy.Proved(t, call); cmd.Sent == nil || (t.Requires != nil && cmd.Proof == nil) {
 		return nil
 	}
 	return g.executor.journal.Begin(ctx, t, cmd).AnswerAsRetry(ctx)

@@ -276,3 +276,11 @@ func TestARetryAfterATighterRuleIsNotToldThatNothingHappened(t *testing.T) {
 	s.edit("type: integer, default: 100", "type: integer, default: 100, maximum: 250")
 	s.call(bot(""), "till_pay", `"cents":500,"idempotency_key":"k"`).Want(t, "error.code", "outcome_unknown")
 }
+
+func TestArgumentsThatCannotBeParsedAreNoRetryOfACallWithoutThem(t *testing.T) {
+	s := newTill(t)
+	s.call(bot(""), "till_pay", "").Want(t, "status", "succeeded")
+	for _, members := range []string{`"cents":1,"cents":2`, `"cents":1e99999`, `"thing":` + strings.Repeat("[", 99) + strings.Repeat("]", 99)} {
+		s.call(bot(""), "till_pay", "%s", members).Want(t, "error.code", "invalid_arguments")
+	}
+}

@@ -138,11 +138,12 @@ func (d *Discovery) find(ctx context.Context) (Metadata, error) {
 	return Metadata{}, errors.Join(failures...)
 }
 
-// MayBePairwise reports whether one person may have another sub at each client. A provider
-// that offers both kinds does not say which a client gets, so only its operator can vouch for that.
+// MayBePairwise reports whether one person may have another sub at each client. Where a
+// provider names both kinds, or neither, only its operator can vouch for what a client gets.
 func (m Metadata) MayBePairwise(vouchedPublic bool) bool {
-	if slices.Contains(m.SubjectTypes, "public") {
-		return !vouchedPublic && slices.Contains(m.SubjectTypes, "pairwise")
+	public, pairwise := slices.Contains(m.SubjectTypes, "public"), slices.Contains(m.SubjectTypes, "pairwise")
+	if public == pairwise {
+		return !vouchedPublic
 	}
-	return len(m.SubjectTypes) > 0
+	return pairwise
 }

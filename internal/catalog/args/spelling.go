@@ -10,6 +10,7 @@ import (
 
 // AsSent returns the arguments, but for the gateway's own, as the caller wrote them: not
 // coerced, and without defaults. No edit of a schema changes what it gives.
+// It is nil if any of them cannot be parsed, since the rest would be another call.
 func (s *Schema) AsSent(raw []byte) value.Object {
 	r := reading{schema: s}
 	own := value.Object{}
@@ -17,6 +18,9 @@ func (s *Schema) AsSent(raw []byte) value.Object {
 		if a := s.byName[field.Name]; a == nil || a.set == nil {
 			own = append(own, field)
 		}
+	}
+	if r.err() != nil {
+		return nil
 	}
 	return own
 }

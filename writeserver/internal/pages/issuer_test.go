@@ -53,7 +53,7 @@ func newKey() ed25519.PrivateKey {
 }
 
 func newIssuer(t *testing.T) *issuer {
-	i := &issuer{key: newKey(), secret: clientSecret, pending: map[string]url.Values{}}
+	i := &issuer{key: newKey(), secret: clientSecret, pending: map[string]url.Values{}, subjects: []string{"public"}}
 	i.Server = httptest.NewServer(i)
 	t.Cleanup(i.Close)
 	return i

@@ -57,6 +57,7 @@ func TestAnotherPairwiseSubjectNeedNotBeAnotherPerson(t *testing.T) {
 	}{
 		{"pairwise", "false", false}, {"pairwise", "true", false},
 		{"public pairwise", "false", false}, {"public pairwise", "true", true},
+		{"", "false", false}, {"", "true", true},
 		{"public", "false", true},
 	} {
 		s := newSite(t, pagesURL, "    url: PAGES_URL\n", "    url: "+pagesURL+"\n    public_subjects: "+c.vouched+"\n")
