@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"iter"
@@ -22,6 +23,9 @@ type View interface {
 	// Fetch fetches ahead, in one query, the newest record of each mark that is
 	// not yet fetched. The view keeps them, up to about 4 MiB from one query.
 	Fetch(ctx context.Context, marks ...string) error
+	// IsNewest reports whether a record that the caller holds, known by its number and its
+	// state, is the newest with a mark that was fetched. Then it need not be decoded again.
+	IsNewest(mark string, seq int64, state []byte) bool
 	// Next returns the record with the least mark that begins with prefix and is
 	// greater than prefix+after, or nil. Each such mark must be on one record
 	// only, and be at most 200 bytes of printable ASCII.
@@ -141,6 +145,16 @@ func (v *view) newest(key string) (r *row, fetched bool) {
 	defer v.mu.Unlock()
 	r, fetched = v.fetched[key]
 	return r, fetched
+}
+
+func (v *view) IsNewest(mark string, seq int64, state []byte) bool {
+	key := indexKey(mark)
+	r, _ := v.newest(key)
+	if staged := v.staged[key]; len(staged) > 0 {
+		r = &staged[len(staged)-1]
+	}
+	// A batch that failed leaves its numbers to other records.
+	return r != nil && r.seq == seq && seq > v.pruned && len(state) > 0 && bytes.Contains(r.record, state)
 }
 
 func (v *view) Fetch(ctx context.Context, marks ...string) error {

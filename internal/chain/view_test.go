@@ -70,6 +70,30 @@ func TestAViewWithReadsIsASnapshot(t *testing.T) {
 	})
 }
 
+func TestIsNewestWantsTheMarkTheNumberAndTheState(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c, entry := openChain(t, store), marked("m")
+		entry.Record.State = []byte(`{"a":1}`)
+		add(t, c, entry)
+		wantOnly := func(view View, newest int64) {
+			for seq := range int64(4) {
+				if view.IsNewest("m", seq, entry.Record.State) != (seq == newest) || view.IsNewest("m", seq, []byte(`{"a":2}`)) ||
+					view.IsNewest("m", seq, nil) || view.IsNewest("n", seq, entry.Record.State) {
+					t.Errorf("wrong of record %d, where %d is the newest", seq, newest)
+				}
+			}
+		}
+		view, err := c.View(t.Context(), "m", "n")
+		must(t, err)
+		wantOnly(view, 1)
+		reader := Entry{Record: Record{Event: Intent}, Reads: []string{"m"}, Guard: func(_ context.Context, view View, _ *Record) error {
+			wantOnly(view, 2)
+			return nil
+		}}
+		must(t, errors.Join(addBatch(t, c, entry, reader)...))
+	})
+}
+
 func TestViewsThatShareAQueryEachSeeTheirOwnAppend(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store string) {
 		c := openChain(t, store)

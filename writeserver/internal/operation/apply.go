@@ -21,7 +21,10 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 		Record: chain.Record{Event: chain.Outcome, OperationID: o.ID()},
 		Reads:  append(Marked(totalMark, slices.Sorted(maps.Keys(o.state.Charges))), operationMark+o.ID()),
 		Guard: func(ctx context.Context, view chain.View, record *chain.Record) (err error) {
-			if before, err = load(ctx, view, o.ID()); err != nil {
+			// Nearly always the owner reports on its own intent, which it still holds.
+			if _, own := e.(reported); own && view.IsNewest(operationMark+o.ID(), o.record.Seq, o.record.State) {
+				before = o
+			} else if before, err = load(ctx, view, o.ID()); err != nil {
 				return err
 			}
 			if !permits(e, before, record.Time) {

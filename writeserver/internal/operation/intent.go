@@ -141,5 +141,6 @@ func (a *Attempt) stamp(ctx context.Context, view chain.View, record *chain.Reco
 		return err
 	}
 	record.State = s.encode()
+	j.lastIntent.Store(&stamped{s.secrets, record.Seq, record.State})
 	return j.checkSecrets(s.Secrets)
 }

@@ -65,6 +65,7 @@ type Journal struct {
 	watch watch
 	// pastFormat1 is set once no record of format 1 can bear on a call.
 	pastFormat1 atomic.Bool
+	lastIntent  atomic.Pointer[stamped]
 
 	// serving ends when Close is called, and stops recovery.
 	serving     context.Context

@@ -44,8 +44,12 @@ func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]lock, err
 		}
 		for _, l := range named {
 			service := t.Effect.Service.Name + " "
-			plain := [2]string{service + strings.TrimSpace(fold.Name(l.folded)), service + strings.TrimSpace(fold.Name(strings.ReplaceAll(l.folded, "ß", "s")))}
-			locks = append(locks, lock{folded: service + foldCase(l.folded), plain: plain, exact: service + l.exact})
+			folded := service + foldCase(l.folded)
+			plain := [2]string{folded, folded}
+			if strings.ContainsFunc(l.folded, func(r rune) bool { return r < ' ' || r > '~' }) {
+				plain = [2]string{service + strings.TrimSpace(fold.Name(l.folded)), service + strings.TrimSpace(fold.Name(strings.ReplaceAll(l.folded, "ß", "s")))}
+			}
+			locks = append(locks, lock{folded: folded, plain: plain, exact: service + l.exact})
 		}
 	}
 	if len(locks) > mostLocks {

@@ -20,16 +20,9 @@ type secrets struct {
 
 // liveSecrets brings the table up to date for a record whose digests count for at least keep more.
 func (j *Journal) liveSecrets(ctx context.Context, view chain.View, now time.Time, of state, keep time.Duration) (secrets, error) {
-	record, err := Newest(ctx, view, secretsMark)
+	earlier, err := j.newestSecrets(ctx, view)
 	if err != nil {
 		return secrets{}, err
-	}
-	var earlier state
-	if record != nil {
-		// Every write reads this record, so a version with other digests cannot go unnoticed.
-		if earlier, err = stateOf(*record); err != nil {
-			return secrets{}, err
-		}
 	}
 	live, until := secrets{Secrets: map[string]int64{}, Format1Until: earlier.Format1Until}, now.Add(keep).Unix()+1
 	maps.Copy(live.Secrets, earlier.Secrets)
@@ -44,6 +37,26 @@ func (j *Journal) liveSecrets(ctx context.Context, view chain.View, now time.Tim
 		live.Format1Until = 0
 	}
 	return live, nil
+}
+
+// stamped is what this replica's last intent said of secrets, which its next usually follows.
+type stamped struct {
+	secrets
+	seq   int64
+	state []byte
+}
+
+func (j *Journal) newestSecrets(ctx context.Context, view chain.View) (secrets, error) {
+	if last := j.lastIntent.Load(); last != nil && view.IsNewest(secretsMark, last.seq, last.state) {
+		return last.secrets, nil
+	}
+	record, err := Newest(ctx, view, secretsMark)
+	if record == nil {
+		return secrets{}, err
+	}
+	// Every write depends on this record, so a version with other digests cannot go unnoticed.
+	s, err := stateOf(*record)
+	return s.secrets, err
 }
 
 // checkSecrets refuses a write whose duplicate this replica could not recognise.

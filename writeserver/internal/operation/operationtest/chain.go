@@ -3,6 +3,7 @@
 package operationtest
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"maps"
@@ -136,6 +137,17 @@ func (s snapshot) Marked(_ context.Context, mark string) iter.Seq2[chain.Record,
 			}
 		}
 	}
+}
+
+func (s snapshot) IsNewest(mark string, seq int64, state []byte) bool {
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
+	for _, place := range slices.Backward(s.store.byMark[mark]) {
+		if r := s.store.records[place]; place < s.head {
+			return r.Seq == seq && bytes.Equal(r.State, state)
+		}
+	}
+	return false
 }
 
 func (snapshot) Fetch(context.Context, ...string) error { return nil }
