@@ -36,6 +36,7 @@ func newTill(t *testing.T) *till {
 			_, _ = io.WriteString(w, `{"paid":true}`)
 			return
 		}
+		_, _ = io.Copy(io.Discard, r.Body) // Closing on unread bytes would reset the connection.
 		n := s.changes.Add(1)
 		if then := s.then.Load(); then != nil {
 			(*then)()

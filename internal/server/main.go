@@ -74,10 +74,14 @@ func Main(name string, open func(ctx context.Context, given Flags, log *slog.Log
 
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("server", name)
 	slog.SetDefault(log)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	signalled, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	// A second signal stops the process without waiting for the drain.
-	context.AfterFunc(ctx, stop)
+	ctx, drain := context.WithCancel(context.Background())
+	defer drain()
+	context.AfterFunc(signalled, func() {
+		stop() // From here on, a second signal ends the process at once.
+		drain()
+	})
 	hangups := CatchHangups()
 	tuneCollector()
 
