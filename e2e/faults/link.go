@@ -10,14 +10,14 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // Link is a TCP relay that can lose one chosen request, or its reply.
 type Link struct {
-	listener net.Listener
-	server   string
-	armed    atomic.Pointer[trap]
+	addr   string
+	server string
+	armed  atomic.Pointer[trap]
 }
 
 // Loss chooses a message. Texts are sought within one read, whatever their case.
@@ -40,30 +40,13 @@ type trap struct {
 // NewLink relays to a server's host and port.
 func NewLink(t testing.TB, server string) *Link {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	harness.Must(t, err)
-	l := &Link{listener: listener, server: server}
-	ctx, cancel := context.WithCancel(context.Background())
-	var relays sync.WaitGroup
-	t.Cleanup(func() {
-		cancel()
-		listener.Close()
-		relays.Wait()
-	})
-	relays.Go(func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			relays.Go(func() { l.relay(ctx, client) })
-		}
-	})
+	l := &Link{server: server}
+	l.addr = testbed.ServeTCP(t, l.relay)
 	return l
 }
 
 // Addr is where clients connect.
-func (l *Link) Addr() string { return l.listener.Addr().String() }
+func (l *Link) Addr() string { return l.addr }
 
 // Lose loses the next message that fits, in place of any loss still to come.
 // The function that it returns reports whether it has.

@@ -11,7 +11,7 @@ import (
 
 // Relay is one address before a server, as a load balancer or a DNS name is.
 type Relay struct {
-	listener net.Listener
+	addr     string
 	target   atomic.Pointer[string]
 	requests atomic.Int64
 	// greet may change the first bytes that the server sends on a connection.
@@ -21,31 +21,39 @@ type Relay struct {
 // NewRelay relays to a host and port. Greet may be nil.
 func NewRelay(t testing.TB, target string, greet func([]byte)) *Relay {
 	t.Helper()
+	r := &Relay{greet: greet}
+	r.PointAt(target)
+	r.addr = ServeTCP(t, r.relay)
+	return r
+}
+
+// ServeTCP serves each connection to the loopback address that it returns.
+// When the test ends it cancels ctx, and waits for them.
+func ServeTCP(t testing.TB, serve func(ctx context.Context, client net.Conn)) (addr string) {
+	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
-	r := &Relay{listener: listener, greet: greet}
-	r.PointAt(target)
 	ctx, cancel := context.WithCancel(context.Background())
-	var relays sync.WaitGroup
+	var serving sync.WaitGroup
 	t.Cleanup(func() {
 		cancel()
 		listener.Close()
-		relays.Wait()
+		serving.Wait()
 	})
-	relays.Go(func() {
+	serving.Go(func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			relays.Go(func() { r.relay(ctx, client) })
+			serving.Go(func() { serve(ctx, client) })
 		}
 	})
-	return r
+	return listener.Addr().String()
 }
 
 // Addr is where clients connect.
-func (r *Relay) Addr() string { return r.listener.Addr().String() }
+func (r *Relay) Addr() string { return r.addr }
 
 // PointAt sends new connections elsewhere, and leaves the open ones as they are.
 func (r *Relay) PointAt(target string) { r.target.Store(&target) }
