@@ -109,3 +109,6 @@ func firstText(all Claims, chosen string, usual ...string) (string, error) {
 	}
 	return "", nil
 }
+
+// NamesSub reports whether a subject that is made of these claims depends on sub.
+func NamesSub(subject []string) bool { return len(subject) == 0 || slices.Contains(subject, "sub") }

@@ -74,7 +74,7 @@ func (c *Client) identify(ctx context.Context, provider oidc.Metadata, tokens *o
 		delete(said, name)
 	}
 	subject := c.options.Claims.Subject
-	bySub := len(subject) == 0 || slices.Contains(subject, "sub")
+	bySub := oidc.NamesSub(subject)
 	// What Okta's access tokens have in uid, its ID tokens have in sub alone.
 	if c.options.ClaimsOfAccessTokens && slices.Contains(subject, "uid") && !said.has("uid") {
 		said["uid"], bySub = said["sub"], true

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -67,7 +66,7 @@ func (i issuer) checkSubjects(m oidc.Metadata) {
 	if write == nil || write.Approvals == nil || i.catalog.Login != nil {
 		return
 	}
-	if bySub := len(i.Claims.Subject) == 0 || slices.Contains(i.Claims.Subject, "sub"); bySub && m.MayBePairwise(write.Approvals.PublicSubjects) {
+	if oidc.NamesSub(i.Claims.Subject) && m.MayBePairwise(write.Approvals.PublicSubjects) {
 		i.report.at(write.Approvals.URL).add(Warning, "pairwise-subjects",
 			i.url+" may give one person another subject at each client, so nobody can decide a request unless both logins have a verified email",
 			"put email and email_verified in its access tokens; or, if none of its clients gets pairwise subjects, set `public_subjects: true` here")
