@@ -15,7 +15,7 @@ import (
 // learn of a new catalog.
 const listLifetimeMs = 30_000
 
-// newMCPGo returns the server that answers everything but tools/call and tools/list.
+// newMCPGo returns the server that answers everything but tools/call, tools/list and tasks.
 func (e *endpoint) newMCPGo() *server.StreamableHTTPServer {
 	s := server.NewMCPServer(e.Name, e.Version,
 		server.WithInstructions(e.Instructions),
@@ -35,6 +35,9 @@ func (e *endpoint) newMCPGo() *server.StreamableHTTPServer {
 	}
 	if e.completes() {
 		server.WithCompletions()(s)
+	}
+	if e.Tasks != nil {
+		declareTasks(s)
 	}
 	return server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),

@@ -2,7 +2,7 @@
 // streamable HTTP, for the read server and the write server alike.
 //
 // pipeline.go is the path of every request. tools.go answers tools/call and
-// tools/list, and delegate.go gives the other methods to mcp-go.
+// tools/list, tasks.go the methods of tasks, and delegate.go gives the others to mcp-go.
 package mcp
 
 import (
@@ -56,6 +56,8 @@ type Options struct {
 	// An endpoint without Resources or Prompts does not declare that capability.
 	Resources []Resource
 	Prompts   []Prompt
+	// Tasks, if set, turns on the extension of that name.
+	Tasks Tasks
 	// Rate limits each caller's requests. The zero Rate sets no limit.
 	Rate ratelimit.Rate
 	// Counts, if set, carries that limit through a reload.

@@ -23,6 +23,7 @@ var knownMethods = []mcp.MCPMethod{
 	mcp.MethodToolsCall, mcp.MethodToolsList, mcp.MethodResourcesRead, mcp.MethodResourcesList, mcp.MethodResourcesTemplatesList,
 	mcp.MethodPromptsGet, mcp.MethodPromptsList, mcp.MethodCompletionComplete, mcp.MethodInitialize, mcp.MethodPing,
 	mcp.MethodSubscriptionsListen, "server/discover", "notifications/initialized", "notifications/cancelled",
+	mcp.MethodTasksGet, methodTasksUpdate, mcp.MethodTasksCancel,
 }
 
 // callersMistakes are the JSON-RPC codes that the conventions do not count as a server's errors.

@@ -62,6 +62,8 @@ func (e *endpoint) serveOther(w http.ResponseWriter, r *http.Request, caller too
 		refuseUnknown(w, r, m, notFound(r.Header, m, noSuchPrompt))
 	case m.method == mcp.MethodCompletionComplete && e.completes():
 		e.complete(w, r, caller, m)
+	case e.isForTasks(r.Header, m):
+		e.serveTask(w, r, caller, m)
 	default:
 		e.delegate(r, m, &delegation{caller: caller}).send(w)
 	}

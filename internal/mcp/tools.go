@@ -30,7 +30,7 @@ func (x *exchange) callTool() {
 		return err
 	})
 	if why != nil {
-		answered = errorResult(why)
+		answered = x.taskOrError(why)
 	}
 	progress.finish(x.w, x.resultAnswer(x.r, x.message, answered))
 }
