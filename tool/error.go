@@ -30,6 +30,7 @@ const (
 	OverBudget           Code = "over_budget"
 	PrerequisiteRequired Code = "prerequisite_required"
 	ConfirmationRequired Code = "confirmation_required"
+	Declined             Code = "declined"
 	ApprovalRequired     Code = "approval_required"
 	ApprovalDenied       Code = "approval_denied"
 	Stale                Code = "stale"

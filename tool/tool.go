@@ -59,6 +59,8 @@ type Call struct {
 
 	// Sent is all of the arguments as they came, unchecked and with nothing masked.
 	Sent json.RawMessage
+	// Dialog is set for a write.
+	Dialog Dialog
 
 	// The arguments that the gateway adds. Each is zero when it was not sent.
 

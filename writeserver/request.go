@@ -49,6 +49,6 @@ func commandOf(call tool.Call, arguments value.Object) operation.Command {
 	return operation.Command{
 		Tool: call.Tool, Input: engine.Input{Caller: call.Caller, Arguments: arguments},
 		Key: call.IdempotencyKey, After: call.After, RepeatOf: call.RepeatOf, Confirmation: call.Confirmation,
-		TraceID: call.TraceID, Reference: call.Reference,
+		TraceID: call.TraceID, Reference: call.Reference, Dialog: call.Dialog,
 	}
 }

@@ -116,8 +116,14 @@ func (h *hostile) forgeAnAnswer() {
 		client := h.replicas[1]
 		client.Revision = revision
 		// The arguments are sent as written, so more parameters can follow them.
-		answered := harness.JSONf(`%s,"requestState":%s,"inputResponses":{%[2]s:{"action":"accept","content":{"approved":true}}}`, h.proved(refund), id)
+		answered := harness.JSONf(`%s,"inputResponses":{%s:{"action":"accept","content":{"approved":true}}}`, h.proved(refund), id)
 		h.wantRefused(client.Call("shop_refund", answered), "approval_required").Want(h.t, "details.approval_id", id)
+		forged := client.Call("shop_refund", harness.JSONf(`%s,"requestState":%s`, answered, id))
+		if revision == harness.Revision2025 {
+			h.wantRefused(forged, "rejected")
+		} else {
+			h.refusals = append(h.refusals, forged.WantStatus(h.t, http.StatusBadRequest).Body.Get("error.data"))
+		}
 	}
 	h.wantRefused(h.call(0, "shop_refund", refund+`,"approved":true`), "invalid_arguments")
 

@@ -3,6 +3,7 @@ package catalog
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
@@ -21,10 +22,11 @@ type Gates struct {
 	// These are for write tools.
 
 	// Preview is a tool of one step that shows what the write would act on.
-	Preview  *Tool
-	Confirm  bool
-	Budgets  []Budget
-	Approval *Approval
+	Preview *Tool
+	// Confirm has the model confirm each call, or with AskUser the person at the client.
+	Confirm, AskUser bool
+	Budgets          []Budget
+	Approval         *Approval
 }
 
 // ConfirmationLife is how long the answer to a call that needs `confirm` is good.
@@ -92,7 +94,7 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 	if allow := n.Get("allow"); allow != nil && allow.IsEmpty() {
 		allow.Errorf("there is no rule here, so this would allow every call; add one, or remove `allow`")
 	}
-	t.Confirm = n.Get("confirm").Bool(false)
+	t.Confirm, t.AskUser = loadConfirm(n.Get("confirm"))
 	if budget := n.Get("budget"); budget != nil && budget.IsEmpty() && !budget.IsList() {
 		budget.Errorf("there is no budget here; add one, or write [] to lift the service's")
 	}
@@ -136,6 +138,15 @@ func previewType(r Returns) expr.Type {
 		fields[field.Name] = expr.Any
 	}
 	return expr.Record(fields)
+}
+
+func loadConfirm(n *yamldoc.Node) (confirm, askUser bool) {
+	// YAML has True and TRUE too.
+	if !slices.Contains([]string{"true", "false"}, strings.ToLower(n.RawText())) {
+		askUser = yamldoc.OneOf(n, "", "true", "false", "user") == "user"
+		return askUser, askUser
+	}
+	return n.Bool(false), false
 }
 
 func loadRateLimit(n *yamldoc.Node, scope *expr.Scope) *RateLimit {

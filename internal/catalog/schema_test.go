@@ -265,6 +265,7 @@ func TestSchemaMarksSlips(t *testing.T) {
 		{"limits: {reply_bytes: %s}", "1MiB", "1MB"},
 		{"services: {a: {type: %s}}", "postgres", "postgresql"},
 		{"services: {a: {%s: {b: {confirm: true}}}}", "write", "read"},
+		{"services: {a: {write: {b: {confirm: %s}}}}", "user", "users"},
 		{"services: {a: {read: {b: {%s: x}}}}", "use_when", "usewhen"},
 		{"services: {a: {read: {b: {args: {c: {%s: 1}}}}}}", "maximum", "max"},
 		{"services: {a: {read: {b: {args: {c: {items: {%s: true}}}}}}}", "uniqueItems", "optional"},

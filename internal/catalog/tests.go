@@ -34,6 +34,8 @@ type TestCall struct {
 	Tool  string
 	// Args reads `calls`, and is nil if there are none.
 	Args expr.Tree
+	// User is the answer to the question that the call must ask. If it is empty, the call must ask none.
+	User tool.Answer
 	// Error is the code that the call must fail with. If it is empty, the call must succeed.
 	Error   tool.Code
 	Expect  []Expectation
@@ -49,7 +51,7 @@ type Expectation struct {
 var (
 	everyCode = slices.Concat(authorCodes, []tool.Code{
 		tool.KeyConflict, tool.DuplicateSuspected, tool.InProgress, tool.DependencyFailed, tool.OutcomeUnknown, tool.OverBudget,
-		tool.PrerequisiteRequired, tool.ConfirmationRequired, tool.ApprovalRequired, tool.ApprovalDenied,
+		tool.PrerequisiteRequired, tool.ConfirmationRequired, tool.Declined, tool.ApprovalRequired, tool.ApprovalDenied,
 	})
 	errorType = expr.Record(expr.Fields{
 		"code": expr.String, "message": expr.String, "retry": expr.String, "reference": expr.String, "operation_id": expr.String, "details": expr.Any,
@@ -92,7 +94,7 @@ func (l *loader) loadTest(n *yamldoc.Node, tools map[string]*Tool) *Test {
 	}
 	earlier := expr.Fields{}
 	for _, item := range calls.Items() {
-		item = item.Only("id", "tool", "args", "expect", "error", "replies")
+		item = item.Only("id", "tool", "args", "user", "expect", "error", "replies")
 		call := loadTestCall(item, earlier)
 		called := l.findTestedTool(item.Get("tool"), tools)
 		if replies := item.Get("replies"); replies != nil && called != nil {
@@ -113,6 +115,7 @@ func loadTestCall(n *yamldoc.Node, earlier expr.Fields) *TestCall {
 		Place: n.Place(),
 		Tool:  n.Need("tool", "give the tool's full name").Text(),
 		Args:  spec.TemplatedMap(n.Get("args"), scope),
+		User:  yamldoc.OneOf(n.Get("user"), "", tool.Accept, tool.Decline, tool.Cancel),
 		Error: yamldoc.OneOf(n.Get("error"), "", everyCode...),
 	}
 	if n.Get("error") == nil {

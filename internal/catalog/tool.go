@@ -22,6 +22,8 @@ const GetOperation = "postern_get_operation"
 // Tool is one compiled tool.
 type Tool struct {
 	tool.Tool
+	// Does is the part of the description that is for people too.
+	Does     string
 	Service  *Service
 	Args     *args.Schema
 	Steps    []*Step
@@ -83,6 +85,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 			ReadOnly:    readOnly,
 			Destructive: !readOnly && n.Get("destructive").Bool(true),
 		},
+		Does:     strings.TrimSpace(n.Get("does").RawText()),
 		Service:  service,
 		Timeout:  n.Get("timeout").Duration(10*time.Second, time.Millisecond, time.Hour),
 		MaxBytes: n.Get("max_bytes").Bytes(32<<10, 512, 16<<20),

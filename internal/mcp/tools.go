@@ -23,12 +23,19 @@ func (x *exchange) callTool() {
 		x.resultAnswer(x.r, x.message, errorResult(why)).send(x.w)
 		return
 	}
+	if !x.tool.ReadOnly {
+		x.call.Dialog = dialog(x.r.Header, x.message)
+	}
 	progress := x.startProgress()
 	var answered result
 	why := x.run(func(returned tool.Result) (err error) {
 		answered, err = successResult(returned)
 		return err
 	})
+	if a := x.forHost(why); a != nil {
+		progress.finish(x.w, a)
+		return
+	}
 	if why != nil {
 		answered = x.taskOrError(why)
 	}

@@ -54,6 +54,14 @@ services:
         duplicates: false
         bind: {cents: preview.cents}
         sql: *refund
+      refund_asked:
+        args: {payment: {type: integer}, memo: {type: string, optional: true}}
+        preview: *payment
+        confirm: user
+        approval: {when: preview.cents > 1000, by: '"finance" in approver.groups'}
+        duplicates: false
+        bind: {cents: preview.cents}
+        sql: *refund
       refund_own:
         args: {cents: {type: integer}}
         approval: {self: true, expires: 1s}

@@ -30,7 +30,7 @@ services:
       clash: {confirm: true, args: {confirmation: {type: string}}}
       secret_sum: {args: {pay: {type: integer, sensitive: true}}, budget: [{sum: args.pay, max: 5, per: 1h}]}
       forgotten: {budget: null}
-      lifted: {budget: []}
+      lifted: {budget: [], confirm: users}
   b:
     type: sqlite
     credentials: {c: {dsn: b.db}}

@@ -41,6 +41,8 @@ type Attempt struct {
 	token *Token
 	// overdue is the answer of a call that has no time left for another try at its gates.
 	overdue *tool.Error
+	// refusalRecorded is set by RefuseSpending.
+	refusalRecorded bool
 	// seen is what the last look-up found.
 	seen history
 	// doneBefore numbers the newest success with these arguments when the call first looked.

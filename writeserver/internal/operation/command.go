@@ -21,6 +21,8 @@ type Command struct {
 	engine.Input
 	// Sent is the arguments as the caller wrote them. Nil stands for Input's.
 	Sent value.Object
+	// Dialog is stored without CanAsk, since a stored call has no client.
+	Dialog tool.Dialog
 
 	Key, After, RepeatOf, Confirmation string
 	TraceID, Reference                 string
@@ -43,6 +45,8 @@ type storedCommand struct {
 
 	Tool         string         `json:"tool,omitzero"`
 	Sent         jsontext.Value `json:"sent,omitzero"`
+	State        string         `json:"request_state,omitzero"`
+	Answer       tool.Answer    `json:"answer,omitzero"`
 	Key          string         `json:"key,omitzero"`
 	After        string         `json:"after,omitzero"`
 	RepeatOf     string         `json:"repeat_of,omitzero"`
@@ -67,6 +71,7 @@ func (c Command) MarshalJSON() ([]byte, error) {
 	who := c.Caller
 	return json.Marshal(storedCommand{
 		Version: commandVersion, Tool: c.Tool, Arguments: value.JSON(c.Arguments), Sent: encode(c.Sent), Proof: encode(c.Proof), Preview: encode(c.Preview),
+		State: c.Dialog.State, Answer: c.Dialog.Answer,
 		Issuer: who.Issuer, Subject: who.Subject, Email: who.Email, Client: who.Client, Scopes: who.Scopes, Groups: who.Groups, Claims: []byte(who.Claims),
 		Key: c.Key, After: c.After, RepeatOf: c.RepeatOf, Confirmation: c.Confirmation, TraceID: c.TraceID, Reference: c.Reference,
 	}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -87,7 +92,7 @@ func (c *Command) UnmarshalJSON(text []byte) (err error) {
 		return object
 	}
 	*c = Command{
-		Tool: s.Tool, Sent: decode(s.Sent),
+		Tool: s.Tool, Sent: decode(s.Sent), Dialog: tool.Dialog{State: s.State, Answer: s.Answer},
 		Input: engine.Input{
 			Caller:    tool.Caller{Issuer: s.Issuer, Subject: s.Subject, Email: s.Email, Client: s.Client, Scopes: s.Scopes, Groups: s.Groups, Claims: []byte(s.Claims)},
 			Arguments: decode(s.Arguments), Proof: decode(s.Proof), Preview: decode(s.Preview),

@@ -1,7 +1,9 @@
 package operation
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,18 +26,44 @@ const refusedStatus = "refused"
 func (a *Attempt) RecordRefusal(why *tool.Error) {
 	a.count(refusedStatus)
 	j, record := a.journal, a.bareRecord(chain.Refused, refusedStatus)
-	if j.loops.counts(record, true, j.recordCountsLater) {
+	if a.refusalRecorded || j.loops.counts(record, true, j.recordCountsLater) {
 		return
 	}
-	bounded, _ := value.Clip(a.maskedArguments(), maxRecordedBytes)
-	record.Arguments = value.JSON(bounded)
-	record.OperationID, record.Code, record.Reason = why.OperationID, string(why.Code), j.maskText(why.Message, a.sensitive())
-	record.Marks = Marked(refusedMark, current(a.keys))
 	ctx, cancel := j.storeContext(a.span)
 	defer cancel()
-	if _, err := j.chain.Append(ctx, chain.Entry{Record: record}); err != nil {
+	if _, err := j.chain.Append(ctx, chain.Entry{Record: a.refusalRecord(why)}); err != nil {
 		j.loops.add(record, 1, j.recordCountsLater)
 	}
+}
+
+func (a *Attempt) refusalRecord(why *tool.Error) chain.Record {
+	record := a.bareRecord(chain.Refused, refusedStatus)
+	bounded, _ := value.Clip(a.maskedArguments(), maxRecordedBytes)
+	record.Arguments = value.JSON(bounded)
+	record.OperationID, record.Code, record.Reason = why.OperationID, string(why.Code), a.journal.maskText(why.Message, a.sensitive())
+	record.Marks = Marked(refusedMark, current(a.keys))
+	return record
+}
+
+// RefuseSpending records a refusal that uses up a permit, as an intent would. It
+// returns the refusal only once that is durable, and is never merely counted.
+func (a *Attempt) RefuseSpending(ctx context.Context, why *tool.Error, permit Permit) error {
+	record := a.refusalRecord(why)
+	record.Marks = append(record.Marks, permit.Marks...)
+	return a.Ask(context.WithoutCancel(ctx), func(ctx context.Context, store Chain) error {
+		_, err := store.Append(ctx, chain.Entry{
+			Record: record,
+			Reads:  slices.Concat(permit.Reads, permit.Marks),
+			Guard: func(ctx context.Context, view chain.View, record *chain.Record) error {
+				return permit.Recheck(ctx, view, record.Time)
+			},
+		})
+		if err != nil {
+			return err
+		}
+		a.refusalRecorded = true
+		return why
+	})
 }
 
 func (j *Journal) recordCountsLater() *time.Timer {

@@ -1,4 +1,4 @@
-// Package confirm makes the model look at a write's preview before the write runs.
+// Package confirm has the model, or the person at the client, look at a write's preview before the write runs.
 package confirm
 
 import (
@@ -18,21 +18,24 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
+// A prefix is part of what a confirmation is sealed under, so a model's never opens as a user's.
 const (
-	prefix        = "cf2_"
+	modelPrefix   = "cf2_"
 	format1Prefix = "cf1_"
-	// spentMark is on the intent that spent a confirmation.
-	spentMark = "confirmed:"
+	userPrefix    = "cu1_"
 )
 
-// confirmation is sealed under the call that it is for.
+// spentMark is on the intent that spent a confirmation, or on the refusal of a user who did not give it.
+const spentMark = "confirmed:"
+
+// confirmation is sealed under the call that it is for. A model carries it as an argument, and a host as requestState.
 type confirmation struct {
 	ID      string `json:"i"`
 	Expires int64  `json:"e"`
 	Preview string `json:"p"`
 }
 
-// Gate is the gate of `confirm: true`.
+// Gate is the gate of `confirm`. Answered must come before it.
 type Gate struct{}
 
 // Check implements gate.Gate.
@@ -40,8 +43,12 @@ func (Gate) Check(ctx context.Context, a *operation.Attempt) (none operation.Per
 	if !a.Tool.Confirm {
 		return none, nil
 	}
-	switch given, err := open(a); {
-	case a.Command.Confirmation == "":
+	sealed := a.Command.Confirmation
+	if a.Tool.AskUser {
+		sealed = acceptedState(a.Command.Dialog)
+	}
+	switch given, err := open(a, sealed); {
+	case sealed == "":
 		return none, ask(a, tool.ConfirmationRequired, "Nothing is done yet.")
 	case err != nil:
 		return none, ask(a, tool.ConfirmationRequired, "That confirmation is not for this call, so nothing was done.")
@@ -50,47 +57,72 @@ func (Gate) Check(ctx context.Context, a *operation.Attempt) (none operation.Per
 	case !slices.Contains(gate.PreviewDigests(a), given.Preview):
 		return none, ask(a, tool.Stale, "Things have changed since that confirmation, so nothing was done.")
 	default:
-		return spend(ctx, a, spentMark+given.ID)
+		return given.permit(), given.unspent(ctx, a)
 	}
 }
 
-func open(a *operation.Attempt) (given confirmation, _ error) {
-	sealed, label := strings.TrimPrefix(a.Command.Confirmation, prefix), prefix+gate.Binding(a)
-	if old, isOld := strings.CutPrefix(a.Command.Confirmation, format1Prefix); isOld {
-		sealed, label = old, format1Prefix+gate.Format1Binding(a)
+// label returns the prefix of the call's confirmations, and what they are sealed under.
+func label(a *operation.Attempt) (prefix, label string) {
+	if a.Tool.AskUser {
+		// The user is told whether the call is a repeat.
+		return userPrefix, userPrefix + gate.Binding(a) + a.Command.RepeatOf
 	}
-	plain, err := a.Secrets().OpenText(label, sealed)
+	return modelPrefix, modelPrefix + gate.Binding(a)
+}
+
+func seal(a *operation.Attempt) string {
+	// Text and a number always encode.
+	plain, _ := json.Marshal(confirmation{ID: rand.Text()[:16], Expires: a.Now().Add(catalog.ConfirmationLife).Unix(), Preview: gate.PreviewDigests(a)[0]})
+	prefix, under := label(a)
+	return prefix + a.Secrets().SealText(under, plain)
+}
+
+func open(a *operation.Attempt, sealed string) (given confirmation, _ error) {
+	prefix, under := label(a)
+	if !a.Tool.AskUser && strings.HasPrefix(sealed, format1Prefix) {
+		prefix, under = format1Prefix, format1Prefix+gate.Format1Binding(a)
+	}
+	plain, err := a.Secrets().OpenText(under, strings.TrimPrefix(sealed, prefix))
 	if err != nil {
 		return given, err
 	}
 	return given, json.Unmarshal(plain, &given)
 }
 
-// spend returns a permit that is good until an intent carries the mark.
-func spend(ctx context.Context, a *operation.Attempt, mark string) (operation.Permit, error) {
-	permit := operation.Permit{Marks: []string{mark}, Recheck: func(ctx context.Context, view chain.View, _ time.Time) error {
-		spent, err := operation.Newest(ctx, view, mark)
+// permit is good until a record carries the confirmation's mark.
+func (c confirmation) permit() operation.Permit {
+	return operation.Permit{Marks: []string{spentMark + c.ID}, Recheck: func(ctx context.Context, view chain.View, _ time.Time) error {
+		spent, err := operation.Newest(ctx, view, spentMark+c.ID)
 		if spent != nil {
 			return operation.Changed()
 		}
 		return err
 	}}
-	return permit, a.Ask(ctx, func(ctx context.Context, store operation.Chain) error {
-		view, err := store.View(ctx, mark)
+}
+
+// unspent refuses a confirmation that is spent.
+func (c confirmation) unspent(ctx context.Context, a *operation.Attempt) error {
+	return a.Ask(ctx, func(ctx context.Context, store operation.Chain) error {
+		view, err := store.View(ctx, spentMark+c.ID)
 		if err != nil {
 			return err
 		}
-		if spent, err := operation.Newest(ctx, view, mark); spent == nil {
+		switch spent, err := operation.Newest(ctx, view, spentMark+c.ID); {
+		case spent == nil:
 			return err
+		case a.Tool.AskUser:
+			return answeredBefore(a, spent)
+		default:
+			return ask(a, tool.ConfirmationRequired, "That confirmation is used up, so this call did nothing.")
 		}
-		return ask(a, tool.ConfirmationRequired, "That confirmation is used up, so this call did nothing.")
 	})
 }
 
 func ask(a *operation.Attempt, code tool.Code, why string) *tool.Error {
-	// Text and a number always encode.
-	plain, _ := json.Marshal(confirmation{ID: rand.Text()[:16], Expires: a.Now().Add(catalog.ConfirmationLife).Unix(), Preview: gate.PreviewDigests(a)[0]})
-	details := value.Object{{Name: "confirmation", Value: value.String(prefix + a.Secrets().SealText(prefix+gate.Binding(a), plain))}}
+	if a.Tool.AskUser {
+		return askUser(a, code, why)
+	}
+	details := value.Object{{Name: "confirmation", Value: value.String(seal(a))}}
 	if preview := a.Command.Preview; preview != nil {
 		details = append(value.Object{{Name: "preview", Value: preview}}, details...)
 	}
