@@ -58,8 +58,8 @@ func (c Code) Retry() Retry {
 	}
 }
 
-// Error is a refusal or a failure, worded for a model. All of it but Cause is
-// sent to the caller.
+// Error is a refusal or a failure, worded for a model. All of it but Cause and
+// ApprovalID is sent to the caller.
 type Error struct {
 	Code Code `json:"code"`
 	// Message says what happened and what to do next.
@@ -68,6 +68,8 @@ type Error struct {
 	// Reference finds Cause in the server's log. The endpoint sets it.
 	Reference   string `json:"reference,omitempty"`
 	OperationID string `json:"operation_id,omitempty"`
+	// ApprovalID names the request that the call waits on. The caller finds it in Details.
+	ApprovalID string `json:"-"`
 	// Details is a JSON object with facts that help with the next step.
 	Details json.RawMessage `json:"details,omitempty"`
 	// Cause goes to the log alone.

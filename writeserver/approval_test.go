@@ -58,7 +58,7 @@ func TestAnApprovalIsForOneCallOnce(t *testing.T) {
 	g.wantRefunds(t, 0)
 	g.redis.FlushAll()
 	done := g.call(t, "shop_refund", members).Want(t, "result.cents", "2000")
-	if r, err := queue.Get(t.Context(), id, approver); err != nil || r.Status != approval.Spent || r.OperationID != done.Get("operation_id") {
+	if r, err := queue.Get(t.Context(), id, approver); err != nil || r.Status != approval.Started || r.OperationID != done.Get("operation_id") {
 		t.Errorf("the request is %+v, %v; want it spent", r, err)
 	}
 	if g.ask(t, "shop_refund", members) == id {

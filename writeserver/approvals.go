@@ -30,13 +30,29 @@ func (s *Server) newQueue(c *catalog.Catalog, tools map[string]*catalog.Tool) (*
 		return nil, err
 	}
 	return &approval.Queue{
-		Chain:   s.stores.chain,
-		Secrets: s.secrets,
-		Tools:   tools,
-		Link:    func(id string) string { return url.JoinPath("requests", id).String() },
-		Notify:  s.tellApprovers,
-		Now:     time.Now,
+		Chain:     s.stores.chain,
+		Secrets:   s.secrets,
+		Tools:     tools,
+		LeavesOut: c.LeavesOut,
+		Start:     s.runner.Start,
+		Link:      func(id string) string { return url.JoinPath("requests", id).String() },
+		Notify:    s.tellApprovers,
+		Now:       time.Now,
 	}, nil
+}
+
+// takeOverWithin is about how long an approved write waits for another replica, if its own dies first.
+const takeOverWithin = 2 * time.Second
+
+// newRunner runs each approved write on the catalog that is current then.
+func (s *Server) newRunner() *approval.Runner {
+	return approval.NewRunner(func(use func(*approval.Queue, approval.Execute)) {
+		s.live.Use(func(g *generation) {
+			if g.approvals != nil {
+				use(g.approvals, g.executor.execute)
+			}
+		})
+	}, takeOverWithin/2, s.log)
 }
 
 func (s *Server) openPages(c *catalog.Catalog, queue *approval.Queue, earlier *pages.Pages) (*pages.Pages, error) {

@@ -33,8 +33,8 @@ func (s *Server) Write(ctx context.Context, sent tool.Call, arguments string) er
 // Call is Write, or postern_get_operation, with the answer as a model gets it.
 func (s *Server) Call(ctx context.Context, sent tool.Call, arguments string) string {
 	g := s.current()
-	own, _ := g.getOperationTool()
-	schema, run := own.Args, own.Run
+	own, _ := g.ownTools()
+	schema, run := own[0].Args, own[0].Run
 	if t := g.executor.tools[sent.Tool]; t != nil {
 		schema, run = t.Args, func(ctx context.Context, call tool.Call, parsed value.Object) (tool.Result, error) {
 			return g.write(ctx, t, call, parsed)

@@ -79,7 +79,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 }
 
 func (g *generation) endpoint(issuerClient *http.Client, log *slog.Logger) (http.Handler, error) {
-	getOperation, err := g.getOperationTool()
+	own, err := g.ownTools()
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (g *generation) endpoint(issuerClient *http.Client, log *slog.Logger) (http
 		Server:       g.catalog.Write.Server,
 		Tools:        g.catalog.WriteTools(),
 		Run:          g.write,
-		Endpoint:     mcp.Options{Tools: []mcp.Tool{getOperation}, Instructions: instructions, Invalid: g.invalid, Refused: g.refused},
+		Endpoint:     mcp.Options{Tools: own, Instructions: instructions, Invalid: g.invalid, Refused: g.refused},
 		Memory:       g.memory,
 		IssuerClient: issuerClient,
 		Logger:       log,
@@ -103,7 +103,7 @@ func (g *generation) Drain() time.Duration {
 	for _, t := range g.executor.tools {
 		longest = max(longest, t.Plan.Longest)
 	}
-	return longest + operation.Waits*g.catalog.Write.Wait + drainMargin
+	return max(longest+operation.Waits*g.catalog.Write.Wait+drainMargin, longestWait)
 }
 
 // Close implements reload.Generation.

@@ -20,6 +20,7 @@ import (
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -50,6 +51,7 @@ type Server struct {
 	secrets keyring.Ring
 	stores  stores
 	journal *operation.Journal
+	runner  *approval.Runner
 	pools   backend.Pools
 	// section is as it was at the start, since no reload may move a listener or a store.
 	section *config.Write
@@ -61,6 +63,7 @@ type Server struct {
 // no error: writes are refused until it is back.
 func New(ctx context.Context, options Options) (_ *Server, err error) {
 	s := &Server{options: options, log: cmp.Or(options.Logger, slog.Default())}
+	s.runner = s.newRunner()
 	s.live, err = reload.Start(ctx, reload.Options[*generation]{
 		Server: "write",
 		Source: catalog.Source{File: options.Catalog, Overrides: options.Overrides, Services: options.Services},
@@ -80,6 +83,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
 	s.journal.Recover(s.settle)
+	s.runner.Follow()
 	return s, nil
 }
 
@@ -133,12 +137,14 @@ func (s *Server) Serve(ctx context.Context) error {
 	if s.section.Approvals != nil {
 		options.Pages, options.PagesListen = s.Pages(), s.section.Approvals.Listen
 	}
+	defer context.AfterFunc(ctx, s.runner.Stop)()
 	return server.Run(ctx, options)
 }
 
 // Close records what the chain has not yet taken, sends the notices that wait,
 // and closes every connection. Call it once the handler has no request in flight.
 func (s *Server) Close() (err error) {
+	s.runner.Close()
 	if s.metrics != nil {
 		err = s.metrics.Unregister()
 	}

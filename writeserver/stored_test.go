@@ -1,6 +1,7 @@
 package writeserver
 
 import (
+	"context"
 	"crypto/ed25519"
 	"database/sql"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // The operations in testdata/v1.
@@ -65,7 +67,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	}
 	for id, want := range map[string]string{storedShipment: "succeeded", storedDeadClaim: "not_executed", storedUnknown: "unknown"} {
 		testbed.Eventually(t, id+" to be "+want, func() bool {
-			report, _ := s.journal.Get(t.Context(), ann(), id, "", func(string) value.Object { return nil })
+			report, _ := s.journal.Get(t.Context(), unproved(ann()), id)
 			return string(report.Status) == want
 		})
 	}
@@ -74,7 +76,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		return left == 0 && err == nil
 	})
 	// The chain has this result only masked.
-	if report, err := s.journal.Get(t.Context(), ann(), "", "first", func(string) value.Object { return nil }); !strings.Contains(string(report.Result), "4242-4242") {
+	if report, err := reportByKey(t.Context(), s, ann(), "first"); !strings.Contains(string(report.Result), "4242-4242") {
 		t.Errorf("got the result %s, %v; want the sealed reply", report.Result, err)
 	}
 
@@ -171,4 +173,16 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func unproved(caller tool.Caller) operation.Viewer {
+	return operation.Viewer{Caller: caller, Proof: func(string) value.Object { return nil }}
+}
+
+func reportByKey(ctx context.Context, s *Server, caller tool.Caller, key string) (operation.Report, error) {
+	id, _, err := s.journal.Find(ctx, caller, key)
+	if err != nil {
+		return operation.Report{}, err
+	}
+	return s.journal.Get(ctx, unproved(caller), id)
 }

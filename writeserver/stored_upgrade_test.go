@@ -20,7 +20,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/testing/testbed"
-	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -250,7 +249,7 @@ func (r *restored) wantToSettle() {
 func (r *restored) awaitStatus(key string, want operation.Status) {
 	r.t.Helper()
 	testbed.Eventually(r.t, fmt.Sprint(key, " to be ", want), func() bool {
-		report, _ := r.server.journal.Get(r.t.Context(), r.person("ann"), "", key, func(string) value.Object { return nil })
+		report, _ := reportByKey(r.t.Context(), r.server, r.person("ann"), key)
 		return report.Status == want
 	})
 }

@@ -53,6 +53,18 @@ func (c *Catalog) ReadTools() []*Tool { return c.tools(true) }
 // WriteTools returns the write server's tools, in the order written.
 func (c *Catalog) WriteTools() []*Tool { return c.tools(false) }
 
+// OwnTools names the tools that the write server adds to those.
+func (c *Catalog) OwnTools() []string {
+	switch tools := c.WriteTools(); {
+	case slices.ContainsFunc(tools, func(t *Tool) bool { return t.Approval != nil }):
+		return []string{GetOperation, Withdraw}
+	case len(tools) > 0:
+		return []string{GetOperation}
+	default:
+		return nil
+	}
+}
+
 func (c *Catalog) tools(readOnly bool) []*Tool {
 	var tools []*Tool
 	for _, service := range c.Services {

@@ -73,7 +73,9 @@ type Approval struct {
 	// By may be nil only if Self is set.
 	By *expr.Expr
 	// Self asks the caller, and nobody else.
-	Self    bool
+	Self bool
+	// Count is how many different people must approve.
+	Count   int
 	Summary *expr.Template
 	Expires time.Duration
 }
@@ -202,16 +204,19 @@ func loadApproval(n *yamldoc.Node, scope *expr.Scope) *Approval {
 	if n == nil {
 		return nil
 	}
-	n = n.Only("when", "by", "self", "summary", "expires")
+	n = n.Only("when", "by", "self", "count", "summary", "expires")
 	a := &Approval{
 		When:    config.Compiled(n.Get("when"), scope.Condition),
 		By:      config.Compiled(n.Get("by"), scope.With("approver", expr.Caller).Condition),
 		Self:    n.Get("self").Bool(false),
+		Count:   n.Get("count").Int(1, 1, 10),
 		Summary: config.Compiled(n.Get("summary"), scope.Template),
 		Expires: n.Get("expires").Duration(24*time.Hour, time.Second, 30*24*time.Hour),
 	}
 	if !a.Self {
 		n.Need("by", `say who may approve, such as '"finance" in approver.groups', or write `+"`self: true`")
+	} else if a.Count > 1 {
+		n.Get("count").Errorf("`self` asks one person alone; remove `count`, or write `by` in the place of `self`")
 	}
 	return a
 }

@@ -24,6 +24,8 @@ type Plan struct {
 	Longest time.Duration
 	// Resendable is set if recovery may send the effect again.
 	Resendable bool
+	// NeedsToken is set if a credential needs the caller's live token, so that nothing runs without the caller.
+	NeedsToken bool
 	// PreviewInEffect is set if the preview's last run is in the effect's transaction.
 	PreviewInEffect bool
 }
@@ -31,6 +33,7 @@ type Plan struct {
 // plan completes the Plan of a write tool whose effect is known. n holds the tool's keys.
 func (t *Tool) plan(n *yamldoc.Node) {
 	p := &t.Plan
+	p.NeedsToken = t.needsCallersToken() || (t.Preview != nil && t.Preview.needsCallersToken())
 	p.Behaviour, p.Facts, p.Resendable, p.Longest = t.behaviour(n), t.facts(), t.resendable(), t.Timeout
 	if t.Preview != nil {
 		p.Longest += t.Timeout

@@ -146,7 +146,7 @@ func loadTestCall(n *yamldoc.Node, earlier expr.Fields) *TestCall {
 func (l *loader) findTestedTool(n *yamldoc.Node, tools map[string]*Tool) *Tool {
 	name := n.Text()
 	ofUnusable := slices.ContainsFunc(l.unusable, func(service string) bool { return strings.HasPrefix(name, service+"_") })
-	if tools[name] == nil && name != "" && !ofUnusable && (name != GetOperation || len(l.catalog.WriteTools()) == 0) {
+	if tools[name] == nil && name != "" && !ofUnusable && !slices.Contains(l.catalog.OwnTools(), name) {
 		n.Errorf("there is no tool `%s`; %s", name, yamldoc.Instead(name, slices.Sorted(maps.Keys(tools))))
 	}
 	return tools[name]

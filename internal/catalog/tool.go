@@ -16,8 +16,11 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// GetOperation is the name of the write server's own tool.
-const GetOperation = "postern_get_operation"
+// The names of the write server's own tools. It has Withdraw only if a tool asks for approval.
+const (
+	GetOperation = "postern_get_operation"
+	Withdraw     = "postern_withdraw_request"
+)
 
 // Tool is one compiled tool.
 type Tool struct {
@@ -166,7 +169,7 @@ func (l *loader) claimName(service *Service, entry yamldoc.Entry, own *yamldoc.N
 		// The fault is noted where it lies.
 	case !portableName.MatchString(name):
 		at.Breaks(rule.NameRejected, "clients reject the name %q; use at most 64 letters, digits, _ and -", name)
-	case name == GetOperation:
+	case name == GetOperation || name == Withdraw:
 		at.Breaks(rule.NameCollision, "%s is the gateway's own tool; choose another name", name)
 	case earlier != nil:
 		entry.Key.Breaks(rule.NameCollision, "the name %s is already taken at %s; rename one of them", name, earlier.Place())

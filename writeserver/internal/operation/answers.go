@@ -44,7 +44,7 @@ func inProgress(twin *Operation, caughtAgain bool) *tool.Error {
 }
 
 func (a *Attempt) twinUnderWay() *tool.Error {
-	return inProgress(nil, a.standsAlone() || a.isCaughtAgain(0))
+	return inProgress(nil, a.StandsAlone() || a.isCaughtAgain(0))
 }
 
 func (a *Attempt) unconfirmed(cause error) *tool.Error {

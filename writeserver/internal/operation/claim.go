@@ -48,7 +48,7 @@ type Claim struct {
 // Claim names the operation, and takes its key, its fingerprints and every lock in Redis, or nothing.
 func (a *Attempt) Claim(ctx context.Context) error {
 	j, holds := a.journal, slices.Concat(Marked(keyMark, a.keys), a.lockMarks)
-	if !a.standsAlone() {
+	if !a.StandsAlone() {
 		var digests []string
 		for _, id := range a.ids {
 			digests = append(digests, id.forCustomer(id.digests())...)

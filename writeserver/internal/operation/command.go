@@ -26,6 +26,8 @@ type Command struct {
 
 	Key, After, RepeatOf, Confirmation string
 	TraceID, Reference                 string
+	// Approval is set when that request's approval runs the call, with no caller there. It is not stored.
+	Approval string
 }
 
 // storedCommand is a Command as the chain holds it, sealed. It never has the

@@ -35,7 +35,9 @@ func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal e
 		return nil, nil
 	case h.success != nil && a.waitedFor(h.success):
 		return h.success, nil
-	case now.Before(h.suspectUntil):
+	case h.approved != nil && a.keys == nil && repeatOf == "":
+		return h.approved, nil
+	case now.Before(h.suspectUntil), h.approved != nil && a.window(h.approved) > 0:
 		return nil, suspicion{h.success}
 	case repeatOf != "":
 		return nil, badRepeat(h.success)
@@ -65,10 +67,11 @@ func (a *Attempt) inTheWay(h history) (unknown, twin, rival *Operation) {
 
 // isSeparate is the rule of `duplicates: false`: calls under different keys are different calls.
 func (a *Attempt) isSeparate(o *Operation) bool {
-	return a.standsAlone() && o.state.Keyed && o.window() == 0
+	return a.StandsAlone() && o.state.Keyed && o.window() == 0
 }
 
-func (a *Attempt) standsAlone() bool {
+// StandsAlone reports whether the call's key alone tells it from others with its arguments.
+func (a *Attempt) StandsAlone() bool {
 	return a.Tool.Duplicates.Window == 0 && a.keys != nil && a.Command.RepeatOf == ""
 }
 

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -13,58 +14,115 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
+// Viewer is a caller who asks about an earlier call.
+type Viewer struct {
+	Caller tool.Caller
+	// Proof gives the values that they have proved to the named tool, or nil.
+	// It is itself nil for one who holds something that only the call's own answer had.
+	Proof func(tool string) value.Object
+}
+
 // Report is what a caller is told of one of their own operations.
 type Report struct {
 	OperationID string         `json:"operation_id"`
+	ApprovalID  string         `json:"approval_id,omitzero"`
 	Tool        string         `json:"tool"`
 	Status      Status         `json:"status"`
 	StartedAt   string         `json:"started_at,omitzero"`
 	Result      jsontext.Value `json:"result,omitzero"`
 	Hint        string         `json:"hint,omitzero"`
+
+	failure *tool.Error
 }
 
-// Get finds an operation by its id, or else by its idempotency key. Another
-// caller's is not found, exactly as one that does not exist. proofFor gives
-// the values that the caller has proved to the named tool, or nil.
-func (j *Journal) Get(ctx context.Context, caller tool.Caller, id, key string, proofFor func(tool string) value.Object) (Report, error) {
+// Answer is what the call itself is answered with, once it no longer runs.
+func (r Report) Answer() (tool.Result, error) {
+	if r.Status == Succeeded {
+		return success(r.OperationID, false, r.Result), nil
+	}
+	return tool.Result{}, r.failure
+}
+
+// NotFound is also the answer about another caller's operation or request.
+func NotFound() *tool.Error {
+	return tool.Errorf(tool.NotFound, "You have no such operation or request. Check the id or the idempotency_key. A call that was refused has no operation.")
+}
+
+// Find returns what a key was last sent with: an operation, or else a request for approval.
+func (j *Journal) Find(ctx context.Context, caller tool.Caller, key string) (operationID, approvalID string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	marks := []string{operationMark + id}
-	if id == "" {
-		marks = Marked(keyMark, keyDigests(j.secrets, caller, key))
-	}
+	keys := keyDigests(j.secrets, caller, key)
+	marks := slices.Concat(Marked(keyMark, keys), Marked(waitsMark, keys))
 	view, err := j.chain.View(ctx, marks...)
+	if err != nil {
+		return "", "", storeDown(err)
+	}
+	switch record, err := Newest(ctx, view, marks...); {
+	case err != nil:
+		return "", "", storeDown(err)
+	case record == nil:
+		return "", "", NotFound()
+	default:
+		return record.OperationID, record.ApprovalID, nil
+	}
+}
+
+// Get reports on an operation. Another caller's is not found, exactly as one that does not exist.
+func (j *Journal) Get(ctx context.Context, v Viewer, id string) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	view, err := j.chain.View(ctx, operationMark+id)
 	if err != nil {
 		return Report{}, storeDown(err)
 	}
-	o, _, err := loadMarked(ctx, view, marks...)
+	o, err := load(ctx, view, id)
 	if o != nil {
 		err = j.chain.Load(ctx, &o.record, chain.CallerPart, chain.ReasonPart)
 	}
 	switch {
 	case err != nil:
 		return Report{}, storeDown(err)
-	case o == nil || !o.belongsTo(caller):
-		return Report{}, tool.Errorf(tool.NotFound, "You have no such operation. Check the operation_id or idempotency_key. A call that was refused has no operation.")
-	case !caller.Holds(o.state.Scope):
-		return Report{}, tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", o.state.Scope)
+	case o == nil:
+		return Report{}, NotFound()
+	}
+	if err := v.mayAskAbout(o.record.Caller, o.state.Scope); err != nil {
+		return Report{}, err
 	}
 	// If the owner cannot be checked, the chain's word stands.
 	o, _ = j.checkOwner(ctx, o)
-	return j.report(ctx, o, j.maySee(caller, proofFor(o.record.Tool), o)), nil
+	return j.report(ctx, o, j.maySee(v, o)), nil
+}
+
+func (v Viewer) mayAskAbout(caller chain.Caller, scope string) error {
+	switch {
+	case caller.Issuer != v.Caller.Issuer || caller.Subject != v.Caller.Subject:
+		return NotFound()
+	case !v.Caller.Holds(scope):
+		return tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", scope)
+	default:
+		return nil
+	}
 }
 
 // maySee reports whether the principal who made an operation may now be shown its result.
 // It compares every claim that was recorded, whether or not the tool still reads it.
-func (j *Journal) maySee(caller tool.Caller, proof value.Object, o *Operation) bool {
-	if len(o.state.Claims)+len(o.state.Proof) == 0 {
+func (j *Journal) maySee(v Viewer, o *Operation) bool {
+	made, replayed := o.state.identity, o.replayedAs
+	var proof value.Object
+	if v.Proof == nil {
+		made.Proof, replayed.Proof = nil, nil
+	} else {
+		proof = v.Proof(o.record.Tool)
+	}
+	if len(made.Claims)+len(made.Proof) == 0 {
 		return true
 	}
-	askers := j.everyFact(caller, proof)
+	askers := j.everyFact(v.Caller, proof)
 	if o.state.Format1 != nil {
 		askers = append(askers, format1Proofs(proof, j.secrets)...)
 	}
-	return slices.ContainsFunc(askers, func(id identity) bool { return id.maySee(o.state.identity) || id.maySee(o.replayedAs) })
+	return slices.ContainsFunc(askers, func(id identity) bool { return id.maySee(made) || id.maySee(replayed) })
 }
 
 // everyFact returns identities that have all of a caller's claims.
@@ -77,7 +135,7 @@ func (o *Operation) belongsTo(caller tool.Caller) bool {
 }
 
 func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
-	r := Report{OperationID: o.ID(), Tool: o.record.Tool, Status: o.Status()}
+	r := Report{OperationID: o.ID(), ApprovalID: o.record.ApprovalID, Tool: o.record.Tool, Status: o.Status()}
 	if !o.state.Began.IsZero() {
 		r.StartedAt = o.state.Began.UTC().Format(time.RFC3339)
 	}
@@ -85,13 +143,14 @@ func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
 	case Succeeded:
 		r.Result = j.resultOf(ctx, o, shown)
 	case Running:
-		r.Hint = "It is still running. Ask again in a few seconds."
+		r.Hint, r.failure = "It is still running. Ask again in a few seconds.", inProgress(o, false)
 	case Unknown:
-		r.Hint = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later."
+		r.Hint, r.failure = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later.", outcomeUnknown(o)
 	case Failed, NotExecuted:
 		r.Hint = "It had no effect, so the call may be sent again."
-		if o.record.Code != "" && shown {
-			r.Hint += " Its answer was: " + o.record.Reason
+		r.failure = tool.Errorf(cmp.Or(tool.Code(o.record.Code), tool.Unavailable), "%s", r.Hint)
+		if r.failure.OperationID = o.ID(); o.record.Code != "" && shown {
+			r.Hint, r.failure.Message = r.Hint+" Its answer was: "+o.record.Reason, o.record.Reason
 		}
 	}
 	return r

@@ -22,6 +22,8 @@ type history struct {
 	success *Operation
 	// suspectUntil is the end of the last window of any such success.
 	suspectUntil time.Time
+	// approved is the same call, succeeded, and was run by an approval that has not yet expired.
+	approved *Operation
 	// repeat is the same call, succeeded, and names the same predecessor.
 	repeat *Operation
 	// locked is set if an open operation holds one of the call's locks.
@@ -121,7 +123,7 @@ func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (
 		}
 		until := o.record.Time.Add(a.window(o))
 		if !o.state.narrowsLike(a.ids[0]) {
-			older.add(siblings{MixedUntil: until})
+			older.add(siblings{MixedUntil: later(until, o.state.ApprovedUntil)})
 		}
 		if o.window() > a.Tool.Duplicates.Window {
 			older.add(siblings{LongerMillis: o.state.WindowMillis, LongerUntil: until})
@@ -135,7 +137,7 @@ func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (
 		h.siblings.LongerMillis, h.siblings.LongerUntil = older.LongerMillis, older.LongerUntil
 	}
 	for _, mark := range Marked(doneMark, digests) {
-		if err := a.addSuccesses(ctx, view, mark, &h); err != nil {
+		if err := a.addSuccesses(ctx, view, mark, now, &h); err != nil {
 			return h, err
 		}
 	}
@@ -162,7 +164,7 @@ func (j *Journal) keyHolder(ctx context.Context, view chain.View, keys []string,
 		}
 		o.replayedAs, o.replayedAt, lastUse = replay.identity, binding.Time, lastUse.Add(j.unrecordedUse())
 	}
-	if !o.Status().open() && now.Sub(lastUse) > j.keyTTL && now.Sub(o.record.Time) > j.keyTTL {
+	if !o.Status().open() && now.Sub(lastUse) > j.keyTTL && now.Sub(o.record.Time) > j.keyTTL && now.After(o.state.ApprovedUntil) {
 		return nil, nil
 	}
 	return o, nil
@@ -207,8 +209,12 @@ func recentUnder(ctx context.Context, view chain.View, digests []string) (recent
 
 // addSuccesses notes the successes under a mark that are like the call, newest first.
 // Usually the first is enough. It never reads back past the longest window.
-func (a *Attempt) addSuccesses(ctx context.Context, view chain.View, mark string, h *history) error {
+func (a *Attempt) addSuccesses(ctx context.Context, view chain.View, mark string, now time.Time, h *history) error {
 	longest := max(a.Tool.Duplicates.Window, time.Duration(h.siblings.LongerMillis)*time.Millisecond)
+	reach := longest
+	if a.Tool.Approval != nil {
+		reach = max(reach, a.Tool.Approval.Expires)
+	}
 	for record, err := range view.Marked(ctx, mark) {
 		if err != nil {
 			return err
@@ -217,7 +223,7 @@ func (a *Attempt) addSuccesses(ctx context.Context, view chain.View, mark string
 		if err != nil {
 			return err
 		}
-		enough := a.arrived.Sub(record.Time) > longest+ClockSlack
+		enough := a.arrived.Sub(record.Time) > reach+ClockSlack
 		if a.match(o) >= alike {
 			if o, err = load(ctx, view, o.ID()); err != nil {
 				return err
@@ -227,6 +233,9 @@ func (a *Attempt) addSuccesses(ctx context.Context, view chain.View, mark string
 			}
 			if h.success == nil || o.record.Seq > h.success.record.Seq {
 				h.success = o
+			}
+			if h.approved == nil && a.match(o) == same && now.Before(o.state.ApprovedUntil) {
+				h.approved = o
 			}
 			if a.window(o) > 0 {
 				h.suspectUntil = later(h.suspectUntil, o.record.Time.Add(a.window(o)))

@@ -23,7 +23,7 @@ func (a *Attempt) RecordIntent(ctx context.Context, permits []Permit, receipt st
 	}
 	reads := append(a.reads(), operationMark+intent.ID(), secretsMark)
 	for _, permit := range permits {
-		intent.spend(permit)
+		intent.spend(permit, a.Now())
 		reads = slices.Concat(reads, permit.Reads, permit.Marks)
 	}
 	recorded, err := a.journal.chain.Append(ctx, chain.Entry{
@@ -80,10 +80,11 @@ func (a *Attempt) intent(receipt string) (_ *Operation, err error) {
 }
 
 // spend notes on an intent what it uses up.
-func (o *Operation) spend(p Permit) {
+func (o *Operation) spend(p Permit, now time.Time) {
 	o.record.Marks = append(o.record.Marks, p.Marks...)
 	if p.ApprovalID != "" {
-		o.record.ApprovalID = p.ApprovalID
+		o.record.ApprovalID, o.state.ApprovedUntil = p.ApprovalID, p.ApprovedUntil
+		o.state.KeepSeconds = max(o.state.KeepSeconds, int64(p.ApprovedUntil.Sub(now)/time.Second)+1)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -37,7 +38,7 @@ func (a *Attempt) AnswerAsRetry(ctx context.Context) *tool.Error {
 	}
 	h := a.seen
 	if !a.Now().Before(h.suspectUntil) {
-		h.success = nil
+		h.success = h.approved
 	}
 	unknown, twin, _ := a.inTheWay(h)
 	for _, o := range []*Operation{h.keyed, unknown, twin, h.success} {
@@ -120,7 +121,7 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 func (j *Journal) unrecordedUse() time.Duration { return min(countPeriod, j.keyTTL/10) }
 
 func (a *Attempt) maySee(o *Operation) bool {
-	return a.journal.maySee(a.Command.Caller, a.Command.Proof, o)
+	return a.journal.maySee(Viewer{Caller: a.Command.Caller, Proof: func(string) value.Object { return a.Command.Proof }}, o)
 }
 
 func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Record, shown bool) error {

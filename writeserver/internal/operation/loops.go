@@ -42,6 +42,11 @@ func (a *Attempt) refusalRecord(why *tool.Error) chain.Record {
 	record.Arguments = value.JSON(bounded)
 	record.OperationID, record.Code, record.Reason = why.OperationID, string(why.Code), a.journal.maskText(why.Message, a.sensitive())
 	record.Marks = Marked(refusedMark, current(a.keys))
+	if id := a.Command.Approval; id != "" {
+		record.ApprovalID, record.Marks = id, append(record.Marks, obstacleMark+id)
+	} else if record.ApprovalID = why.ApprovalID; why.ApprovalID != "" {
+		record.Marks = append(record.Marks, a.WaitsMarks()...)
+	}
 	return record
 }
 

@@ -66,6 +66,9 @@ type state struct {
 	Began        time.Time `json:"began,omitzero"`
 	// Deadline is when the effect may no longer be dispatched. A resend moves it.
 	Deadline time.Time `json:"deadline,omitzero"`
+	// ApprovedUntil is when the request expires whose approval ran it. Its caller was
+	// not there, so until then the same call is a retry, with its key or without.
+	ApprovedUntil time.Time `json:"approved_until,omitzero"`
 	// KeepSeconds is the longest of the windows in which its digests count.
 	KeepSeconds int64 `json:"keep_seconds,omitzero"`
 
@@ -103,6 +106,8 @@ const (
 	repeatMark    = "repeat:"  // the intent, by the operation that it repeats
 	lockMark      = "lock:"    // the intent, and the record that closes it
 	refusedMark   = "refused:" // a refusal, by its call's key
+	waitsMark     = "waits:"   // a request for approval, by the key of each call that was told to wait on it
+	obstacleMark  = "held:"    // a refusal of an approved write, by its request
 	secretsMark   = "secrets"  // each record that makes a digest count for longer
 )
 

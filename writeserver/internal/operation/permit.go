@@ -23,6 +23,8 @@ type Permit struct {
 	Charges map[string]value.Number
 	// ApprovalID names the approval that the intent spends.
 	ApprovalID string
+	// ApprovedUntil is when that approval expires, if it is what runs the call.
+	ApprovedUntil time.Time
 }
 
 // Changed is what Recheck returns if its permit no longer holds. The gates then find out why.

@@ -17,9 +17,9 @@ type Token struct {
 }
 
 // CountAgainst counts the call under a key, or says how long it is until it could.
-// A call counts once, however often it waits and starts again.
+// A call counts once, however often it waits and starts again. An approved one counted when it asked.
 func (a *Attempt) CountAgainst(ctx context.Context, key string, rate ratelimit.Rate) (wait time.Duration, err error) {
-	if a.token != nil {
+	if a.token != nil || a.Command.Approval != "" {
 		return 0, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)

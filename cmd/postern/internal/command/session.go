@@ -62,10 +62,7 @@ func namesOf(tools []*catalog.Tool) (names []string) {
 
 // checkToolName fails unless one of the servers has the tool.
 func checkToolName(c *catalog.Catalog, name string) error {
-	names := namesOf(allTools(c))
-	if len(c.WriteTools()) > 0 {
-		names = append(names, catalog.GetOperation)
-	}
+	names := append(namesOf(allTools(c)), c.OwnTools()...)
 	if slices.Contains(names, name) {
 		return nil
 	}

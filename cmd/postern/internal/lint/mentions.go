@@ -31,7 +31,7 @@ var (
 )
 
 func namesIn(c *catalog.Catalog) *names {
-	n := &names{tools: set{catalog.GetOperation: true}, others: set{}, byKey: map[string]string{}, inService: map[string][]string{}}
+	n := &names{tools: set{catalog.GetOperation: true, catalog.Withdraw: true}, others: set{}, byKey: map[string]string{}, inService: map[string][]string{}}
 	for _, p := range c.Prompts() {
 		n.others[p.Name] = true
 	}

@@ -143,7 +143,7 @@ func (s *server) confirm(ctx context.Context, token string, tools []ToolAccess) 
 	}
 	var listed, want []string
 	for _, t := range answer.Result.Tools {
-		if t.Name != catalog.GetOperation {
+		if t.Name != catalog.GetOperation && t.Name != catalog.Withdraw {
 			listed = append(listed, t.Name)
 		}
 	}

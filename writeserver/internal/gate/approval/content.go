@@ -14,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -70,6 +71,29 @@ func (q *Queue) open(ctx context.Context, asked *entry, part chain.Part) (c cont
 		return c, operation.UnreadableError{Seq: record.Seq}
 	}
 	return c, nil
+}
+
+func approverLabel(id string, who chain.Caller) string {
+	return fmt.Sprintf("approver %q", []string{id, who.Issuer, who.Subject})
+}
+
+// sealApprover keeps the claims by which the next approver is told from this one.
+func (q *Queue) sealApprover(id string, person tool.Caller) ([]byte, error) {
+	plain, err := json.Marshal(operation.Command{Input: engine.Input{Caller: person}})
+	return q.Secrets.Seal(approverLabel(id, recorded(person)), plain), err
+}
+
+func (q *Queue) openApprover(ctx context.Context, approval *entry) (tool.Caller, error) {
+	record := approval.record
+	if err := q.Chain.Load(ctx, &record, chain.SealedPart); err != nil {
+		return tool.Caller{}, err
+	}
+	var kept operation.Command
+	plain, err := q.Secrets.Open(approverLabel(approval.state.ID, approval.state.Approver), record.Sealed)
+	if err != nil || json.Unmarshal(plain, &kept) != nil {
+		return tool.Caller{}, operation.UnreadableError{Seq: record.Seq}
+	}
+	return kept.Caller, nil
 }
 
 func mask(value.Value) string { return "[masked]" }

@@ -1,16 +1,18 @@
 package approval
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // LongestReason bounds a decision's reason, in characters.
@@ -21,61 +23,138 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// Decide records the person's decision on a pending request. Of any number of
-// racing decisions one is taken, and the others get a Refusal.
+// Decide records the person's decision on a pending request. A decision that is
+// already recorded, as after a double click, is no error.
 func (q *Queue) Decide(ctx context.Context, id string, person tool.Caller, approve bool, reason string) error {
-	r, err := q.Get(ctx, id, person)
-	switch reason = strings.TrimSpace(reason); {
-	case err != nil:
-		return err
-	case r.Barred != "":
-		return Refusal(r.Barred)
-	case r.Status != Pending:
-		return Refusal(fmt.Sprintf("This request is already %s.", r.Status))
-	case !approve && reason == "":
-		return Refusal("Say why you deny it. The requester is told.")
-	case utf8.RuneCountInString(reason) > LongestReason:
-		return Refusal(fmt.Sprintf("The reason is over %d characters. Shorten it.", LongestReason))
-	}
-	status, s, decision := Denied, r.asked.state, r.asked.record
-	if approve {
-		status = Approved
-	}
-	s.Format1Sealed, s.Approver = nil, chain.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email}
-	s.Signature = q.signatures(s, status)[0]
-	// The decision shares the request's caller and arguments, and no other part.
-	decision.Reason, decision.Parts = masked(q.Tools[r.Tool], r.Input, reason), maps.Clone(decision.Parts)
-	maps.DeleteFunc(decision.Parts, func(part chain.Part, _ chain.Ref) bool {
-		return part != chain.CallerPart && part != chain.ArgumentsPart
+	reason = strings.TrimSpace(reason)
+	return again(func() error {
+		r, err := q.Get(ctx, id, person)
+		switch own := r.decisionOf(recorded(person)); {
+		case err != nil:
+			return err
+		case own != nil && own.Approved == approve:
+			return nil
+		case r.Status != Pending:
+			return Refusal(fmt.Sprintf("This request is already %s.", r.Status.inWords()))
+		case r.Barred != "":
+			return Refusal(r.Barred)
+		case !approve && reason == "":
+			return Refusal("Say why you deny it. The requester is told.")
+		case utf8.RuneCountInString(reason) > LongestReason:
+			return Refusal(fmt.Sprintf("The reason is over %d characters. Shorten it.", LongestReason))
+		default:
+			return q.decide(ctx, r, person, approve, reason)
+		}
 	})
-	asker := q.askerMarks(chain.Caller{Issuer: r.Input.Caller.Issuer, Subject: r.Input.Caller.Subject})
-	_, err = q.Chain.Append(ctx, chain.Entry{
-		Record: decision,
-		Reads:  append(slices.Clip(asker), callMark+s.Call),
-		Guard: func(ctx context.Context, view chain.View, record *chain.Record) error {
-			if err := stillPending(ctx, view, r.asked, record.Time); err != nil {
-				return err
-			}
-			waiting, err := waitingOf(ctx, view, asker, record.Time)
-			if err != nil {
-				return err
-			}
-			delete(waiting, id)
-			return s.write(record, status, asker, waiting)
-		},
-	})
+}
+
+func (q *Queue) decide(ctx context.Context, r Request, person tool.Caller, approve bool, reason string) (err error) {
+	t := q.Tools[r.Tool]
+	next := change{status: Denied, approver: recorded(person), reason: masked(t, r.Input, reason)}
+	switch {
+	case approve && len(r.Decisions)+1 < t.Approval.Count:
+		next.status = PartlyApproved
+		if next.sealed, err = q.sealApprover(r.ID, person); err != nil {
+			return err
+		}
+	case approve:
+		next.status = Approved
+	}
+	err = q.record(ctx, r, next)
+	// An approval that may have been recorded is tried too.
+	if next.status == Approved && r.RunsItself && (err == nil || errors.Is(err, chain.ErrUncertain)) {
+		q.Start(r.ID)
+	}
 	return err
 }
 
-func stillPending(ctx context.Context, view chain.View, asked *entry, now time.Time) error {
-	switch newest, err := newestEntry(ctx, view, callMark+asked.state.Call); {
-	case err != nil:
-		return err
-	case !isSame(newest, asked):
-		return Refusal("This request was decided or replaced a moment ago.")
-	case !now.Before(asked.state.Expires):
-		return Refusal("This request has just expired.")
-	default:
-		return nil
+// Withdraw ends a request for the person who made it, unless its write has been started.
+func (q *Queue) Withdraw(ctx context.Context, id string, person tool.Caller) error {
+	return again(func() error {
+		view, err := q.Chain.View(ctx)
+		if err != nil {
+			return err
+		}
+		switch r, err := q.load(ctx, view, id, person, chain.BriefPart); {
+		case err != nil:
+			return err
+		case !r.Own:
+			return Refusal("Only the person who made this request can withdraw it.")
+		case r.Status == Withdrawn:
+			return nil
+		case !r.Status.open():
+			return Refusal(fmt.Sprintf("This request is already %s, so it cannot be withdrawn.", r.Status.inWords()))
+		default:
+			return q.record(ctx, r, change{status: Withdrawn})
+		}
+	})
+}
+
+func (s Status) inWords() string {
+	return cmp.Or(map[Status]string{Started: "approved, and its write started", NotRun: "closed"}[s], string(s))
+}
+
+func recorded(person tool.Caller) chain.Caller {
+	return chain.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email}
+}
+
+// errMoved stops a record that another has just got ahead of.
+var errMoved = errors.New("the call's request has changed")
+
+// again starts over for as long as others get ahead.
+func again(try func() error) error {
+	for {
+		if err := try(); !errors.Is(err, errMoved) {
+			return err
+		}
 	}
+}
+
+// change is what a request's next record says.
+type change struct {
+	status   Status
+	approver chain.Caller
+	code     tool.Code
+	reason   string
+	sealed   []byte
+}
+
+// record appends a change, if nothing has happened to the request since it was read.
+func (q *Queue) record(ctx context.Context, r Request, next change) error {
+	s, record := r.asked.state, r.asked.record
+	s.Format1Sealed, s.Approver = nil, next.approver
+	isDecision := next.approver != chain.Caller{}
+	if isDecision {
+		s.Signature = q.signatures(s, next.status)[0]
+	}
+	if err := q.Chain.Load(ctx, &record, chain.CallerPart); err != nil {
+		return err
+	}
+	// It shares the request's caller and arguments, and no other part.
+	record.Code, record.Reason, record.Sealed, record.Parts = string(next.code), next.reason, next.sealed, maps.Clone(record.Parts)
+	maps.DeleteFunc(record.Parts, func(part chain.Part, _ chain.Ref) bool {
+		return part != chain.CallerPart && part != chain.ArgumentsPart
+	})
+	asker := q.askerMarks(record.Caller)
+	_, err := q.Chain.Append(ctx, chain.Entry{
+		Record: record,
+		Reads:  append(slices.Clip(asker), callMark+s.Call, requestMark+s.ID),
+		Guard: func(ctx context.Context, view chain.View, record *chain.Record) error {
+			own, ownErr := operation.Newest(ctx, view, requestMark+s.ID)
+			switch newest, err := operation.Newest(ctx, view, callMark+s.Call); {
+			case err != nil || ownErr != nil:
+				return errors.Join(err, ownErr)
+			case own == nil || own.Seq != r.newestSeq || !isOf(newest, s.ID):
+				return errMoved
+			case isDecision && !record.Time.Before(s.Expires):
+				return Refusal("This request has just expired.")
+			}
+			waiting, err := waitingOf(ctx, view, asker, record.Time)
+			if next.status != PartlyApproved {
+				delete(waiting, s.ID)
+			}
+			return errors.Join(err, s.write(record, next.status, asker, waiting))
+		},
+	})
+	return err
 }

@@ -43,6 +43,24 @@ func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (ba
 	}
 }
 
+// amongApprovers bars a person who may be one of those who have approved already. They all
+// sign in at the pages' own client, so even a pairwise subject is the same for one login.
+func (q *Queue) amongApprovers(ctx context.Context, r Request, person tool.Caller) (barred string, _ error) {
+	for _, d := range r.Decisions {
+		earlier, err := q.openApprover(ctx, d.entry)
+		if err != nil {
+			return "", err
+		}
+		switch sameness := compare(earlier, person); {
+		case sameness == same:
+			return "You have approved this request. Someone else must approve it too.", nil
+		case sameness == maybeSame || earlier.Issuer != person.Issuer:
+			return "Your login cannot be told apart from one that has approved this request, so someone else must decide it.", nil
+		}
+	}
+	return "", nil
+}
+
 // Pairwise is the claim of a person whose subject differs from client to client.
 const Pairwise = signin.Pairwise
 

@@ -22,22 +22,36 @@ import (
 // Status is where a request stands.
 type Status string
 
-// The chain holds the first three. The others follow from it.
+// The statuses that the chain holds.
 const (
-	Pending  Status = "pending"
-	Approved Status = "approved"
-	Denied   Status = "denied"
-	// Spent was approved, and its write has been started.
-	Spent   Status = "spent"
+	Pending Status = "pending"
+	// PartlyApproved is the record of an approval that is not the last. Its request is still Pending.
+	PartlyApproved Status = "partly_approved"
+	// Approved has all its approvals, and its write has not been started.
+	Approved  Status = "approved"
+	Denied    Status = "denied"
+	Withdrawn Status = "withdrawn"
+	// NotRun was approved, and then its write was refused.
+	NotRun Status = "not_run"
+)
+
+// The statuses that follow from those.
+const (
+	// Started was approved, and has an operation.
+	Started Status = "started"
 	Expired Status = "expired"
 	// Outdated is for a preview or a tool that has since changed.
 	Outdated Status = "outdated"
 )
 
+// open reports whether the write may yet be started.
+func (s Status) open() bool { return s == Pending || s == PartlyApproved || s == Approved }
+
 // The marks by which records are found again.
 const (
-	requestMark = "approval:" // a request, its decision, and the intent that spent it
+	requestMark = "approval:" // a request, its decisions, and the intent that spent it
 	callMark    = "ask:"      // the same records, by the digest of the call
+	deniedMark  = "denied:"   // a denial of a call that its key sets apart, by the digest of the call without it
 	askerMark   = "asker:"    // a request and its decision, by requester
 	queueMark   = "approvals" // every request and decision
 )
@@ -56,6 +70,13 @@ type state struct {
 	Behaviour string `json:"behaviour,omitzero"`
 	// Shown is what the summary showed of the requester.
 	Shown operation.Facts `json:"shown,omitempty"`
+	// Keyless is Call without the key, where the key is a part of it.
+	Keyless string `json:"keyless,omitzero"`
+	// Count is how many people must approve. Format 1 has none, and needs one.
+	Count int `json:"count,omitzero"`
+	// RunsItself is set if the last approval runs the write. Otherwise the repeated call does.
+	RunsItself bool            `json:"runs_itself,omitzero"`
+	Asker      operation.Asker `json:"asker,omitzero"`
 	// Format1Sealed is the content, which is now a part.
 	Format1Sealed []byte `json:"sealed,omitempty"`
 	// Waiting is all of the requester's pending requests, and when each expires.
@@ -70,10 +91,14 @@ type Queue struct {
 	Chain   operation.Chain
 	Secrets keyring.Ring
 	Tools   map[string]*catalog.Tool
+	// LeavesOut reports whether a tool is for the servers of another service.
+	LeavesOut func(tool string) bool
 	// Link gives the URL of a request's page.
 	Link func(id string) string
 	// Notify is told of each new request, with its sensitive values masked. It must not block.
 	Notify func(Notice)
+	// Start is told of each request whose write should now run. It must not block.
+	Start func(id string)
 	// Now is the replica's clock.
 	Now func() time.Time
 }
@@ -111,7 +136,7 @@ func readEntry(record chain.Record) (*entry, error) {
 
 // ApproverOf returns who made the decision that a record holds, or nil if it holds none.
 func ApproverOf(record chain.Record) *chain.Caller {
-	if e, _ := readEntry(record); e != nil && e.status() != Pending {
+	if e, _ := readEntry(record); e != nil && e.state.Approver != (chain.Caller{}) {
 		return &e.state.Approver
 	}
 	return nil
@@ -137,6 +162,9 @@ func (s state) write(record *chain.Record, status Status, askerMarks []string, w
 	s.Version, s.Waiting = stateVersion, waiting
 	record.Event, record.Status, record.ApprovalID = chain.Approval, string(status), s.ID
 	record.Marks = append([]string{requestMark + s.ID, callMark + s.Call, queueMark}, askerMarks[:len(askerMarks)-1]...)
+	if status == Denied && s.Keyless != "" {
+		record.Marks = append(record.Marks, deniedMark+s.Keyless)
+	}
 	record.State, err = json.Marshal(s, json.Deterministic(true))
 	return err
 }
@@ -161,17 +189,21 @@ func (q *Queue) signatures(s state, status Status) []string {
 	return q.Secrets.Digests("approval", s.ID, s.Call, s.Preview, s.expiry(), string(status), s.Approver.Issuer, s.Approver.Subject)
 }
 
+func (q *Queue) isSigned(e *entry) bool {
+	return slices.Contains(q.signatures(e.state, e.status()), e.state.Signature)
+}
+
 func (s state) expiry() string { return strconv.FormatInt(s.Expires.UnixMicro(), 10) }
 
 // approves reports whether the entry is a signed approval of the call, which
-// no intent has spent. Where it stands in the chain proves neither, since a
+// nothing has spent or ended. Where it stands in the chain proves neither, since a
 // true approval can be copied to the chain's end, under any call's mark.
 func (q *Queue) approves(ctx context.Context, view chain.View, e *entry, callMarks []string) (bool, error) {
-	if !slices.Contains(callMarks, callMark+e.state.Call) || !slices.Contains(q.signatures(e.state, Approved), e.state.Signature) {
+	if !slices.Contains(callMarks, callMark+e.state.Call) || e.status() != Approved || !q.isSigned(e) {
 		return false, nil
 	}
 	for record, err := range view.Marked(ctx, requestMark+e.state.ID) {
-		if err != nil || record.Event == chain.Intent {
+		if err != nil || record.Event == chain.Intent || !Status(record.Status).open() {
 			return false, err
 		}
 	}

@@ -3,11 +3,13 @@ package approval
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // Request is one request, as one person may see it.
@@ -15,17 +17,28 @@ type Request struct {
 	ID, Tool, Summary string
 	// Input has the requester, the arguments, the proof's values and the preview. Nothing in it is masked.
 	// In a list it has only the requester.
-	Input          engine.Input
-	Asked, Expires time.Time
-	Status         Status
-	// Decision is nil until there is one.
-	Decision *Decision
-	// OperationID is the write that spent it.
+	Input                   engine.Input
+	Asked, Updated, Expires time.Time
+	Status                  Status
+	// Needs is how many people must approve, and Decisions what people have said, oldest first.
+	Needs     int
+	Decisions []Decision
+	// RunsItself is set if the last approval runs the write. Otherwise it waits for the repeated call.
+	RunsItself bool
+	// Obstacle says why it is NotRun, or what holds it up while it is Approved.
+	Obstacle *tool.Error
+	// OperationID is the write that was started. Failure has its words, if it had no effect.
 	OperationID string
+	Outcome     operation.Status
+	Failure     string
+	// Own is set if this person is the requester.
+	Own bool
 	// Barred says why this person may not decide it. It is empty if they may, as long as it is pending.
 	Barred string
 
-	asked *entry
+	// asked is its first record, and newestSeq numbers the last that was read.
+	asked     *entry
+	newestSeq int64
 }
 
 // Decision is a person's answer.
@@ -34,6 +47,8 @@ type Decision struct {
 	By       chain.Caller
 	At       time.Time
 	Reason   string
+
+	entry *entry
 }
 
 // ErrNotFound is also the answer for a request that is none of the person's business.
@@ -48,58 +63,165 @@ func (q *Queue) Get(ctx context.Context, id string, person tool.Caller) (Request
 	return q.load(ctx, view, id, person, chain.SealedPart)
 }
 
-func (q *Queue) load(ctx context.Context, view chain.View, id string, person tool.Caller, part chain.Part) (Request, error) {
-	r := Request{ID: id, Status: Pending}
-	for record, err := range view.Marked(ctx, requestMark+id) {
-		if err == nil && record.Event == chain.Approval && Status(record.Status) != Pending {
-			err = q.Chain.Load(ctx, &record, chain.ReasonPart)
-		}
-		if err == nil {
-			err = r.learn(record)
-		}
-		if err != nil {
-			return Request{}, err
-		}
+// Follow returns a request without its content, to the caller who made it. It
+// reports whether they also have the claims and the proof that it was made under.
+func (q *Queue) Follow(ctx context.Context, journal *operation.Journal, v operation.Viewer, id string) (r Request, shown bool, _ error) {
+	view, err := q.Chain.View(ctx)
+	if err != nil {
+		return r, false, err
 	}
-	if r.asked == nil {
-		return Request{}, ErrNotFound
+	if r, err = q.read(ctx, view, id); err != nil {
+		return r, false, err
+	}
+	record := r.asked.record
+	if err := q.Chain.Load(ctx, &record, chain.CallerPart); err != nil {
+		return r, false, err
+	}
+	shown, err = journal.MaySee(v, record, r.asked.state.Asker)
+	return r, shown, err
+}
+
+func (q *Queue) load(ctx context.Context, view chain.View, id string, person tool.Caller, part chain.Part) (Request, error) {
+	r, err := q.read(ctx, view, id)
+	if err != nil {
+		return Request{}, err
 	}
 	shown, err := q.open(ctx, r.asked, part)
 	if err != nil {
 		return Request{}, err
 	}
-	r.Summary, r.Input = shown.Summary, shown.Command.Input
+	r.Summary, r.Input, r.Own = shown.Summary, shown.Command.Input, compare(shown.Command.Caller, person) == same
 	var concerned bool
 	if r.Barred, concerned = q.standing(ctx, r, person); !concerned {
 		return Request{}, ErrNotFound
 	}
-	newest, err := newestEntry(ctx, view, callMark+r.asked.state.Call)
-	switch {
-	case r.Status != Pending && r.Status != Approved:
-	case !q.Now().Before(r.Expires):
-		r.Status = Expired
-	case newest == nil || newest.state.ID != id || !r.asked.isFor(q.Tools[r.Tool]):
-		r.Status = Outdated
+	if r.Barred == "" && r.Status == Pending {
+		r.Barred, err = q.amongApprovers(ctx, r, person)
 	}
 	return r, err
 }
 
-// learn takes the request's records newest first.
-func (r *Request) learn(record chain.Record) error {
+// read returns all of a request but its content, which may be large.
+func (q *Queue) read(ctx context.Context, view chain.View, id string) (r Request, _ error) {
+	var records []chain.Record
+	for record, err := range view.Marked(ctx, requestMark+id) {
+		if err != nil {
+			return r, err
+		}
+		records = append(records, record)
+	}
+	r.ID = id
+	for _, record := range slices.Backward(records) {
+		r.newestSeq = record.Seq
+		if err := q.learn(ctx, &r, record); err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case r.asked == nil:
+		return r, ErrNotFound
+	case r.Status == Started:
+		return r, q.learnOutcome(ctx, view, &r)
+	case r.Status.open():
+		return r, q.learnWhetherItStands(ctx, view, &r)
+	default:
+		return r, nil
+	}
+}
+
+// learn takes the request's records oldest first. It passes over one that cannot
+// follow those before it, since a true record can be copied to the chain's end.
+func (q *Queue) learn(ctx context.Context, r *Request, record chain.Record) error {
 	if record.Event == chain.Intent {
-		r.Status, r.OperationID = Spent, record.OperationID
+		r.Status, r.OperationID = Started, record.OperationID
 		return nil
 	}
 	e, err := readEntry(record)
-	switch {
-	case err != nil:
-	case e.status() == Pending:
+	if err != nil || e.state.ID != r.ID {
+		return err
+	}
+	switch status := e.status(); {
+	case r.asked == nil && status == Pending:
 		r.asked, r.Tool, r.Asked, r.Expires = e, record.Tool, record.Time, e.state.Expires
+		r.Status, r.Needs, r.RunsItself = Pending, max(1, e.state.Count), e.state.RunsItself
+	case !r.Status.open() || status == Pending || (status == PartlyApproved && !q.isSigned(e)):
+		return nil
+	case status == Withdrawn:
+		r.Status = status
+	case status == NotRun:
+		r.Status = status
+		r.Obstacle, err = q.refusalIn(ctx, record)
+	case r.Status != Pending || r.decisionOf(e.state.Approver) != nil:
+		return nil
 	default:
-		r.Decision = &Decision{Approved: e.status() == Approved, By: e.state.Approver, At: record.Time, Reason: record.Reason}
-		if r.Status == Pending {
-			r.Status = e.status()
+		err = q.Chain.Load(ctx, &record, chain.ReasonPart)
+		r.Decisions = append(r.Decisions, Decision{Approved: status != Denied, By: e.state.Approver, At: record.Time, Reason: record.Reason, entry: e})
+		if status != PartlyApproved {
+			r.Status = status
 		}
 	}
+	r.Updated = record.Time
 	return err
+}
+
+func (r *Request) decisionOf(who chain.Caller) *Decision {
+	at := slices.IndexFunc(r.Decisions, func(d Decision) bool { return d.By.Issuer == who.Issuer && d.By.Subject == who.Subject })
+	if at < 0 {
+		return nil
+	}
+	return &r.Decisions[at]
+}
+
+func (q *Queue) refusalIn(ctx context.Context, record chain.Record) (*tool.Error, error) {
+	err := q.Chain.Load(ctx, &record, chain.ReasonPart)
+	return tool.Errorf(tool.Code(record.Code), "%s", record.Reason), err
+}
+
+func (q *Queue) learnOutcome(ctx context.Context, view chain.View, r *Request) error {
+	record, err := operation.Standing(ctx, view, r.OperationID)
+	if record == nil {
+		return err
+	}
+	r.Outcome, r.Updated = operation.Status(record.Status), record.Time
+	if r.Outcome == operation.Failed || r.Outcome == operation.NotExecuted {
+		err = q.Chain.Load(ctx, record, chain.ReasonPart)
+		r.Failure = record.Reason
+	}
+	return err
+}
+
+// learnWhetherItStands leaves it to the Runner to end a write that is due. Another
+// replica, with another clock or catalog, could else run what was shown as over.
+func (q *Queue) learnWhetherItStands(ctx context.Context, view chain.View, r *Request) error {
+	newest, err := operation.Newest(ctx, view, callMark+r.asked.state.Call)
+	switch late := q.Now().Sub(r.Expires); {
+	case err != nil:
+		return err
+	case newest != nil && newest.ApprovalID == r.ID && newest.Event == chain.Intent:
+		r.Status, r.OperationID = Started, newest.OperationID // It came just now.
+		return q.learnOutcome(ctx, view, r)
+	case late >= operation.ClockSlack, late >= 0 && !r.isDue():
+		r.Status = Expired
+	case !isOf(newest, r.ID), !r.isDue() && !r.asked.isFor(q.Tools[r.Tool]):
+		r.Status = Outdated
+	case r.isDue():
+		refusal, err := operation.Obstacle(ctx, view, r.ID)
+		if refusal != nil {
+			r.Obstacle, err = q.refusalIn(ctx, *refusal)
+		}
+		return err
+	}
+	return nil
+}
+
+// isDue reports whether its write is to be run now.
+func (r *Request) isDue() bool { return r.Status == Approved && r.RunsItself }
+
+// isOf goes by the state, since a record of format 1 names its request nowhere else.
+func isOf(record *chain.Record, id string) bool {
+	if record == nil || record.Event != chain.Approval {
+		return false
+	}
+	e, _ := readEntry(*record)
+	return e != nil && e.state.ID == id
 }

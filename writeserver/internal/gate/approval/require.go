@@ -1,9 +1,10 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,9 +19,6 @@ import (
 // mostWaiting bounds one caller's pending requests, so that a looping model cannot bury the approvers.
 const mostWaiting = 20
 
-// errMoved stops a request that another has just got ahead of.
-var errMoved = errors.New("the call's request has changed")
-
 // Check implements gate.Gate. It lets through a call that is approved. It refuses any
 // other that needs to be, and puts it in the queue if it is not there yet. A
 // catalog that asks for no approval may have a nil Queue.
@@ -29,7 +27,7 @@ func (q *Queue) Check(ctx context.Context, a *operation.Attempt) (permit operati
 	if rule == nil {
 		return permit, nil
 	}
-	if rule.When != nil {
+	if rule.When != nil && a.Command.Approval == "" {
 		needed, err := rule.When.Holds(ctx, a.Command.Vars())
 		if err != nil {
 			return permit, tool.Errorf(tool.Forbidden, "It cannot be told whether this call needs an approval, so it did nothing. Tell the user.").Because(err)
@@ -39,14 +37,20 @@ func (q *Queue) Check(ctx context.Context, a *operation.Attempt) (permit operati
 		}
 	}
 	c := call{Attempt: a, previews: gate.PreviewDigests(a), claimsShown: gate.ShownOfCaller(ctx, rule.Summary, a.Command.Input)}
-	for _, binding := range []string{gate.Binding(a), gate.Format1Binding(a)} {
+	binding := gate.Binding(a)
+	// Under `duplicates: false` each key is a call of its own, and one approval would run only one of them.
+	if a.StandsAlone() && !a.Tool.Plan.NeedsToken {
+		c.keyless = q.Secrets.Digests("approval call", binding)
+		binding += a.Command.Key
+	}
+	for _, binding := range []string{binding, gate.Format1Binding(a)} {
 		c.marks = append(c.marks, operation.Marked(callMark, q.Secrets.Digests("approval call", binding))...)
 	}
-	err := a.Ask(ctx, func(ctx context.Context, _ operation.Chain) (err error) {
-		for err = errMoved; errors.Is(err, errMoved); {
+	err := a.Ask(ctx, func(ctx context.Context, _ operation.Chain) error {
+		return again(func() (err error) {
 			permit, err = q.require(ctx, c)
-		}
-		return err
+			return err
+		})
 	})
 	return permit, err
 }
@@ -56,7 +60,9 @@ type call struct {
 	*operation.Attempt
 	// marks find its requests, and previews is its preview's digest. The first of each is under the current secret.
 	marks, previews []string
-	claimsShown     value.Object
+	// keyless is its digest without its key, where marks cover the key.
+	keyless     []string
+	claimsShown value.Object
 }
 
 // wasShown reports whether the approver saw this call's preview, and this caller's claims.
@@ -65,33 +71,91 @@ func (c call) wasShown(s state) bool {
 	return under >= 0 && s.Shown.Agree(operation.DigestFacts(c.claimsShown, c.Secrets()[under:]))
 }
 
-func (q *Queue) require(ctx context.Context, c call) (operation.Permit, error) {
+func (q *Queue) require(ctx context.Context, c call) (none operation.Permit, _ error) {
 	view, err := q.Chain.View(ctx, c.marks...)
 	if err != nil {
-		return operation.Permit{}, err
+		return none, err
 	}
 	last, err := newestEntry(ctx, view, c.marks...)
-	switch {
-	case err != nil:
-	case last == nil:
-		err = q.ask(ctx, c, last, tool.ApprovalRequired, "A person must approve this call.")
-	case !q.Now().Before(last.state.Expires):
-		err = q.ask(ctx, c, last, tool.ApprovalRequired, "The earlier request for this call has expired, so a person is asked again.")
-	case last.status() == Denied:
-		err = q.denied(ctx, last)
-	case last.status() == Approved && !slices.Contains(c.previews, last.state.Preview):
-		err = q.ask(ctx, c, last, tool.Stale, "What this call acts on has changed since it was approved, so a person is asked again.")
-	case !c.wasShown(last.state):
-		err = q.ask(ctx, c, last, tool.ApprovalRequired, "What the approver is shown has changed, so this call has a new request for approval.")
-	case last.status() == Pending:
-		err = q.waitFor(last.state, tool.ApprovalRequired, "This call is still waiting for a person's approval.")
-	default:
-		if valid, err := q.approves(ctx, view, last, c.marks); valid || err != nil {
-			return permitOf(last, c.marks), err
-		}
-		err = q.ask(ctx, c, last, tool.ApprovalRequired, "The approval of this call is not valid, so a person is asked again.")
+	if err != nil {
+		return none, err
 	}
-	return operation.Permit{}, err
+	if c.Command.Approval != "" {
+		return q.permitRun(ctx, view, c, last)
+	}
+	if last == nil {
+		return none, q.askFirst(ctx, view, c)
+	}
+	code, why := tool.ApprovalRequired, "The approval of this call is not valid, so a person is asked again."
+	switch status := last.status(); {
+	case !q.Now().Before(last.state.Expires):
+		why = "The earlier request for this call has expired, so a person is asked again."
+	case status == Denied:
+		return none, q.denied(ctx, last)
+	case status == Withdrawn:
+		why = "The earlier request for this call was withdrawn, so a person is asked again."
+	case (status == Approved || status == NotRun) && !slices.Contains(c.previews, last.state.Preview):
+		code, why = tool.Stale, "What this call acts on has changed since it was approved, so a person is asked again."
+	case status == NotRun:
+		why = fmt.Sprintf("This call was approved, but then refused as %s, so a person is asked again.", last.record.Code)
+	case !c.wasShown(last.state):
+		why = "What the approver is shown has changed, so this call has a new request for approval."
+	case status != Approved:
+		return none, q.waitFor(last.state, code, "This call is still waiting for a person's approval.")
+	default:
+		switch valid, err := q.approves(ctx, view, last, c.marks); {
+		case err != nil:
+			return none, err
+		case valid && last.state.RunsItself:
+			// Only the request's own Command spends it, so the write has the same key whoever comes first.
+			q.Start(last.state.ID)
+			return none, operation.NotYet(starting(last.state.ID))
+		case valid:
+			return permitOf(last, c.marks), nil
+		}
+	}
+	return none, q.ask(ctx, c, last, code, why)
+}
+
+// permitRun is for the Command that an approval runs. Nobody is there to be given a new request.
+func (q *Queue) permitRun(ctx context.Context, view chain.View, c call, last *entry) (none operation.Permit, _ error) {
+	switch {
+	case last == nil || last.state.ID != c.Command.Approval || !last.status().open():
+		return none, outdated()
+	case !q.Now().Before(last.state.Expires):
+		return none, expired()
+	case !c.wasShown(last.state):
+		return none, tool.Errorf(tool.Stale, "What this call acts on has changed since the request was made, so it did nothing.")
+	}
+	if valid, err := q.approves(ctx, view, last, c.marks); !valid {
+		return none, cmp.Or(err, error(tool.Errorf(tool.Forbidden, "The approval of this call is not valid, so it did nothing.")))
+	}
+	permit := permitOf(last, c.marks)
+	permit.ApprovedUntil = last.state.Expires
+	return permit, nil
+}
+
+// askFirst is for a call that has no request standing. A new key gets round no denial.
+func (q *Queue) askFirst(ctx context.Context, view chain.View, c call) error {
+	denial, err := newestEntry(ctx, view, operation.Marked(deniedMark, c.keyless)...)
+	if err != nil {
+		return err
+	}
+	if denial != nil && q.Now().Before(denial.state.Expires) {
+		return q.denied(ctx, denial)
+	}
+	why := "A person must approve this call."
+	intent, err := operation.Newest(ctx, view, c.marks...)
+	if intent != nil {
+		earlier := Request{OperationID: intent.OperationID}
+		if err = q.learnOutcome(ctx, view, &earlier); earlier.Outcome == operation.Failed || earlier.Outcome == operation.NotExecuted {
+			why = fmt.Sprintf("This call was approved before, and then had no effect, as operation %s. So a person is asked again.", intent.OperationID)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return q.ask(ctx, c, nil, tool.ApprovalRequired, why)
 }
 
 // permitOf is good while the approval is the call's newest record, which the intent then replaces.
@@ -124,6 +188,10 @@ func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, wh
 	s := state{
 		ID: "ap_" + strings.ToLower(rand.Text()), Call: strings.TrimPrefix(c.marks[0], callMark), Preview: c.previews[0],
 		Behaviour: t.Plan.Behaviour, Shown: operation.DigestFacts(c.claimsShown, q.Secrets),
+		RunsItself: !t.Plan.NeedsToken, Asker: c.Asker(), Count: t.Approval.Count,
+	}
+	if c.keyless != nil {
+		s.Keyless = c.keyless[0]
 	}
 	record := c.Record(chain.Approval, string(Pending))
 	record.Reason = publicSummary(ctx, t, c.Command.Input)
@@ -141,6 +209,7 @@ func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, wh
 			record.Brief = q.Secrets.Seal(label(chain.BriefPart, s, t.Name), brief)
 			waiting[s.ID] = s.Expires
 			err = s.write(record, Pending, asker, waiting)
+			record.Marks = append(record.Marks, c.WaitsMarks()...)
 			// A request from under an older secret or format is replaced too.
 			if last != nil && last.state.Call != s.Call {
 				record.Marks = append(record.Marks, callMark+last.state.Call)
@@ -179,25 +248,9 @@ func admit(ctx context.Context, view chain.View, c call, last *entry, asker []st
 	return waiting, err
 }
 
-func (q *Queue) waitFor(s state, code tool.Code, why string) *tool.Error {
-	link := q.Link(s.ID)
-	e := tool.Errorf(code, "%s Nothing is done yet. Give the user this link: %s . Once it is approved there, send the same call again.", why, link)
-	e.Details = value.JSON(value.Object{
-		{Name: "approval_id", Value: value.String(s.ID)},
-		{Name: "url", Value: value.String(link)},
-		{Name: "expires_at", Value: value.String(s.Expires.UTC().Format(time.RFC3339))},
-	})
-	return e
-}
-
 func (q *Queue) denied(ctx context.Context, decision *entry) error {
 	if err := q.Chain.Load(ctx, &decision.record, chain.ReasonPart); err != nil {
 		return err
 	}
-	e := tool.Errorf(tool.ApprovalDenied, "A person denied this call, so it did nothing. Tell the user their reason, which is in details. Do not look for a way around it.")
-	e.Details = value.JSON(value.Object{
-		{Name: "approval_id", Value: value.String(decision.state.ID)},
-		{Name: "reason", Value: value.String(decision.record.Reason)},
-	})
-	return e
+	return denial(decision.state.ID, decision.record.Reason)
 }

@@ -1,0 +1,40 @@
+package operation
+
+import (
+	"context"
+
+	"github.com/postern-mcp/postern/internal/chain"
+)
+
+// Asker is what a request for approval keeps of its caller, so that it is shown as its operation would be.
+type Asker struct {
+	Scope  string `json:"scope,omitzero"`
+	Secret string `json:"secret,omitzero"`
+	Claims Facts  `json:"claims,omitempty"`
+	Proof  Facts  `json:"proof,omitempty"`
+}
+
+// Asker describes the call's caller.
+func (a *Attempt) Asker() Asker {
+	id := a.ids[0]
+	return Asker{Scope: a.Tool.Scope, Secret: id.Secret, Claims: id.Claims, Proof: id.Proof}
+}
+
+// MaySee refuses a viewer who did not make the record's request. It reports whether they have its claims and its proof too.
+func (j *Journal) MaySee(v Viewer, request chain.Record, asker Asker) (bool, error) {
+	asked := &Operation{record: request, state: state{identity: identity{Secret: asker.Secret, Claims: asker.Claims, Proof: asker.Proof}}}
+	return j.maySee(v, asked), v.mayAskAbout(request.Caller, asker.Scope)
+}
+
+// WaitsMarks go on a request for approval, so that the call's key finds it.
+func (a *Attempt) WaitsMarks() []string { return Marked(waitsMark, current(a.keys)) }
+
+// Obstacle returns the last refusal of the write that an approval runs, or nil.
+func Obstacle(ctx context.Context, view chain.View, approvalID string) (*chain.Record, error) {
+	return Newest(ctx, view, obstacleMark+approvalID)
+}
+
+// Standing returns the record that last set an operation's status, or nil.
+func Standing(ctx context.Context, view chain.View, operationID string) (*chain.Record, error) {
+	return Newest(ctx, view, operationMark+operationID)
+}
