@@ -17,6 +17,8 @@ type Script struct {
 	// Only the TypeScript clients can.
 	User  string `json:"user,omitempty"`
 	Calls []Call `json:"calls"`
+	// Answers are the user's, to each question in turn. Only TypeScript2 can ask.
+	Answers []JSON `json:"answers,omitempty"`
 }
 
 // Call is one call of a script.
@@ -30,6 +32,8 @@ type Transcript struct {
 	Revision string `json:"revision"`
 	Tools    JSON   `json:"tools"`
 	Results  []JSON `json:"results"`
+	// Questions are what the user was asked.
+	Questions []string `json:"questions"`
 }
 
 // OfficialClient is a client from the protocol's maintainers.

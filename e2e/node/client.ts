@@ -5,13 +5,14 @@
 import { json } from "node:stream/consumers";
 import { callback, signIn } from "./forms.ts";
 import { Login } from "./login.ts";
-import { type Call, Session } from "./session.ts";
+import { type Call, Session, type User } from "./session.ts";
 
 interface Script {
   url: string;
   token?: string;
   user?: string;
   calls: Call[];
+  answers?: ReturnType<User>[];
 }
 
 const script = (await json(process.stdin)) as Script;
@@ -19,7 +20,11 @@ const options = script.token
   ? { requestInit: { headers: { Authorization: `Bearer ${script.token}` } } }
   : { authProvider: new Login({ redirectURI: callback, noRefresh: true }, (url) => signIn(url, script.user ?? "")) };
 
-const session = new Session(process.argv[2], script.url, options);
+const questions: string[] = [];
+const { answers } = script;
+const user: User | undefined = answers && ((message) => answers[questions.push(message) - 1]);
+
+const session = new Session(process.argv[2], script.url, { ...options, user });
 const { tools } = await session.listTools();
 const results: unknown[] = [];
 for (const call of script.calls) {
@@ -27,4 +32,4 @@ for (const call of script.calls) {
 }
 const revision = session.revision();
 await session.close();
-console.log(JSON.stringify({ revision, tools, results }));
+console.log(JSON.stringify({ revision, tools, results, questions }));

@@ -10,7 +10,11 @@ export interface Call {
   arguments: Record<string, unknown>;
 }
 
+/** User answers a server's question. Only version 2 is given one. */
+export type User = (message: string) => v2.ElicitResult;
+
 interface Options {
+  user?: User;
   authProvider?: Login;
   requestInit?: RequestInit;
   fetch?: (url: string | URL, init?: RequestInit) => Promise<Response>;
@@ -41,7 +45,9 @@ function version1(url: URL, options: Options): Connection {
 }
 
 function version2(url: URL, options: Options): Connection {
-  const client = new v2.Client(identity, { versionNegotiation: { mode: "auto" } });
+  const { user } = options;
+  const client = new v2.Client(identity, { versionNegotiation: { mode: "auto" }, capabilities: user && { elicitation: { form: {} } } });
+  if (user) client.setRequestHandler("elicitation/create", ({ params }) => user(params.message));
   const transport = new v2.StreamableHTTPClientTransport(url, options);
   return {
     client,

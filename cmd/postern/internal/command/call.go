@@ -1,6 +1,8 @@
 package command
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -60,17 +62,42 @@ func callTool(cmd *cobra.Command, c *catalog.Catalog, as tool.Caller, name strin
 	}
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
-	defer terminal.Progress(cmd.ErrOrStderr(), "Calling "+name)()
+	// A spinner would draw over the question.
+	if t := toolNamed(c, name); t == nil || !t.AskUser {
+		defer terminal.Progress(cmd.ErrOrStderr(), "Calling "+name)()
+	}
 	session, err := dev.Open(ctx, c, dev.SessionOptions{Sides: []config.Side{dev.SideOf(c, name)}, Tools: []string{name}, As: as, Logger: warnings(cmd)})
 	if err != nil {
 		return dev.Answer{}, err
 	}
-	answer, err := session.Call(ctx, name, arguments)
+	answer, err := session.Call(ctx, name, arguments, userAt(ctx, cmd))
 	if closeErr := session.Close(); closeErr != nil {
 		// A write has happened all the same, so its answer must be shown.
 		warnings(cmd).Warn("the servers did not close cleanly", "error", closeErr)
 	}
 	return answer, err
+}
+
+// userAt asks on standard error, and reads the answer from standard input.
+func userAt(ctx context.Context, cmd *cobra.Command) dev.User {
+	lines := bufio.NewScanner(cmd.InOrStdin())
+	return func(question string) tool.Answer {
+		terminal.NewPrinter(cmd.ErrOrStderr()).Line("%s\n\nType yes to run it:", question)
+		read := make(chan bool, 1)
+		go func() { read <- lines.Scan() }() // Ctrl-C cannot end a read.
+		select {
+		case <-ctx.Done():
+			return tool.Cancel
+		case answered := <-read:
+			if !answered {
+				return tool.Cancel
+			}
+		}
+		if word := strings.ToLower(strings.TrimSpace(lines.Text())); word == "yes" || word == "y" {
+			return tool.Accept
+		}
+		return tool.Decline
+	}
 }
 
 // showAnswer keeps standard output to what a model sees.

@@ -142,6 +142,37 @@ func TestCallRepeatsNoWriteAcrossRuns(t *testing.T) {
 	wantText(t, got, `"event":"replayed"`)
 }
 
+func TestCallAsksItsUser(t *testing.T) {
+	newSandbox(t)
+	db := newNotes(t, gatedNotes+"        confirm: user\n")
+	add := []string{"call", "notes_add_note", "text=milk", "--subject=clerk", "--groups=staff"}
+	for _, input := range []string{"", "\n", "no\n"} {
+		got, notes := runWithInput(t, input, 1, add...)
+		wantText(t, got, `"declined"`)
+		wantText(t, notes, `- text: "milk"`)
+	}
+	wantCount(t, db, "notes", 0)
+	runWithInput(t, "yes\n", 0, add...)
+	wantCount(t, db, "notes", 1)
+}
+
+func TestTestAnswersForTheUser(t *testing.T) {
+	newSandbox(t)
+	db := newNotes(t, gatedNotes+`        confirm: user
+tests:
+  - name: answered
+    as: {subject: clerk, groups: [staff]}
+    calls:
+      - {tool: notes_add_note, args: {text: milk}, user: decline, error: declined}
+      - {tool: notes_add_note, args: {text: milk}, user: accept}
+  - {name: unanswered, as: {subject: clerk, groups: [staff]}, calls: [{tool: notes_add_note, args: {text: tea}}]}
+  - {name: unasked, calls: [{tool: notes_add_note, args: {text: tea}, user: accept, error: forbidden}]}
+`)
+	got, _ := run(t, 1, "test", "--writes")
+	wantText(t, got, "1 passed", "the tool asks its user", "the user was not asked")
+	wantCount(t, db, "notes", 1)
+}
+
 func TestCallPassesEachGateAcrossRuns(t *testing.T) {
 	newSandbox(t)
 	db := newNotes(t, readTool+`      sign_in:

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
@@ -37,7 +39,11 @@ func SideOf(c *catalog.Catalog, name string) config.Side {
 
 // Ask sends a request to a server that runs, and decodes its result.
 func (s *Session) Ask(ctx context.Context, side config.Side, method string, params value.Object, result any) error {
-	body := s.Post(ctx, side, nil, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, value.JSON(params)))
+	return s.send(ctx, side, nil, method, params, result)
+}
+
+func (s *Session) send(ctx context.Context, side config.Side, header http.Header, method string, params value.Object, result any) error {
+	body := s.Post(ctx, side, header, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, value.JSON(params)))
 	var response struct {
 		Result jsontext.Value `json:"result"`
 		Error  *struct {
@@ -53,29 +59,68 @@ func (s *Session) Ask(ctx context.Context, side config.Side, method string, para
 	return json.Unmarshal(response.Result, result, value.Lenient)
 }
 
+// User answers the question of a tool with `confirm: user`.
+type User func(question string) tool.Answer
+
 // Call calls one of the session's Tools. It returns an error only where the
 // protocol does: a tool's is in the answer.
-func (s *Session) Call(ctx context.Context, name string, arguments value.Object) (Answer, error) {
+func (s *Session) Call(ctx context.Context, name string, arguments value.Object, user User) (Answer, error) {
 	side := SideOf(s.catalog, name)
 	if !slices.Contains(s.tools, name) || !s.Serves(side) {
 		return Answer{}, fmt.Errorf("%s does not run in this session", name)
 	}
-	var result struct {
-		Content           jsontext.Value `json:"content"`
-		StructuredContent jsontext.Value `json:"structuredContent"`
-		IsError           bool           `json:"isError"`
+	params := value.Object{{Name: "name", Value: value.String(name)}, {Name: "arguments", Value: arguments}, {Name: "_meta", Value: hostMeta}}
+	header := http.Header{}
+	for name, text := range mcp.StandardHeaders(revision, mcp.MethodToolsCall, value.JSON(params[:1])) {
+		header.Set(name, text)
 	}
-	params := value.Object{{Name: "name", Value: value.String(name)}, {Name: "arguments", Value: arguments}}
-	switch err := s.Ask(ctx, side, "tools/call", params, &result); {
-	case err != nil:
-		return Answer{}, err
-	case result.IsError:
-		return s.failed(name, result.Content)
-	case result.StructuredContent == nil:
-		return Answer{Seen: fmt.Appendf(nil, `{"content":%s}`, result.Content)}, nil
-	default:
-		return Answer{Seen: result.StructuredContent}, nil
+	header.Set(mcp.HeaderProtocolVersion, revision)
+	for {
+		var result callResult
+		switch err := s.send(ctx, side, header, "tools/call", params, &result); {
+		case err != nil:
+			return Answer{}, err
+		case result.RequestState != "":
+			params = params.With("requestState", value.String(result.RequestState)).With("inputResponses", result.answeredBy(user))
+		case result.IsError:
+			return s.failed(name, result.Content)
+		case result.StructuredContent == nil:
+			return Answer{Seen: fmt.Appendf(nil, `{"content":%s}`, result.Content)}, nil
+		default:
+			return Answer{Seen: result.StructuredContent}, nil
+		}
 	}
+}
+
+// revision is the first under which a server without sessions can ask the user.
+const revision = "2026-07-28"
+
+var hostMeta = value.Object{
+	{Name: mcp.MetaKeyProtocolVersion, Value: value.String(revision)},
+	{Name: mcp.MetaKeyClientCapabilities, Value: value.Object{{Name: "elicitation", Value: value.Object{}}}},
+}
+
+type callResult struct {
+	Content           jsontext.Value `json:"content"`
+	StructuredContent jsontext.Value `json:"structuredContent"`
+	IsError           bool           `json:"isError"`
+	RequestState      string         `json:"requestState"`
+	InputRequests     struct {
+		Confirm struct {
+			Params struct {
+				Message string `json:"message"`
+			} `json:"params"`
+		} `json:"confirm"`
+	} `json:"inputRequests"`
+}
+
+func (r callResult) answeredBy(user User) value.Object {
+	answer := user(r.InputRequests.Confirm.Params.Message)
+	response := value.Object{{Name: "action", Value: value.String(answer)}}
+	if answer == tool.Accept {
+		response = response.With("content", value.Object{{Name: "ok", Value: value.Bool(true)}})
+	}
+	return value.Object{{Name: "confirm", Value: response}}
 }
 
 func (s *Session) failed(name string, content jsontext.Value) (Answer, error) {

@@ -64,7 +64,7 @@ func TestAVersion1StateFolderStillOpens(t *testing.T) {
 		catalog.GetOperation: {{Name: "operation_id", Value: value.String(readText(t, "testdata/v1/operation.txt"))}},
 		"shop_credit":        {{Name: "cents", Value: value.Int(2)}},
 	} {
-		if answer, err := session.Call(t.Context(), name, arguments); !strings.Contains(string(answer.Seen), `"status":"succeeded"`) {
+		if answer, err := session.Call(t.Context(), name, arguments, nil); !strings.Contains(string(answer.Seen), `"status":"succeeded"`) {
 			t.Errorf("%s gave %s, %v", name, answer.Seen, err)
 		}
 	}

@@ -2,6 +2,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 )
 
 // Failure is why a test stopped.
@@ -75,19 +77,28 @@ func (r *run) call(ctx context.Context, call *catalog.TestCall) (answer dev.Answ
 		return answer, call.Place, err
 	}
 	r.standIn.give(call.Replies)
-	if answer, err = r.session.Call(ctx, call.Tool, arguments); err != nil {
+	asked := false
+	user := func(string) tool.Answer {
+		asked = true
+		return cmp.Or(call.User, tool.Cancel)
+	}
+	if answer, err = r.session.Call(ctx, call.Tool, arguments, user); err != nil {
 		return answer, call.Place, err
 	}
 	unused, unanswered := r.standIn.account()
 	switch got := answer.Error; {
 	case unanswered != "":
 		return answer, call.Place, fmt.Errorf("no reply is left for %s; add one to `replies`", unanswered)
+	case asked && call.User == "":
+		return answer, call.Place, errors.New("the tool asks its user; give their answer, as in `user: accept`")
 	case got != nil && call.Error == "":
 		return answer, call.Place, fmt.Errorf("the call failed with %s, and should succeed", got.Code)
 	case got != nil && got.Code != call.Error:
 		return answer, call.Place, fmt.Errorf("the call failed with %s, and should fail with %s", got.Code, call.Error)
 	case got == nil && call.Error != "":
 		return answer, call.Place, fmt.Errorf("the call succeeded, and should fail with %s", call.Error)
+	case !asked && call.User != "":
+		return answer, call.Place, errors.New("the user was not asked; give the tool `confirm: user`, or remove `user` from the call")
 	case len(unused) > 0:
 		return answer, unused[0].Place, errors.New("no request took this reply")
 	}
