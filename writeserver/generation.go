@@ -64,7 +64,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
 	g.approvals, approvalsErr = s.newQueue(c, tools)
 	g.executor = newExecutor(tools, s.journal, g.backends, g.approvals)
-	g.handler, handlerErr = g.endpoint(s.options.IssuerClient, s.log)
+	g.handler, handlerErr = g.endpoint(s.newTasks(g), s.options.IssuerClient, s.log)
 	if err := errors.Join(handlerErr, openErr, gatesErr, approvalsErr, backendsErr); err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	return g, nil
 }
 
-func (g *generation) endpoint(issuerClient *http.Client, log *slog.Logger) (http.Handler, error) {
+func (g *generation) endpoint(tasks mcp.Tasks, issuerClient *http.Client, log *slog.Logger) (http.Handler, error) {
 	own, err := g.ownTools()
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (g *generation) endpoint(issuerClient *http.Client, log *slog.Logger) (http
 		Server:       g.catalog.Write.Server,
 		Tools:        g.catalog.WriteTools(),
 		Run:          g.write,
-		Endpoint:     mcp.Options{Tools: own, Instructions: instructions, Invalid: g.invalid, Refused: g.refused},
+		Endpoint:     mcp.Options{Tools: own, Instructions: instructions, Invalid: g.invalid, Refused: g.refused, Tasks: tasks},
 		Memory:       g.memory,
 		IssuerClient: issuerClient,
 		Logger:       log,

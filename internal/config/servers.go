@@ -42,6 +42,8 @@ type Write struct {
 	Audit   Audit
 	// Approvals is nil if there are no pages.
 	Approvals *Approvals
+	// Tasks lets a client follow a request for approval as an MCP task.
+	Tasks bool
 	// Notify is nil if there is no webhook.
 	Notify *Notify
 }
@@ -79,7 +81,7 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls hosts origins rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals")
+	n = Only(n, "url listen admin tls hosts origins rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals tasks")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
 	audit = Only(audit, "store signing_key previous_keys")
 	var previousKeys []setting.Setting
@@ -95,6 +97,7 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 		KeyTTL:    n.Get("key_ttl").Duration(DefaultKeyTTL, time.Second, Year),
 		Notify:    loadNotify(n.Get("notify")),
 		Approvals: loadApprovals(n.Get("approvals"), login),
+		Tasks:     n.Get("tasks").Bool(false),
 		Audit: Audit{
 			Store:      LoadSetting(audit.Need("store", "give a postgres:// URL or sqlite:PATH")),
 			SigningKey: LoadSetting(audit.Need("signing_key", "run `postern keygen keys` and write {file: keys/audit.pem}")),

@@ -99,7 +99,7 @@ func (v Viewer) mayAskAbout(caller chain.Caller, scope string) error {
 	case caller.Issuer != v.Caller.Issuer || caller.Subject != v.Caller.Subject:
 		return NotFound()
 	case !v.Caller.Holds(scope):
-		return tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", scope)
+		return tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", scope).Because(LackedScope(scope))
 	default:
 		return nil
 	}
