@@ -1,5 +1,5 @@
 // Package conformance runs the official MCP conformance suite against
-// postern-read, and holds the outcome against docs/conformance.md.
+// each server, and holds the outcome against docs/conformance.md.
 package conformance
 
 import (
@@ -26,27 +26,17 @@ func TestMain(m *testing.M) {
 func TestEachScenarioPassesOrIsListed(t *testing.T) {
 	page, err := os.ReadFile("../../docs/conformance.md")
 	harness.Must(t, err)
-	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
-		t.Run(revision, func(t *testing.T) {
-			t.Parallel()
-			required, results := runSuite(t, revision)
-			listed := listedFor(string(page), revision)
-			for _, scenario := range slices.Sorted(maps.Keys(results)) {
-				for _, c := range results[scenario].faults() {
-					if !listed.excuses(scenario) && !listed.excuses(scenario+":"+c.ID) {
-						t.Errorf("%s:%s is not listed, and ends in %s: %s", scenario, c.ID, c.Status, c.ErrorMessage)
-					}
+	for server, start := range map[string]func(*testing.T) string{"read": startRead, "write": startWrite} {
+		for _, revision := range harness.Revisions {
+			t.Run(server+"/"+revision, func(t *testing.T) {
+				t.Parallel()
+				required, results := runSuite(t, start(t), revision)
+				listedFor(string(page), server, revision).compare(t, results)
+				if row := countsRow(server, revision, required, results); !strings.Contains(string(page), row) {
+					t.Errorf("the page lacks the row %s", row)
 				}
-			}
-			for entry, used := range listed {
-				if !used {
-					t.Errorf("%s is listed, and does not fail", entry)
-				}
-			}
-			if row := countsRow(revision, required, results); !strings.Contains(string(page), row) {
-				t.Errorf("the page lacks the row %s", row)
-			}
-		})
+			})
+		}
 	}
 }
 
@@ -63,9 +53,9 @@ func (all checks) faults() checks {
 var resultFolder = regexp.MustCompile(`^server-(.+)-\d{4}-\d\d-\d\dT`)
 
 // runSuite returns the scenarios that the revision requires, and the checks of all that ran.
-func runSuite(t *testing.T, revision string) (required []string, results map[string]checks) {
+func runSuite(t *testing.T, url, revision string) (required []string, results map[string]checks) {
 	out := t.TempDir()
-	cmd, dir := harness.Conformance(t, "server", "--url", startServer(t), "--requirements", revision, "--output-dir", out)
+	cmd, dir := harness.Conformance(t, "server", "--url", url, "--requirements", revision, "--output-dir", out)
 	exit := harness.Run(t, cmd)
 
 	results = map[string]checks{}
@@ -98,17 +88,33 @@ type list map[string]bool
 
 var inBackticks = regexp.MustCompile("`([^`]+)`")
 
-// listedFor reads the rows of the form | `entry`, … | revisions | why |.
-func listedFor(page, revision string) list {
+// listedFor reads the rows of the form | `entry`, … | server | revision | why |.
+func listedFor(page, server, revision string) list {
 	listed := list{}
+	names := func(cell, name string) bool { return cell == " "+name+" " || cell == " both " }
 	for line := range strings.Lines(page) {
-		if cells := strings.Split(line, "|"); len(cells) == 5 && (strings.Contains(cells[2], revision) || cells[2] == " both ") {
+		if cells := strings.Split(line, "|"); len(cells) == 6 && names(cells[2], server) && names(cells[3], revision) {
 			for _, entry := range inBackticks.FindAllStringSubmatch(cells[1], -1) {
 				listed[entry[1]] = false
 			}
 		}
 	}
 	return listed
+}
+
+func (l list) compare(t *testing.T, results map[string]checks) {
+	for _, scenario := range slices.Sorted(maps.Keys(results)) {
+		for _, c := range results[scenario].faults() {
+			if !l.excuses(scenario) && !l.excuses(scenario+":"+c.ID) {
+				t.Errorf("%s:%s is not listed, and ends in %s: %s", scenario, c.ID, c.Status, c.ErrorMessage)
+			}
+		}
+	}
+	for entry, used := range l {
+		if !used {
+			t.Errorf("%s is listed, and does not fail", entry)
+		}
+	}
 }
 
 func (l list) excuses(entry string) bool {
@@ -119,7 +125,7 @@ func (l list) excuses(entry string) bool {
 	return listed
 }
 
-func countsRow(revision string, required []string, results map[string]checks) string {
+func countsRow(server, revision string, required []string, results map[string]checks) string {
 	var requiredPassed, othersPassed int
 	for scenario, found := range results {
 		switch {
@@ -130,5 +136,5 @@ func countsRow(revision string, required []string, results map[string]checks) st
 			othersPassed++
 		}
 	}
-	return fmt.Sprintf("| %s | %d of %d | %d of %d |", revision, requiredPassed, len(required), othersPassed, len(results)-len(required))
+	return fmt.Sprintf("| %s | %s | %d of %d | %d of %d |", server, revision, requiredPassed, len(required), othersPassed, len(results)-len(required))
 }

@@ -2,24 +2,15 @@ package conformance
 
 import (
 	"bytes"
-	_ "embed"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/postern-mcp/postern/e2e/harness"
 	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 )
-
-//go:embed testdata/services.yaml
-var services string
 
 const (
 	text     = `{"type":"text","text":"A text."}`
@@ -27,32 +18,6 @@ const (
 	audio    = `{"type":"audio","mimeType":"audio/wav","data":"UklGRg=="}`
 	resource = `{"type":"resource","resource":{"uri":"test://embedded","mimeType":"text/plain","text":"A resource."}}`
 )
-
-// startServer starts postern-read, and returns the URL of a proxy that signs in for the suite.
-func startServer(t *testing.T) string {
-	watch := &progressWatch{enough: make(chan struct{})}
-	d := harness.Deploy(t, harness.Options{
-		Services: services,
-		// Only a write server would use these.
-		RedisURL: "unused", AuditStore: "sqlite:" + filepath.Join(t.TempDir(), "audit.db"),
-	})
-	d.Read.Env = append(d.Read.Env, "UPSTREAM_URL="+startUpstream(t, watch.enough))
-	t.Cleanup(watch.release)
-	target, err := url.Parse(d.Read.Start(t).URL)
-	harness.Must(t, err)
-	token := d.Read.Token(t, harness.Identity{Subject: "suite", Scopes: []string{"test:read"}})
-
-	// Host and Origin pass as they came, so that it is Postern that judges them.
-	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
-		r.Out.Header.Set("Authorization", "Bearer "+token)
-	}}
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		proxy.ServeHTTP(watched{w, watch}, r)
-	}))
-	t.Cleanup(front.Close)
-	return front.URL + target.Path
-}
 
 // startUpstream serves the tools that the catalog names. The slow one answers once it is released.
 func startUpstream(t *testing.T, released <-chan struct{}) string {
