@@ -111,7 +111,7 @@ func TestATaskFollowsItsRequestOnAnyReplica(t *testing.T) {
 	d := newTaskOffice(t)
 	other := follower{t, d.site.start(t), d.token}
 	answers := d.script("a")
-	task, request := d.follower.start("desk_send_twice_approved", `{"id":"a"}`)
+	task, request := d.start("desk_send_twice_approved", `{"id":"a"}`)
 	if again, _ := other.start("desk_send_twice_approved", `{"id":"a"}`); again != task {
 		t.Errorf("the same call got a second task, %s", again)
 	}
@@ -132,9 +132,9 @@ func TestATaskFollowsItsRequestOnAnyReplica(t *testing.T) {
 
 func TestATaskCompletesWithItsCallsError(t *testing.T) {
 	d := newTaskOffice(t)
-	expiring, _ := d.follower.start("desk_send_soon", `{"id":"expired"}`)
-	first, firstRequest := d.follower.start("desk_send_once", `{"id":"first"}`)
-	second, secondRequest := d.follower.start("desk_send_once", `{"id":"second"}`)
+	expiring, _ := d.start("desk_send_soon", `{"id":"expired"}`)
+	first, firstRequest := d.start("desk_send_once", `{"id":"first"}`)
+	second, secondRequest := d.start("desk_send_once", `{"id":"second"}`)
 	d.decide(firstRequest, "boss", true)
 	d.await(first).Want(t, "status", "succeeded")
 	d.decide(secondRequest, "boss", true)
@@ -143,13 +143,13 @@ func TestATaskCompletesWithItsCallsError(t *testing.T) {
 
 	for code, status := range map[string]int{"invalid_arguments": http.StatusUnprocessableEntity, "outcome_unknown": http.StatusBadGateway} {
 		d.script(code, status)
-		task, request := d.follower.start("desk_send", fmt.Sprintf(`{"id":%q}`, code))
+		task, request := d.start("desk_send", fmt.Sprintf(`{"id":%q}`, code))
 		d.decide(request, "boss", true)
 		d.await(task).Want(t, "error.code", code)
 		d.wantRequests(t, code, 1)
 	}
 
-	denied, request := d.follower.start("desk_send", `{"id":"denied"}`)
+	denied, request := d.start("desk_send", `{"id":"denied"}`)
 	d.decide(request, "boss", false)
 	d.await(denied).Want(t, "error.code", "approval_denied", "error.details.reason", "I looked.")
 	d.on("get", denied).Want(t, "result.result.isError", "true")
@@ -160,7 +160,7 @@ func TestATaskCompletesWithItsCallsError(t *testing.T) {
 
 func TestCancellingATaskWithdrawsItsRequest(t *testing.T) {
 	d := newTaskOffice(t)
-	task, request := d.follower.start("desk_send", `{"id":"a"}`)
+	task, request := d.start("desk_send", `{"id":"a"}`)
 	for range 2 {
 		d.on("cancel", task).Want(t, "result.resultType", "complete")
 		d.on("get", task).Want(t, "result.status", "cancelled", "result.result", "")
