@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 )
 
@@ -66,6 +68,7 @@ func TestAForgedApprovalLetsNothingThrough(t *testing.T) {
 	t.Run("another call's approval", func(t *testing.T) {
 		d := newDepot(t)
 		small, large := d.ask(t, "depot_ask", `{"n":1}`), d.ask(t, "depot_ask", `{"n":1000}`)
+		d.server.StopRunning()
 		d.approve(t, small)
 		forged := d.recordOf(t, small, approval.Approved)
 		forged.Marks = d.recordOf(t, large, approval.Pending).Marks
@@ -76,9 +79,45 @@ func TestAForgedApprovalLetsNothingThrough(t *testing.T) {
 		d := newDepot(t)
 		id := d.ask(t, "depot_ask", `{}`)
 		d.approve(t, id)
-		d.agent.Call(t.Context(), "depot_ask", `{}`).Want(t, "status", "succeeded")
+		outcome(t, d.agent, id, "").Want(t, "status", "succeeded")
 		d.insert(t, d.recordOf(t, id, approval.Approved))
-		wantInvalid(t, d, `{}`, 1)
+		d.agent.Call(t.Context(), "depot_ask", `{}`).Want(t, "deduplicated", "true")
+		d.wantChanges(t, 1)
+	})
+	t.Run("an approval copied after its write failed, or after it was withdrawn", func(t *testing.T) {
+		d := newDepot(t)
+		d.status.Store(http.StatusBadRequest)
+		failed, withdrawn := d.ask(t, "depot_ask", `{"n":1}`), d.ask(t, "depot_ask", `{"n":2}`)
+		d.approve(t, failed)
+		outcome(t, d.agent, failed, "").Want(t, "status", "failed")
+		d.server.StopRunning()
+		d.approve(t, withdrawn)
+		must(t, d.server.Queue().Withdraw(t.Context(), withdrawn, tool.Caller{Issuer: d.IssuerURL, Subject: "agent"}))
+		d.insert(t, d.recordOf(t, failed, approval.Approved))
+		d.insert(t, d.recordOf(t, withdrawn, approval.Approved))
+		d.restart(t, "s", "p")
+		wantInvalid(t, d, `{"n":1}`, 1)
+		wantInvalid(t, d, `{"n":2}`, 1)
+	})
+	t.Run("a request relabelled, and left for the server to run", func(t *testing.T) {
+		d := newDepot(t)
+		id := d.ask(t, "depot_ask", `{}`)
+		forged := d.recordOf(t, id, approval.Pending)
+		forged.Status = string(approval.Approved)
+		d.insert(t, forged)
+		outcome(t, d.agent, id, "").Want(t, "status", "not_run", "code", "forbidden")
+		d.wantChanges(t, 0)
+	})
+	t.Run("the first of two approvals made up, or copied", func(t *testing.T) {
+		d := newDepot(t)
+		id := d.ask(t, "depot_ask_three", `{}`)
+		d.approve(t, id)
+		copied := d.recordOf(t, id, approval.PartlyApproved)
+		d.insert(t, copied)
+		copied.State = bytes.ReplaceAll(copied.State, []byte(`"boss"`), []byte(`"ghost"`))
+		d.insert(t, copied)
+		must(t, d.server.Queue().Decide(t.Context(), id, d.inFinance("second"), true, ""))
+		d.get(t, `"approval_id":%q`, id).Want(t, "status", "waiting_for_approval", "approvals_needed", "1")
 	})
 	t.Run("a request made up", func(t *testing.T) {
 		d := newDepot(t)
@@ -97,8 +136,11 @@ func TestAnApprovalIsForTheClaimsThatChoseItsApprover(t *testing.T) {
 	as := func(team string) rig.Answer {
 		return d.client(t, d.server, login.Grant{Subject: "agent", Groups: []string{team}}).Call(t.Context(), "depot_ask_own_team", `{}`)
 	}
-	d.approve(t, as("finance").Get("error.details.approval_id"))
-	as("sales").Want(t, "error.code", "approval_required")
+	finance := as("finance").Get("error.details.approval_id")
+	if sales := as("sales").Want(t, "error.code", "approval_required").Get("error.details.approval_id"); sales == finance {
+		t.Error("two teams share a request")
+	}
+	d.approve(t, finance)
 	as("finance").Want(t, "status", "succeeded")
 	d.wantChanges(t, 1)
 }
@@ -106,6 +148,7 @@ func TestAnApprovalIsForTheClaimsThatChoseItsApprover(t *testing.T) {
 func TestRotatingTheSecretWithRequestsWaiting(t *testing.T) {
 	d := newDepot(t)
 	pending, approved, replaced := d.ask(t, "depot_ask", `{"n":1}`), d.ask(t, "depot_ask", `{"n":2}`), d.ask(t, "depot_ask_for_stock", `{}`)
+	d.server.StopRunning()
 	d.approve(t, approved)
 	d.restart(t, "n", "s")
 
@@ -115,7 +158,6 @@ func TestRotatingTheSecretWithRequestsWaiting(t *testing.T) {
 	d.approve(t, pending)
 	for _, arguments := range []string{`{"n":1}`, `{"n":2}`} {
 		d.agent.Call(t.Context(), "depot_ask", arguments).Want(t, "status", "succeeded")
-		d.ask(t, "depot_ask", arguments)
 	}
 	d.setStock(`{"left":2}`)
 	must(t, d.server.Queue().Decide(t.Context(), d.ask(t, "depot_ask_for_stock", `{}`), d.boss, false, "No."))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
@@ -54,14 +55,14 @@ func TestAnApprovalIsForOneCallOnce(t *testing.T) {
 	must(t, queue.Decide(t.Context(), id, approver, true, ""))
 	wantRefusal(t, queue.Decide(t.Context(), id, approver, false, "No."), "already approved")
 
-	g.ask(t, "shop_refund", `"payment":2,"memo":"changed"`)
-	g.wantRefunds(t, 0)
-	g.redis.FlushAll()
-	done := g.call(t, "shop_refund", members).Want(t, "result.cents", "2000")
-	if r, err := queue.Get(t.Context(), id, approver); err != nil || r.Status != approval.Started || r.OperationID != done.Get("operation_id") {
-		t.Errorf("the request is %+v, %v; want it spent", r, err)
+	done := outcome(t, g.agent, id, fmt.Sprintf(`,"proof":%q`, g.proof)).Want(t, "status", "succeeded", "result.cents", "2000", "approval_id", id)
+	if r, err := queue.Get(t.Context(), id, approver); err != nil || r.Status != approval.Started || r.OperationID != done.Get("operation_id") || r.Outcome != "succeeded" {
+		t.Errorf("the request is %+v, %v; want it started", r, err)
 	}
-	if g.ask(t, "shop_refund", members) == id {
+	g.ask(t, "shop_refund", `"payment":2,"memo":"changed"`)
+	g.redis.FlushAll()
+	g.call(t, "shop_refund", members).Want(t, "deduplicated", "true", "operation_id", done.Get("operation_id"))
+	if g.ask(t, "shop_refund", members+`,"idempotency_key":"another"`) == id {
 		t.Error("a spent request came back")
 	}
 	g.wantRefunds(t, 1)
@@ -78,8 +79,10 @@ func TestDenialAChangedPreviewAndExpiryLeaveNoEffect(t *testing.T) {
 	must(t, queue.Decide(t.Context(), denied, approver, false, "Too late."))
 	g.call(t, "shop_refund", `"payment":2,"memo":"a"`).Want(t, "error.code", "approval_denied", "error.details.reason", "Too late.")
 
-	must(t, queue.Decide(t.Context(), g.ask(t, "shop_refund", `"payment":2`), approver, true, ""))
+	changed := g.ask(t, "shop_refund", `"payment":2`)
 	g.exec(t, "UPDATE payments SET cents = 4000 WHERE id = 2")
+	must(t, queue.Decide(t.Context(), changed, approver, true, ""))
+	outcome(t, g.agent, changed, "").Want(t, "status", "not_run", "code", "stale")
 	replaced := g.call(t, "shop_refund", `"payment":2`).Want(t, "error.code", "stale").Get("error.details.approval_id")
 	// Putting the row back revives neither the approval nor the request that replaced it.
 	g.exec(t, "UPDATE payments SET cents = 2000 WHERE id = 2")
@@ -91,14 +94,16 @@ func TestDenialAChangedPreviewAndExpiryLeaveNoEffect(t *testing.T) {
 		t.Errorf("another person's decision under `self` got %v", err)
 	}
 	// On a slow machine a request may expire before it is decided.
+	g.server.StopRunning()
 	testbed.Eventually(t, "an approval", func() bool {
 		own = g.ask(t, "shop_refund_own", `"cents":1`)
 		return queue.Decide(t.Context(), own, me, true, "") == nil
 	})
-	testbed.Eventually(t, "it to expire", func() bool {
-		r, err := queue.Get(t.Context(), own, me)
-		return err == nil && r.Status == approval.Expired
-	})
+	approved, err := queue.Get(t.Context(), own, me)
+	must(t, err)
+	time.Sleep(time.Until(approved.Expires))
+	g.start(t)
+	outcome(t, g.agent, own, "").Want(t, "status", "not_run", "code", "stale")
 	g.ask(t, "shop_refund_own", `"cents":1`)
 	g.wantRefunds(t, 0)
 }

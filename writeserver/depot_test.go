@@ -2,6 +2,7 @@ package writeserver_test
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -67,6 +68,9 @@ func (d *depot) serve(w http.ResponseWriter, r *http.Request) {
 	case "/changes":
 		d.changes.Add(1)
 		w.WriteHeader(cmp.Or(int(d.status.Load()), http.StatusNoContent))
+	case "/token":
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"access_token":"exchanged-token","token_type":"Bearer","issued_token_type":"urn:ietf:params:oauth:token-type:access_token"}`)
 	case "/hook":
 		body, _ := io.ReadAll(r.Body)
 		d.notices <- string(body)
@@ -92,6 +96,12 @@ func (d *depot) ask(t *testing.T, tool, arguments string) string {
 func (d *depot) approve(t *testing.T, id string) {
 	t.Helper()
 	must(t, d.server.Queue().Decide(t.Context(), id, d.boss, true, ""))
+}
+
+// outcome waits for a request's write to end, or for the request to.
+func outcome(t *testing.T, agent *rig.Client, id, more string) rig.Answer {
+	t.Helper()
+	return agent.Call(t.Context(), "postern_get_operation", fmt.Sprintf(`{"approval_id":%q,"wait":25%s}`, id, more))
 }
 
 func (d *depot) wantChanges(t *testing.T, want int32) {

@@ -9,3 +9,6 @@ func (s *Server) current() (current *generation) {
 	s.live.Use(func(g *generation) { current = g })
 	return current
 }
+
+// StopRunning makes the server one that dies between an approval and its write.
+func (s *Server) StopRunning() { s.runner.Close() }

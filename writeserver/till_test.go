@@ -93,7 +93,7 @@ func (s *till) wantChanges(want int32) {
 func bot(claims string, groups ...string) tool.Caller {
 	return tool.Caller{
 		Issuer: "https://login.example.com", Subject: "bot", Email: "bot@example.com", Groups: groups,
-		Claims: []byte("{" + claims + "}"), Scopes: []string{"till:for_tenant", "till:tip"},
+		Claims: []byte("{" + claims + "}"), Scopes: []string{"till:for_tenant", "till:tip", "till:ask"},
 	}
 }
 

@@ -19,14 +19,17 @@ func TestRewordingVoidsNoApprovalOrConfirmation(t *testing.T) {
 		return s.call(bot("", groups...), "till_ask", `"thing":%q`, thing)
 	}
 	approved, waiting, voided := ask("a", "x", "y"), ask("b", "x", "y"), ask("c", "x", "y")
+	s.server.StopRunning()
 	must(t, s.server.Queue().Decide(t.Context(), approved.Get("error.details.approval_id"), boss, true, ""))
 	confirmation := s.call(bot(""), "till_confirm", "").Get("error.details.confirmation")
 
 	s.edit(rewording...)
+	s.server = s.start(t)
+	ask("b", "y", "x").Want(t, "error.details.approval_id", waiting.Get("error.details.approval_id"))
 	must(t, s.server.Queue().Decide(t.Context(), waiting.Get("error.details.approval_id"), boss, true, ""))
-	ask("a", "y", "x").Want(t, "status", "succeeded")
-	ask("b", "x", "y", "admins").Want(t, "error.code", "approval_required")
-	ask("b", "x", "y").Want(t, "status", "succeeded")
+	for _, asked := range []rig.Answer{approved, waiting} {
+		s.call(bot(""), "postern_get_operation", `"approval_id":%q,"wait":25`, asked.Get("error.details.approval_id")).Want(t, "status", "succeeded")
+	}
 	s.call(bot(""), "till_confirm", `"confirmation":%q`, confirmation).Want(t, "status", "succeeded")
 
 	s.edit("/changes", "/v2/changes")
@@ -66,6 +69,7 @@ func TestAnApprovalIsForWhatTheStepsRead(t *testing.T) {
 			s.edit(`summary: Pay.}, http: {method: POST, path: /changes, json: {groups: "${caller.groups}"}}`,
 				`summary: "Pay as `+c.read+`."}, http: {method: POST, path: /changes, json: {as: "`+c.read+`"}}`)
 			id := s.call(c.before, "till_ask", "").Get("error.details.approval_id")
+			s.server.StopRunning()
 			must(t, s.server.Queue().Decide(t.Context(), id, tool.Caller{Issuer: c.before.Issuer, Subject: "boss", Groups: []string{"finance"}}, true, ""))
 			s.call(c.after, "till_ask", "").Want(t, "error.code", "approval_required")
 		})

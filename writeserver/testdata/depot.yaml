@@ -9,7 +9,9 @@ services:
   depot:
     type: http
     url: API_URL
-    credentials: {open: {none: true}}
+    credentials:
+      open: {none: true}
+      exchanged: {token_exchange: {token_url: API_URL/token, id: depot, secret: {file: proof_key}}}
     defaults:
       read: {does: Test., credential: open, http: {path: /stock}}
       write:
@@ -57,3 +59,21 @@ services:
         approval: {by: '"finance" in approver.groups'}
       ask_own_team:
         approval: {by: "caller.groups.exists(team, team in approver.groups)"}
+      ask_three:
+        approval: {by: '"finance" in approver.groups', count: 3}
+      ask_once:
+        duplicates: {window: 1ms}
+        approval: &finance {by: '"finance" in approver.groups'}
+      ask_within_limits:
+        approval: *finance
+        budget: [{calls: 1, per: 1h}]
+        rate_limit: {calls: 2, per: 1h}
+      ask_to_ship:
+        approval: *finance
+        locks: [stock]
+      ask_confirmed:
+        approval: *finance
+        confirm: true
+      ask_as_caller:
+        approval: *finance
+        credential: exchanged
