@@ -22,6 +22,7 @@ const (
 	Resolved   = chain.Resolved   // an unknown outcome was settled
 	Heartbeat  = chain.Heartbeat  // a write server was running
 	SignedOut  = chain.SignedOut  // a person signed out of the pages
+	Notified   = chain.Notified   // a notice was delivered, or dropped
 	Checkpoint = chain.Checkpoint // the records up to its cut may be pruned
 	Erasure    = chain.Erasure    // the parts that it lists may be missing
 )

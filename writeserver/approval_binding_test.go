@@ -2,7 +2,6 @@ package writeserver_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"os"
@@ -173,29 +172,4 @@ func TestARequestUnderADroppedSecretLeavesTheQueueWorking(t *testing.T) {
 	if waiting, err := d.server.Queue().Waiting(t.Context(), d.boss); err != nil || len(waiting) != 1 || waiting[0].ID != id {
 		t.Errorf("the queue is %+v, %v; want only %s", waiting, err, id)
 	}
-}
-
-func TestANewRequestIsAnnouncedOnceAndMasked(t *testing.T) {
-	d := newDepot(t)
-	note := strings.Repeat("hush", 200)
-	arguments := `{"n":7,"note":"` + note + `"}`
-	id := d.ask(t, "depot_ask", arguments)
-	d.ask(t, "depot_ask", arguments)
-	must(t, d.server.Queue().Decide(t.Context(), id, d.boss, false, "Not "+note+"."))
-	must(t, d.server.Close())
-	if len(d.notices) != 1 {
-		t.Fatalf("got %d notices, want 1", len(d.notices))
-	}
-	var notice struct {
-		Type, Text string
-		Data       map[string]string
-	}
-	body := <-d.notices
-	must(t, json.Unmarshal([]byte(body), &notice))
-	got := [...]string{notice.Type, notice.Data["approval_id"], notice.Data["tool"], notice.Data["caller"], notice.Data["summary"]}
-	want := [...]string{"approval.requested", id, "depot_ask", "agent", "Send 7 with [masked]."}
-	if got != want || !strings.Contains(notice.Text, "http://localhost/approvals/requests/"+id) || strings.Contains(body, "hush") {
-		t.Errorf("got %s, want %q with its link", body, want)
-	}
-	d.wantUnrecorded(t, "hush")
 }

@@ -30,13 +30,12 @@ func (s *Server) newQueue(c *catalog.Catalog, tools map[string]*catalog.Tool) (*
 		return nil, err
 	}
 	return &approval.Queue{
-		Chain:     s.stores.chain,
+		Chain:     announcing{s.stores.chain, s.stores.notices},
 		Secrets:   s.secrets,
 		Tools:     tools,
 		LeavesOut: c.LeavesOut,
 		Start:     s.runner.Start,
 		Link:      func(id string) string { return url.JoinPath("requests", id).String() },
-		Notify:    s.tellApprovers,
 		Now:       time.Now,
 	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -34,9 +35,15 @@ func TestAnUnknownAndItsSettlingAreAnnounced(t *testing.T) {
 	id := d.unknown(t, "office_locked_briefly", "a", "")
 	must(t, d.server.Close())
 	decision := writeserver.Decision{OperationID: id, Status: "succeeded", Reason: "<!channel> I looked", Operator: audit.Caller{Subject: "ops-1"}}
+	d.WriteFile(t, "hook", "") // An operator need not have it.
 	testbed.Eventually(t, "the deadline to pass", func() bool { return writeserver.Resolve(t.Context(), d.options(), decision) == nil })
+	if len(posts) != 1 {
+		t.Fatalf("got %d notices from the server that closed, want 1", len(posts))
+	}
+	d.WriteFile(t, "hook", hook.URL+"/hush?token=rotated")
+	must(t, d.start(t).Close())
 	if len(posts) != 2 {
-		t.Fatalf("got %d notices once both were closed, want 2", len(posts))
+		t.Fatalf("got %d notices once the next server had closed, want 2", len(posts))
 	}
 
 	for _, want := range [][3]string{{"operation.unknown", "unknown", ""}, {"operation.settled", "succeeded", "ops-1"}} {
@@ -60,5 +67,21 @@ func TestAnUnknownAndItsSettlingAreAnnounced(t *testing.T) {
 	d.WriteFile(t, "hook", "hooks.example.com/hush")
 	if _, err := writeserver.New(t.Context(), d.options()); err == nil || strings.Contains(err.Error()+d.Logs(), "hush") {
 		t.Errorf("got %v, want a refusal that does not quote the URL", err)
+	}
+}
+
+func TestANotifyThatCannotBeFollowedIsRefused(t *testing.T) {
+	for notify, want := range map[string]string{
+		"{env: WEBHOOK_URL, format: slack}":          "the webhook goes under `url`",
+		"{format: slack}":                            "give the webhook's URL",
+		"{url: {env: WEBHOOK_URL}, format: chat}":    "google_chat",
+		"{url: 'http://example.com', format: slack}": "plain http is for loopback alone",
+	} {
+		services, err := os.ReadFile("testdata/bank.yaml")
+		must(t, err)
+		s := newSite(t, "write: {notify: "+notify+"}\n"+string(services))
+		if _, err := writeserver.New(t.Context(), s.options()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", notify, err, want)
+		}
 	}
 }

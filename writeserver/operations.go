@@ -82,7 +82,7 @@ type Decision struct {
 
 // Resolve records a decision in the catalog's chain, which frees the
 // operation's locks. It refuses an operation that may still run, or is settled.
-// It needs the catalog's Redis, audit and notify settings, and no backend's secret.
+// It needs the catalog's Redis and audit settings, and no backend's secret.
 func Resolve(ctx context.Context, options Options, d Decision) error {
 	c, err := loadCatalog(options)
 	if err != nil {

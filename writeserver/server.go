@@ -83,17 +83,19 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
 	s.journal.Recover(s.settle)
+	s.stores.notices.Start()
 	s.runner.Follow()
 	return s, nil
 }
 
 // open prepares what lasts. It does not connect.
 func (s *Server) open(ctx context.Context, section *config.Write) error {
-	var secretsErr, storesErr error
+	var secretsErr, storesErr, noticesErr error
 	s.section = section
 	s.secrets, secretsErr = keyring.Load(section.Secrets...)
 	s.stores, storesErr = openStores(ctx, section, s.log)
-	if err := errors.Join(secretsErr, storesErr); err != nil {
+	s.stores.notices, noticesErr = s.openNotices(section)
+	if err := errors.Join(secretsErr, storesErr, noticesErr); err != nil {
 		return err
 	}
 	s.journal = newJournal(section, s.stores, s.secrets, s.tool, s.log)
@@ -152,6 +154,7 @@ func (s *Server) Close() (err error) {
 		ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 		defer cancel()
 		s.journal.Close(ctx)
+		s.stores.notices.Close(ctx)
 	}
 	if s.live != nil {
 		s.live.Use((*generation).closePages)

@@ -72,7 +72,7 @@ func (r *replica) load(version edit) {
 	r.version, r.approvals = version, &approval.Queue{
 		Chain: chainLink{r}, Secrets: r.secrets, Tools: tools, Now: r.now,
 		LeavesOut: func(string) bool { return false }, Start: func(string) {},
-		Link: func(id string) string { return id }, Notify: func(approval.Notice) {},
+		Link: func(id string) string { return id },
 	}
 	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, r.approvals)
 }

@@ -17,10 +17,12 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
-// stores is Redis, the audit chain and the webhook. Each is nil if it could not be set up.
+// stores is Redis and the audit chain. Each is nil if it could not be set up.
 type stores struct {
-	redis   *redisconn.Client
-	chain   *chain.Chain
+	redis      *redisconn.Client
+	chain      *chain.Chain
+	signingKey ed25519.PrivateKey
+	// notices is nil but in a Server that has a webhook.
 	notices *notify.Sender
 }
 
@@ -29,8 +31,7 @@ func openStores(ctx context.Context, section *config.Write, log *slog.Logger) (s
 	client, redisErr := redisconn.Open(section.Redis, log)
 	key, keyErr := loadSigningKey(section.Audit.SigningKey)
 	chain, chainErr := openChain(ctx, section.Audit, key, log)
-	notices, noticesErr := openNotices(section.Notify, key, log)
-	return stores{redis: client, chain: chain, notices: notices}, errors.Join(redisErr, chainErr, keyErr, noticesErr)
+	return stores{redis: client, chain: chain, signingKey: key}, errors.Join(redisErr, chainErr, keyErr)
 }
 
 func loadSigningKey(s setting.Setting) (ed25519.PrivateKey, error) {
@@ -60,15 +61,16 @@ func openChain(ctx context.Context, section config.Audit, key ed25519.PrivateKey
 
 func newJournal(section *config.Write, s stores, secrets keyring.Ring, tool func(string) *catalog.Tool, log *slog.Logger) *operation.Journal {
 	return operation.NewJournal(withFaults(operation.Options{
-		Chain:   s.chain,
-		Claims:  operation.Redis{Client: s.redis},
-		Secrets: secrets,
-		Lease:   section.Lease,
-		Wait:    section.Wait,
-		KeyTTL:  section.KeyTTL,
-		Tool:    tool,
-		Notify:  func(n operation.Notice) { s.notices.Send(messageOf(n)) },
-		Logger:  log,
+		Chain:      s.chain,
+		Claims:     operation.Redis{Client: s.redis},
+		Secrets:    secrets,
+		Lease:      section.Lease,
+		Wait:       section.Wait,
+		KeyTTL:     section.KeyTTL,
+		Tool:       tool,
+		NoticeMark: s.notices.Mark(),
+		Notify:     func(operation.Notice) { s.notices.Wake() },
+		Logger:     log,
 	}))
 }
 
@@ -89,9 +91,6 @@ func (s stores) pingRedis(ctx context.Context) error {
 }
 
 func (s stores) close() (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
-	defer cancel()
-	s.notices.Close(ctx)
 	if s.chain != nil {
 		err = s.chain.Close()
 	}

@@ -55,6 +55,7 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"the other's label":        {both("read: {podLabels: {app.kubernetes.io/component: write}}"), "remove it from podLabels"},
 		"a secret in place":        {edited("both", secret, "hunter2"), "holds write.secret itself"},
 		"a secret beside it":       {release{"both", "catalog: {files: {keys/secret: hunter2}}", []string{secret, "{file: keys/secret}"}}, "holds write.secret itself"},
+		"a webhook in place":       {edited("both", secret, secret+"\n      notify: {url: 'https://chat.example.com/hook', format: slack}"), "holds write.notify.url itself"},
 		"a proof key in place":     {edited("everything", proofKey, "hunter2"), "holds auth.proof_key itself"},
 		"a proof key left at home": {edited("everything", proofKey, "{file: keys/proof_key}"), "put it in read.existingSecret and write " + proofKey},
 		"a proof key for one":      {with("everything", `read: {existingSecret: ""}`), "auth.proof_key is in /etc/postern/secrets, which is not mounted; set read.existingSecret"},

@@ -18,6 +18,7 @@ const (
 	Resolved  Event = "resolved"
 	Heartbeat Event = "heartbeat"
 	SignedOut Event = "signed_out"
+	Notified  Event = "notified"
 )
 
 // The events of the chain's own upkeep.

@@ -54,6 +54,8 @@ services:
         approval:
           by: '"finance" in approver.groups'
           summary: Send ${args.n} with ${args.note}.
+      ask_two:
+        approval: {by: '"finance" in approver.groups', count: 2}
       ask_for_stock:
         preview: {http: {path: /stock}}
         approval: {by: '"finance" in approver.groups'}

@@ -1,89 +1,117 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
-	"net/url"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 const (
-	attemptTimeout = 10 * time.Second
-	maxAttempts    = 10
-	firstPause     = time.Second
-	longestPause   = 2 * time.Minute
+	firstPause   = time.Second
+	longestPause = 2 * time.Minute
+	// suspectAfter is the attempts after which the fault may be the notice's own, and not the receiver's.
+	suspectAfter = 10
+	// staleAfter outlasts a weekend's outage.
+	staleAfter = 72 * time.Hour
 )
 
-// refusal is a reply other than 2xx. Its body may quote the URL, and is not read.
-type refusal struct {
-	status     int
-	retryAfter time.Duration
+var errStale = fmt.Errorf("it has been owed for over %d hours", staleAfter/time.Hour)
+
+// sendOwed sends the oldest notices that are owed, unless another replica is
+// sending. It reports whether it did, and got through them.
+func (s *Sender) sendOwed(ctx context.Context) (bool, error) {
+	if owes, err := s.owesAny(ctx); !owes {
+		return false, err
+	}
+	ctx, release, err := s.options.Lease.Hold(ctx)
+	if release == nil {
+		return false, err
+	}
+	defer release()
+	// Only a look from under the lease shows all that its last holder has sent.
+	records, err := s.oldestOwed(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, record := range records {
+		if s.ended[record.Seq] == "" {
+			if err := s.deliver(ctx, record); err != nil {
+				return false, err
+			}
+		}
+		if err := s.recordEnding(ctx, record, s.ended[record.Seq]); err != nil {
+			return false, err
+		}
+		delete(s.ended, record.Seq)
+	}
+	s.awaitTurn(ctx) // The next holder does not know when this one last posted.
+	return true, nil
 }
 
-func (r refusal) Error() string { return fmt.Sprintf("the webhook answered HTTP %d", r.status) }
-
-func (r refusal) isFinal() bool {
-	return r.status < http.StatusInternalServerError && r.status != http.StatusRequestTimeout && r.status != http.StatusTooManyRequests
-}
-
-func (s *Sender) deliver(ctx context.Context, e envelope) error {
-	for attempt := 1; ctx.Err() == nil; attempt++ {
-		err := s.post(ctx, e)
-		refused, answered := errors.AsType[refusal](err)
-		if err == nil || attempt == maxAttempts || (answered && refused.isFinal()) {
+// deliver tries until the notice has ended, or ctx has, or the replica is stopping.
+func (s *Sender) deliver(ctx context.Context, record chain.Record) error {
+	log := s.options.Logger.With("webhook_id", idOf(record), "seq", record.Seq)
+	for attempt, othersPass := 1, false; ; attempt++ {
+		err := errStale
+		if time.Since(record.Time) < staleAfter {
+			err = s.post(ctx, record)
+		}
+		refused, _ := errors.AsType[refusal](err)
+		switch {
+		case err == nil:
+			s.ended[record.Seq] = delivered
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(err, errStale), refused.isFinal(), othersPass && !refused.isThrottling():
+			log.Error("a notice was not delivered", "error", err)
+			s.ended[record.Seq] = dropped
+			return nil
+		case s.serving.Err() != nil:
 			return err
+		case attempt == 1:
+			log.Warn("a notice will be sent again", "error", err)
 		}
-		if attempt == 1 && ctx.Err() == nil {
-			s.options.Logger.Warn("a notice will be sent again", "type", e.kind, "webhook_id", e.id, "error", err)
-		}
-		backoff := firstPause << (attempt - 1)
-		select {
-		case <-time.After(min(max(backoff+rand.N(backoff/4), refused.retryAfter), longestPause)):
-		case <-ctx.Done():
+		if othersPass = attempt >= suspectAfter && !refused.isThrottling() && s.sendAnother(ctx, record); !othersPass {
+			backoff := firstPause << min(attempt-1, suspectAfter)
+			if !s.pause(ctx, min(max(backoff+rand.N(backoff/4), refused.retryAfter), longestPause)) {
+				return err
+			}
 		}
 	}
-	return context.Cause(ctx)
 }
 
-func (s *Sender) post(ctx context.Context, e envelope) error {
-	target, err := s.options.URL()
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(e.body))
-	if err != nil {
-		return withoutURL(err, target)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	e.sign(request.Header, s.options.SigningKey, time.Now())
-	response, err := s.client.Do(request)
-	if err != nil {
-		return withoutURL(err, target)
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 == 2 {
-		return nil
-	}
-	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-	return refusal{status: response.StatusCode, retryAfter: time.Duration(seconds) * time.Second}
-}
-
-// withoutURL hides the host too, since some receivers put their token there.
-func withoutURL(err error, target *url.URL) error {
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
-		err = quoting.Err
-	}
-	text := err.Error()
-	for _, part := range []string{target.RawQuery, strings.Trim(target.EscapedPath(), "/"), target.Hostname()} {
-		if part != "" {
-			text = strings.ReplaceAll(text, part, "…")
+// sendAnother reports whether the receiver takes a later notice, out of its turn. That tells a receiver that
+// is down from one that fails on the stuck notice alone. It picks at random, since others may fail alike.
+func (s *Sender) sendAnother(ctx context.Context, stuck chain.Record) bool {
+	var other chain.Record
+	waiting := 0
+	for record, err := range s.owed(ctx) {
+		if err != nil || record.Seq <= stuck.Seq || waiting == mostHeld {
+			break
+		}
+		if s.ended[record.Seq] == "" {
+			if waiting++; rand.N(waiting) == 0 {
+				other = record
+			}
 		}
 	}
-	return errors.New(text)
+	if waiting == 0 || s.post(ctx, other) != nil {
+		return false
+	}
+	s.ended[other.Seq] = delivered
+	return true
+}
+
+// pause reports whether it was cut short neither by ctx nor by Close.
+func (s *Sender) pause(ctx context.Context, d time.Duration) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.serving, cancel)()
+	return wait.For(ctx, d)
 }

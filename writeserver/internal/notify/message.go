@@ -2,16 +2,14 @@ package notify
 
 import (
 	"crypto/ed25519"
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // Message is news for people.
@@ -28,38 +26,18 @@ type Message struct {
 // Field is one detail. One with no value is left out.
 type Field struct{ Name, Value string }
 
-// envelope is a message as each attempt sends it.
-type envelope struct {
-	id, kind string
-	body     []byte
-}
-
-// idPrefix starts all that is signed here. What the audit chain signs with the
-// same key starts otherwise, so neither's signature can pass for the other's.
-const idPrefix = "msg_"
-
-func seal(m Message, at time.Time) (envelope, error) {
-	data := map[string]string{}
-	for _, f := range m.Fields {
-		if f.Value != "" {
-			data[f.Name] = f.Value
-		}
-	}
-	body, err := json.Marshal(struct {
-		Type      string            `json:"type"`
-		Timestamp time.Time         `json:"timestamp"`
-		Text      string            `json:"text"`
-		Link      string            `json:"link,omitzero"`
-		Data      map[string]string `json:"data"`
-	}{m.Type, at.UTC().Truncate(time.Millisecond), chatText(m), m.Link, data}, value.Lenient)
-	return envelope{id: idPrefix + rand.Text(), kind: m.Type, body: body}, err
+// idOf is the same on every replica, and differs between chains. Its prefix starts all that is
+// signed here. What the chain signs with the same key starts otherwise, so neither's signature can pass for the other's.
+func idOf(record chain.Record) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", record.Seq, record.Time.UnixMicro(), record.Prev))
+	return fmt.Sprintf("msg_%x", sum[:16])
 }
 
 // sign sets the headers of Standard Webhooks, with its asymmetric scheme.
-func (e envelope) sign(header http.Header, key ed25519.PrivateKey, at time.Time) {
+func sign(header http.Header, key ed25519.PrivateKey, id string, at time.Time, body []byte) {
 	timestamp := strconv.FormatInt(at.Unix(), 10)
-	signature := ed25519.Sign(key, fmt.Appendf(nil, "%s.%s.%s", e.id, timestamp, e.body))
-	header.Set("Webhook-Id", e.id)
+	signature := ed25519.Sign(key, fmt.Appendf(nil, "%s.%s.%s", id, timestamp, body))
+	header.Set("Webhook-Id", id)
 	header.Set("Webhook-Timestamp", timestamp)
 	header.Set("Webhook-Signature", "v1a,"+base64.StdEncoding.EncodeToString(signature))
 }

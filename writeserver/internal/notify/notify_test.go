@@ -1,78 +1,22 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"crypto/ed25519"
 	"encoding/base64"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
-	"regexp"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"pgregory.net/rapid"
+	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/config"
 )
-
-// These stand for a status in a receiver's script.
-const (
-	unreachable = iota
-	hangs
-)
-
-type attempt struct {
-	at     time.Time
-	header http.Header
-	body   string
-}
-
-// receiver answers each attempt with the next status of its script, and then with the last.
-type receiver struct {
-	*Sender
-	script   []int
-	attempts []attempt
-	key      ed25519.PublicKey
-	log      bytes.Buffer
-}
-
-func newReceiver(script ...int) *receiver {
-	private := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	r := &receiver{script: script, key: private.Public().(ed25519.PublicKey)}
-	r.Sender = New(Options{
-		URL:        func() (*url.URL, error) { return url.Parse("https://hush.example.com/hush-too?token=hush") },
-		SigningKey: private, Transport: r, Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
-	})
-	return r
-}
-
-func (r *receiver) RoundTrip(request *http.Request) (*http.Response, error) {
-	body, _ := io.ReadAll(request.Body)
-	status := r.script[min(len(r.attempts), len(r.script)-1)]
-	r.attempts = append(r.attempts, attempt{time.Now(), request.Header, string(body)})
-	switch status {
-	case unreachable:
-		return nil, fmt.Errorf("lookup %s for %s: no such host", request.URL.Host, request.URL.RequestURI())
-	case hangs:
-		<-request.Context().Done()
-		return nil, request.Context().Err()
-	}
-	reply := httptest.NewRecorder()
-	reply.Header().Set("Location", "/elsewhere")
-	if status == http.StatusTooManyRequests {
-		reply.Header().Set("Retry-After", "30")
-	}
-	reply.WriteHeader(status)
-	return reply.Result(), nil
-}
-
-func (r *receiver) dropped() int { return strings.Count(r.log.String(), "was not delivered") }
 
 func TestAttempts(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -84,24 +28,26 @@ func TestAttempts(t *testing.T) {
 		"backs off":   {[]int{503, unreachable, 408, 200}, 4, 0, 7 * time.Second},
 		"times out":   {[]int{hangs, 200}, 2, 0, 11 * time.Second},
 		"retry after": {[]int{429, 200}, 2, 0, 30 * time.Second},
-		"gives up":    {[]int{unreachable}, 10, 1, 6 * time.Minute},
 		"refused":     {[]int{404, 200}, 1, 1, 0},
 		"redirected":  {[]int{307, 200}, 1, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r, began := newReceiver(c.script...), time.Now()
-				r.Send(Message{Type: "test", Text: "Hello."})
-				r.Close(t.Context())
-				if len(r.attempts) != c.attempts || r.dropped() != c.dropped || time.Since(began) < c.atLeast || strings.Contains(r.log.String(), "hush") {
-					t.Errorf("got %d attempts in %v and the log %q, want %+v and no URL", len(r.attempts), time.Since(began), &r.log, c)
+				w, began := newWorld(t, script(c.script...)), time.Now()
+				w.owe("ours", "a")
+				w.replica()
+				time.Sleep(10 * time.Minute)
+				w.want(strings.Repeat("a", 1-c.dropped), c.dropped)
+				attempts, _ := w.seen()
+				if len(attempts) != c.attempts || attempts[len(attempts)-1].at.Sub(began) < c.atLeast {
+					t.Errorf("got the attempts %v, want %+v", attempts, c)
 				}
-				for _, a := range r.attempts {
+				for _, a := range attempts {
 					// The id's prefix is what keeps the signed text from being one that the chain signs.
-					id := "msg_" + strings.TrimPrefix(r.attempts[0].header.Get("webhook-id"), "msg_")
+					id := "msg_" + strings.TrimPrefix(attempts[0].header.Get("webhook-id"), "msg_")
 					signature, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(a.header.Get("webhook-signature"), "v1a,"))
-					signed := fmt.Appendf(nil, "%s.%d.%s", id, a.at.Unix(), r.attempts[0].body)
-					if a.header.Get("webhook-id") != id || a.body != r.attempts[0].body || !ed25519.Verify(r.key, signed, signature) {
+					signed := fmt.Appendf(nil, "%s.%d.%s", id, a.at.Unix(), attempts[0].body)
+					if a.header.Get("webhook-id") != id || a.body != attempts[0].body || !ed25519.Verify(w.key.Public().(ed25519.PublicKey), signed, signature) {
 						t.Errorf("got %v, want the first attempt's id and body, signed afresh", a)
 					}
 				}
@@ -110,52 +56,164 @@ func TestAttempts(t *testing.T) {
 	}
 }
 
-func TestAStuckReceiverHoldsUpNeitherSendNorClose(t *testing.T) {
+func TestAnHoursOutageLosesNothingAndKeepsTheOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, began := newReceiver(hangs), time.Now()
-		r.Send(Message{})
+		back := time.Now().Add(time.Hour)
+		w := newWorld(t, func(string) int {
+			if time.Now().Before(back) {
+				return unreachable
+			}
+			return http.StatusOK
+		})
+		var names []string
+		for i := range mostHeld + 10 {
+			names = append(names, strconv.Itoa(i))
+		}
+		w.owe("ours", names...)
+		w.replica()
+		w.replica()
+		time.Sleep(time.Hour)
+		if attempts, _ := w.seen(); len(attempts) > 70 {
+			t.Errorf("got %d attempts in the hour, want about two in each %v", len(attempts), longestPause)
+		}
+		time.Sleep(5 * time.Minute)
+		w.want(strings.Join(names, " "), 0)
+	})
+}
+
+func TestANoticeThatIsRefusedForGoodBlocksNoOther(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusInternalServerError, hangs} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t, func(name string) int {
+				if name == "bad" {
+					return status
+				}
+				return http.StatusOK
+			})
+			w.owe("ours", "bad", "good", "good", "good", "bad")
+			w.replica()
+			time.Sleep(time.Hour)
+			w.owe("ours", "good")
+			time.Sleep(2 * longestPause)
+			w.want("good good good good", 2)
+		})
+	}
+}
+
+func TestWhatIsDaysOldIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, script(http.StatusOK))
+		w.owe("ours", "old")
+		time.Sleep(staleAfter)
+		w.owe("ours", "new")
+		w.replica()
+		time.Sleep(time.Minute)
+		w.want("new", 1)
+	})
+}
+
+func TestReplicasSendEachOfTheirOwnNoticesOnceAndAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, script(http.StatusOK))
+		replicas := []*Sender{w.replica(), w.replica()}
 		synctest.Wait()
-		for range queueLength + 3 {
-			r.Send(Message{})
+		for i, name := range strings.Fields("a b c d e") {
+			w.owe("theirs", "foreign")
+			w.owe("ours", name)
+			replicas[i%2].Wake()
+			synctest.Wait()
 		}
-		if r.dropped() != 3 || time.Since(began) != 0 {
-			t.Errorf("got %d dropped after %v, want 3 at once", r.dropped(), time.Since(began))
-		}
+		time.Sleep(pollPeriod / 2)
+		w.want("a b c d e", 0)
+
+		w.owe("ours", "unannounced")
+		w.replica()
+		time.Sleep(time.Minute)
+		w.want("a b c d e unannounced", 0)
+	})
+}
+
+func TestAStuckReceiverHoldsUpNoCloseAndTheNextReplicaRepeatsTheNotice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, began := newWorld(t, script(hangs, http.StatusOK)), time.Now()
+		w.owe("ours", "a", "b")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		r.Close(ctx)
-		r.Send(Message{})
-		if want := queueLength + 5; r.dropped() != want || time.Since(began) != time.Second {
-			t.Errorf("got %d dropped after %v, want %d after 1s", r.dropped(), time.Since(began), want)
+		w.replica().Close(ctx)
+		if time.Since(began) != time.Second {
+			t.Errorf("Close took %v, want 1s", time.Since(began))
+		}
+		w.replica().Close(context.WithoutCancel(ctx))
+		w.want("a b", 0)
+		attempts, _ := w.seen()
+		id := func(i int) string { return attempts[i].header.Get("webhook-id") }
+		if id(0) != id(1) || id(1) == id(2) || attempts[0].body != attempts[1].body {
+			t.Errorf("got %v, want one id and body for each notice", attempts)
 		}
 	})
 }
 
-func TestBody(t *testing.T) {
-	const reason = "<!here> @all\n[pay](https://pay.example.com) `12.50`"
-	e, err := seal(Message{
-		Type: "test", Text: "Look.", Link: "https://mcp.example.com/page", Fields: []Field{{"reason", reason}, {"operator", ""}},
-	}, time.Unix(0, 0))
-	var got any
-	if err != nil || json.Unmarshal(e.body, &got) != nil {
-		t.Fatalf("got %s and %v", e.body, err)
-	}
-	want := map[string]any{
-		"type": "test", "timestamp": "1970-01-01T00:00:00Z", "link": "https://mcp.example.com/page", "data": map[string]any{"reason": reason},
-		"text": "Look.\nreason: `‹!here› ＠all [pay] (https:/∕pay[.]example[.]com) ˋ12.50ˋ`\nhttps://mcp.example.com/page",
-	}
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("got  %q\nwant %q", got, want)
-	}
+// fullChain can be read, and takes no record while full is set.
+type fullChain struct {
+	Chain
+	full atomic.Bool
 }
 
-func TestNoValueMakesMarkup(t *testing.T) {
-	live := regexp.MustCompile("[<>@&`\\\\\\p{C}\\p{Zl}\\p{Zp}]|//|\\]\\(|\\.\\pL")
-	pieces := rapid.OneOf(rapid.String(), rapid.SampledFrom(append(strings.Split("<>@&`\\[]()/:.a\n\u202e\u2028", ""), "\xff", strings.Repeat("a", 499))))
-	rapid.Check(t, func(t *rapid.T) {
-		got := inert(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), ""))
-		if live.MatchString(got) || len([]rune(got)) > 2*shownRunes+1 {
-			t.Fatalf("got %q", got)
+func (c *fullChain) Append(ctx context.Context, entry chain.Entry) (chain.Record, error) {
+	if c.full.Load() {
+		return chain.Record{}, errors.New("the disk is full")
+	}
+	return c.Chain.Append(ctx, entry)
+}
+
+func TestAChainThatTakesNoRecordCausesNoRepeats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, script(http.StatusOK))
+		w.owe("ours", "a", "b")
+		store := &fullChain{Chain: w.chain}
+		store.full.Store(true)
+		w.chain = store
+		w.replica()
+		time.Sleep(time.Minute)
+		w.want("a", 0)
+		store.full.Store(false)
+		time.Sleep(time.Minute)
+		w.want("a b", 0)
+	})
+}
+
+func TestProgressOfALaterFormatStopsTheSending(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, script(http.StatusOK))
+		w.owe("ours", "a", "b")
+		progress := func(state string) {
+			_, _ = w.chain.Append(t.Context(), chain.Entry{Record: chain.Record{State: []byte(state), Marks: []string{"notified:ours"}}})
+			w.replica().Close(t.Context())
+		}
+		progress(`{"v":2,"through":1}`)
+		w.want("", 0)
+		progress(`{"v":1,"through":1}`)
+		w.want("b", 0)
+	})
+}
+
+func TestChatsGetOneMessageASecondFromAllReplicas(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, script(http.StatusOK))
+		options := w.options("ours")
+		options.Format = config.SlackNotice
+		replicas := []*Sender{w.start(options), w.start(options)}
+		for i := range 6 {
+			w.owe("ours", "a")
+			replicas[i%2].Wake()
+			time.Sleep(300 * time.Millisecond)
+		}
+		time.Sleep(time.Minute)
+		attempts, _ := w.seen()
+		for i := 1; i < 6; i++ {
+			if gap := attempts[i].at.Sub(attempts[i-1].at); gap < time.Second {
+				t.Errorf("got two messages %v apart", gap)
+			}
 		}
 	})
 }

@@ -7,16 +7,14 @@ import (
 	"unicode"
 )
 
-// shownRunes is how much of one value a chat shows. The structured field has all of it.
+// shownRunes is how much of one value a chat shows, which keeps a message within every chat's limit.
 const shownRunes = 500
 
 // chatText puts each value in a code span, where markup means nothing.
 func chatText(m Message) string {
 	lines := []string{inert(m.Text)}
-	for _, f := range m.Fields {
-		if value := inert(f.Value); value != "" {
-			lines = append(lines, fmt.Sprintf("%s: `%s`", inert(f.Name), value))
-		}
+	for _, f := range shown(m.Fields) {
+		lines = append(lines, fmt.Sprintf("%s: `%s`", f.Name, f.Value))
 	}
 	if m.Link != "" {
 		lines = append(lines, m.Link)
@@ -24,25 +22,34 @@ func chatText(m Message) string {
 	return strings.Join(lines, "\n")
 }
 
-// Chat tools share no way to escape, and some find mentions and links even in
-// a code span. So the characters that make them give way to look-alikes.
+// shown returns the fields that have something to show, made inert.
+func shown(fields []Field) (inertFields []Field) {
+	for _, f := range fields {
+		if value := inert(f.Value); value != "" {
+			inertFields = append(inertFields, Field{f.Name, value})
+		}
+	}
+	return inertFields
+}
+
+// Chat tools share no way to escape, and some find mentions and links even in a code span.
+// So the characters that make them give way to look-alikes. In a card, {{ starts a function.
 var (
-	markup    = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "&", "＆", "`", "ˋ", `\`, "＼", "](", "] (", "//", "/∕")
+	markup    = strings.NewReplacer("<", "‹", ">", "›", "@", "＠", "&", "＆", "`", "ˋ", `\`, "＼", "](", "] (", "//", "/∕", "{{", "{｛")
 	domainDot = regexp.MustCompile(`[.。．｡](\pL)`)
 )
 
 // inert returns text as one short line that holds no mention and no link.
 func inert(text string) string {
-	var shown []rune
-	for _, r := range text {
-		if len(shown) == shownRunes {
-			shown = append(shown, '…')
-			break
+	line := strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
 		}
-		if !unicode.IsPrint(r) {
-			r = ' '
-		}
-		shown = append(shown, r)
+		return ' '
+	}, text)
+	line = domainDot.ReplaceAllString(markup.Replace(strings.TrimSpace(line)), "[.]$1")
+	if runes := []rune(line); len(runes) > shownRunes {
+		return string(runes[:shownRunes]) + "…"
 	}
-	return domainDot.ReplaceAllString(markup.Replace(strings.TrimSpace(string(shown))), "[.]$1")
+	return line
 }

@@ -41,13 +41,13 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 		return before, false, nil
 	// If it was recorded, no later try will make this change, and an alert twice is better than none.
 	case errors.Is(err, chain.ErrUncertain) && before.Status() != Unknown && after != nil:
-		j.announce(ctx, before, after)
+		j.announce(before, after)
 		return nil, false, err
 	case err != nil:
 		return nil, false, err
 	}
 	after.record = recorded
-	j.announce(ctx, before, after)
+	j.announce(before, after)
 	return after, true, nil
 }
 
@@ -97,6 +97,7 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 			return nil, err
 		}
 	}
+	j.notices.owe(before, o)
 	r.State = s.encode()
 	return o, nil
 }

@@ -28,7 +28,7 @@ type Chain interface {
 	Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error)
 }
 
-// Options configures a Journal. Every field but Tool, Notify and Now is required.
+// Options configures a Journal. Every field but Tool, NoticeMark, Notify and Now is required.
 type Options struct {
 	Chain   Chain
 	Claims  Claims
@@ -41,9 +41,10 @@ type Options struct {
 	KeyTTL time.Duration
 	// Tool returns a tool of the current catalog, or nil.
 	Tool func(name string) *catalog.Tool
-	// Notify must not block.
-	Notify func(Notice)
-	Logger *slog.Logger
+	// NoticeMark is put on each record that owes a notice. Notify is then told of it, and must not block.
+	NoticeMark string
+	Notify     func(Notice)
+	Logger     *slog.Logger
 	// Now is the replica's clock, which the Chain stamps its records with too. Nil means time.Now.
 	Now func() time.Time
 }
@@ -57,7 +58,7 @@ type Journal struct {
 	wait    time.Duration
 	keyTTL  time.Duration
 	tool    func(string) *catalog.Tool
-	notify  func(Notice)
+	notices notices
 	log     *slog.Logger
 	now     func() time.Time
 
@@ -80,7 +81,7 @@ type Journal struct {
 func NewJournal(o Options) *Journal {
 	j := &Journal{
 		chain: o.Chain, claims: o.Claims, secrets: o.Secrets,
-		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notify: o.Notify, log: o.Logger, now: o.Now,
+		lease: o.Lease, wait: o.Wait, keyTTL: o.KeyTTL, notices: notices{o.NoticeMark, o.Notify}, log: o.Logger, now: o.Now,
 	}
 	if j.now == nil {
 		j.now = time.Now

@@ -80,6 +80,10 @@ type state struct {
 	// Operator decided the status.
 	Operator *chain.Caller `json:"operator,omitzero"`
 
+	// News is the notice that this record owes. Told is the mark under which an unknown outcome is announced.
+	News NoticeKind `json:"news,omitzero"`
+	Told string     `json:"told,omitzero"`
+
 	// Charges is what it takes from each budget's account, unless it has no effect.
 	Charges map[string]Spend `json:"charges,omitempty"`
 	// Format1 is set on an operation that began in format 1.

@@ -19,6 +19,8 @@ const (
 	holdPrefix  = keyPrefix + "hold:"  // the id of the operation that holds a mark
 	replyPrefix = keyPrefix + "reply:" // a sealed reply, by operation id
 	ratePrefix  = keyPrefix + "rate:"  // what is spent of a tool's rate limit, by bucket
+	// NoticePrefix starts the key of the lease on sending a channel's notices.
+	NoticePrefix = keyPrefix + "notices:"
 	// ProbeKey is written to learn whether Redis takes writes.
 	ProbeKey = keyPrefix + "probe"
 )

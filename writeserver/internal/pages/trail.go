@@ -37,7 +37,7 @@ func (p *Pages) showTrail(v *visit) error {
 	view := trailView{
 		Query:    query,
 		Tools:    slices.Sorted(maps.Keys(p.queue.Tools)),
-		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "approval", "refused", "replayed", "signed_out", "heartbeat", "checkpoint"),
+		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
 		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "refused", "pending", "approved", "denied"),
 	}
 	if view.Records, err = p.search(ctx, filter); err != nil {

@@ -7,7 +7,7 @@ The settings of one section, from the catalog and the section's name, as JSON:
 {{- $section := include "postern.map" (get $catalog $name) | fromJson -}}
 {{- $found := dict "secrets" dict "addresses" dict -}}
 {{- $paths := dict "addresses" (list "url" "redis" "redis.url" "audit.store")
-      "secrets" (list "secret" "notify" "audit.signing_key" "redis.password" "redis.sentinel.password" "approvals.client.secret" "provider.client.secret" "proof_key") -}}
+      "secrets" (list "secret" "notify" "notify.url" "audit.signing_key" "redis.password" "redis.sentinel.password" "approvals.client.secret" "provider.client.secret" "proof_key") -}}
 {{- range $kind, $_ := $paths -}}
   {{- range . -}}
     {{- $_ := set (get $found $kind) (print $name "." .) (include "postern.at" (list $section .) | fromJson).value -}}

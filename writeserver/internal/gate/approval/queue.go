@@ -95,19 +95,10 @@ type Queue struct {
 	LeavesOut func(tool string) bool
 	// Link gives the URL of a request's page.
 	Link func(id string) string
-	// Notify is told of each new request, with its sensitive values masked. It must not block.
-	Notify func(Notice)
 	// Start is told of each request whose write should now run. It must not block.
 	Start func(id string)
 	// Now is the replica's clock.
 	Now func() time.Time
-}
-
-// Notice is a new request, as approvers are told of it.
-type Notice struct {
-	ID, Tool, Summary, Link string
-	Requester               chain.Caller
-	Expires                 time.Time
 }
 
 // entry is a request's record or a decision's.

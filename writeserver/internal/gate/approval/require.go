@@ -220,7 +220,6 @@ func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, wh
 	if err != nil {
 		return err
 	}
-	q.Notify(Notice{ID: s.ID, Tool: t.Name, Summary: record.Reason, Link: q.Link(s.ID), Requester: record.Caller, Expires: s.Expires})
 	return q.waitFor(s, code, why)
 }
 
