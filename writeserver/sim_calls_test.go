@@ -54,6 +54,8 @@ type simCall struct {
 	// preview is the last that the backend gave it, at the tick previewed.
 	preview   int
 	previewed int64
+	// runs is set if nobody sent it, and the approval of that request runs it.
+	runs *permission
 	// answer is nil if the replica crashed.
 	answer *simAnswer
 }
@@ -208,20 +210,26 @@ func (w *world) send(d *rand.Rand, request simRequest) *simCall {
 	if w.bug.command != nil {
 		e = w.bug.command(*e, &cmd)
 	}
-	var answer *simAnswer
+	_ = w.execute(ctx, r, e, c, cmd) // It is in the answer.
+	return c
+}
+
+func (w *world) execute(ctx context.Context, r *replica, e *executor, c *simCall, cmd operation.Command) (err error) {
+	var result tool.Result
 	r.inFlight.Add(1)
-	w.unlocked(func() { answer = answerOf(e.execute(ctx, cmd)) })
+	w.unlocked(func() { result, err = e.execute(ctx, cmd) })
 	r.inFlight.Done()
 	if r.dead {
 		c.ended = w.note("%s gets no answer", c.ref)
-		return c
+		return err
 	}
+	answer := answerOf(result, err)
 	c.answer, c.ended = answer, w.note("%s is told: %s %s%s %.12s", c.ref, answer.kind(), answer.Op, answer.ApprovalID, answer.Confirmation)
 	w.seen["answer "+answer.kind()]++
 	if answer.Confirmation != "" {
 		w.permissions = append(w.permissions, &permission{id: answer.Confirmation, call: c, preview: answer.Preview.Changes})
 	}
-	return c
+	return err
 }
 
 // command reads the call's JSON through its own catalog's schema, as a request is read. The proof is taken as good.
@@ -308,10 +316,10 @@ func (w *world) writeAgain() {
 			w.sleep(c.tool.Budgets[0].Per + w.skew)
 			c = w.send(d, request)
 		case a.asksAPerson():
-			w.sleep(simWait)
+			w.sleep(2 * simWait)
 			c = w.send(d, request)
 		}
-		if c.answer.kind() != "succeeded" {
+		if kind := c.answer.kind(); kind != "succeeded" && (kind != "deduplicated" || !c.needsApproval()) {
 			w.breaks(recovers, "%s, and is told %s", c, c.answer.kind())
 		}
 	}

@@ -1,9 +1,11 @@
 package writeserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 var gateCodes = []tool.Code{tool.OverBudget, tool.ConfirmationRequired, tool.ApprovalRequired, tool.ApprovalDenied, tool.Stale}
@@ -22,14 +25,18 @@ type permission struct {
 	// call asked for it, with this preview.
 	call    *simCall
 	preview int
-	// asked and decided are a request's records. decided has no tick until there is one.
-	asked, decided recorded
-	// meant is what those who may decide it have tried to say.
+	// asked, decided and ended are a request's records, with no tick until there is one.
+	// decided is a denial or the last approval, and ended a withdrawal or a write's refusal.
+	asked, decided, ended recorded
+	approvers             []string
+	// meant is what those who may decide or withdraw it have tried to say.
 	meant []string
 }
 
+func (p *permission) expires() time.Time { return p.asked.Time.Add(p.call.tool.Approval.Expires) }
+
 func (p *permission) hasExpired(now time.Time) bool {
-	return p.asked.tick > 0 && now.Sub(p.asked.Time) >= p.call.tool.Approval.Expires
+	return p.asked.tick > 0 && !now.Before(p.expires())
 }
 
 func (p *permission) wasDecided(as approval.Status, by int64) bool {
@@ -43,20 +50,93 @@ func (w *world) permission(id string) *permission {
 	return nil
 }
 
-// observeApproval takes a request or a decision from the chain. Up to two people answer a request.
+// observeApproval takes a request, or what became of one, from the chain. A person more than it needs may answer a request.
 func (w *world) observeApproval(r recorded, by *simCall) {
 	if p := w.permission(r.ApprovalID); p != nil {
-		if p.decided.tick > 0 || !slices.Contains(p.meant, r.Status) || p.hasExpired(r.Time) {
-			w.breaks(permitted, "%s was %s twice, too late, or by nobody who may", p.id, r.Status)
-		}
-		p.decided = r
+		w.observeChange(p, r)
 		return
 	}
-	p := &permission{id: r.ApprovalID, call: by, preview: by.preview, asked: r}
+	p, d := &permission{id: r.ApprovalID, call: by, preview: by.preview, asked: r}, w.dice(r.ApprovalID)
 	w.permissions = append(w.permissions, p)
-	for i := range pick(w.dice(p.id), 1, 1, 2) {
+	for i := range by.tool.Approval.Count + pick(d, 0, 0, 1) {
 		w.start(func() { w.decide(p, fmt.Sprint("approver", i)) })
 	}
+	if by.caller != lastCaller && d.IntN(6) == 0 {
+		w.start(func() { w.withdraw(p) })
+	}
+}
+
+func (w *world) observeChange(p *permission, r recorded) {
+	w.seen["a request that is "+r.Status]++
+	if p.ended.tick > 0 || w.wasSpent(p, r.tick) || p.wasDecided(approval.Denied, r.tick) {
+		w.breaks(permitted, "%s was %s once it was over", p.id, r.Status)
+	}
+	switch status := approval.Status(r.Status); status {
+	case approval.Withdrawn:
+		if p.ended = r; !slices.Contains(p.meant, r.Status) {
+			w.breaks(permitted, "%s was withdrawn by nobody", p.id)
+		}
+	case approval.NotRun:
+		refused := func(c *simCall) bool { return c.runs == p && c.ended.tick > 0 }
+		edited := func(v edit) bool { return !p.call.behavesAsIn(v, w.catalogs[v][p.call.name]) }
+		if p.ended = r; !p.wasDecided(approval.Approved, r.tick) || !(p.hasExpired(r.Time) || slices.ContainsFunc(w.versions, edited) || slices.ContainsFunc(w.calls, refused)) {
+			w.breaks(notHeldBack, "%s was given up without cause", p.id)
+		}
+	default:
+		who := approval.ApproverOf(r.Record).Subject
+		if p.decided.tick > 0 || slices.Contains(p.approvers, who) || !slices.Contains(p.meant, who) || p.hasExpired(r.Time) {
+			w.breaks(permitted, "%s was %s twice, too late, or by nobody who may", p.id, r.Status)
+		}
+		if p.approvers = append(p.approvers, who); status != approval.Denied && (status == approval.Approved) != (len(p.approvers) == p.call.tool.Approval.Count) {
+			w.breaks(permitted, "%s is %s by %v", p.id, status, p.approvers)
+		}
+		if status != approval.PartlyApproved {
+			p.decided = r
+		}
+	}
+}
+
+// isDue reports whether a request is approved, and has been neither started, ended nor replaced.
+func (w *world) isDue(p *permission) bool {
+	return p.wasDecided(approval.Approved, math.MaxInt64) && p.ended.tick == 0 && !w.wasSpent(p, math.MaxInt64) && w.newestRequest(p.call, math.MaxInt64, nil) == p
+}
+
+// lend gives the runner the replica's current version. Each run is a call like any other, which nobody waits for.
+func (r *replica) lend(use func(*approval.Queue, approval.Execute)) {
+	r.mu.Lock()
+	queue, e, version := r.approvals, r.executor, r.version
+	r.mu.Unlock()
+	use(queue, func(ctx context.Context, cmd operation.Command) (tool.Result, error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		p := r.permission(cmd.Approval)
+		c := &simCall{
+			simRequest: p.call.simRequest, ref: fmt.Sprint("c", len(r.calls)), groups: p.call.groups, email: p.call.email,
+			version: version, tool: e.tools[cmd.Tool], offset: r.offset, runs: p,
+		}
+		r.calls, cmd.Reference = append(r.calls, c), c.ref
+		c.began = r.note("%s on %s runs %s: %s", c.ref, r.name, p.id, c)
+		r.sees(p.decided.offset != r.offset, "an approved write that another replica tried")
+		return tool.Result{}, r.execute(context.WithValue(ctx, callKey{}, c), r, e, c, cmd)
+	})
+}
+
+// withdraw comes at about the time of the approval.
+func (w *world) withdraw(p *permission) {
+	d := w.dice(p.id, "withdraw")
+	w.sleep(upTo(d, 50*time.Millisecond))
+	p.meant = append(p.meant, string(approval.Withdrawn))
+	queue := pick(d, w.replicas...).approvals
+	var err error
+	w.unlocked(func() {
+		err = queue.Withdraw(context.Background(), p.id, tool.Caller{Issuer: simIssuer, Subject: p.call.caller})
+	})
+	w.note("%s withdraws %s: %v", p.call.caller, p.id, err)
+	if err == nil && p.ended.Status != string(approval.Withdrawn) {
+		w.breaks(trueAnswers, "%s is said to be withdrawn", p.id)
+	}
+	w.sees(err == nil && p.decided.tick > 0, "a withdrawal after the approval")
+	w.sees(err != nil && w.wasSpent(p, math.MaxInt64), "a withdrawal that came too late")
 }
 
 // decide acts as an approver does, or as someone who would like to be one.
@@ -77,7 +157,7 @@ func (w *world) decide(p *permission, name string) {
 		}
 	}
 	if mayDecide {
-		p.meant = append(p.meant, string(status))
+		p.meant = append(p.meant, name)
 	}
 	r := pick(d, w.replicas...)
 	queue, version := r.approvals, r.version
@@ -93,7 +173,7 @@ func (w *world) decide(p *permission, name string) {
 	case !isRefusal && !errors.Is(err, approval.ErrNotFound):
 	case !mayDecide:
 		w.seen["a decision by someone who may not"]++
-	case behaves && p.decided.tick == 0 && !p.hasExpired(r.now()) && w.newestRequest(p.call, now.tick, nil) == p:
+	case behaves && p.decided.tick == 0 && p.ended.tick == 0 && !p.hasExpired(r.now()) && w.newestRequest(p.call, now.tick, nil) == p:
 		w.breaks(notHeldBack, "%s could not be decided: %v", p.id, err)
 	}
 }
@@ -101,7 +181,7 @@ func (w *world) decide(p *permission, name string) {
 // newestRequest returns the last request for the call before a tick, leaving out one call's own.
 func (w *world) newestRequest(c *simCall, before int64, butBy *simCall) *permission {
 	for _, p := range slices.Backward(w.permissions) {
-		if p.asked.tick > 0 && p.asked.tick < before && p.call != butBy && c.asksAs(p.call) {
+		if p.asked.tick > 0 && p.asked.tick < before && p.call != butBy && c.asksAs(p.call) && c.requestKey() == p.call.requestKey() {
 			return p
 		}
 	}
@@ -133,7 +213,7 @@ func (w *world) checkGates(intent recorded) {
 	shown := c.preview
 	if c.tool.Confirm || c.needsApproval() {
 		if p == nil || !c.asksAs(p.call) || w.wasSpent(p, intent.tick) || p.hasExpired(intent.Time) ||
-			(!c.tool.Confirm && !p.wasDecided(approval.Approved, intent.tick)) {
+			(!c.tool.Confirm && (c.runs != p || p.ended.tick > 0 || !p.wasDecided(approval.Approved, intent.tick))) {
 			w.breaks(permitted, "%s has no good confirmation or approval", intent.OperationID)
 			return
 		}
@@ -191,13 +271,14 @@ func (w *world) mayBeOverBudget(c *simCall) bool {
 func (w *world) isTrueOfGates(c *simCall) bool {
 	p, a := w.permission(c.confirmation), c.answer
 	if !c.tool.Confirm {
-		p = w.newestRequest(c, c.ended.tick, c)
+		p = cmp.Or(c.runs, w.newestRequest(c, c.ended.tick, c))
 	}
 	state := w.stateAt(c, c.began.tick)
 	moved, has := state != w.stateAt(c, c.ended.tick), p != nil && c.asksAs(p.call)
 	spent, expired := has && w.wasSpent(p, c.ended.tick), has && p.hasExpired(c.ended.at.Add(c.offset))
 	// stands is set if nothing ended the permission before the call was over.
-	stands := has && !spent && !expired && !moved && p.preview == state && p.asked.tick < c.began.tick
+	stands := has && !spent && !expired && !moved && p.preview == state && p.asked.tick < c.began.tick &&
+		(p.ended.tick == 0 || p.ended.tick > c.ended.tick) && (c.runs == nil || w.newestRequest(c, c.ended.tick, nil) == p)
 	w.sees(spent, "a permission that was used up")
 	w.sees(expired, "a request that had expired")
 	w.sees(has && p.preview != state, "a permission for an older preview")
@@ -210,7 +291,7 @@ func (w *world) isTrueOfGates(c *simCall) bool {
 	case tool.ConfirmationRequired:
 		return c.tool.Confirm && !stands
 	case tool.ApprovalRequired:
-		return c.needsApproval() && (!stands || (a.ApprovalID == p.id && (p.decided.tick == 0 || p.decided.tick > c.began.tick)))
+		return c.needsApproval() && c.runs == nil && (!stands || (a.ApprovalID == p.id && (p.decided.tick == 0 || p.decided.tick > c.began.tick)))
 	case tool.ApprovalDenied:
 		denied := w.permission(a.ApprovalID)
 		return denied != nil && c.asksAs(denied.call) && denied.wasDecided(approval.Denied, c.ended.tick) && !denied.hasExpired(c.began.at.Add(c.offset))

@@ -144,6 +144,19 @@ func (c *simCall) asksAs(other *simCall) bool {
 		c.proof() == other.proof() && !c.tenantsDiffer(other) && (sameGroups || !c.version.has(readsToken))
 }
 
+// requestKey is the key of a call that, by the rule of `duplicates: false`, shares no request with one under another.
+func (c *simCall) requestKey() string {
+	if c.tool.Duplicates.Window > 0 || c.repeatOf != "" {
+		return ""
+	}
+	return c.key
+}
+
+// isAnsweredAt reports whether the approval that ran this call has yet to expire.
+func (c *simCall) isAnsweredAt(now time.Time) bool {
+	return c.runs != nil && now.Before(c.runs.expires())
+}
+
 func (c *simCall) needsApproval() bool {
 	rule := c.tool.Approval
 	return rule != nil && (rule.When == nil || c.thing == "x")

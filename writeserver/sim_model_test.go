@@ -146,7 +146,7 @@ func (m model) holder(caller, key string, now time.Time) (modelOperation, bindin
 			continue
 		}
 		o := m.find(func(o modelOperation) bool { return o.id == b.op })
-		if isOpen(o.status) || (o.status == operation.Succeeded && min(now.Sub(b.since), now.Sub(o.since.at)) <= simKeyTTL) {
+		if isOpen(o.status) || (o.status == operation.Succeeded && (min(now.Sub(b.since), now.Sub(o.since.at)) <= simKeyTTL || o.call.isAnsweredAt(now))) {
 			return o, b
 		}
 		break
@@ -202,6 +202,10 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time, preferred strin
 	repeat := m.find(func(o modelOperation) bool {
 		return o.status == operation.Succeeded && c.repeatOf != "" && o.call.repeatOf == c.repeatOf && c.isSame(o.call)
 	})
+	// Under `duplicates: false` a call may have several approved successes, and any of them answers it.
+	done := func(o modelOperation) bool { return o.status == operation.Succeeded && c.isSame(o.call) }
+	approved := cmp.Or(m.find(func(o modelOperation) bool { return done(o) && o.id == preferred && o.call.isAnsweredAt(windowTime) }), m.find(done))
+	isApproved := approved.id != "" && approved.call.isAnsweredAt(windowTime)
 	switch {
 	case byKey == otherTenant && isOpen(keyed.status):
 		return verdict{code: tool.Busy}
@@ -223,7 +227,9 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time, preferred strin
 		return verdict{run: true}
 	case success.id != "" && c.isSame(success.call) && !c.isSeparate(success.call) && success.since.tick > c.firstLook:
 		return verdict{op: success.id}
-	case inWindow.id != "":
+	case isApproved && c.key == "" && c.repeatOf == "":
+		return verdict{op: approved.id}
+	case inWindow.id != "", isApproved && c.windowOf(approved.call) > 0:
 		return verdict{code: tool.DuplicateSuspected, op: success.id}
 	case c.repeatOf != "":
 		return verdict{code: tool.InvalidArguments}

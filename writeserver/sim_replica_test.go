@@ -7,6 +7,7 @@ import (
 	"iter"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -35,6 +36,7 @@ type replica struct {
 	version     edit
 	executor    *executor
 	approvals   *approval.Queue
+	runner      *approval.Runner
 	journal     *operation.Journal
 	inFlight    sync.WaitGroup
 	pausedUntil time.Time
@@ -59,6 +61,7 @@ func (w *world) newReplica(name string) *replica {
 		Chain: store, Claims: redisLink{r}, Secrets: r.secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: slog.New(slog.DiscardHandler),
 		Notify: func(n operation.Notice) { w.locked(func() { w.notices = append(w.notices, n) }) }, Now: r.now,
 	})
+	r.runner = approval.NewRunner(r.lend, simLease/4, slog.New(slog.DiscardHandler))
 	r.load(pick(d, w.versions...))
 	w.note("%s starts, with its clock %s ahead: %s", name, r.offset, r.version)
 	return r
@@ -71,8 +74,7 @@ func (r *replica) load(version edit) {
 	tools := r.catalogs[version]
 	r.version, r.approvals = version, &approval.Queue{
 		Chain: chainLink{r}, Secrets: r.secrets, Tools: tools, Now: r.now,
-		LeavesOut: func(string) bool { return false }, Start: func(string) {},
-		Link: func(id string) string { return id },
+		LeavesOut: func(string) bool { return false }, Start: r.runner.Start, Link: func(id string) string { return id },
 	}
 	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, r.approvals)
 }
@@ -95,6 +97,9 @@ func (r *replica) settle(ctx context.Context, u operation.Unsettled) operation.S
 func (w *world) startReplica(name string) *replica {
 	r := w.newReplica(name)
 	r.journal.Recover(r.settle)
+	if slices.ContainsFunc(w.tools, func(name string) bool { return w.catalogs[0][name].Approval != nil }) {
+		r.runner.Follow()
+	}
 	return r
 }
 
@@ -102,6 +107,7 @@ func (w *world) startReplica(name string) *replica {
 func (r *replica) stop() {
 	r.dead = true
 	r.tasks.Go(func() {
+		r.runner.Close()
 		r.inFlight.Wait()
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()

@@ -54,6 +54,8 @@ var sights = []string{
 	"a budget with room again", "a budget that outlived a respacing", "a decision by someone who may not", "a request that had expired",
 	"a confirmation that outlived a rewording", "an approval that outlived a rewording", "a permission that outlived a refresh",
 	"a permission that an edit ended", "a permission that was used up", "a permission for an older preview",
+	"a request that is partly_approved", "a request that is withdrawn", "a request that is not_run", "an approved write that another replica tried",
+	"a withdrawal after the approval", "a withdrawal that came too late",
 }
 
 func allSights() []string {

@@ -207,11 +207,12 @@ func (w *world) awaitQuiet() {
 		for _, until := range w.downUntil {
 			ready = ready && time.Now().After(until)
 		}
-		if ready && w.underWay == 0 && len(w.openOperations()) == 0 && w.claims.Idle() {
+		if ready && w.underWay == 0 && len(w.openOperations()) == 0 && w.claims.Idle() && !slices.ContainsFunc(w.permissions, w.isDue) {
 			return
 		}
 	}
-	w.breaks(recovers, "after a minute %v are open; Redis is idle: %t", w.openOperations(), w.claims.Idle())
+	w.breaks(recovers, "after a minute %v are open; Redis is idle: %t; an approved write waits: %t",
+		w.openOperations(), w.claims.Idle(), slices.ContainsFunc(w.permissions, w.isDue))
 }
 
 func (w *world) openOperations() (ids []string) {

@@ -89,4 +89,4 @@ services:
     write:
       send: {}
       confirmed: {confirm: true}
-      approved: {approval: *approval, budget: [{calls: 2, per: 700ms}]}
+      approved: {approval: {<<: *approval, count: 2}, budget: [{calls: 2, per: 700ms}]}

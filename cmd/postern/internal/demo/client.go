@@ -44,6 +44,7 @@ type answer struct {
 
 	Status       string         `json:"status"`
 	OperationID  string         `json:"operation_id"`
+	Reason       string         `json:"reason"`
 	Deduplicated bool           `json:"deduplicated"`
 	Result       jsontext.Value `json:"result"`
 }

@@ -75,7 +75,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return t.keepServing(ctx)
 }
 
-// keepServing finishes the large refund meanwhile, if a person decides it.
+// keepServing shows the large refund's outcome meanwhile, if a person decides it.
 func (t *tour) keepServing(ctx context.Context) error {
 	t.stack.Guide(t.Printer)
 	t.Heading("A refund is waiting for you. Open this, sign in, and approve or deny it")
@@ -87,7 +87,7 @@ func (t *tour) keepServing(ctx context.Context) error {
 	defer cancel()
 	following.Go(func() {
 		if err := t.followDecision(ctx); err != nil && ctx.Err() == nil {
-			t.Line("%s %v", t.Yellow("The refund was not finished:"), err)
+			t.Line("%s %v", t.Yellow("The refund could not be followed:"), err)
 		}
 	})
 	return t.stack.Wait(ctx)

@@ -211,7 +211,7 @@ services:
           # Earlier refunds count, so a large one cannot pass as several small ones.
           when: preview.refunded_cents + args.amount_cents > 10000
           by: '"finance" in approver.groups'
-          summary: Refund ${args.amount_cents} cents to ${preview.customer}
+          summary: Refund ${"%.2f".format([args.amount_cents / 100.0])} USD to ${preview.customer}
           expires: 1h
         sql: |
           INSERT INTO refunds (payment_id, amount_cents, reason, refunded_by)

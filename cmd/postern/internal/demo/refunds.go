@@ -1,15 +1,15 @@
 package demo
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -54,12 +54,13 @@ func (t *tour) approvedRefund(ctx context.Context) error {
 		return err
 	}
 	var details struct {
-		URL string `json:"url"`
+		ApprovalID string `json:"approval_id"`
+		URL        string `json:"url"`
 	}
 	if !large.refusedAs(tool.ApprovalRequired) || json.Unmarshal(large.Error.Details, &details) != nil {
 		return unexpected(large)
 	}
-	t.link = details.URL
+	t.request, t.link = details.ApprovalID, details.URL
 	t.refused(string(large.Error.Code), t.link)
 	if err := t.confirmRefunded(ctx, smallRefund, "It waits, and the database has none of it."); err != nil || !t.unattended {
 		return err
@@ -69,71 +70,38 @@ func (t *tour) approvedRefund(ctx context.Context) error {
 	if err := approve(ctx, t.link); err != nil {
 		return fmt.Errorf("approve the refund: %w", err)
 	}
-	t.sent("write", "the same call again")
-	again, err := t.write.call(ctx, refundPayment, t.refundArguments(t.account.largest, largeRefund, t.proof))
-	if err != nil {
-		return err
-	}
-	return t.showApproved(ctx, again)
+	return t.followDecision(ctx)
 }
 
-// followDecision does as an agent would once told of a decision: it sends the
-// call again. It watches the chain, since each early call would add a refusal to it.
+// followDecision only watches. The refund is never sent again, since the approval runs it.
 func (t *tour) followDecision(ctx context.Context) error {
-	chain, err := audit.Open(ctx, audit.Options{Store: t.stack.State.Store()})
+	watch := func(wait int) (answer, error) {
+		return t.write.call(ctx, catalog.GetOperation, fmt.Appendf(nil, `{"approval_id": %q, "proof": %q, "wait": %d}`, t.request, t.proof, wait))
+	}
+	a, err := watch(0)
+	for err == nil && slices.Contains([]string{"waiting_for_approval", "approved", "running"}, a.Status) {
+		a, err = watch(25)
+	}
+	if err == nil && !t.unattended {
+		t.Heading("The request is over, and the refund was not sent again")
+		if err = t.verify(ctx); err == nil { // The first proof may have expired.
+			a, err = watch(0)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	defer chain.Close()
-	for seen := int64(0); ; {
-		if seen, err = t.awaitDecision(ctx, chain, seen); err != nil {
-			return err
-		}
-		t.Heading("A person has decided, so the call is sent again")
-		if err := t.verify(ctx); err != nil { // The first proof may have expired.
-			return err
-		}
-		again, err := t.refund(ctx, t.account.largest, largeRefund)
-		switch {
-		case err != nil:
-			return err
-		case again.refusedAs(tool.ApprovalRequired), again.refusedAs(tool.Stale):
-			t.refused(string(again.Error.Code), again.Error.Message)
-		case again.refusedAs(tool.ApprovalDenied):
-			t.refused(string(again.Error.Code), string(again.Error.Details))
-			return t.confirmRefunded(ctx, smallRefund, "The database has none of it.")
-		default:
-			return t.showApproved(ctx, again)
-		}
-	}
-}
-
-// awaitDecision returns the number of the next record that decides this run's refund.
-func (t *tour) awaitDecision(ctx context.Context, chain *audit.Chain, after int64) (int64, error) {
-	for {
-		for r, err := range chain.Search(ctx, audit.Filter{AfterSeq: after, OldestFirst: true}) {
-			if err != nil {
-				return 0, err
-			}
-			after = r.Seq
-			if r.Event == audit.Approval && r.Status != "pending" && bytes.Contains(r.Arguments, []byte(t.reference)) {
-				return after, nil
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return 0, ctx.Err()
-		case <-time.After(250 * time.Millisecond):
-		}
-	}
-}
-
-func (t *tour) showApproved(ctx context.Context, a answer) error {
-	if a.Status != "succeeded" {
+	t.sent("write", fmt.Sprintf(`%s {"approval_id": %q}`, catalog.GetOperation, t.request))
+	switch {
+	case a.Status == "succeeded":
+		t.got("%s %s", t.Green(a.Status), a.Result)
+		return t.confirmRefunded(ctx, smallRefund+largeRefund, fmt.Sprintf("The approval ran it: the database has the %d cents, once.", largeRefund))
+	case a.Error != nil || t.unattended:
 		return unexpected(a)
+	default:
+		t.refused(a.Status, cmp.Or(a.Reason, a.Hint))
+		return t.confirmRefunded(ctx, smallRefund, "The database has none of it.")
 	}
-	t.got("%s %s", t.Green(a.Status), a.Result)
-	return t.confirmRefunded(ctx, smallRefund+largeRefund, fmt.Sprintf("The database has the %d cents, once.", largeRefund))
 }
 
 func (t *tour) verify(ctx context.Context) error {

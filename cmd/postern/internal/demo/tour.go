@@ -33,8 +33,8 @@ type tour struct {
 	proof   string
 	// unattended means that nobody is there to approve, so the tour does.
 	unattended bool
-	// link is the page of the large refund.
-	link string
+	// request is the large refund's, and link its page.
+	request, link string
 }
 
 // stop shows one thing, and returns an error if it is not so.
