@@ -50,7 +50,8 @@ func (c *Chain) Search(ctx context.Context, filter Filter) iter.Seq2[Record, err
 type Bucket = chain.Bucket
 
 // CountOutcomes counts the [Outcome] and [Resolved] records that the filter
-// selects, whatever its order and limit. Buckets begin at multiples of width
+// selects, whatever its order and limit. With Current, that is one for each
+// write that has ended. Buckets begin at multiples of width
 // since the Unix epoch, come oldest first, and are left out where they would be empty.
 func (c *Chain) CountOutcomes(ctx context.Context, filter Filter, width time.Duration) ([]Bucket, error) {
 	return (*chain.Chain)(c).CountOutcomes(ctx, filter, width)

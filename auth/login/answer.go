@@ -14,11 +14,11 @@ func (s *Server) stopEarly(w http.ResponseWriter, r *http.Request, in signIn, er
 		return
 	}
 	refused := s.report(r.Context(), err, in.about()...)
-	var wayBack string
-	if !refused.mayPass() {
-		wayBack = s.answerURL(in.Request, refused.parameters())
+	if refused.mayPass() {
+		showRefusal(w, refused, s.tryAgain(in.Request))
+		return
 	}
-	showRefusal(w, refused, wayBack)
+	showRefusal(w, refused, wayBack(s.answerURL(in.Request, refused.parameters())))
 }
 
 // turnBack tells the client why it gets no code. An outage is told to the person
@@ -26,10 +26,14 @@ func (s *Server) stopEarly(w http.ResponseWriter, r *http.Request, in signIn, er
 func (s *Server) turnBack(w http.ResponseWriter, r *http.Request, in signIn, err error) {
 	refused := s.report(r.Context(), err, in.about()...)
 	if refused.mayPass() {
-		showRefusal(w, refused, "")
+		showRefusal(w, refused, s.tryAgain(in.Request))
 		return
 	}
 	redirect(w, s.answerURL(in.Request, refused.parameters()))
+}
+
+func (s *Server) tryAgain(asked request) way {
+	return way{Again: s.link("/authorize?" + asked.query().Encode())}
 }
 
 func (r *refusal) mayPass() bool { return r.status >= http.StatusTooManyRequests }

@@ -13,7 +13,9 @@ import (
 
 // request is what a client asked for. Its RedirectURI is one that the client registered.
 type request struct {
-	Client      string `json:"client"`
+	Client string `json:"client"`
+	// ClientName is the operator's name for a listed client, and any other's own.
+	ClientName  string `json:"client_name,omitzero"`
 	RedirectURI string `json:"redirect_uri"`
 	State       string `json:"state,omitzero"`
 	Challenge   string `json:"challenge"`
@@ -24,6 +26,24 @@ type request struct {
 	Resource string `json:"resource,omitzero"`
 	// Scopes is empty for all of the resource's.
 	Scopes []string `json:"scopes,omitzero"`
+	// Afresh has the provider ask who is there, though it may remember someone.
+	Afresh bool `json:"afresh,omitzero"`
+}
+
+// query asks for the same again.
+func (asked request) query() url.Values {
+	query := url.Values{
+		"response_type": {"code"}, "client_id": {asked.Client}, "redirect_uri": {asked.RedirectURI}, "state": {asked.State}, "nonce": {asked.Nonce},
+		"code_challenge": {asked.Challenge}, "code_challenge_method": {"S256"}, "resource": {asked.Resource},
+	}
+	scopes := slices.Clip(asked.Scopes)
+	if asked.OpenID {
+		scopes = append(scopes, "openid")
+	}
+	if query.Set("scope", strings.Join(scopes, " ")); asked.Afresh {
+		query.Set("prompt", "login")
+	}
+	return query
 }
 
 // authorize sends the browser to the provider. An error that it returns is shown
@@ -41,9 +61,9 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) error {
 	if !registered {
 		return refuse("invalid_request", "the application did not register this redirect_uri")
 	}
-	asked := request{Client: client.ID, RedirectURI: redirectURI, State: query.Get("state")}
+	asked := request{Client: client.ID, ClientName: client.Name, RedirectURI: redirectURI, State: query.Get("state")}
 	if err = s.readRequest(&asked, query); err == nil {
-		err = s.depart(w, r, asked, prompts(query, "login") || prompts(query, "select_account"))
+		err = s.depart(w, r, asked)
 	}
 	if err != nil {
 		s.stopEarly(w, r, signIn{Request: asked}, err)
@@ -56,7 +76,7 @@ func (s *Server) readRequest(asked *request, query url.Values) error {
 	challenge, err := base64.RawURLEncoding.DecodeString(asked.Challenge)
 	scopes, openID := s.resources.parseScopes(query.Get("scope"))
 	named := namedResources(query)
-	asked.OpenID = openID
+	asked.OpenID, asked.Afresh = openID, prompts(query, "login") || prompts(query, "select_account")
 	switch _, posesAsServer := s.resources.find(asked.Client); {
 	case query.Get("response_type") != "code":
 		return refuse("unsupported_response_type", "response_type must be code")
@@ -93,9 +113,9 @@ func prompts(query url.Values, word string) bool {
 	return slices.Contains(strings.Fields(query.Get("prompt")), word)
 }
 
-func (s *Server) depart(w http.ResponseWriter, r *http.Request, asked request, afresh bool) error {
+func (s *Server) depart(w http.ResponseWriter, r *http.Request, asked request) error {
 	flow := rand.Text()
-	address, pending, err := s.opts.Provider.Begin(r.Context(), Attempt{State: flow, Afresh: afresh, SignInOnly: s.signInOnly(asked.Client)})
+	address, pending, err := s.opts.Provider.Begin(r.Context(), Attempt{State: flow, Afresh: asked.Afresh, SignInOnly: s.signInOnly(asked.Client)})
 	if err != nil {
 		return unavailable("the provider cannot be reached; try again shortly", err)
 	}

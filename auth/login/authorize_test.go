@@ -35,6 +35,7 @@ func TestASignInGivesATokenForOneServer(t *testing.T) {
 	if !reflect.DeepEqual(got, want) || tokens.ExpiresIn != 600 || tokens.ID != "" {
 		t.Errorf("got %+v for %d s, want %+v", got, tokens.ExpiresIn, want)
 	}
+	wantText(t, string(got.Claims), `"client_name":"The app"`, `"client_name_verified":true`)
 	if _, ok := s.callerAt(readURL, tokens.Access); ok {
 		t.Error("the read server took the write server's token")
 	}
@@ -139,10 +140,12 @@ func TestAFlowBelongsToItsBrowser(t *testing.T) {
 
 	s.cookies = own
 	second := s.follow(get(callback))
-	wantLapsed(get(callback))
+	if again := s.follow(get(callback)); again.at != second.at {
+		t.Errorf("coming back twice led to %s, want %s", again.at, second.at)
+	}
 	s.want(s.redeem(s.follow(asked.form("")).answer.Get("code"), ""), "pay")
 	s.want(s.redeem(s.follow(second.form("")).answer.Get("code"), ""), "pay refund")
-	wantLapsed(second.form(""))
+	wantText(t, s.follow(second.form("")).Body.String(), "You are signed in")
 
 	callback, asked = s.send(get(authorizeURL(""))).Header().Get("Location"), s.begin("")
 	s.pass(stepLifetime)
@@ -210,7 +213,10 @@ func TestARegisteredClientIsShownForWhatItIs(t *testing.T) {
 		}
 		back := s.follow(asked.form(""))
 		wantText(t, back.at, uri+"?code=")
-		s.want(s.redeem(back.answer.Get("code"), client), "pay")
+		got, _ := s.callerAt(writeURL, s.want(s.redeem(back.answer.Get("code"), client), "pay").Access)
+		if claims := string(got.Claims); !strings.Contains(claims, `"client_name":"<b>`) || strings.Contains(claims, "client_name_verified") {
+			t.Errorf("got the claims %s, want the client's own name, not verified", claims)
+		}
 	}
 }
 

@@ -7,21 +7,28 @@ import (
 	"net/url"
 )
 
-func lapsed() error {
-	return refuse("invalid_request", "this sign-in took too long, is already over, or began in another browser; cookies must be allowed")
-}
+// errLapsed does not say that nobody is signed in, since Back leads here too.
+var errLapsed = refuse("invalid_request", "it was already answered, took too long, or began in another browser; cookies must be allowed")
 
 // callback is where the browser comes back from the provider.
 func (s *Server) callback(w http.ResponseWriter, r *http.Request) error {
 	flow := r.URL.Query().Get("state")
+	if s.flows.open(r, flow, &arrival{}) { // The browser has been here before.
+		redirect(w, s.consentURL(flow))
+		return nil
+	}
 	var left departure
-	if !s.flows.open(r, flow, &left) || !s.now().Before(left.Expires) {
-		return lapsed()
+	if !s.flows.open(r, flow, &left) {
+		return errLapsed
+	}
+	if !s.now().Before(left.Expires) {
+		showRefusal(w, s.report(r.Context(), errLapsed), s.tryAgain(left.Request))
+		return nil
 	}
 	in := signIn{id: rand.Text(), Request: left.Request, Expires: s.now().Add(stepLifetime)}
 	err := s.identify(r, &in, left.Pending)
 	if err == nil && s.signInOnly(in.Request.Client) {
-		err = s.giveCode(w, r, flow, in)
+		err = s.skipConsent(w, r, flow, in)
 	} else if err == nil {
 		err = s.askConsent(w, r, flow, in)
 	}
@@ -60,19 +67,21 @@ func (s *Server) askConsent(w http.ResponseWriter, r *http.Request, flow string,
 	if err := s.flows.keep(w, r, flow, arrival{SignIn: in.id, FormToken: rand.Text()}); err != nil {
 		return err
 	}
-	redirect(w, s.link("/consent?flow="+flow))
+	redirect(w, s.consentURL(flow))
 	return nil
 }
 
-func (s *Server) giveCode(w http.ResponseWriter, r *http.Request, flow string, in signIn) error {
+func (s *Server) consentURL(flow string) string {
+	return s.link("/consent?flow=" + url.QueryEscape(flow))
+}
+
+func (s *Server) skipConsent(w http.ResponseWriter, r *http.Request, flow string, in signIn) error {
 	in.Consented, in.Expires = true, s.now().Add(codeLifetime)
-	code, err := s.sealer.seal(asCode, in.ticket())
-	if err == nil {
-		err = s.store.save(r.Context(), in, s.now())
+	if err := s.store.save(r.Context(), in, s.now()); err != nil {
+		return err
 	}
-	if err == nil {
-		s.flows.drop(w, flow)
-		redirect(w, s.answerURL(in.Request, url.Values{"code": {code}}))
+	if err := s.flows.keep(w, r, flow, arrival{Pages: in.Request.RedirectURI}); err != nil {
+		return err
 	}
-	return err
+	return s.sendAnswer(w, in)
 }

@@ -27,10 +27,13 @@ type departure struct {
 	Expires time.Time `json:"expires"`
 }
 
-// arrival is the cookie of a browser that is asked to consent.
+// arrival is the cookie of a browser that is back from the provider. It outlasts
+// the person's answer, for a second click and for Back.
 type arrival struct {
 	SignIn    string `json:"sign_in"`
 	FormToken string `json:"form_token"`
+	// Pages stands alone. It is the address of a client that only signs people in.
+	Pages string `json:"pages,omitzero"`
 }
 
 // stage keeps one kind of cookie from opening as the other.

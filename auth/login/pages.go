@@ -25,6 +25,7 @@ var (
 
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
 		"runs":  legible.Runs,
+		"lines": func(text string) []string { return strings.Split(text, "\n") },
 		"style": func() template.CSS { return template.CSS(pagesCSS) },
 	}).Parse(pagesHTML))
 
@@ -44,29 +45,69 @@ func (s *Server) forPeople(handler func(http.ResponseWriter, *http.Request) erro
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		if err := handler(w, r); err != nil {
-			showRefusal(w, s.report(r.Context(), err), "")
+			refused, next := s.report(r.Context(), err), way{}
+			if refused.mayPass() {
+				next.Again = r.URL.RequestURI()
+			}
+			showRefusal(w, refused, next)
 		}
 	}
 }
 
-type refusalPage struct {
-	Code, Description string
-	// Link, if set, takes the error to the client at Return.
-	Link   template.URL
+// noticePage says how a sign-in stands, when there is nothing to ask.
+type noticePage struct {
+	Title, Text string
+	// Code is an error's.
+	Code string
+	Way  way
+}
+
+// way is how a person can go on. With neither link, they go back to their application themselves.
+type way struct {
+	// Again is an address of this server.
+	Again string
+	// Back leads to the client at Return.
+	Back   template.URL
 	Return destination
 }
 
-// showRefusal trusts wayBack's scheme, which was checked when the client registered.
-func showRefusal(w http.ResponseWriter, refused *refusal, wayBack string) {
+// wayBack trusts the address's scheme, which was checked when the client registered.
+func wayBack(address string) way {
+	return way{Back: template.URL(address), Return: destinationOf(address)}
+}
+
+func showRefusal(w http.ResponseWriter, refused *refusal, next way) {
 	adviseRetry(w, refused)
-	sentence := strings.ToUpper(refused.Description[:1]) + refused.Description[1:] + "."
-	page := refusalPage{Code: refused.Code, Description: sentence, Link: template.URL(wayBack), Return: destinationOf(wayBack)}
-	if err := render(w, refused.status, "refusal", page); err != nil {
-		http.Error(w, sentence, refused.status)
+	page := noticePage{Title: "You are not signed in", Text: strings.ToUpper(refused.Description[:1]) + refused.Description[1:] + ".", Code: refused.Code, Way: next}
+	switch {
+	case refused == errLapsed:
+		page.Title = "This sign-in is over"
+	case refused.mayPass():
+		page.Title = "The sign-in cannot go on just now"
+	}
+	if err := render(w, refused.status, "notice", page); err != nil {
+		http.Error(w, page.Text, refused.status)
 	}
 }
 
-func render[T refusalPage | consentPage](w http.ResponseWriter, status int, name string, content T) error {
+// showAnswered is for a person who comes back to a question that they have answered.
+func (s *Server) showAnswered(w http.ResponseWriter, in signIn) error {
+	client := "“" + cmp.Or(in.Request.ClientName, in.Request.Client) + "”"
+	if in.Generation > 0 {
+		return render(w, http.StatusOK, "notice", noticePage{Title: "You are signed in", Text: "You allowed " + client + ", and it has its access."})
+	}
+	address, err := s.answerOf(in)
+	if err != nil {
+		return err
+	}
+	page := noticePage{Title: "You have allowed access", Text: client + " has yet to collect it.", Way: wayBack(address)}
+	if in.Denial != nil {
+		page.Title, page.Text = "No access was given", "You have answered, and "+client+" was given nothing."
+	}
+	return render(w, http.StatusOK, "notice", page)
+}
+
+func render[T noticePage | consentPage](w http.ResponseWriter, status int, name string, content T) error {
 	var page bytes.Buffer
 	if err := pages.ExecuteTemplate(&page, name, content); err != nil {
 		return err

@@ -19,7 +19,7 @@ type Resource struct {
 	Write bool
 }
 
-// Scope is one thing that a person may consent to.
+// Scope is one thing that a person may consent to. Its Description may have several lines.
 type Scope struct{ Name, Description string }
 
 func (r Resource) names() []string {

@@ -3,6 +3,8 @@ package login
 import (
 	"slices"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 const (
@@ -21,9 +23,11 @@ type signIn struct {
 	Person  Person  `json:"person"`
 	// Session is the provider's.
 	Session []byte `json:"session,omitzero"`
-	// Consented is false until the person has answered. Scopes are what they gave.
+	// Consented is false until the person has allowed it. Scopes are what they gave.
 	Consented bool     `json:"consented,omitzero"`
 	Scopes    []string `json:"scopes,omitzero"`
+	// Denial is what the client is told in the place of a code.
+	Denial *oidc.Problem `json:"denial,omitzero"`
 	// Proved says that the client redeemed the code with a secret or a signature.
 	Proved bool `json:"proved,omitzero"`
 	// Generation is that of the ticket that is good now.
@@ -50,6 +54,8 @@ const (
 	asCode         = "code"
 	asRefreshToken = "refresh token"
 )
+
+func (in signIn) answered() bool { return in.Consented || in.Denial != nil }
 
 func (in signIn) ticket() ticket { return ticket{in.id, in.Generation} }
 

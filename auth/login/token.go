@@ -91,6 +91,14 @@ func (s *Server) grantOf(in signIn, scopes []string) Grant {
 	}
 }
 
+// clientClaims names the client for those who approve its calls. Only the operator's name for it is verified.
+func (s *Server) clientClaims(asked request) ([]byte, error) {
+	return json.Marshal(struct {
+		Name     string `json:"client_name,omitzero"`
+		Verified bool   `json:"client_name_verified,omitzero"`
+	}{asked.ClientName, asked.ClientName != "" && s.isListed(asked.Client)})
+}
+
 func (s *Server) signIdentity(in signIn) (string, error) {
 	// It is read once, on arrival, so this need only cover clocks that differ.
 	const lifetime = 10 * time.Minute

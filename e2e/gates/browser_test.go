@@ -42,3 +42,10 @@ func (p *person) giveReason(reason string) {
 	p.t.Helper()
 	p.Do(chromedp.SendKeys(chromedp.CSS("[name=reason]"), reason))
 }
+
+func (p *person) wantNoComplaint() {
+	p.t.Helper()
+	if browser.Evaluate[bool](p.Tab, `!!document.querySelector("[role=alert], .notice")`) {
+		p.t.Errorf("the page complains:\n%s", p.Text())
+	}
+}

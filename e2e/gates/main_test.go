@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/e2e/harness/browser"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
@@ -37,6 +38,7 @@ type shop struct {
 	// pages is the public URL. Requests to it go to each of pageAddrs in turn.
 	pages     string
 	pageAddrs [2]string
+	line      browser.SlowLine
 	// parcels counts the requests to a courier whose answers leave their outcome unknown.
 	parcels atomic.Int32
 }
@@ -75,9 +77,9 @@ func newShop(t *testing.T) *shop {
 
 func (s *shop) balance(t *testing.T) (url string) {
 	var turn atomic.Uint32
-	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	balancer := httptest.NewServer(s.line.Before(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", s.pageAddrs[turn.Add(1)%2]
-	}})
+	}}))
 	t.Cleanup(balancer.Close)
 	return balancer.URL
 }

@@ -39,13 +39,46 @@ func TestThePages(t *testing.T) {
 	clerk.call(1, "shop_refund", refund).Result(t)
 	s.Database.Want(t, "SELECT count(*) FROM effects", "1")
 
-	operator.settleAsSucceeded(unknown)
+	operator.settleAsSucceeded(unknown, &s.line)
 	clerk.replicas[1].Call("postern_get_operation", harness.JSONf(`{"operation_id":%q}`, unknown)).Result(t).Want(t, "status", `"succeeded"`)
 	clerk.replicas[1].Call("courier_send", parcel).Error(t, "duplicate_suspected")
 	if got := s.parcels.Load(); got != 1 {
 		t.Errorf("the courier got %d requests, want 1", got)
 	}
 	s.records(t, "resolved")[0].Want(t, "state.operator.subject", `"operators-1"`)
+}
+
+func TestSigningOutAndInAgain(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	link := s.agent(t, "clerk").ask(t, "shop_refund", `"payment":1`)
+	first := s.signIn(t, "finance-1", link)
+
+	first.PressTwice("Sign out", &s.line)
+	first.WantText("You are signed out")
+	first.Back()
+	if !first.Sees("Sign-in") || first.Sees("Approve") {
+		t.Fatalf("after signing out, Back shows %s", first.Text())
+	}
+
+	first.SignIn(link, "finance-1")
+	second := first.Beside()
+	signInAgain := func() {
+		second.SignIn(s.pages+"/sign-in", "finance-1")
+		second.WantText("Waiting for you")
+	}
+	signInAgain()
+	first.giveReason("Not this one.")
+	first.PressTwice("Deny", &s.line)
+	first.WantText("Denied by finance-1@example.com")
+	first.wantNoComplaint()
+	signInAgain()
+	first.Press("Sign out")
+	first.WantText("You are signed out")
+	second.Open(link)
+	if !second.Sees("Sign-in") {
+		t.Errorf("after signing out, the other tab shows %s", second.Text())
+	}
 }
 
 func (p *person) wantToFitAPhone(links ...string) {
@@ -75,7 +108,7 @@ func (p *person) tabToAndEnter(text string) {
 	p.t.Fatalf("the Tab key does not reach %q on the page:\n%s", text, p.Text())
 }
 
-func (p *person) settleAsSucceeded(id string) {
+func (p *person) settleAsSucceeded(id string, line *browser.SlowLine) {
 	p.t.Helper()
 	session := p.session()
 	testbed.Eventually(p.t, "its deadline to pass", func() bool {
@@ -85,8 +118,9 @@ func (p *person) settleAsSucceeded(id string) {
 	p.Follow(chromedp.Click(chromedp.CSS(`main a[href$="` + id + `"]`)))
 	p.Do(chromedp.Click(chromedp.CSS(`[name=outcome][value=succeeded]`)))
 	p.giveReason("It came.")
-	p.Press("Settle")
+	p.PressTwice("Settle", line)
 	p.WantText("Settled by operators-1@example.com", "It came.")
+	p.wantNoComplaint()
 	p.Open(p.pages + "/unknown")
 	p.WantText("No outcome is unknown.")
 }

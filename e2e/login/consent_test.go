@@ -31,7 +31,7 @@ func TestTheConsentPage(t *testing.T) {
 		c.resource = s.Write.URL
 		lead.reachConsent(c.link())
 		lead.wantOffered("shop:pay", "shop:refund")
-		lead.WantText("It may make these changes", "Needed for shop_pay")
+		lead.WantText("It may make these changes", "Record a payment.")
 	})
 
 	t.Run("keeps a name as text", func(t *testing.T) {
@@ -51,6 +51,20 @@ func TestTheConsentPage(t *testing.T) {
 		if got := c.answer(t, lead.answer("Deny")); got.Get("error") != "access_denied" || got.Has("code") {
 			t.Errorf("the client got %v", got)
 		}
+	})
+
+	t.Run("takes a double click, and Back", func(t *testing.T) {
+		lead := lead.in(t)
+		lead.reachConsent(c.link())
+		lead.PressTwice("Deny", &s.front.line)
+		if got := c.answer(t, lead.URL()); got.Get("error") != "access_denied" {
+			t.Errorf("the client got %v", got)
+		}
+		lead.reachConsent(c.link())
+		lead.PressTwice("Allow", &s.front.line)
+		harness.PostForm(c.endpoint("token"), c.redemption(c.answer(t, lead.URL()).Get("code"))).WantStatus(t, http.StatusOK)
+		lead.Back()
+		lead.WantText("You are signed in", "Sample assistant")
 	})
 
 	t.Run("offers only what grants allow", func(t *testing.T) {

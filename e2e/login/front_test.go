@@ -10,12 +10,14 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/e2e/harness/browser"
 )
 
 // front is the ingress of a site. It sends each request to the next replica of the role that the path names.
 type front struct {
 	// url is on localhost, which is to a browser another site than the provider's 127.0.0.1.
-	url string
+	url  string
+	line browser.SlowLine
 
 	mu       sync.Mutex
 	replicas map[string][]string
@@ -26,7 +28,7 @@ type front struct {
 
 func newFront(t *testing.T) *front {
 	f := &front{replicas: map[string][]string{}, turns: map[string]int{}, served: map[string]int{}}
-	server := httptest.NewServer(&httputil.ReverseProxy{Rewrite: f.pick, ModifyResponse: f.note})
+	server := httptest.NewServer(f.line.Before(&httputil.ReverseProxy{Rewrite: f.pick, ModifyResponse: f.note}))
 	t.Cleanup(server.Close)
 	f.url = strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
 	return f

@@ -53,6 +53,7 @@ type Tool struct {
 
 	Written  *Written
 	declared *yamldoc.Node
+	does     string
 }
 
 // Place is where the tool is declared.
@@ -95,6 +96,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		Digest:   fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(value.List{withoutWaivers(n).Value(), service.address}))),
 		Written:  loadWritten(entry.Key, n, service.Written),
 		declared: entry.Key,
+		does:     n.Get("does").Text(),
 	}
 	refuseHiddenInTool(n)
 	declared := l.loadArguments(n.Get("args"))

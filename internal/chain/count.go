@@ -19,8 +19,8 @@ type Bucket struct {
 }
 
 // CountOutcomes counts the outcome and decision records that the filter
-// selects, whatever its order and limit. So an operation that was unknown and
-// then settled counts twice. Buckets begin at multiples of width since the Unix
+// selects, whatever its order and limit. With Current, an operation that was
+// unknown and then settled counts once. Buckets begin at multiples of width since the Unix
 // epoch, come oldest first, and are left out where they would be empty.
 func (c *Chain) CountOutcomes(ctx context.Context, filter Filter, width time.Duration) ([]Bucket, error) {
 	if width < time.Second {

@@ -3,19 +3,25 @@ package chain
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
-// Filter selects records. A field at its zero value selects all, and texts are compared exactly.
+// Filter selects records. A field at its zero value selects all, and texts but an email address are compared exactly.
 type Filter struct {
-	// Caller is a subject or an email address.
+	// Caller is a subject, or an email address in any letter case.
 	Caller      string
 	Tool        string
 	Status      string
 	Event       Event
 	OperationID string
+	// Current leaves out each intent, outcome and decision that a later one of its
+	// operation has replaced, so that Status finds the writes that have it now.
+	Current bool
 	// Since is included and Until is not. They find every record as long as the
 	// replicas' clocks agreed to within ten minutes.
 	Since, Until time.Time
@@ -50,6 +56,32 @@ func (c *condition) andText(clause, text string) {
 	}
 }
 
+// longestAddress is from RFC 5321, section 4.5.3.1. It bounds the depth of andCaller's SQL.
+const longestAddress = 320
+
+// andCaller compares an address in any case, also where a provider uses it as the subject.
+func (c *condition) andCaller(caller string) {
+	if !strings.Contains(caller, "@") || len(caller) > longestAddress {
+		c.and("(subject = ? OR email = ?)", caller)
+		return
+	}
+	// SQLite's lower knows only ASCII, and so does PostgreSQL's under the C locale.
+	caller, column := strings.ToLower(caller), "%[1]s"
+	for _, letter := range slices.Compact(slices.Sorted(slices.Values([]rune(caller)))) {
+		for other := unicode.SimpleFold(letter); letter > unicode.MaxASCII && other != letter; other = unicode.SimpleFold(other) {
+			if unicode.ToLower(other) == letter {
+				column = "replace(" + column + ", " + c.bind(string(other)) + ", " + c.bind(string(letter)) + ")"
+			}
+		}
+	}
+	matches := "lower(" + column + ") = lower(?)"
+	c.and("("+fmt.Sprintf(matches, "subject")+" OR "+fmt.Sprintf(matches, "email")+")", caller)
+}
+
+// isCurrent has a LIMIT so that it cannot become a join that reads the whole index.
+const isCurrent = `(event NOT IN ('intent', 'outcome', 'resolved') OR (SELECT 1 FROM postern_audit_marks m
+	WHERE m.mark = '` + OperationMark + `' || operation_id AND m.seq > postern_audit.seq LIMIT 1) IS NULL)`
+
 func (c *condition) String() string { return strings.Join(c.clauses, " AND ") }
 
 // within selects the filter's records in a span.
@@ -57,11 +89,16 @@ func (f Filter) within(span extent) *condition {
 	c := &condition{}
 	c.and("seq >= ?", span.first)
 	c.and("seq <= ?", span.last)
-	c.andText("(subject = ? OR email = ?)", f.Caller)
+	if f.Caller != "" {
+		c.andCaller(columnText(f.Caller))
+	}
 	c.andText("tool = ?", f.Tool)
 	c.andText("status = ?", f.Status)
 	c.andText("event = ?", string(f.Event))
 	c.andText("operation_id = ?", f.OperationID)
+	if f.Current {
+		c.clauses = append(c.clauses, isCurrent)
+	}
 	if !f.Since.IsZero() {
 		c.and("unix_micros >= ?", microsFrom(f.Since))
 	}

@@ -29,6 +29,9 @@ const (
 	Erasure Event = "erasure"
 )
 
+// OperationMark, followed by its id, marks every record that sets an operation's status.
+const OperationMark = "op:"
+
 // closedStatuses are those of an operation that is over. Any other leaves it open, so that
 // neither recovery nor a prune can lose one that is half done.
 var closedStatuses = []string{"succeeded", "failed", "not_executed"}

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"testing"
@@ -118,6 +119,48 @@ func TestSearchAndCountAgreeWithAScan(t *testing.T) {
 		wantError(t, err, "at least a second")
 		_, err = c.CountOutcomes(t.Context(), Filter{}, time.Second)
 		wantError(t, err, "widen them")
+	})
+}
+
+func TestAnEmailIsFoundInAnyLetterCase(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		for _, who := range []Caller{{Subject: "s", Email: "Änä.Lee@Example.com"}, {Subject: "änä.lee@example.com"}, {Subject: "S", Email: "ana.lee@example.com"}} {
+			add(t, c, Entry{Record: Record{Event: Refused, Caller: who}})
+		}
+		for caller, want := range map[string][]int64{
+			"änä.lee@example.com": {2, 1}, "ÄNÄ.LEE@EXAMPLE.COM": {2, 1}, "Ana.Lee@example.com": {3}, "S": {3}, "%[1]s?@": nil,
+		} {
+			if got := seqs(t, c.Search(t.Context(), Filter{Caller: caller})); !slices.Equal(got, want) {
+				t.Errorf("%s finds %v, want %v", caller, got, want)
+			}
+		}
+	})
+}
+
+func TestCurrentHasEachOperationOnce(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store string) {
+		c := openChain(t, store)
+		for _, r := range []Record{
+			{Event: Intent, OperationID: "done", Status: "running"}, {Event: Outcome, OperationID: "done", Status: "succeeded"},
+			{Event: Intent, OperationID: "settled", Status: "running"}, {Event: Outcome, OperationID: "settled", Status: "unknown"},
+			{Event: Resolved, OperationID: "settled", Status: "succeeded"},
+			{Event: Intent, OperationID: "resent", Status: "running"}, {Event: Outcome, OperationID: "resent", Status: "unknown"},
+			{Event: Outcome, OperationID: "resent", Status: "unknown"},
+			{Event: Intent, OperationID: "going", Status: "running"},
+		} {
+			r.Marks = []string{OperationMark + r.OperationID}
+			add(t, c, Entry{Record: r})
+		}
+		for status, want := range map[string][]int64{"running": {9}, "unknown": {8}, "succeeded": {5, 2}} {
+			if got := seqs(t, c.Search(t.Context(), Filter{Status: status, Current: true})); !slices.Equal(got, want) {
+				t.Errorf("%s finds %v, want %v", status, got, want)
+			}
+		}
+		got, err := c.CountOutcomes(t.Context(), Filter{Current: true}, 100*365*24*time.Hour)
+		if err != nil || len(got) != 1 || !maps.Equal(got[0].Counts, map[string]int64{"succeeded": 2, "unknown": 1}) {
+			t.Errorf("got %v and %v, want 2 succeeded and 1 unknown", got, err)
+		}
 	})
 }
 

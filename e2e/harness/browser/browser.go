@@ -58,6 +58,15 @@ func NewTab(t testing.TB) *Tab {
 	return &Tab{t: t, context: tab, traffic: seen}
 }
 
+// Beside opens another tab with the same cookies.
+func (tab *Tab) Beside() *Tab {
+	tab.t.Helper()
+	other, closeTab := chromedp.NewContext(tab.context, chromedp.WithListener(tab.traffic.notice))
+	tab.t.Cleanup(closeTab)
+	harness.Must(tab.t, chromedp.Do(other))
+	return &Tab{t: tab.t, context: other, traffic: tab.traffic}
+}
+
 // In returns the same tab for a subtest.
 func (tab *Tab) In(t testing.TB) *Tab { return &Tab{t: t, context: tab.context, traffic: tab.traffic} }
 

@@ -103,16 +103,16 @@ type forwarded struct {
 
 // The marks by which records are found again.
 const (
-	operationMark = "op:"      // every record that sets the operation's status
-	keyMark       = "key:"     // the intent, and each replay that binds a key to it
-	callMark      = "call:"    // the intent, by each fingerprint
-	doneMark      = "done:"    // a success, likewise, and by each fingerprint with its facts
-	repeatMark    = "repeat:"  // the intent, by the operation that it repeats
-	lockMark      = "lock:"    // the intent, and the record that closes it
-	refusedMark   = "refused:" // a refusal, by its call's key
-	waitsMark     = "waits:"   // a request for approval, by the key of each call that was told to wait on it
-	obstacleMark  = "held:"    // a refusal of an approved write, by its request
-	secretsMark   = "secrets"  // each record that makes a digest count for longer
+	operationMark = chain.OperationMark // every record that sets the operation's status
+	keyMark       = "key:"              // the intent, and each replay that binds a key to it
+	callMark      = "call:"             // the intent, by each fingerprint
+	doneMark      = "done:"             // a success, likewise, and by each fingerprint with its facts
+	repeatMark    = "repeat:"           // the intent, by the operation that it repeats
+	lockMark      = "lock:"             // the intent, and the record that closes it
+	refusedMark   = "refused:"          // a refusal, by its call's key
+	waitsMark     = "waits:"            // a request for approval, by the key of each call that was told to wait on it
+	obstacleMark  = "held:"             // a refusal of an approved write, by its request
+	secretsMark   = "secrets"           // each record that makes a digest count for longer
 )
 
 // Operation is one attempt at an effect, as its newest record shows it.

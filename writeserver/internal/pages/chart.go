@@ -42,7 +42,7 @@ func (p *Pages) chart(ctx context.Context, filter chain.Filter) *chart {
 	ctx, cancel := context.WithTimeout(ctx, chartTimeout)
 	defer cancel()
 	first := time.Now().UTC().Truncate(day).AddDate(0, 0, 1-chartDays)
-	buckets, err := p.chain.CountOutcomes(ctx, chain.Filter{Caller: filter.Caller, Tool: filter.Tool, Since: first}, day)
+	buckets, err := p.chain.CountOutcomes(ctx, chain.Filter{Caller: filter.Caller, Tool: filter.Tool, Since: first, Current: true}, day)
 	if err != nil {
 		p.log.Warn("the chart of outcomes could not be counted", "error", err)
 		return nil

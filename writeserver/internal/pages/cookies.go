@@ -2,8 +2,10 @@ package pages
 
 import (
 	"cmp"
+	"crypto/rand"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,11 +14,14 @@ import (
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/secret/cookie"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/tool"
 )
 
 const (
 	sessionLifetime = config.SessionLifetime
 	attemptLifetime = 10 * time.Minute
+	// deviceLifetime is the longest that a browser keeps a cookie, since a provider may remember someone as long.
+	deviceLifetime = 400 * day
 	// A session has two parts, and many proxies take 8 KiB in a header.
 	partBytes = 3600
 )
@@ -25,7 +30,19 @@ const (
 type session struct {
 	Claims    jsontext.Value `json:"claims"`
 	FormToken string         `json:"form_token"`
-	Expires   time.Time      `json:"expires"`
+	// ID is what signing out ends. A session of the first release has none, and goes by its FormToken.
+	ID      string    `json:"id,omitzero"`
+	Expires time.Time `json:"expires"`
+}
+
+func (s session) id() string { return cmp.Or(s.ID, s.FormToken) }
+
+// device is what a browser keeps from one session to the next. It opens nothing.
+type device struct {
+	// Token begins each of its form tokens.
+	Token string `json:"token"`
+	// SignedOut is set until the provider has asked again who is there.
+	SignedOut bool `json:"signed_out,omitzero"`
 }
 
 // attempt is a sign-in that waits for the provider's answer.
@@ -33,6 +50,7 @@ type attempt struct {
 	signin.Attempt
 	// Route is the page that was asked for.
 	Route   string    `json:"route"`
+	Afresh  bool      `json:"afresh,omitzero"`
 	Expires time.Time `json:"expires"`
 }
 
@@ -77,6 +95,39 @@ func (c cookies) keepSession(w http.ResponseWriter, s session) error {
 }
 
 func (c cookies) dropSession(w http.ResponseWriter) { c.jar.Drop(w, c.ofSession()) }
+
+func (c cookies) ofDevice() cookie.Cookie { return c.named("device", "", deviceLifetime, 0) }
+
+// device makes a new one for a browser that has none.
+func (c cookies) device(r *http.Request) (d device, known bool) {
+	if c.jar.Get(r, c.ofDevice(), &d) {
+		return d, true
+	}
+	return device{Token: rand.Text()}, false
+}
+
+func (c cookies) keepDevice(w http.ResponseWriter, d device) error {
+	_, err := c.jar.Set(w, c.ofDevice(), d)
+	return err
+}
+
+// formToken is the same each time that a person signs in with a browser, so their older tabs go on working.
+func (c cookies) formToken(d device, person tool.Caller) string {
+	return d.Token + "_" + c.jar.Secrets.Digests("pages form", d.Token, person.Principal())[0]
+}
+
+// deviceOf returns the part of a form token that does not depend on the person.
+func deviceOf(formToken string) string {
+	token, _, _ := strings.Cut(formToken, "_")
+	return token
+}
+
+// outdatePages changes a cookie. Until one changes, Chromium shows a page on Back
+// as it was left, with its buttons, whatever Cache-Control says.
+func (c cookies) outdatePages(w http.ResponseWriter) error {
+	_, err := c.jar.Set(w, c.named("changed", "", time.Minute, 0), time.Now())
+	return err
+}
 
 func (c cookies) keepAttempt(w http.ResponseWriter, state string, a attempt) error {
 	_, err := c.jar.Set(w, c.ofAttempt(state), a)

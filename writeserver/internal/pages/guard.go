@@ -31,8 +31,8 @@ type visit struct {
 
 	person tool.Caller
 	// formToken is empty if nobody is signed in.
-	formToken  string
-	isOperator bool
+	formToken, sessionID string
+	isOperator           bool
 }
 
 func recorded(person tool.Caller) chain.Caller {
@@ -101,9 +101,9 @@ func (p *Pages) signedIn(serve page) http.HandlerFunc {
 		if err != nil {
 			return p.turnAway(v)
 		}
-		v.person, v.formToken, v.isOperator = person, s.FormToken, p.admitsOperator(v.r.Context(), person)
+		v.person, v.formToken, v.sessionID, v.isOperator = person, s.FormToken, s.id(), p.admitsOperator(v.r.Context(), person)
 		if v.r.Method == http.MethodPost {
-			if err := v.readForm(); err != nil {
+			if err := cmp.Or(p.readForm(v), p.cookies.outdatePages(v.w)); err != nil {
 				return err
 			}
 		}
@@ -119,8 +119,8 @@ func (p *Pages) turnAway(v *visit) error {
 		return refuse(http.StatusForbidden, "Tokens do not open these pages", "A person must open this link in a browser, and sign in there.")
 	case v.r.Method == http.MethodGet:
 		return p.beginSignIn(v)
-	case route == "/sign-out":
-		return p.redirect(v, "/signed-out")
+	case route == signOutPath:
+		return p.leave(v)
 	default:
 		return refuse(http.StatusForbidden, "Your session has ended", "Nothing was changed. Sign in, and send the form again.").then("Sign in", p.link(route))
 	}
@@ -144,21 +144,25 @@ func forOperators(serve page) page {
 	}
 }
 
-func (v *visit) readForm() error {
+func (p *Pages) readForm(v *visit) error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
 	err := v.r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return refuse(http.StatusRequestEntityTooLarge, "The form is too large", "Nothing was changed. Go back, and shorten the reason.")
 	}
-	switch {
+	switch sent, route := v.field("csrf"), v.r.URL.EscapedPath(); {
 	case err != nil || repeatsField(v.r.PostForm):
 		return badForm()
-	case subtle.ConstantTimeCompare([]byte(v.field("csrf")), []byte(v.formToken)) != 1:
-		return refuse(http.StatusForbidden, "The form is not of this session", "Nothing was changed. Open the page again, and use its own form.")
+	case !sameToken(deviceOf(sent), deviceOf(v.formToken)):
+		return refuse(http.StatusForbidden, "The form is not of this session", "Nothing was changed. Open the page again, and use its own form.").then("See your queue", p.link("/"))
+	case route != signOutPath && !sameToken(sent, v.formToken):
+		return refuse(http.StatusForbidden, "The form is of another sign-in", "Nothing was changed. That page was opened before the person named above signed in.").then("Open it again", p.link(route))
 	default:
 		return nil
 	}
 }
+
+func sameToken(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
 func repeatsField(form url.Values) bool {
 	for _, values := range form {

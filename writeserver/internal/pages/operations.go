@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -45,12 +47,17 @@ func (o operationView) MayStillBeSent() bool { return time.Now().Before(o.Deadli
 
 func (p *Pages) showOperation(v *visit) error { return p.renderOperation(v, http.StatusOK, form{}) }
 
+func (p *Pages) history(v *visit, id string) ([]operation.Summary, error) {
+	history, err := operation.Trail(v.r.Context(), p.chain, id)
+	if errors.Is(err, operation.ErrNoSuchOperation) {
+		return nil, refuse(http.StatusNotFound, "No such operation", "The chain holds no write with this id.").then("See the trail", p.link("/audit"))
+	}
+	return history, err
+}
+
 func (p *Pages) renderOperation(v *visit, status int, sent form) error {
-	history, err := operation.Trail(v.r.Context(), p.chain, chi.URLParam(v.r, "id"))
-	switch {
-	case errors.Is(err, operation.ErrNoSuchOperation):
-		return refuse(http.StatusNotFound, "No such operation", "The chain holds no write with this id.").then("See the trail", p.link("/audit"))
-	case err != nil:
+	history, err := p.history(v, chi.URLParam(v.r, "id"))
+	if err != nil {
 		return err
 	}
 	view := operationView{Summary: history[len(history)-1], History: history, Form: sent}
@@ -69,10 +76,34 @@ func (p *Pages) settle(v *visit) error {
 	default:
 		seen, _ := strconv.ParseInt(v.field("seen"), 10, 64) // Without it, a write that may be resent is refused.
 		err := p.journal.Resolve(v.r.Context(), operation.Decision{OperationID: id, Status: to, Reason: sent.Reason, Operator: recorded(v.person), Seen: seen})
-		if err == nil {
+		if err != nil {
+			if sent.Problem, err = p.whyNotSettled(v, id, to, err); err != nil {
+				return err
+			}
+		}
+		if sent.Problem == "" {
 			return p.redirect(v, "/operations/"+url.PathEscape(id))
 		}
-		sent.Problem = err.Error()
 	}
 	return p.renderOperation(v, http.StatusConflict, sent)
+}
+
+// whyNotSettled is empty if the person's finding stands after all, as it does after a double click.
+func (p *Pages) whyNotSettled(v *visit, id string, to operation.Status, cause error) (string, error) {
+	history, err := p.history(v, id)
+	if err != nil {
+		return "", err
+	}
+	switch last := history[len(history)-1]; {
+	case last.Operator == nil && errors.Is(cause, chain.ErrUncertain):
+		return "", cause
+	case last.Operator == nil:
+		return cause.Error(), nil
+	case last.Operator.Issuer != v.person.Issuer || last.Operator.Subject != v.person.Subject:
+		return fmt.Sprintf("%s settled it before you, as %s.", cmp.Or(last.Operator.Email, last.Operator.Subject), last.Record.Status), nil
+	case last.Record.Status != string(to):
+		return fmt.Sprintf("You have already settled it as %s.", last.Record.Status), nil
+	default:
+		return "", nil
+	}
 }

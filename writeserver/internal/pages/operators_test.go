@@ -44,6 +44,11 @@ func TestAnOperatorSettlesAnUnknownUnderTheirOwnName(t *testing.T) {
 	testbed.Eventually(t, "the deadline to pass", func() bool {
 		return b.submit(route, finding("succeeded", "It is on the statement.")).StatusCode == http.StatusOK
 	})
+	b.submit(route, finding("succeeded", "It is on the statement.")).want(http.StatusOK, "Settled by oncall@example.com").without("Not recorded")
+	s.signIn(staff("other", "sre")).submit(route, finding("succeeded", "Seen.")).want(http.StatusConflict, "oncall@example.com settled it before you")
+	b.get("/audit").want(http.StatusOK, "2 succeeded 0 not executed 0 failed 0 unknown")
+	b.get("/audit?status=running").want(http.StatusOK, "No record matches")
+	b.get("/audit?status=unknown").want(http.StatusOK, "No record matches")
 	b.submit(route, finding("failed", "No.")).want(http.StatusConflict, "already settled", "Settled by oncall@example.com", "It is on the statement.").without("<textarea")
 	b.get("/unknown").want(http.StatusOK, "No outcome is unknown")
 	b.get("/audit?event=resolved").want(http.StatusOK, "Decided by oncall@example.com subject oncall at "+s.issuer.URL)
@@ -67,7 +72,7 @@ func TestTheTrailFiltersPagesAndCounts(t *testing.T) {
 	}
 	today := time.Now().UTC()
 	for query, want := range map[string]int{
-		"status=pending&caller=+support@example.com":                      15,
+		"status=pending&caller=+Support@Example.com":                      15,
 		"status=pending&to=" + today.Format(time.DateOnly):                15,
 		"from=" + today.AddDate(0, 0, 1).Format(time.DateOnly):            0,
 		"operation=" + first.find(`href="/approvals/operations/([^"]+)"`): 2,

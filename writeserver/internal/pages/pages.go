@@ -102,7 +102,7 @@ func (p *Pages) router() http.Handler {
 
 	r.Get("/sign-in", p.public(p.signInAfresh))
 	r.Get(callbackPath, p.public(p.finishSignIn))
-	r.Post("/sign-out", p.signedIn(p.signOut))
+	r.Post(signOutPath, p.signedIn(p.signOut))
 	r.Get("/signed-out", p.public(p.showSignedOut))
 	r.Get("/static/{name}", p.public(serveStatic))
 	r.NotFound(p.public(func(*visit) error { return noSuchPage() }))

@@ -105,6 +105,11 @@ func (p *Pages) fail(v *visit, err error) {
 		p.log.Error("a page failed", "error", err, "reference", reference)
 		n = refuse(http.StatusServiceUnavailable, "That did not go through",
 			"Open the page again to see how things stand. The server's log has the cause under "+reference+".")
+		route := v.r.URL.EscapedPath()
+		if route == signOutPath {
+			route = "/"
+		}
+		n.then("Open it again", p.url.String()+route)
 	}
 	if p.tell(v, n) != nil {
 		http.Error(v.w, n.Text, n.Status)

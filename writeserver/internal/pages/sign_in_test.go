@@ -43,7 +43,8 @@ func TestCookiesAreGuardedAndWorkOnAnyReplica(t *testing.T) {
 		s.restart()
 		finished := b.get(b.get(begun.location()).location()).want(http.StatusSeeOther)
 		for _, c := range append(begun.Cookies(), finished.Cookies()...) {
-			if !c.HttpOnly || !c.Secure || c.SameSite != http.SameSiteLaxMode || !strings.HasPrefix(c.Path, "/approvals") || c.MaxAge == 0 || c.MaxAge > 1800 {
+			if !c.HttpOnly || !c.Secure || c.SameSite != http.SameSiteLaxMode || !strings.HasPrefix(c.Path, "/approvals") || c.MaxAge == 0 ||
+				(c.MaxAge > 1800 && !strings.HasSuffix(c.Name, "_device")) {
 				t.Errorf("the cookie is not guarded: %s", c)
 			}
 		}
@@ -71,7 +72,11 @@ func TestACallbackWorksOnceInTheBrowserThatBeganIt(t *testing.T) {
 	b.get("/callback").want(http.StatusBadRequest)
 	b.get("/").want(http.StatusSeeOther)
 	b.get(callback).want(http.StatusSeeOther)
-	b.get(callback).want(http.StatusBadRequest)
+	if again := b.get(callback).want(http.StatusSeeOther); again.location() != pagesURL+"/" || len(again.Cookies()) > 0 {
+		t.Errorf("a used callback leads to %s with the cookies %v, want the queue under the same session", again.location(), again.Cookies())
+	}
+	b.submit("/sign-out", nil)
+	b.get(callback).want(http.StatusBadRequest, "lapsed", "Sign in")
 }
 
 func TestABadIDTokenSignsNobodyIn(t *testing.T) {
@@ -145,7 +150,7 @@ func TestTheIssuerMayBeDownOrRefuseTheClient(t *testing.T) {
 	s.issuer.change(func() { s.issuer.down = true })
 	s.restart()
 	b := s.browser(staff("lead"))
-	b.get("/").want(http.StatusServiceUnavailable, "cannot be reached")
+	b.get("/").want(http.StatusServiceUnavailable, "cannot be reached", "the server's log says more. Try again")
 	s.issuer.change(func() { s.issuer.down, s.issuer.secret = false, "rotated" })
 	b.get("/").want(http.StatusBadGateway)
 	if logs := s.Logs(); !strings.Contains(logs, "invalid_client") || strings.Contains(logs, clientSecret) {
@@ -177,4 +182,34 @@ func TestACopyOfASessionThatSignedOutOpensNothing(t *testing.T) {
 	copied.send(http.MethodPost, route, form, "Sec-Fetch-Site", "same-origin").want(http.StatusForbidden, "Your session has ended")
 	s.refund(`"payment_id":7731`).Want(t, "error.code", "approval_required")
 	elsewhere.submit(route, decision("approve", "")).want(http.StatusOK, "Approved by")
+}
+
+func TestAfterSigningOutTheProviderMustAskAgain(t *testing.T) {
+	s := newSite(t, pagesURL)
+	b := s.browser(staff("lead")).stepwise()
+	asksAgain := func(p page) bool { return strings.Contains(p.want(http.StatusSeeOther).location(), "prompt=login") }
+	first, leftOpen := b.get("/"), b.get("/")
+	b.get(b.get(first.location()).location())
+	b.submit("/sign-out", nil)
+	back := b.get("/")
+	if asksAgain(first) || !asksAgain(back) || !asksAgain(b.get(b.get(leftOpen.location()).location())) {
+		t.Error("want prompt=login after signing out, for a sign-in that began before it too, and not until then")
+	}
+	b.get(b.get(back.location()).location())
+	b.get("/").want(http.StatusOK)
+}
+
+func TestASignInInASecondTabLeavesTheFirstWorking(t *testing.T) {
+	s := newSite(t, pagesURL)
+	route, b := s.ask(`"payment_id":7731`), s.signIn(staff("lead", "finance"))
+	firstTab := decision("deny", "No.").Encode() + "&csrf=" + b.formToken()
+	signInAs := func(name string) {
+		s.issuer.change(func() { s.issuer.next = staff(name, "finance") })
+		b.get("/sign-in").want(http.StatusOK, name+"@example.com")
+	}
+	signInAs("other")
+	b.send(http.MethodPost, route, firstTab).want(http.StatusForbidden, "of another sign-in", "Open it again")
+	b.send(http.MethodPost, "/sign-out", firstTab).want(http.StatusOK, "You are signed out")
+	signInAs("lead")
+	b.send(http.MethodPost, route, firstTab).want(http.StatusOK, "Denied by lead@example.com")
 }

@@ -10,10 +10,12 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
+const signOutPath = "/sign-out"
+
 // signedOutMark finds the record that ended a session. The chain holds it, since
 // every replica reads that, and Redis may forget.
-func signedOutMark(formToken string) string {
-	return fmt.Sprintf("signed-out:%x", sha256.Sum256([]byte(formToken)))
+func signedOutMark(sessionID string) string {
+	return fmt.Sprintf("signed-out:%x", sha256.Sum256([]byte(sessionID)))
 }
 
 // session returns the visitor's session, or nil if they have none or it has ended.
@@ -22,7 +24,7 @@ func (p *Pages) session(v *visit) (*session, error) {
 	if !ok {
 		return nil, nil
 	}
-	mark := signedOutMark(s.FormToken)
+	mark := signedOutMark(s.id())
 	view, err := p.chain.View(v.r.Context(), mark)
 	if err != nil {
 		return nil, err
@@ -35,8 +37,18 @@ func (p *Pages) session(v *visit) (*session, error) {
 
 // signOut leaves the cookie alone if the chain fails, so that the person can try again.
 func (p *Pages) signOut(v *visit) error {
-	record := chain.Record{Event: chain.SignedOut, Caller: recorded(v.person), Marks: []string{signedOutMark(v.formToken)}}
+	record := chain.Record{Event: chain.SignedOut, Caller: recorded(v.person), Marks: []string{signedOutMark(v.sessionID)}}
 	if _, err := p.chain.Append(v.r.Context(), chain.Entry{Record: record}); err != nil {
+		return err
+	}
+	return p.leave(v)
+}
+
+// leave marks the browser, or Back would sign the person in again at a provider that remembers them.
+func (p *Pages) leave(v *visit) error {
+	d, _ := p.cookies.device(v.r)
+	d.SignedOut = true
+	if err := p.cookies.keepDevice(v.w, d); err != nil {
 		return err
 	}
 	p.cookies.dropSession(v.w)

@@ -105,7 +105,7 @@ func filterOf(query url.Values) (f chain.Filter, err error) {
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
 	f = chain.Filter{
 		Caller: get("caller"), Tool: get("tool"), Status: get("status"), Event: chain.Event(get("event")),
-		OperationID: get("operation"), Limit: recordsPerPage + 1,
+		OperationID: get("operation"), Current: get("status") != "", Limit: recordsPerPage + 1,
 	}
 	if f.Since, err = dayOf(get("from"), 0); err != nil {
 		return f, err

@@ -40,6 +40,7 @@ func TestSearch(t *testing.T) {
 		"--limit 0 --before-seq 3":          {2, 1},
 		"--after-seq 2":                     {3},
 		"--caller ana@example.com":          {2, 1},
+		"--caller Ana@Example.COM":          {2, 1},
 		"--caller s-2":                      {3},
 		"--tool pay --status failed":        {2},
 		"--operation op_1 --event intent":   {1},

@@ -14,7 +14,7 @@ import (
 )
 
 // loginClaims are all that a token of postern-login can have.
-var loginClaims = setOf("iss sub aud exp iat jti client_id scope email email_verified groups")
+var loginClaims = setOf("iss sub aud exp iat jti client_id client_name client_name_verified scope email email_verified groups")
 
 func (r *Report) checkExpressions(t *catalog.Tool) {
 	for _, e := range t.Expressions {
