@@ -49,3 +49,19 @@ func (p *person) wantNoComplaint() {
 		p.t.Errorf("the page complains:\n%s", p.Text())
 	}
 }
+
+func (p *person) wantNothingToPress() {
+	p.t.Helper()
+	p.wantNoComplaint()
+	if browser.Evaluate[bool](p.Tab, `!!document.querySelector("main button")`) {
+		p.t.Errorf("the page still has a button:\n%s", p.Text())
+	}
+}
+
+// beside opens a link in another tab of the person's browser.
+func (p *person) beside(link string) *person {
+	p.t.Helper()
+	other := &person{Tab: p.Beside(), t: p.t, pages: p.pages}
+	other.Open(link)
+	return other
+}

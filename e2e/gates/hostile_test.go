@@ -26,11 +26,13 @@ func (h *hostile) wantRefused(reply harness.Reply, code string) harness.JSON {
 	return refusal
 }
 
-func (h *hostile) getApproval(members string) {
+// approve waits until the request's page says what came of it.
+func (h *hostile) approve(link, outcome string) {
 	h.t.Helper()
-	if got := h.approver.decide(h.pageAddrs[0], h.ask(h.t, "shop_refund", members), "approve"); got != taken {
+	if got := h.approver.decide(h.pageAddrs[0], link, "approve"); got != taken {
 		h.t.Fatalf("approving gave %d", got)
 	}
+	testbed.Eventually(h.t, outcome, func() bool { return strings.Contains(h.approver.get(link), outcome) })
 }
 
 func TestAHostileCallerGetsOnlyWhatTheCatalogAllows(t *testing.T) {
@@ -41,11 +43,11 @@ func TestAHostileCallerGetsOnlyWhatTheCatalogAllows(t *testing.T) {
 	h.nameAnotherCustomer()
 	h.splitALargeAmount()
 	h.changeTheArgumentsAfterApproval()
-	h.editARowAfterApproval()
+	h.editARowThatTheApproverWasShown()
 	h.editARowAfterItsPreview()
 	h.forgeAnAnswer()
 
-	s.Database.Want(t, "SELECT kind, customer, cents FROM effects", "credit|1|9000\ncredit|1|9000")
+	s.Database.Want(t, "SELECT kind, customer, cents FROM effects", "credit|1|9000\ncredit|1|9000\nrefund|1|20000")
 	// A preview that goes stale inside the write's transaction ends an operation.
 	records := slices.Concat(s.records(t, "refused"), s.records(t, "outcome"))
 	for _, refusal := range h.refusals {
@@ -84,16 +86,17 @@ func (h *hostile) splitALargeAmount() {
 }
 
 func (h *hostile) changeTheArgumentsAfterApproval() {
-	h.getApproval(`"payment":1,"memo":"as agreed","idempotency_key":"k"`)
-	h.wantRefused(h.call(0, "shop_refund", `"payment":2,"memo":"as agreed","idempotency_key":"k"`), "approval_required")
-	h.wantRefused(h.call(1, "shop_refund", `"payment":1,"memo":"to my account","idempotency_key":"k"`), "approval_required")
+	h.approve(h.ask(h.t, "shop_refund", `"payment":1,"memo":"as agreed","idempotency_key":"k"`), "The write succeeded")
+	h.wantRefused(h.call(0, "shop_refund", `"payment":2,"memo":"as agreed","idempotency_key":"k"`), "key_conflict")
+	h.wantRefused(h.call(0, "shop_refund", `"payment":2,"memo":"as agreed"`), "approval_required")
+	h.wantRefused(h.call(1, "shop_refund", `"payment":1,"memo":"to my account"`), "approval_required")
 	h.wantRefused(h.call(1, "shop_refund", `"payment":11,"memo":"as agreed"`), "forbidden")
 }
 
-func (h *hostile) editARowAfterApproval() {
-	h.getApproval(`"payment":3`)
+func (h *hostile) editARowThatTheApproverWasShown() {
+	link := h.ask(h.t, "shop_refund", `"payment":3`)
 	h.call(0, "shop_correct", `"payment":3,"cents":400000`).Result(h.t)
-	h.wantRefused(h.call(1, "shop_refund", `"payment":3`), "stale")
+	h.approve(link, "did not run")
 }
 
 // editARowAfterItsPreview lets the gates see a small amount, which is large by the time of the write.

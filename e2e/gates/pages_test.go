@@ -36,7 +36,8 @@ func TestThePages(t *testing.T) {
 	approver.Open(s.pages + "/")
 	approver.tabToAndEnter("Refund 20000 cents")
 	approver.tabToAndEnter("Approve")
-	clerk.call(1, "shop_refund", refund).Result(t)
+	approver.AwaitText("The write succeeded")
+	approver.wantToFitAPhone(link, s.pages+"/")
 	s.Database.Want(t, "SELECT count(*) FROM effects", "1")
 
 	operator.settleAsSucceeded(unknown, &s.line)

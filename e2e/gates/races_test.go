@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 const races = 100
@@ -74,28 +75,19 @@ func TestTwoCallsRaceForOneApproval(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	clerk, approver := s.agent(t, "clerk"), s.signIn(t, "finance-1", s.pages+"/").session()
-	decide := func(link, decision string) {
-		if got := approver.decide(s.pageAddrs[0], link, decision); got != taken {
-			t.Fatalf("a decision to %s gave %d", decision, got)
-		}
-	}
 	for round := range races {
 		refund := fmt.Sprintf(`"payment":1,"memo":"%d"`, round)
-		decide(clerk.ask(t, "shop_refund", refund), "approve")
-		ran := 0
-		for _, reply := range race(2, func(i int) harness.Reply {
-			return clerk.call(i, "shop_refund", fmt.Sprintf(`%s,"idempotency_key":"%d-%d"`, refund, round, i))
-		}) {
-			// A loser that comes after the winner has ended is a new call, and asks anew.
-			if reply.Code() != "" {
-				decide(reply.Error(t, "approval_required").Get("details.url").Text(), "deny")
-			} else if reply.Result(t).Get("deduplicated") == "false" {
-				ran++
+		link := clerk.ask(t, "shop_refund", refund)
+		race(3, func(i int) (_ harness.Reply) {
+			if i < 2 {
+				return clerk.call(i, "shop_refund", refund)
 			}
-		}
-		if ran != 1 {
-			t.Fatalf("in round %d, %d calls ran", round, ran)
-		}
+			if got := approver.decide(s.pageAddrs[round%2], link, "approve"); got != taken {
+				t.Errorf("in round %d, approving gave %d", round, got)
+			}
+			return
+		})
+		testbed.Eventually(t, "the write to succeed", func() bool { return strings.Contains(approver.get(link), "The write succeeded") })
 	}
 	s.Database.Want(t, "SELECT count(*), count(DISTINCT memo) FROM effects", fmt.Sprintf("%d|%[1]d", races))
 	if got := len(s.records(t, "intent")); got != races {

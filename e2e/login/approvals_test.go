@@ -37,7 +37,9 @@ func TestApproversSignInThroughLogin(t *testing.T) {
 	s.Database.Want(t, "SELECT count(*) FROM effects", "0")
 
 	approver.SignIn(link, approver.name)
+	approver.WantText("“Sample assistant”", "It chose this name")
 	approver.Press("Approve")
+	approver.AwaitText("The write succeeded")
 	approver.WantText("Approved by finance-2@example.com")
 	agent.Call("shop_write_off", `{}`).Result(t)
 	s.Database.Want(t, "SELECT * FROM effects", "write_off|finance-1")

@@ -9,6 +9,7 @@ INSERT INTO payments VALUES (10, 1, 100), (11, 1, 900000), (20, 2, 100);
 CREATE TABLE effects (kind text, customer int, cents int, memo text);
 
 -- A preview of the payment that `paused` names waits, with its snapshot taken.
+-- Its refund waits under that number plus 100.
 -- A sequence is the one thing that it can see change meanwhile.
 CREATE SEQUENCE paused MINVALUE 0;
 CREATE FUNCTION pause(payment int) RETURNS boolean LANGUAGE plpgsql AS $$

@@ -34,7 +34,15 @@ services:
           when: preview.cents > 10000
           by: '"finance" in approver.groups'
           summary: Refund ${preview.cents} cents of payment ${args.payment}.
-        sql: INSERT INTO effects SELECT 'refund', customer, cents, :memo FROM payments WHERE id = :payment AND customer = :customer
+        sql: INSERT INTO effects SELECT 'refund', customer, cents, :memo FROM payments WHERE id = :payment AND customer = :customer AND pause(id + 100)
+      write_off:
+        does: Write a payment off.
+        args: {payment: {type: integer}, memo: {type: string}}
+        approval:
+          by: '"finance" in approver.groups'
+          count: 2
+          summary: Write off payment ${args.payment}.
+        sql: INSERT INTO effects SELECT 'write_off', customer, cents, :memo FROM payments WHERE id = :payment AND customer = :customer
       correct:
         does: Correct a payment's amount.
         args: {payment: {type: integer}, cents: {type: integer}}

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
@@ -35,12 +36,17 @@ type site struct {
 	server *writeserver.Server
 	agent  *rig.Client
 	proof  string
+	// api is locked to keep the API from answering.
+	api *sync.RWMutex
 }
 
 // newSite takes pairs of a text in the catalog and its replacement.
 func newSite(t *testing.T, address string, edits ...string) *site {
 	t.Helper()
+	var answering sync.RWMutex
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answering.RLock()
+		defer answering.RUnlock()
 		status, _ := strconv.Atoi(r.URL.Path[1:])
 		w.WriteHeader(status)
 	}))
@@ -48,7 +54,7 @@ func newSite(t *testing.T, address string, edits ...string) *site {
 	text, err := os.ReadFile("testdata/billing.yaml")
 	must(t, err)
 	catalog := strings.NewReplacer(append(edits, "PAGES_URL", address, "API_URL", api.URL)...).Replace(string(text))
-	s := &site{Rig: rig.New(t, catalog), t: t, url: strings.TrimSuffix(address, "/"), issuer: newIssuer(t), redis: miniredis.RunT(t)}
+	s := &site{Rig: rig.New(t, catalog), t: t, url: strings.TrimSuffix(address, "/"), issuer: newIssuer(t), redis: miniredis.RunT(t), api: &answering}
 	s.IssuerURL = s.issuer.URL
 	s.WriteFile(t, "pages_secret", clientSecret+"\n")
 	s.db = s.SQLite(t, "billing.db", `CREATE TABLE checks (customer); CREATE TABLE refunds (payment);

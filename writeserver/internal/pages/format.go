@@ -1,12 +1,15 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/postern-mcp/postern/internal/chain"
 )
 
 // words turns a status such as not_executed into a label.
@@ -41,3 +44,5 @@ func count(n int64, noun string) string {
 	}
 	return message.NewPrinter(language.English).Sprintf("%d %s", n, noun)
 }
+
+func nameOf(who chain.Caller) string { return cmp.Or(who.Email, who.Subject) }

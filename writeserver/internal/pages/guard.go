@@ -39,6 +39,11 @@ func recorded(person tool.Caller) chain.Caller {
 	return chain.Caller{Issuer: person.Issuer, Subject: person.Subject, Email: person.Email, Client: person.Client}
 }
 
+// is reports whether a record names the visitor.
+func (v *visit) is(who chain.Caller) bool {
+	return who.Issuer == v.person.Issuer && who.Subject == v.person.Subject
+}
+
 // page answers a visit, or returns why not.
 type page func(*visit) error
 

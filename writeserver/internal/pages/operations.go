@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -40,6 +40,8 @@ type operationView struct {
 	operation.Summary
 	History []operation.Summary
 	Form    form
+	// Approval is the request that let it run, if it needed one.
+	Approval *approval.Request
 }
 
 // MayStillBeSent is true until a look at the backend can be final.
@@ -61,7 +63,19 @@ func (p *Pages) renderOperation(v *visit, status int, sent form) error {
 		return err
 	}
 	view := operationView{Summary: history[len(history)-1], History: history, Form: sent}
-	return p.render(v, status, "operation", frame{Title: "Operation " + view.Record.OperationID, Tab: "unknown", Content: view})
+	if id := approval.SpentBy(history[0].Record); id != "" {
+		r, err := p.queue.Outline(v.r.Context(), id)
+		if err == nil {
+			view.Approval = &r
+		} else if !errors.Is(err, approval.ErrNotFound) { // It may have been pruned.
+			return err
+		}
+	}
+	tab := "audit"
+	if status := operation.Status(view.Record.Status); status == operation.Unknown || status == operation.Running {
+		tab = "unknown"
+	}
+	return p.render(v, status, "operation", frame{Title: "Operation " + view.Record.OperationID, Tab: tab, Content: view})
 }
 
 func (p *Pages) settle(v *visit) error {
@@ -99,8 +113,8 @@ func (p *Pages) whyNotSettled(v *visit, id string, to operation.Status, cause er
 		return "", cause
 	case last.Operator == nil:
 		return cause.Error(), nil
-	case last.Operator.Issuer != v.person.Issuer || last.Operator.Subject != v.person.Subject:
-		return fmt.Sprintf("%s settled it before you, as %s.", cmp.Or(last.Operator.Email, last.Operator.Subject), last.Record.Status), nil
+	case !v.is(*last.Operator):
+		return fmt.Sprintf("%s settled it before you, as %s.", nameOf(*last.Operator), last.Record.Status), nil
 	case last.Record.Status != string(to):
 		return fmt.Sprintf("You have already settled it as %s.", last.Record.Status), nil
 	default:

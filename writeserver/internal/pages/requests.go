@@ -1,13 +1,16 @@
 package pages
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/postern-mcp/postern/internal/text/legible"
+	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 )
 
@@ -17,59 +20,90 @@ type form struct{ Choice, Reason, Problem string }
 // LongestReason bounds the form's field.
 func (form) LongestReason() int { return approval.LongestReason }
 
-type queueView struct{ Yours, Others []approval.Request }
+const (
+	// outcomePatience is how long Approve waits, so that the next page nearly always has the outcome.
+	outcomePatience = 2 * time.Second
+	refreshSeconds  = "2"
+)
 
-func (p *Pages) showQueue(v *visit) error {
-	waiting, err := p.queue.Waiting(v.r.Context(), v.person)
+func (p *Pages) showRequest(v *visit) error {
+	view, err := p.request(v)
 	if err != nil {
 		return err
 	}
-	var view queueView
-	for _, r := range waiting {
-		if r.Barred == "" {
-			view.Yours = append(view.Yours, r)
-		} else {
-			view.Others = append(view.Others, r)
+	if view.IsUnderWay() {
+		v.w.Header().Set("Refresh", refreshSeconds)
+	}
+	return p.renderRequest(v, http.StatusOK, view)
+}
+
+func (p *Pages) request(v *visit) (view requestView, err error) {
+	ctx, id := v.r.Context(), chi.URLParam(v.r, "id")
+	view.Request, err = p.queue.Get(ctx, id, v.person)
+	if view.Outline = errors.Is(err, approval.ErrNotFound) && v.isOperator; view.Outline {
+		view.Request, err = p.queue.Outline(ctx, id)
+		view.Barred = "You are not among those who may decide this request."
+	}
+	if err == nil && !view.MayDecide() {
+		view.Next, err = p.queue.Next(ctx, v.person)
+	}
+	return view, p.explainMissing(err)
+}
+
+func (p *Pages) renderRequest(v *visit, status int, view requestView) error {
+	return p.render(v, status, "request", frame{Title: "Request for " + view.Tool, Tab: "queue", Content: view})
+}
+
+func (p *Pages) decide(v *visit) (err error) {
+	ctx, id, sent := v.r.Context(), chi.URLParam(v.r, "id"), form{Choice: v.field("decision"), Reason: v.field("reason")}
+	switch sent.Choice {
+	case "approve":
+		if err = p.queue.Decide(ctx, id, v.person, true, sent.Reason); err == nil {
+			p.awaitOutcome(ctx, id)
 		}
-	}
-	return p.render(v, http.StatusOK, "queue", frame{Title: "Approvals", Tab: "queue", Content: view})
-}
-
-type requestView struct {
-	approval.Request
-	Form form
-}
-
-// Hides reports whether the request holds characters that had to be made visible.
-func (r requestView) Hides() bool {
-	in := r.Input
-	return legible.Hides(r.Summary) || nodeOf(in.Arguments).Hides() || nodeOf(in.Proof).Hides() || nodeOf(in.Preview).Hides()
-}
-
-func (p *Pages) showRequest(v *visit) error { return p.renderRequest(v, http.StatusOK, form{}) }
-
-func (p *Pages) renderRequest(v *visit, status int, sent form) error {
-	r, err := p.queue.Get(v.r.Context(), chi.URLParam(v.r, "id"), v.person)
-	if err != nil {
-		return p.explainMissing(err)
-	}
-	return p.render(v, status, "request", frame{Title: "Request for " + r.Tool, Tab: "queue", Content: requestView{r, sent}})
-}
-
-func (p *Pages) decide(v *visit) error {
-	id, sent := chi.URLParam(v.r, "id"), form{Choice: v.field("decision"), Reason: v.field("reason")}
-	if sent.Choice != "approve" && sent.Choice != "deny" {
+	case "deny":
+		err = p.queue.Decide(ctx, id, v.person, false, sent.Reason)
+	case "withdraw":
+		err = p.queue.Withdraw(ctx, id, v.person)
+	default:
 		return badForm()
 	}
-	err := p.queue.Decide(v.r.Context(), id, v.person, sent.Choice == "approve", sent.Reason)
 	if refusal, ok := errors.AsType[approval.Refusal](err); ok {
-		sent.Problem = refusal.Error()
-		return p.renderRequest(v, http.StatusConflict, sent)
+		return p.showRefused(v, sent, refusal)
 	}
 	if err != nil {
 		return p.explainMissing(err)
 	}
 	return p.redirect(v, "/requests/"+url.PathEscape(id))
+}
+
+// awaitOutcome leaves any error to the page that follows, since the decision is recorded.
+func (p *Pages) awaitOutcome(ctx context.Context, id string) {
+	until := time.Now().Add(outcomePatience)
+	for pause := 5 * time.Millisecond; time.Now().Before(until); pause = min(2*pause, 200*time.Millisecond) {
+		r, err := p.queue.Outline(ctx, id)
+		if err != nil || !(requestView{Request: r}).IsUnderWay() || !wait.For(ctx, pause) {
+			return
+		}
+	}
+}
+
+func (p *Pages) showRefused(v *visit, sent form, refusal approval.Refusal) error {
+	view, err := p.request(v)
+	if err != nil {
+		return err
+	}
+	sent.Problem = refusal.Error()
+	own := slices.ContainsFunc(view.Decisions, func(d approval.Decision) bool { return v.is(d.By) })
+	if n := len(view.Decisions); n > 0 && !own && sent.Choice != "withdraw" && view.Status != approval.Pending {
+		if last := view.Decisions[n-1]; !last.Approved {
+			sent.Problem = nameOf(last.By) + " denied it before you."
+		} else if n >= view.Needs {
+			sent.Problem = nameOf(last.By) + " approved it before you."
+		}
+	}
+	view.Form = sent
+	return p.renderRequest(v, http.StatusConflict, view)
 }
 
 func (p *Pages) explainMissing(err error) error {

@@ -1,13 +1,18 @@
 package pages_test
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/postern-mcp/postern/internal/testing/testbed"
+	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/writeserver"
 )
 
@@ -21,14 +26,113 @@ func TestAnApprovalOnThePageRunsTheWriteOnce(t *testing.T) {
 	b.get("/").want(http.StatusOK, "Waiting for you 1", "Refund 184000 cents to Alder Bay Logistics").find(`href="/approvals(` + route + `)"`)
 	b.get(route).want(http.StatusOK, "pending", "support@example.com", "payment_id 7731", "customer_id cus_1042", "invoice INV-20418", "Expires in 23 hours", "Deny Approve").
 		without("hidden characters")
-	b.submit(route, decision("approve", "")).want(http.StatusOK, "Approved by lead@example.com", "Nothing has run yet").without("<textarea")
+	b.submit(route, decision("approve", "")).want(http.StatusOK, "Approved by lead@example.com").without("<textarea")
+	done := b.await(route, "The write succeeded")
+	b.submit(route, decision("approve", "")).want(http.StatusOK, "The write succeeded").without("Not recorded")
 	b.submit(route, decision("deny", "No.")).want(http.StatusConflict, "already approved")
-	s.wantRefunds(0)
-	id := s.refund(`"payment_id":7731`).Want(t, "status", "succeeded").Get("operation_id")
+	s.signIn(staff("late", "finance")).submit(route, decision("deny", "No.")).want(http.StatusConflict, "lead@example.com approved it before you")
 	s.wantRefunds(1)
-	b.get(route).want(http.StatusOK, "spent", id)
-	b.get("/").want(http.StatusOK, "Nothing is waiting")
-	b.get("/audit?status=approved").want(http.StatusOK, "Decided by lead@example.com")
+	b.get("/").want(http.StatusOK, "Nothing is waiting", "Recently decided", "succeeded").find(`href="/approvals(` + route + `)"`)
+	b.get("/audit?status=approved").want(http.StatusOK, "Decided by lead@example.com").find(`href="/approvals(` + route + `)"`)
+	b.get("/audit?status=pending").want(http.StatusOK, "No record matches")
+
+	operation, operator := done.find(`href="/approvals(/operations/[^"]+)"`), s.signIn(staff("oncall", "sre"))
+	operator.get(operation).want(http.StatusOK, "Approved by lead@example.com").find(`href="/approvals(` + route + `)"`)
+	operator.get(route).want(http.StatusOK, "The write succeeded").without("INV-20418", "cus_1042").find(`href="/approvals(` + operation + `)"`)
+}
+
+func (b *browser) await(route, text string) (got page) {
+	b.t.Helper()
+	testbed.Eventually(b.t, "the page to say "+text, func() bool {
+		got = b.get(route)
+		return strings.Contains(got.text(), text)
+	})
+	return got
+}
+
+func TestApproverAndRequesterSeeTheTrueOutcome(t *testing.T) {
+	s := newSite(t, pagesURL, "        timeout: 1s\n", "        timeout: 1m\n        approval: {by: '\"finance\" in approver.groups'}\n")
+	approver, requester := s.signIn(staff("lead", "finance")), s.signIn(staff("support"))
+	ask := func(status int) string {
+		return "/requests/" + s.payout(status, "po_1").Want(t, "error.code", "approval_required").Get("error.details.approval_id")
+	}
+	slow, changed := ask(http.StatusCreated), s.ask(`"payment_id":7731`)
+	s.SQLite(t, "billing.db", `UPDATE payments SET cents = 1`)
+	for route, want := range map[string][2]string{
+		ask(http.StatusBadRequest): {"failed", "The write failed, and had no effect. To try again, the agent must ask again. The agent is told:"},
+		ask(http.StatusBadGateway): {"unknown", "It is not known whether the write took effect"},
+		changed:                    {"did_not_run", "did not run. Nothing was changed. The agent is told:"},
+	} {
+		approver.submit(route, decision("approve", "")).want(http.StatusOK, "Next for you").find(`rel="next" href="/approvals(` + slow + `)"`)
+		for _, b := range []*browser{approver, requester} {
+			got := b.await(route, want[1]).without("Withdraw")
+			if state := got.find(`data-status="(\w+)"`); state != want[0] || got.Header.Get("Refresh") != "" {
+				t.Errorf("the page shows %s with the headers %v, want %s and no refresh", state, got.Header, want[0])
+			}
+		}
+	}
+	s.wantRefunds(0)
+
+	s.api.Lock()
+	release := sync.OnceFunc(s.api.Unlock)
+	defer release()
+	approver.submit(slow, decision("approve", "")).want(http.StatusOK).without("Next for you")
+	if requester.await(slow, "The write is running").Header.Get("Refresh") == "" {
+		t.Error("the page of a running write does not refresh")
+	}
+	release()
+	requester.await(slow, "The write succeeded")
+}
+
+func TestTheRequesterSeesWhoHasApprovedAndWithdraws(t *testing.T) {
+	s := newSite(t, pagesURL, "        approval:\n", "        approval:\n          count: 2\n")
+	route, first, requester := s.ask(`"payment_id":7731`), s.signIn(staff("lead", "finance")), s.signIn(staff("support"))
+	first.get(route).want(http.StatusOK, "2 people must approve. The write then runs at once.").without("Withdraw")
+	first.submit(route, decision("approve", "")).want(http.StatusOK, "Someone else must approve it too").without("<textarea")
+	first.get("/").want(http.StatusOK, "Waiting for you 0", "Waiting for someone else 1", "1 of 2 approvals").without("Recently decided")
+	first.submit(route, decision("withdraw", "")).want(http.StatusConflict, "Only the person who made")
+	requester.get(route).want(http.StatusOK, "Approved by lead@example.com", "1 more person must approve", "Withdraw")
+	for range 2 {
+		requester.submit(route, decision("withdraw", "")).want(http.StatusOK, "The requester withdrew").without("Not recorded", ">Withdraw<")
+	}
+	s.signIn(staff("second", "finance")).submit(route, decision("approve", "")).want(http.StatusConflict, "already withdrawn")
+	s.wantRefunds(0)
+}
+
+func TestTheQueueCountsAllAndPages(t *testing.T) {
+	s := newSite(t, pagesURL, "        timeout: 1s\n", "        timeout: 1s\n        approval: {by: '\"finance\" in approver.groups'}\n")
+	const waiting = 221
+	for i := range waiting + 1 {
+		// One caller may have 20 waiting. The first is the approver.
+		subject := cmp.Or(map[int]string{0: "lead"}[i], fmt.Sprint("agent-", i/20))
+		s.agent.Token = s.issuer.sign(claims{"sub": subject, "aud": rig.WriteURL, "scope": "write"}, nil)
+		s.payout(http.StatusOK, fmt.Sprint(i)).Want(t, "error.code", "approval_required")
+	}
+	b, seen := s.signIn(staff("lead", "finance")), map[string]bool{}
+	for route, page := "/", 1; page <= 5; page++ {
+		got := b.get(route).want(http.StatusOK, "Waiting for you 221", "Waiting for someone else 1", fmt.Sprintf("Page %d of 5", page))
+		for _, link := range regexp.MustCompile(`/requests/\w+`).FindAllString(got.html, -1) {
+			seen[link] = true
+		}
+		if page < 5 {
+			route = got.find(`rel="next" href="/approvals([^"]+)"`)
+		}
+	}
+	if len(seen) != waiting+1 {
+		t.Errorf("the pages list %d requests, want %d", len(seen), waiting+1)
+	}
+	b.get("/?page=99").want(http.StatusOK, "Page 5 of 5").without(`rel="next"`)
+}
+
+func TestAClientsOwnNameIsMarkedAsSuch(t *testing.T) {
+	s := newSite(t, pagesURL)
+	b := s.signIn(staff("lead", "finance"))
+	for verified, want := range map[bool]string{false: "Through “ <b>Bank U+202E ” It chose this name", true: "Through <b>Bank U+202E client_X"} {
+		s.agent.Token = s.issuer.sign(claims{
+			"sub": "support", "aud": rig.WriteURL, "scope": "write", "client_id": "client_X", "client_name": "<b>Bank\u202e", "client_name_verified": verified,
+		}, nil)
+		b.get(s.ask(fmt.Sprintf(`"payment_id":7731,"note":"%t"`, verified))).want(http.StatusOK, want).without("<b>")
+	}
 }
 
 func TestWhoMayNotDecideIsToldWhyOrShownNothing(t *testing.T) {
@@ -39,13 +143,19 @@ func TestWhoMayNotDecideIsToldWhyOrShownNothing(t *testing.T) {
 	requester.get(route).want(http.StatusOK, "someone else must decide").without("<textarea")
 	requester.submit(route, decision("approve", "")).want(http.StatusConflict)
 
-	stranger := s.signIn(staff("sales", "sre"))
+	operator := s.signIn(staff("oncall", "sre"))
+	operator.get("/").without("Alder")
+	operator.get(route).want(http.StatusOK, "not among those who may decide").without("<textarea", "INV-20418", "cus_1042")
+	operator.submit(route, decision("approve", "")).want(http.StatusNotFound)
+
+	stranger := s.signIn(staff("sales"))
 	stranger.get("/").without("Alder")
 	stranger.get(route).want(http.StatusNotFound).without("Alder")
 	stranger.submit(route, decision("approve", "")).want(http.StatusNotFound)
 	stranger.get("/requests/%00%ff").want(http.StatusNotFound)
 
 	s.signIn(staff("lead", "finance")).submit(route, decision("deny", "<b>Paid\r\ntwice</b>")).want(http.StatusOK, "Denied by", "<b>Paid ↵ twice</b>")
+	stranger.get("/").without("Alder")
 	s.refund(`"payment_id":7731`).Want(t, "error.code", "approval_denied", "error.details.reason", "<b>Paid\ntwice</b>")
 	s.wantRefunds(0)
 }

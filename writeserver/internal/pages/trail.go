@@ -38,7 +38,7 @@ func (p *Pages) showTrail(v *visit) error {
 		Query:    query,
 		Tools:    slices.Sorted(maps.Keys(p.queue.Tools)),
 		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
-		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "refused", "pending", "approved", "denied"),
+		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "refused", "pending", "partly_approved", "approved", "denied", "withdrawn", "not_run"),
 	}
 	if view.Records, err = p.search(ctx, filter); err != nil {
 		return err
@@ -63,13 +63,26 @@ func including(chosen string, choices ...string) []string {
 }
 
 func (p *Pages) search(ctx context.Context, filter chain.Filter) (entries []entry, err error) {
+	// No column says that a request has since been decided, so the queue is asked.
+	var pending []int64
+	if filter.Status == string(approval.Pending) {
+		if pending, err = p.queue.PendingSeqs(ctx); len(pending) == 0 {
+			return nil, err
+		}
+		filter.AfterSeq, filter.Limit = slices.Min(pending)-1, 0
+	}
 	for record, err := range p.chain.SearchParts(ctx, filter, chain.CallerPart, chain.ArgumentsPart, chain.ResultPart, chain.ReasonPart) {
 		if err != nil {
 			return nil, err
 		}
+		if pending != nil && !slices.Contains(pending, record.Seq) {
+			continue
+		}
 		decider := deciderOf(record)
 		record.Arguments, record.State = operation.Listed(record.Arguments), nil
-		entries = append(entries, entry{record, decider})
+		if entries = append(entries, entry{record, decider}); len(entries) > recordsPerPage {
+			break
+		}
 	}
 	return entries, nil
 }

@@ -1,0 +1,71 @@
+package pages
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/text/legible"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
+)
+
+// requestView is a request, and what the templates ask of it.
+type requestView struct {
+	approval.Request
+	// Outline is set for an operator who is not shown the request's content.
+	Outline bool
+	Form    form
+	// Next is what the person may decide after this one.
+	Next *approval.Request
+}
+
+// State is the request's status, or its write's once there is one.
+func (r requestView) State() string {
+	switch {
+	case r.Status == approval.NotRun || r.Outcome == operation.NotExecuted:
+		return "did_not_run"
+	case r.Status == approval.Started:
+		return string(cmp.Or(r.Outcome, operation.Running))
+	default:
+		return string(r.Status)
+	}
+}
+
+// IsUnderWay reports whether the state will change with nobody's help.
+func (r requestView) IsUnderWay() bool {
+	return r.State() == string(operation.Running) || (r.Status == approval.Approved && r.RunsItself)
+}
+
+// IsOpen reports whether the write may yet be started.
+func (r requestView) IsOpen() bool {
+	return r.Status == approval.Pending || r.Status == approval.Approved
+}
+
+func (r requestView) MayDecide() bool { return r.Status == approval.Pending && r.Barred == "" }
+
+// Lacks is how many more people must approve a pending request.
+func (r requestView) Lacks() int { return max(1, r.Needs-len(r.Decisions)) }
+
+// Hides reports whether the request holds characters that had to be made visible.
+func (r requestView) Hides() bool {
+	in := r.Input
+	return legible.Hides(r.Summary) || nodeOf(in.Arguments).Hides() || nodeOf(in.Proof).Hides() || nodeOf(in.Preview).Hides()
+}
+
+// client is what the requester's token calls their application.
+type client struct {
+	Name string `json:"client_name"`
+	// Verified is the issuer's word that the client did not choose the name itself.
+	Verified bool `json:"client_name_verified"`
+}
+
+func (r requestView) Client() client {
+	var c client
+	if json.Unmarshal(r.Input.Caller.Claims, &c) != nil {
+		return client{}
+	}
+	c.Name = value.Shorten(c.Name, 100)
+	return c
+}
