@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -13,8 +14,11 @@ import (
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/mcp"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 const (
@@ -226,4 +230,55 @@ func TestANoOutlastsTheRemovalOfTheQuestion(t *testing.T) {
 	call.Dialog.State, call.Dialog.Answer = question.State, tool.Decline
 	wantRefusal(t, s.server.Write(t.Context(), call, "{}"), "the tool has changed")
 	s.wantChanges(0)
+}
+
+func TestTheUserIsAskedBeforeTheApproversAndNotAgain(t *testing.T) {
+	g := newGated(t)
+	h, queue, approver := g.host(t), g.server.Queue(), g.person("boss", "finance")
+	agreed := func(members string) (state, id string) {
+		state = h.ask(members)
+		if waiting, err := queue.Waiting(t.Context(), approver); err != nil || len(waiting) > 0 {
+			t.Fatalf("before the user's answer the queue is %+v, %v", waiting, err)
+		}
+		return state, forModel(h.answer(members, state, yes)).Want(t, "error.code", "approval_required").Get("error.details.approval_id")
+	}
+	approve := func(id string, ends func(approval.Request) bool) {
+		must(t, queue.Decide(t.Context(), id, approver, true, ""))
+		testbed.Eventually(t, "the request to end", func() bool {
+			r, err := queue.Get(t.Context(), id, approver)
+			return err == nil && ends(r)
+		})
+	}
+	state, id := agreed(`"payment":2,"memo":"changed my mind"`)
+	forModel(h.answer(`"payment":2,"memo":"changed my mind"`, state, no)).Want(t, "error.code", "declined")
+	approve(id, func(r approval.Request) bool { return r.Status == approval.NotRun && r.Obstacle.Code == tool.Declined })
+	g.wantRefunds(t, 0)
+
+	const keyed = `"payment":2,"idempotency_key":"k"`
+	state, id = agreed(keyed)
+	approve(id, func(r approval.Request) bool { return r.Outcome == operation.Succeeded })
+	forModel(h.answer(keyed, state, yes)).Want(t, "deduplicated", "true")
+	forModel(h.answer(`"payment":2,"idempotency_key":"new"`, state, yes)).Want(t, "error.code", "rejected")
+	g.wantRefunds(t, 1)
+}
+
+// The first state expired in 2001, and the second expires in 2200.
+func TestAStoredStateIsGoodUntilItExpires(t *testing.T) {
+	catalog, err := os.ReadFile("testdata/v1/confirmation.yaml")
+	must(t, err)
+	s := newSite(t, strings.Replace(string(catalog), "confirm: true", "confirm: user", 1))
+	s.SQLite(t, "shop.db", "CREATE TABLE credits (cents)")
+	server := s.start(t)
+	accept := func(state string) error {
+		caller := tool.Caller{Issuer: "https://login.example.com", Subject: "agent"}
+		dialog := tool.Dialog{CanAsk: true, State: state, Answer: tool.Accept}
+		return server.Write(t.Context(), tool.Call{Tool: "shop_credit", Caller: caller, Dialog: dialog}, `{"cents":12.5}`)
+	}
+	stored, err := os.ReadFile("testdata/v2/request_states.txt")
+	must(t, err)
+	states := strings.Fields(string(stored))
+	if question, _ := errors.AsType[mcp.Question](accept(states[0])); !strings.Contains(question.Message, "has expired") {
+		t.Errorf("after an expired state the user is asked %q", question.Message)
+	}
+	must(t, accept(states[1]))
 }

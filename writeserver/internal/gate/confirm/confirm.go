@@ -48,6 +48,9 @@ func (Gate) Check(ctx context.Context, a *operation.Attempt) (none operation.Per
 		sealed = acceptedState(a.Command.Dialog)
 	}
 	switch given, err := open(a, sealed); {
+	case a.Command.Approval != "" && a.Tool.AskUser:
+		// Answered has checked the state, and a no may still spend it first.
+		return given.permit(), nil
 	case a.Command.Approval != "":
 		// It was good when the request was made, and the approval holds the preview to what it was then.
 		return operation.Permit{Marks: []string{spentMark + given.ID}}, nil
