@@ -55,6 +55,7 @@ func newDev() *cobra.Command {
 	catalogFlag(cmd, &opts.Catalog)
 	callerFlags(cmd, &opts.As)
 	listenFlag(cmd, &opts.Listen)
+	tasksFlag(cmd, &opts.Tasks)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
@@ -75,7 +76,12 @@ func newDemo() *cobra.Command {
 	cmd.Flags().StringVar(&opts.Dir, "dir", "", "keep the catalog, the database and the chain in `DIR`")
 	cmd.Flags().BoolVar(&opts.Once, "once", false, "exit after the tour")
 	listenFlag(cmd, &opts.Listen)
+	tasksFlag(cmd, &opts.Tasks)
 	return cmd
+}
+
+func tasksFlag(cmd *cobra.Command, on *bool) {
+	cmd.Flags().BoolVar(on, "tasks", false, "let clients follow a call that needs approval as an MCP task")
 }
 
 func listenFlag(cmd *cobra.Command, address *dev.Address) {

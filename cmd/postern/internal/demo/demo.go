@@ -19,7 +19,9 @@ type Options struct {
 	// Dir keeps the company. Without it, a temporary folder does, until Run returns.
 	Dir string
 	// Once ends the run after the tour.
-	Once     bool
+	Once bool
+	// Tasks is as in dev.Options.
+	Tasks    bool
 	Listen   dev.Address
 	Out, Log io.Writer
 }
@@ -44,6 +46,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	stack, err := dev.Start(ctx, dev.Options{
 		Catalog:        company.catalog,
 		Listen:         opts.Listen,
+		Tasks:          opts.Tasks,
 		ApproverGroups: []string{"finance"},
 		Logger:         terminal.Logger(opts.Log, &level),
 	})

@@ -40,6 +40,8 @@ type Options struct {
 	As tool.Caller
 	// ApproverGroups are filled in on the sign-in page.
 	ApproverGroups []string
+	// Tasks sets `write.tasks`, which a catalog with no `write` section cannot.
+	Tasks bool
 }
 
 // Stack is a running catalog.
@@ -57,6 +59,7 @@ type Stack struct {
 	Notes []string `json:"notes,omitzero"`
 
 	host    string
+	tasks   bool
 	read    *readserver.Server
 	write   *writeserver.Server
 	live    *reload.Live[*front]
@@ -136,7 +139,7 @@ func (s *Stack) open(ctx context.Context, declared *catalog.Catalog, host string
 	if err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, login.close)
+	s.closers, s.tasks = append(s.closers, login.close), opts.Tasks
 	patch, err := s.plan(declared, login, "http://"+host)
 	if err != nil {
 		return nil, err
@@ -193,7 +196,7 @@ func (s *Stack) plan(declared *catalog.Catalog, login *issuer, origin string) (_
 }
 
 func (s *Stack) planWrites(declared *catalog.Catalog) (*serverSection, error) {
-	section := &serverSection{URL: s.Write.URL, Approvals: pagesAt(s.Pages, declared)}
+	section := &serverSection{URL: s.Write.URL, Approvals: pagesAt(s.Pages, declared), Tasks: s.tasks}
 	if declared.Write != nil {
 		s.Notes = append(s.Notes, "Writes use the Redis, the secret and the audit store of the catalog's write section.")
 		return section, nil

@@ -44,6 +44,7 @@ type serverSection struct {
 	Secret    fileSetting  `json:"secret,omitzero"`
 	Audit     auditSection `json:"audit,omitzero"`
 	Approvals pagesSection `json:"approvals,omitzero"`
+	Tasks     bool         `json:"tasks,omitzero"`
 }
 
 type pagesSection struct {
