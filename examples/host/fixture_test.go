@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"html"
 	"io"
 	"maps"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -16,9 +18,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -26,8 +30,9 @@ import (
 
 // demo is a running `postern demo`.
 type demo struct {
-	origin *url.URL
-	tokens map[string]string // by server
+	origin  *url.URL
+	tokens  map[string]string // by server
+	catalog string
 }
 
 func startDemo(t *testing.T) demo {
@@ -36,7 +41,7 @@ func startDemo(t *testing.T) demo {
 	if output, err := exec.Command("go", "build", "-C", "../..", "-o", binary, "./cmd/postern").CombinedOutput(); err != nil {
 		t.Fatalf("build postern: %v\n%s", err, output)
 	}
-	cmd := exec.CommandContext(t.Context(), binary, "demo", "--dir", filepath.Join(dir, "company"), "--listen", "127.0.0.1:0")
+	cmd := exec.CommandContext(t.Context(), binary, "demo", "--dir", filepath.Join(dir, "company"), "--tasks", "--listen", "127.0.0.1:0")
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.Stderr = t.Output()
 	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
@@ -47,11 +52,60 @@ func startDemo(t *testing.T) demo {
 	for guide := ""; lines.Scan(); {
 		if guide += lines.Text() + "\n"; strings.Contains(guide, "Ctrl-C") {
 			find := func(pattern string) string { return regexp.MustCompile(pattern).FindStringSubmatch(guide)[1] }
-			return demo{must(url.Parse(find(`(http://\S+)/read/mcp`))), map[string]string{"read": find(`READ_TOKEN=(\S+)`), "write": find(`WRITE_TOKEN=(\S+)`)}}
+			return demo{must(url.Parse(find(`(http://\S+)/read/mcp`))), map[string]string{"read": find(`READ_TOKEN=(\S+)`), "write": find(`WRITE_TOKEN=(\S+)`)}, filepath.Join(dir, "company", "postern.yaml")}
 		}
 	}
 	t.Fatal("the demo ended before it served")
 	return demo{}
+}
+
+// askBeforeDrafts makes the README's edit, and waits until it is served. The new wording shows when that is.
+func (d demo) askBeforeDrafts(t *testing.T) {
+	const does, reworded = "does: Draft an invoice", "Draw up an invoice"
+	edited := strings.Replace(string(must(os.ReadFile(d.catalog))), does, "confirm: user\n        does: "+reworded, 1)
+	if err := os.WriteFile(d.catalog, []byte(edited), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	write := server{d.origin.String() + "/write/mcp", d.tokens["write"]}
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		listed := must(write.request(t.Context(), "tools/list", params{})).Tools
+		if slices.ContainsFunc(listed, func(l listedTool) bool { return strings.HasPrefix(l.Description, reworded) }) {
+			return
+		}
+	}
+	t.Fatal("the demo did not reload")
+}
+
+// approve does what a person does in a browser: it sends the form that has each button, as it is filled in.
+func approve(t *testing.T, link string) {
+	t.Helper()
+	browser := &http.Client{Jar: must(cookiejar.New(nil))}
+	response := must(browser.Get(link))
+	for _, button := range []string{">Sign in<", ">Approve<"} {
+		page, at := string(must(io.ReadAll(response.Body))), response.Request.URL
+		_ = response.Body.Close()
+		forms := regexp.MustCompile(`(?s)<form\b.*?</form>`).FindAllString(page, -1)
+		i := slices.IndexFunc(forms, func(form string) bool { return strings.Contains(form, button) })
+		if i < 0 {
+			t.Fatalf("no button %s is on %s", button, page)
+		}
+		fields := url.Values{}
+		for _, tag := range regexp.MustCompile(`<input\b[^>]*>|<button\b[^>]*`+button).FindAllString(forms[i], -1) {
+			fields.Add(attribute(tag, "name"), attribute(tag, "value"))
+		}
+		request := must(http.NewRequest(http.MethodPost, must(at.Parse(attribute(forms[i], "action"))).String(), strings.NewReader(fields.Encode())))
+		request.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Origin": {at.Scheme + "://" + at.Host}}
+		response = must(browser.Do(request))
+	}
+	if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
+		t.Fatalf("approving gave %s", response.Status)
+	}
+}
+
+func attribute(tag, name string) string {
+	_, rest, _ := strings.Cut(tag, " "+name+`="`)
+	text, _, _ := strings.Cut(rest, `"`)
+	return html.UnescapeString(text)
 }
 
 // call is a tools/call on its way to a server.
@@ -101,9 +155,10 @@ func newScene(t *testing.T, d demo) *scene {
 
 	tap := httptest.NewServer(s.tap(httputil.NewSingleHostReverseProxy(d.origin)))
 	t.Cleanup(tap.Close)
-	t.Cleanup(s.tools.close)
-	for server, token := range d.tokens {
-		if err := s.tools.connect(t.Context(), tap.URL+"/"+server+"/mcp", token); err != nil {
+	s.tools.ask = func(question string) bool { t.Errorf("the user was asked %s", question); return false }
+	s.tools.tell = func(news string) { t.Errorf("the user was told %s", news) }
+	for side, token := range d.tokens {
+		if err := s.tools.connect(t.Context(), server{tap.URL + "/" + side + "/mcp", token}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,15 +14,17 @@ import (
 
 func TestHost(t *testing.T) {
 	d := startDemo(t)
+	d.askBeforeDrafts(t)
 	for name, test := range map[string]func(*testing.T, *scene){
-		"the check is forced until it passes": testForcedCheck,
-		"nothing runs before the check":       testUnforcedCheck,
-		"reads overlap":                       testReadsOverlap,
-		"writes run in order, under keys":     testWritesInOrder,
-		"a failed write stops the later ones": testFailedWrite,
-		"a lost reply repeats nothing":        testLostReply,
-		"a refund carries the proof":          testRefund,
-		"a message cut short runs nothing":    testCutShort,
+		"the check is forced until it passes":  testForcedCheck,
+		"nothing runs before the check":        testUnforcedCheck,
+		"reads overlap":                        testReadsOverlap,
+		"writes run in order, under keys":      testWritesInOrder,
+		"a failed write stops the later ones":  testFailedWrite,
+		"a lost reply repeats nothing":         testLostReply,
+		"a large refund is followed as a task": testRefund,
+		"the user answers, not the model":      testConfirm,
+		"a message cut short runs nothing":     testCutShort,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newScene(t, d)) })
 	}
@@ -174,19 +177,60 @@ func testRefund(t *testing.T, s *scene) {
 	proof := s.verify(t)
 	var list struct {
 		Items []struct {
-			ID int `json:"payment_id"`
+			ID       int `json:"payment_id"`
+			Refunded int `json:"refunded_cents"`
 		}
 	}
 	text := s.play(t, use("toolu_list", "list_payments", `{"proof": "`+proof+`"}`))[0].Content[0].Text
 	if json.Unmarshal([]byte(text), &list) != nil || len(list.Items) == 0 {
 		t.Fatalf("got %s, want payments", text)
 	}
+	oldest := list.Items[len(list.Items)-1]
 	refund := func(id string, cents int) string {
-		oldest := list.Items[len(list.Items)-1].ID
-		return use(id, "refund_payment", fmt.Sprintf(`{"payment_id": %d, "amount_cents": %d, "reason": "Outage", "proof": %q}`, oldest, cents, proof))
+		return use(id, "refund_payment", fmt.Sprintf(`{"payment_id": %d, "amount_cents": %d, "reason": "Outage", "proof": %q}`, oldest.ID, cents, proof))
+	}
+	links := 0
+	s.tools.tell = func(news string) {
+		if link := regexp.MustCompile(`http://\S+/approvals/requests/\w+`).FindString(news); link != "" {
+			links++
+			approve(t, link)
+		}
 	}
 	wantResults(t, s.play(t, refund("toolu_half", 6000), refund("toolu_rest", 6001)),
-		expected{"toolu_half", false, "succeeded"}, expected{"toolu_rest", true, "/approvals/requests/"})
+		expected{"toolu_half", false, "succeeded"}, expected{"toolu_rest", false, "succeeded"})
+	if s.wantKeys(t, "toolu_half", "toolu_rest"); links != 1 {
+		t.Errorf("the user got %d links, want one", links)
+	}
+	after := s.play(t, use("toolu_after", "list_payments", `{"proof": "`+proof+`"}`))
+	wantResults(t, after, expected{"toolu_after", false, fmt.Sprintf(`"refunded_cents":%d}`, oldest.Refunded+12001)})
+}
+
+func testConfirm(t *testing.T, s *scene) {
+	s.verify(t)
+	draft := func(id string) string {
+		return use(id, "draft_invoice", `{"customer_id": "cus_2", "description": "Advice", "amount_cents": 4200}`)
+	}
+	var questions []string
+	s.tools.ask = func(question string) bool {
+		questions = append(questions, question)
+		return len(questions) > 1
+	}
+	wantResults(t, s.play(t, draft("toolu_no")), expected{"toolu_no", true, `"declined"`})
+
+	// The reply to the yes is lost. Had the first draft been made, this would be a suspected duplicate.
+	var sent atomic.Int32
+	s.around = func(_ call, forward func()) {
+		if forward(); sent.Add(1) == 2 {
+			panic(http.ErrAbortHandler)
+		}
+	}
+	wantResults(t, s.play(t, draft("toolu_yes")), expected{"toolu_yes", false, `"deduplicated":true`})
+	if len(questions) != 2 || !strings.Contains(questions[1], "- amount_cents: 4200") {
+		t.Errorf("the user was asked %q, want once for each draft", questions)
+	}
+	if told := fmt.Sprint(s.requests); strings.Contains(told, "cu1_") || strings.Contains(told, "- amount_cents") {
+		t.Errorf("the model saw the question or its state: %s", told)
+	}
 }
 
 func testCutShort(t *testing.T, s *scene) {

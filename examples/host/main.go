@@ -30,10 +30,15 @@ func run(ctx context.Context) error {
 	flag.BoolVar(&a.force, "force", true, "force the check with tool_choice; turn it off for a model that refuses that")
 	flag.Parse()
 
-	defer a.tools.close()
-	for _, server := range []struct{ url, variable string }{{*read, "READ_TOKEN"}, {*write, "WRITE_TOKEN"}} {
-		if err := a.tools.connect(ctx, server.url, os.Getenv(server.variable)); err != nil {
-			return fmt.Errorf("%s: %w; is it running, and is %s exported?", server.url, err, server.variable)
+	lines := bufio.NewScanner(os.Stdin)
+	a.tools.tell = func(news string) { fmt.Println(news) }
+	a.tools.ask = func(question string) bool {
+		fmt.Printf("%s\n\nType yes to run it: ", question)
+		return lines.Scan() && strings.EqualFold(strings.TrimSpace(lines.Text()), "yes")
+	}
+	for _, s := range []struct{ url, variable string }{{*read, "READ_TOKEN"}, {*write, "WRITE_TOKEN"}} {
+		if err := a.tools.connect(ctx, server{s.url, os.Getenv(s.variable)}); err != nil {
+			return fmt.Errorf("%s: %w; is it running, and is %s exported?", s.url, err, s.variable)
 		}
 	}
 	if _, found := a.tools.byName[a.check]; !found {
@@ -42,7 +47,6 @@ func run(ctx context.Context) error {
 	a.claude = anthropic.NewClient()
 
 	fmt.Print("Give the customer's email and PIN, and what they need.\n> ")
-	lines := bufio.NewScanner(os.Stdin)
 	for ; lines.Scan(); fmt.Print("> ") {
 		if text := strings.TrimSpace(lines.Text()); text != "" {
 			if err := a.answer(ctx, text); err != nil {
