@@ -80,10 +80,20 @@ func (d demo) askBeforeDrafts(t *testing.T) {
 func approve(t *testing.T, link string) {
 	t.Helper()
 	browser := &http.Client{Jar: must(cookiejar.New(nil))}
-	response := must(browser.Get(link))
+	var page string
+	var at *url.URL
+	load := func(request *http.Request) {
+		response, err := browser.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		if page, at = string(must(io.ReadAll(response.Body))), response.Request.URL; response.StatusCode != http.StatusOK {
+			t.Fatalf("%s gave %s", at, response.Status)
+		}
+	}
+	load(must(http.NewRequest(http.MethodGet, link, nil)))
 	for _, button := range []string{">Sign in<", ">Approve<"} {
-		page, at := string(must(io.ReadAll(response.Body))), response.Request.URL
-		_ = response.Body.Close()
 		forms := regexp.MustCompile(`(?s)<form\b.*?</form>`).FindAllString(page, -1)
 		i := slices.IndexFunc(forms, func(form string) bool { return strings.Contains(form, button) })
 		if i < 0 {
@@ -95,10 +105,7 @@ func approve(t *testing.T, link string) {
 		}
 		request := must(http.NewRequest(http.MethodPost, must(at.Parse(attribute(forms[i], "action"))).String(), strings.NewReader(fields.Encode())))
 		request.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Origin": {at.Scheme + "://" + at.Host}}
-		response = must(browser.Do(request))
-	}
-	if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
-		t.Fatalf("approving gave %s", response.Status)
+		load(request)
 	}
 }
 

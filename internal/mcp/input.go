@@ -11,7 +11,7 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// Question, as the cause of a refusal, has the host ask its user for a yes or a no and then call
+// Question is the cause of a refusal that has the host ask its user for a yes or a no, and call
 // again. The model sees neither the question nor the refusal. Only a host that can ask may get one.
 type Question struct {
 	Message string
