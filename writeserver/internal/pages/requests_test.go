@@ -99,6 +99,28 @@ func TestTheRequesterSeesWhoHasApprovedAndWithdraws(t *testing.T) {
 	s.wantRefunds(0)
 }
 
+func TestARequestThatNeedsTheCallersTokenSaysThatItWaits(t *testing.T) {
+	exchange := newIssuer(t).URL + "/token"
+	s := newSite(t, pagesURL, "        timeout: 1s\n", "        timeout: 1s\n        approval: {by: '\"finance\" in approver.groups'}\n",
+		"{none: true}", "{token_exchange: {token_url: '"+exchange+"', id: bank, secret: {file: pages_secret}}}")
+	route := "/requests/" + s.payout(http.StatusOK, "po_1").Want(t, "error.code", "approval_required").Get("error.details.approval_id")
+	b := s.signIn(staff("lead", "finance"))
+	b.get(route).want(http.StatusOK, "The write then waits until the agent sends the same call again")
+	if got := b.submit(route, decision("approve", "")).want(http.StatusOK, "This write does not run by itself"); got.Header.Get("Refresh") != "" {
+		t.Error("the page refreshes, though nothing is under way")
+	}
+}
+
+func TestTheQueueNeedsNoPartThatMayBeLarge(t *testing.T) {
+	s := newSite(t, pagesURL)
+	b, denied := s.signIn(staff("lead", "finance")), s.ask(`"payment_id":2`)
+	s.ask(`"payment_id":7731`)
+	b.submit(denied, decision("deny", "No.")).want(http.StatusOK)
+	s.SQLite(t, "audit.db", `DELETE FROM postern_audit_parts WHERE name IN ('sealed', 'arguments', 'preview')`)
+	b.get(denied).want(http.StatusNotFound)
+	b.get("/").want(http.StatusOK, "Waiting for you 1 Refund 184000 cents", "Recently decided", "Acme", "denied")
+}
+
 func TestTheQueueCountsAllAndPages(t *testing.T) {
 	s := newSite(t, pagesURL, "        timeout: 1s\n", "        timeout: 1s\n        approval: {by: '\"finance\" in approver.groups'}\n")
 	const waiting = 221
