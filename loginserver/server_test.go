@@ -33,12 +33,12 @@ func TestATokenOpensItsOwnServerAlone(t *testing.T) {
 	client := s.Client(t, reads.Handler(), login.Grant{Subject: "unused", Audience: s.origin + "/read/mcp"})
 
 	token, consent := s.signIn("read")
-	wantText(t, consent, "The editor", "lead@example.com", "shop:read", "shop_whoami")
+	wantText(t, consent, "The editor", "lead@example.com", "shop:read", "Name the caller.")
 	client.Token = token.AccessToken
 	wantText(t, client.Call(t.Context(), "shop_whoami", "{}").Text, "someone")
 
 	token, consent = s.signIn("write")
-	wantText(t, consent, "make changes", "shop_refund", "Not given", "shop_close")
+	wantText(t, consent, "make changes", "Refund an order.", "Not given", "Close the shop.")
 	client.Token = token.AccessToken
 	if got := client.Call(t.Context(), "shop_whoami", "{}").HTTPStatus; got != http.StatusUnauthorized || token.Extra("scope") != "shop:refund" {
 		t.Errorf("a write token for %q got %d at the read server", token.Extra("scope"), got)

@@ -37,7 +37,7 @@ func signInAt(t *testing.T, address, consent string) *dev.Endpoint {
 	login := visit(must(handler.GetAuthorizationURL(t.Context(), "state", oauth2.S256ChallengeFromVerifier(verifier))))
 	wantText(t, login.page, `value="developer"`)
 	asked := login.submit("name=developer")
-	wantText(t, asked.page, "An editor", "notes_add_note")
+	wantText(t, asked.page, "An editor", "Add a note.")
 	asked.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	answer := must(url.Parse(asked.submit(consent).header.Get("Location"))).Query()
 	if err := handler.ProcessAuthorizationCallback(t.Context(), answer, verifier); err != nil {
