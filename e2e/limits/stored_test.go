@@ -184,6 +184,14 @@ func TestMemoryDoesNotGrowWithWaitingRequests(t *testing.T) {
 	t.Parallel()
 	s, tab := newStore(t), browser.NewTab(t)
 	wantNoGrowth(t, s, "api_grant", "approval_required", func(t *testing.T, _ *harness.Server, count int) {
-		s.open(t, tab, "/", fmt.Sprint("Waiting for you\n", count), "Grant item 0.", fmt.Sprintf("Grant item %d.", count-1))
+		const perPage = 50
+		listed := 0
+		for page := 1; (page-1)*perPage < count; page++ {
+			s.open(t, tab, fmt.Sprint("/?page=", page), fmt.Sprint("Waiting for you\n", count))
+			listed += strings.Count(tab.In(t).Text(), "Grant item ")
+		}
+		if listed != count {
+			t.Errorf("the queue lists %d requests, want %d", listed, count)
+		}
 	})
 }
