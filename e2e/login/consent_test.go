@@ -67,6 +67,20 @@ func TestTheConsentPage(t *testing.T) {
 		lead.WantText("You are signed in", "Sample assistant")
 	})
 
+	t.Run("is reached on another try after the provider fails", func(t *testing.T) {
+		clerk := newPerson(t, "clerk")
+		clerk.Open(c.link())
+		// The provider's part is played here, since the real one cannot be made to fail.
+		sent, err := url.Parse(clerk.Requested(s.Provider.URL + "/auth?"))
+		harness.Must(t, err)
+		failure := url.Values{"state": {sent.Query().Get("state")}, "iss": {s.Provider.URL}, "error": {"server_error"}}
+		clerk.Open(s.Login.URL + "/callback?" + failure.Encode())
+		clerk.WantText("cannot go on just now", "Try again")
+		clerk.WantToFitAPhone()
+		again := browser.Evaluate[string](clerk.Tab, `document.querySelector("a.button").href`)
+		harness.PostForm(c.endpoint("token"), c.redemption(c.answer(t, clerk.allow(again)).Get("code"))).WantStatus(t, http.StatusOK)
+	})
+
 	t.Run("offers only what grants allow", func(t *testing.T) {
 		clerk, c := newPerson(t, "clerk"), c
 		c.resource = s.Write.URL

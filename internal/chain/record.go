@@ -29,7 +29,7 @@ const (
 	Erasure Event = "erasure"
 )
 
-// OperationMark, followed by its id, marks every record that sets an operation's status.
+// OperationMark and an operation's id make the mark of every record that sets its status.
 const OperationMark = "op:"
 
 // closedStatuses are those of an operation that is over. Any other leaves it open, so that

@@ -101,6 +101,9 @@ func (seen *traffic) find(prefix string) (url string) {
 	return url
 }
 
+// Requested returns the last URL under a prefix that the tab asked for, or nothing.
+func (tab *Tab) Requested(prefix string) string { return tab.traffic.find(prefix) }
+
 // WantNothingFromOutside checks that the pages under a URL have asked for
 // nothing elsewhere, and broken no policy. It returns what they asked for.
 func (tab *Tab) WantNothingFromOutside(pages string) (fetched []string) {

@@ -109,7 +109,7 @@ func (p *Pages) fail(v *visit, err error) {
 		if route == signOutPath {
 			route = "/"
 		}
-		n.then("Open it again", p.url.String()+route)
+		n = n.then("Open it again", p.url.String()+route)
 	}
 	if p.tell(v, n) != nil {
 		http.Error(v.w, n.Text, n.Status)
