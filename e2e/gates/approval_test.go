@@ -151,7 +151,7 @@ func changeThePreview(t *testing.T, s *shop, requester *agent, approver *person)
 	requester.ask(t, "shop_refund", `"payment":3`)
 }
 
-func letExpire(t *testing.T, s *shop, requester *agent, approver *person) {
+func letExpire(t *testing.T, _ *shop, requester *agent, approver *person) {
 	session := approver.session()
 	// On a slow machine a request may expire before the test gets to it.
 	var link string
