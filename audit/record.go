@@ -20,6 +20,7 @@ const (
 	Refused    = chain.Refused    // a call was turned away
 	Approval   = chain.Approval   // an approval was asked for, or decided
 	Resolved   = chain.Resolved   // an unknown outcome was settled
+	Undo       = chain.Undo       // an operator asked for a write to be undone
 	Heartbeat  = chain.Heartbeat  // a write server was running
 	SignedOut  = chain.SignedOut  // a person signed out of the pages
 	Notified   = chain.Notified   // a notice was delivered, or dropped

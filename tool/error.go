@@ -27,6 +27,8 @@ const (
 	Busy                 Code = "busy"
 	DependencyFailed     Code = "dependency_failed"
 	OutcomeUnknown       Code = "outcome_unknown"
+	PartlyDone           Code = "partly_done"
+	Undone               Code = "undone"
 	OverBudget           Code = "over_budget"
 	PrerequisiteRequired Code = "prerequisite_required"
 	ConfirmationRequired Code = "confirmation_required"

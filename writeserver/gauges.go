@@ -11,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // gaugeTimeout is the longest that a store can hold up a scrape.
@@ -68,7 +69,7 @@ func (g gauges) observe(ctx context.Context, o metric.Observer) error {
 	if pending != nil {
 		o.ObserveInt64(g.pending, int64(*pending))
 	}
-	if count, known := g.journal.Unknowns(); known {
+	if count, known := g.journal.Count(operation.Unknown); known {
 		o.ObserveInt64(g.unknown, int64(count))
 	}
 	return nil

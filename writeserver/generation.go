@@ -56,10 +56,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 			g.Close()
 		}
 	}()
-	tools := map[string]*catalog.Tool{}
-	for _, t := range c.WriteTools() {
-		tools[t.Name] = t
-	}
+	tools := byName(c.WriteTools())
 	g.policy, gatesErr = gate.New(c, c.WriteTools(), s.secrets, g.memory.Counts)
 	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
 	g.approvals, approvalsErr = s.newQueue(c, tools)
@@ -76,6 +73,14 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	}
 	operation.StartCounting(ctx, maps.Keys(tools))
 	return g, nil
+}
+
+func byName(tools []*catalog.Tool) map[string]*catalog.Tool {
+	named := map[string]*catalog.Tool{}
+	for _, t := range tools {
+		named[t.Name] = t
+	}
+	return named
 }
 
 func (g *generation) endpoint(tasks mcp.Tasks, issuerClient *http.Client, log *slog.Logger) (http.Handler, error) {

@@ -19,8 +19,13 @@ import (
 // Operation is one write as an operator sees it.
 type Operation struct {
 	ID string `json:"operation_id"`
-	// Status is running, succeeded, failed, not_executed or unknown.
-	Status string       `json:"status"`
+	// Status is running, succeeded, failed, not_executed, unknown, partly_done or undone.
+	Status string `json:"status"`
+	// Steps is set on a task. Stopped says why it does not go on, unless a step or an undo failed.
+	Steps   []Step `json:"steps,omitempty"`
+	Stopped string `json:"stopped,omitzero"`
+	// Step is the one that the record is about, if any.
+	Step   string       `json:"step,omitzero"`
 	Tool   string       `json:"tool"`
 	Caller audit.Caller `json:"caller"`
 	// Arguments and Result are masked.
@@ -41,7 +46,10 @@ type Operation struct {
 	Time time.Time `json:"time"`
 }
 
-// OpenOperations returns the operations that are running or unknown, oldest
+// Step is one effect of a task, and how it stands.
+type Step = operation.Step
+
+// OpenOperations returns the operations that are running, unknown or partly done, oldest
 // first. Arguments over 8 KiB are cut short; OperationHistory has them whole.
 func OpenOperations(ctx context.Context, c *audit.Chain) ([]Operation, error) {
 	return summarize(operation.Open(ctx, (*chain.Chain)(c)))
@@ -60,7 +68,8 @@ func summarize(summaries []operation.Summary, err error) ([]Operation, error) {
 	for i, s := range summaries {
 		r := s.Record
 		operations[i] = Operation{
-			ID: r.OperationID, Status: r.Status, Tool: r.Tool, Caller: r.Caller, Arguments: r.Arguments, Result: r.Result, Reason: r.Reason,
+			ID: r.OperationID, Status: string(s.Status), Steps: s.Steps, Stopped: string(s.Stopped), Step: r.Step,
+			Tool: r.Tool, Caller: r.Caller, Arguments: r.Arguments, Result: r.Result, Reason: r.Reason,
 			Began: s.Began, Deadline: s.Deadline, Locks: s.Locks, Resendable: s.Resendable, Operator: s.Operator, Seq: r.Seq, Time: r.Time,
 		}
 	}
@@ -70,7 +79,8 @@ func summarize(summaries []operation.Summary, err error) ([]Operation, error) {
 // Decision is an operator's finding on an unknown outcome.
 type Decision struct {
 	OperationID string
-	// Status is "succeeded" if the write took effect, or "failed", which lets the same call run again.
+	// Status is "succeeded" if the write took effect, or "failed", which lets the same call run again. In a task
+	// it is about the step that is unknown. A task that is partly done is closed as "succeeded" or "undone".
 	Status string
 	Reason string
 	// Operator is recorded as given.
@@ -84,6 +94,20 @@ type Decision struct {
 // operation's locks. It refuses an operation that may still run, or is settled.
 // It needs the catalog's Redis and audit settings, and no backend's secret.
 func Resolve(ctx context.Context, options Options, d Decision) error {
+	return withJournal(ctx, options, func(journal *operation.Journal) error {
+		return journal.Resolve(ctx, operation.Decision{
+			OperationID: d.OperationID, Status: operation.Status(d.Status), Reason: d.Reason, Operator: d.Operator, Seen: d.Seen,
+		})
+	})
+}
+
+// Undo records that a write which succeeded, or is partly done, is to be taken back. A running
+// write server then sends its undos, last first. It needs no more settings than Resolve does.
+func Undo(ctx context.Context, options Options, operationID, reason string, operator audit.Caller) error {
+	return withJournal(ctx, options, func(journal *operation.Journal) error { return journal.Undo(ctx, operationID, reason, operator) })
+}
+
+func withJournal(ctx context.Context, options Options, use func(*operation.Journal) error) error {
 	c, err := loadCatalog(options)
 	if err != nil {
 		return err
@@ -93,10 +117,9 @@ func Resolve(ctx context.Context, options Options, d Decision) error {
 	if err != nil {
 		return errors.Join(err, stores.close())
 	}
-	journal := newJournal(c.Write, stores, nil, nil, log)
-	err = journal.Resolve(ctx, operation.Decision{
-		OperationID: d.OperationID, Status: operation.Status(d.Status), Reason: d.Reason, Operator: d.Operator, Seen: d.Seen,
-	})
+	tools := byName(c.WriteTools())
+	journal := newJournal(c.Write, stores, nil, func(name string) *catalog.Tool { return tools[name] }, log)
+	err = use(journal)
 	journal.Close(ctx)
 	return errors.Join(err, stores.close())
 }

@@ -82,7 +82,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	if err := s.stores.ping(ctx); err != nil {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
-	s.journal.Recover(s.settle)
+	s.journal.Recover(s.settle, s.lend)
 	s.stores.notices.Start()
 	s.runner.Follow()
 	return s, nil

@@ -20,13 +20,22 @@ func (s *Server) settle(ctx context.Context, u operation.Unsettled) operation.Se
 	return found
 }
 
+// lend gives a task that recovery takes up the catalog that is current then.
+func (s *Server) lend(name string, use func(*catalog.Tool, operation.Runner)) {
+	s.live.Use(func(g *generation) {
+		if !g.catalog.LeavesOut(name) {
+			use(g.executor.tools[name], g.backends.Run)
+		}
+	})
+}
+
 // settle tries each way to learn how an unknown write ended. A look-up comes
 // before a resend, since it changes nothing.
 func (e *executor) settle(ctx context.Context, u operation.Unsettled) operation.Settlement {
 	if u.Receipt != "" {
 		return operation.Settlement{Outcome: e.effects.ByReceipt(ctx, u.Receipt, u.ID), How: "by its receipt"}
 	}
-	t, found := e.tools[u.Tool], operation.Settlement{Outcome: operation.Outcome{Status: operation.Unknown}}
+	t, found := u.Stage(e.tools[u.Tool]), operation.Settlement{Outcome: operation.Outcome{Status: operation.Unknown}}
 	if t == nil || u.Command == nil {
 		return found
 	}

@@ -79,7 +79,8 @@ func (w *world) observeChange(p *permission, r recorded) {
 	case approval.NotRun:
 		refused := func(c *simCall) bool { return c.runs == p && c.ended.tick > 0 }
 		edited := func(v edit) bool { return !p.call.behavesAsIn(v, w.catalogs[v][p.call.name]) }
-		if p.ended = r; !p.wasDecided(approval.Approved, r.tick) || !(p.hasExpired(r.Time) || slices.ContainsFunc(w.versions, edited) || slices.ContainsFunc(w.calls, refused)) {
+		hasCause := p.hasExpired(r.Time) || slices.ContainsFunc(w.versions, edited) || slices.ContainsFunc(w.calls, refused)
+		if p.ended = r; !p.wasDecided(approval.Approved, r.tick) || !hasCause {
 			w.breaks(notHeldBack, "%s was given up without cause", p.id)
 		}
 	default:

@@ -96,7 +96,7 @@ func (r *replica) settle(ctx context.Context, u operation.Unsettled) operation.S
 
 func (w *world) startReplica(name string) *replica {
 	r := w.newReplica(name)
-	r.journal.Recover(r.settle)
+	r.journal.Recover(r.settle, nil)
 	if slices.ContainsFunc(w.tools, func(name string) bool { return w.catalogs[0][name].Approval != nil }) {
 		r.runner.Follow()
 	}

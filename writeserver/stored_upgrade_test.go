@@ -242,7 +242,7 @@ func (r *restored) wantToSettle() {
 			return effect(ctx, u.ID)
 		}
 		return s.settle(ctx, u)
-	})
+	}, s.lend)
 	r.awaitStatus("send", operation.Succeeded)
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/postern-mcp/postern/internal/engine"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/tool"
-	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/gate"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/budget"
@@ -26,9 +25,9 @@ type executor struct {
 // effects is the backends, as the executor sees them. See effect.Runner.
 type effects interface {
 	gate.Previewer
-	Run(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
-	ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome
-	ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome
+	Run(ctx context.Context, t *catalog.Tool, in engine.Input, id string) operation.Outcome
+	ByReceipt(ctx context.Context, receipt, id string) operation.Outcome
+	ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, id string) operation.Outcome
 }
 
 // newExecutor asks a person last, so that nobody approves what would be refused anyway.
@@ -62,6 +61,9 @@ func (e *executor) execute(ctx context.Context, cmd operation.Command) (none too
 		if err != nil {
 			return none, err
 		}
+		if attempt.MayGoOn(earlier) {
+			return attempt.GoOn(ctx, earlier, func(in engine.Input) error { return policy.AllowPreview(ctx, t, in) }, e.effects.Run)
+		}
 		if earlier != nil {
 			return attempt.Replay(ctx, earlier)
 		}
@@ -72,8 +74,11 @@ func (e *executor) execute(ctx context.Context, cmd operation.Command) (none too
 		if err != nil {
 			return none, attempt.UnlessAnswered(ctx, err)
 		}
-		if err := attempt.RecordIntent(ctx, permits, effect.ReceiptOf(t)); err != nil {
+		if err := attempt.RecordIntent(ctx, permits); err != nil {
 			return none, err
+		}
+		if t.Stages != nil {
+			return attempt.RunTask(ctx, e.effects.Run)
 		}
 		return attempt.RecordOutcome(attempt.Dispatch(ctx, e.effectOf(t, attempt.Command)))
 	})

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 
 	"github.com/postern-mcp/postern/tool"
 )
@@ -50,9 +51,12 @@ type Outcome struct {
 	Incomplete string
 }
 
+// ErrSkipped is the cause of Skipped.
+var ErrSkipped = errors.New("`when` skipped every change")
+
 // Skipped is the answer to a write whose every change was skipped.
 func Skipped() error {
-	return tool.Errorf(tool.Rejected, "As things stand there is nothing for this call to do, so it changed nothing. Tell the user.")
+	return tool.Errorf(tool.Rejected, "As things stand there is nothing for this call to do, so it changed nothing. Tell the user.").Because(ErrSkipped)
 }
 
 // Message is the start of an Effect that is one request, which cannot be taken back.

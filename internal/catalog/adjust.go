@@ -21,4 +21,6 @@ func (c *Catalog) Adjust(ctx context.Context) {
 
 // Idle leaves a tool that can be listed, and has no step to run and so no
 // credential to resolve. Recovery resends nothing through it.
-func (t *Tool) Idle() { t.Steps, t.Preview, t.Settle, t.Plan.Resendable = nil, nil, nil, false }
+func (t *Tool) Idle() {
+	t.Steps, t.Stages, t.Preview, t.Settle, t.Plan.Resendable = nil, nil, nil, nil, false
+}

@@ -4,12 +4,21 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend/spec"
+	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
 // Effect is one change of a backend, which succeeds or fails as a whole: a
-// single request, or all of a tool's SQL under one credential.
+// single request, or adjacent SQL under one credential.
 type Effect struct {
 	*Credential
+}
+
+// Receipt names the table in which the effect leaves a receipt, or is empty.
+func (e *Effect) Receipt() string {
+	if e.Service.Receipts == "" {
+		return ""
+	}
+	return e.String() + " " + e.Service.Receipts
 }
 
 // change is how likely the step is to be meant as a change.
@@ -19,20 +28,30 @@ func (s *Step) change() spec.Change {
 		return spec.Certain // No `safe` can make a read of an UPDATE.
 	case s.Safe || s.backend == nil:
 		return spec.Never
-	case s.Go != nil:
+	case s.Go != nil || s.meant:
 		return spec.Certain
 	default:
 		return s.Request.Change()
 	}
 }
 
-// findEffect settles which steps are a write tool's one effect.
-func (t *Tool) findEffect() {
-	at := t.changingStep()
-	if at < 0 {
+// findEffects settles what a write tool changes, and completes its Plan. n holds the tool's keys.
+func (t *Tool) findEffects(n *yamldoc.Node) {
+	switch {
+	case t.changingStep() < 0:
 		t.declared.Errorf("no step of this tool can change anything; move it under `read`")
 		return
+	case len(t.effectEnds()) > 1 || t.undos() != nil:
+		t.divide()
+	default:
+		t.findEffect()
 	}
+	t.plan(n)
+}
+
+// findEffect settles which steps are the one effect of a tool, or of a task's stage.
+func (t *Tool) findEffect() {
+	at := t.changingStep()
 	chosen := t.Steps[at]
 	t.Effect = &Effect{Credential: chosen.Credential}
 	isTransaction := t.Effect.Service.Backend.Database
@@ -41,9 +60,10 @@ func (t *Tool) findEffect() {
 			step.Effect = t.Effect
 		}
 		switch {
-		case step.Effect == nil && step.change() == spec.Certain:
-			step.declared.Errorf("this step changes %s and an earlier one changes %s, so they cannot succeed or fail as one; make them two tools",
-				step.Credential, t.Effect)
+		case step.settle != nil && (step.Effect == nil || t.Settle != nil):
+			step.settle.LookUp.declared.Errorf("`settle` belongs once to the step that changes something; move it there, or remove it")
+		case step.settle != nil:
+			t.Settle = step.settle
 		case i > at && chosen.change() == spec.Possible && step.change() != spec.Never && step.backend.Database:
 			step.declared.Errorf("either this statement or the upstream's tool before it may be the change; give the one that only reads `safe: true`")
 		case i > at && !isTransaction && (step.FailIf != nil || step.IfNone != nil || step.SucceededIf != nil):
@@ -51,7 +71,10 @@ func (t *Tool) findEffect() {
 		}
 	}
 	t.markChanges()
-	if isTransaction && t.Preview != nil && t.Preview.Steps[0].Credential == chosen.Credential {
+	t.checkSettle()
+	// A task goes on past a transaction that `when` skips, where the preview would not be checked.
+	isSure := t.Stage == nil || t.Stage.Last || slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Effect != nil && s.When == nil })
+	if isTransaction && isSure && t.Preview != nil && t.Preview.Steps[0].Credential == chosen.Credential {
 		t.Plan.PreviewInEffect, t.Preview.Steps[0].Guards = true, true
 	}
 }

@@ -113,7 +113,7 @@ func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.De
 	step := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(shaping, e.Name) })
 	// The tool's binds may use these two, as long as the preview names no such bind.
 	withBinds := scope.With("preview", expr.Any).With("operation", operationType)
-	preview, withReply := l.loadLookUp(t, toolKeys, step, declared, withBinds)
+	preview, withReply := l.loadLookUp(t, toolKeys, step, declared, withBinds, nil)
 	preview.Returns = Returns{
 		Kind:   yamldoc.OneOf(n.Get("kind"), One, One, List),
 		At:     config.Compiled(n.Get("at"), withReply.Expr),

@@ -34,7 +34,21 @@ type Plan struct {
 func (t *Tool) plan(n *yamldoc.Node) {
 	p := &t.Plan
 	p.NeedsToken = t.needsCallersToken() || (t.Preview != nil && t.Preview.needsCallersToken())
-	p.Behaviour, p.Facts, p.Resendable, p.Longest = t.behaviour(n), t.facts(), t.resendable(), t.Timeout
+	p.Behaviour, p.Facts, p.Resendable, p.Longest = t.behaviour(n), t.facts(), t.Stages == nil && t.resendable(), t.Timeout
+	for i, stage := range t.Stages {
+		if i > 0 {
+			p.Longest += t.Timeout
+		}
+		for _, part := range []*Tool{stage, stage.Stage.Undo} {
+			if part != nil {
+				part.Plan.Behaviour, part.Plan.Resendable, part.Plan.NeedsToken = p.Behaviour, part.resendable(), part.needsCallersToken()
+				p.NeedsToken = p.NeedsToken || part.Plan.NeedsToken
+			}
+		}
+		if stage.Stage.Undo != nil && !stage.Stage.Last {
+			p.Longest += t.Timeout
+		}
+	}
 	if t.Preview != nil {
 		p.Longest += t.Timeout
 		if !p.PreviewInEffect {
@@ -45,7 +59,7 @@ func (t *Tool) plan(n *yamldoc.Node) {
 
 func (t *Tool) facts() Uses {
 	// A result that is made of a claim, and above all a proof, must not be replayed under another.
-	steps, read := t.Steps, Uses(slices.Concat(t.Returns.At.Uses(), t.Returns.Fields.Uses()))
+	steps, read := slices.Concat(t.Steps, t.undos()), Uses(slices.Concat(t.Returns.At.Uses(), t.Returns.Fields.Uses()))
 	if t.Proves != nil {
 		read = append(read, t.Proves.Values.Uses()...)
 	}
@@ -65,8 +79,12 @@ func (t *Tool) facts() Uses {
 
 // resendable needs an API that honours a key, and a request that comes out the same without the caller.
 func (t *Tool) resendable() bool {
-	mayDiffer := func(s *Step) bool { return s.Effect != nil && (s.Go != nil || s.requestUses().Touch("steps")) }
-	return t.Effect.Service.Idempotency != nil && !t.Uses.Touch("preview") && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, mayDiffer)
+	// A task keeps its preview, and the replies from before the stage.
+	first := slices.IndexFunc(t.Steps, func(s *Step) bool { return s.Credential != nil })
+	mayDiffer := func(s *Step) bool {
+		return s.Effect != nil && (s.Go != nil || (s != t.Steps[first] && s.requestUses().Touch("steps")))
+	}
+	return t.Effect.Service.Idempotency != nil && (t.Stage != nil || !t.Uses.Touch("preview")) && !t.needsCallersToken() && !slices.ContainsFunc(t.Steps, mayDiffer)
 }
 
 // behaviour covers the address of each service that the tool reaches, beside its own keys.

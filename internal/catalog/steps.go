@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -30,6 +31,10 @@ type Step struct {
 	IfNone *expr.Template
 	// SucceededIf is the author's test of a reply that is a success by its status.
 	SucceededIf *expr.Expr
+	// Undo takes back what the step changed. On that step, Undoes is the one that it is for.
+	Undo, Undoes *Step
+	// IfRan is set on an undo whose step may have been skipped, though its effect happened.
+	IfRan bool
 	// Effect is the change that the step is part of. A step without one runs as a read.
 	Effect *Effect
 	// Changes is set on the steps for whose sake an effect exists. If `when` skips them all, it has not happened.
@@ -48,7 +53,10 @@ type Step struct {
 	Shown bool
 
 	// backend is nil for a check, and for a request that is at fault.
-	backend  *spec.Backend
+	backend *spec.Backend
+	// meant is set if the author has shown that a request which might only read is meant as a change.
+	meant    bool
+	settle   *Settle
 	declared *yamldoc.Node
 }
 
@@ -87,6 +95,8 @@ type stepLoader struct {
 	tool       *Tool
 	onlyReads  bool
 	credential *yamldoc.Node // the tool's own
+	keys       *yamldoc.Node
+	declared   []args.Declared
 	arguments  []string
 	instants   []string
 	binds      expr.Map
@@ -95,7 +105,7 @@ type stepLoader struct {
 }
 
 func (l *loader) newStepLoader(t *Tool, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *stepLoader {
-	s := &stepLoader{loader: l, tool: t, onlyReads: t.ReadOnly, credential: n.Get("credential"), replies: expr.Fields{}}
+	s := &stepLoader{loader: l, tool: t, onlyReads: t.ReadOnly, credential: n.Get("credential"), keys: n, declared: declared, replies: expr.Fields{}}
 	for _, argument := range declared {
 		s.arguments = append(s.arguments, argument.Name)
 		if args.IsInstant(argument.Schema) {
@@ -115,7 +125,7 @@ func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 			t.Steps = append(t.Steps, loadCheck(node, scope))
 			continue
 		}
-		t.Steps = append(t.Steps, s.loadRequest(node, scope))
+		t.Steps = append(t.Steps, s.loadWithUndo(node, scope))
 		scope = scope.With("steps", expr.Record(s.replies))
 	}
 	if len(t.Steps) > 0 && len(s.replies) == 0 {
@@ -127,7 +137,7 @@ func (l *loader) loadSteps(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 // stepNodes returns the tool's `steps`, or the one step that it is short for.
 func stepNodes(t *Tool, n *yamldoc.Node) []*yamldoc.Node {
 	short := n.Without(func(e yamldoc.Entry) bool {
-		return !slices.Contains([]string{"if_none", "succeeded_if", "rows", "safe"}, e.Name) && !slices.Contains(actionKeys, e.Name)
+		return !slices.Contains([]string{"if_none", "succeeded_if", "rows", "safe", "undo"}, e.Name) && !slices.Contains(actionKeys, e.Name)
 	})
 	steps := n.Get("steps").Items()
 	switch {
@@ -160,7 +170,11 @@ func loadCheck(n *yamldoc.Node, scope *expr.Scope) *Step {
 }
 
 func (s *stepLoader) loadRequest(n *yamldoc.Node, scope *expr.Scope) *Step {
-	n = n.Only("id", "when", "service", "credential", "bind", "sql", "http", "mcp", "file", "go", "safe", "rows", "if_none", "succeeded_if", "fail_if")
+	keys := "id when service credential bind sql http mcp file go safe rows if_none succeeded_if fail_if"
+	if !s.onlyReads {
+		keys += " undo settle"
+	}
+	n = config.Only(n, keys)
 	step := newStep(n, scope)
 	step.IfNone = config.Compiled(n.Get("if_none"), scope.Template)
 	service := s.tool.Service
@@ -191,11 +205,13 @@ func (s *stepLoader) loadAction(step *Step, n *yamldoc.Node, service *Service, s
 			return
 		}
 	}
-	step.backend, step.Safe = backend, n.Get("safe").Bool(n.Get(backend.Action).Get("safe").Bool(false))
+	safe := cmp.Or(n.Get("safe"), n.Get(backend.Action).Get("safe"))
+	step.backend, step.Safe = backend, safe.Bool(false)
 	step.Request = backend.Request(spec.Step{
 		Keys: n, Service: service.Name, Scope: scope, OnlyReads: s.onlyReads, Safe: step.Safe,
 		Arguments: s.arguments, Instants: s.instants, Binds: slices.Concat(s.loadBinds(n.Get("bind"), scope), s.binds),
 	})
+	step.meant = safe != nil && step.Request != nil && step.change() == spec.Possible
 }
 
 func (s *stepLoader) stepCredential(n *yamldoc.Node, service *Service) *Credential {

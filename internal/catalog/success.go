@@ -32,6 +32,9 @@ func (t *Tool) JudgesSuccess() bool {
 // Heeds reports whether the tool itself shows or tests one of these members of a step's body.
 // An `errors` entry does not count, since it may match only some of the failures.
 func (t *Tool) Heeds(step *Step, members []string) bool {
+	if t.Stage != nil {
+		t = t.Stage.task
+	}
 	// A step that is not the tool's is a request of its function, which gets the whole reply.
 	if step.Shown || !slices.Contains(t.Steps, step) {
 		return true

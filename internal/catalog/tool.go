@@ -44,8 +44,11 @@ type Tool struct {
 	Gates
 	Proves *Proves
 
-	// Effect is nil for a read tool.
-	Effect     *Effect
+	// Effect is nil for a read tool. In a task it is the first.
+	Effect *Effect
+	// Stages is set on a task: a write with several effects, or with an `undo`. Stage is set on each of them.
+	Stages     []*Tool
+	Stage      *Stage
 	Locks      []*expr.Template
 	Duplicates Duplicates
 	Settle     *Settle
@@ -62,7 +65,7 @@ func (t *Tool) Place() string { return t.declared.Place() }
 const (
 	toolKeys = "name does use_when not_for scope credential args bind sql http mcp file go safe steps if_none succeeded_if returns errors timeout max_bytes " +
 		"allow proves requires rate_limit waive"
-	writeKeys = " rows destructive locks duplicates settle preview confirm budget approval"
+	writeKeys = " rows undo destructive locks duplicates settle preview confirm budget approval"
 )
 
 func checkToolKeys(n *yamldoc.Node, readOnly bool) *yamldoc.Node {
@@ -109,7 +112,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		scope = scope.With("operation", operationType)
 		t.Locks = loadLocks(n.Get("locks"), known)
 		t.Duplicates = loadDuplicates(n.Get("duplicates"), declared)
-		t.Settle = l.loadSettle(t, n, declared, scope)
+		t.Settle = l.loadSettle(t, n, n.Get("settle"), declared, scope, nil)
 	}
 	scope = l.loadSteps(t, n, declared, scope)
 	t.Returns = loadReturns(t, n.Get("returns"), scope)
@@ -123,13 +126,11 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	if len(l.problems) == before && !slices.ContainsFunc(t.Steps, (*Step).isStranded) {
 		t.checkPaging()
 		if !readOnly {
-			t.findEffect()
-			t.checkSettle()
-			if t.Effect != nil {
-				t.plan(n)
-			}
+			t.findEffects(n)
 		}
-		t.planSessions()
+		if t.Stages == nil {
+			t.planSessions()
+		}
 	}
 	return t
 }

@@ -16,6 +16,7 @@ func (t *Tool) traceUses() {
 		t.Uses = slices.Concat(t.Uses, rule.If.Uses(), rule.Message.Uses())
 		lastBodyIsRead = lastBodyIsRead || (rule.mayMatchSuccess() && Uses(rule.If.Uses()).Touch("steps", "last", "body"))
 	}
+	t.Uses = append(t.Uses, t.laterUses()...)
 	final := t.lastRequest()
 	for _, step := range slices.Backward(t.Steps) {
 		t.Uses = append(t.Uses, step.SucceededIf.Uses()...)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -64,24 +65,25 @@ func loadLocks(n *yamldoc.Node, scope *expr.Scope) []*expr.Template {
 	return locks
 }
 
-// loadLookUp reads one step that runs by itself, as a read, on behalf of a write tool.
-func (l *loader) loadLookUp(of *Tool, toolKeys, step *yamldoc.Node, declared []args.Declared, scope *expr.Scope) (*Tool, *expr.Scope) {
+// loadLookUp reads one step that runs by itself, as a read, on behalf of a write tool. It may read the earlier replies.
+func (l *loader) loadLookUp(of *Tool, toolKeys, step *yamldoc.Node, declared []args.Declared, scope *expr.Scope, earlier expr.Fields) (*Tool, *expr.Scope) {
 	lookUp := &Tool{Tool: of.Tool, Service: of.Service, Timeout: of.Timeout, MaxBytes: of.MaxBytes, declared: step}
 	s := l.newStepLoader(lookUp, toolKeys, declared, scope)
 	s.onlyReads = true
-	lookUp.Steps = []*Step{s.loadRequest(step, scope.With("steps", expr.Record(nil)))}
+	maps.Copy(s.replies, earlier)
+	delete(s.replies, "last")
+	lookUp.Steps = []*Step{s.loadRequest(step, scope.With("steps", expr.Record(maps.Clone(s.replies))))}
 	lookUp.traceUses()
 	return lookUp, scope.With("steps", expr.Record(s.replies))
 }
 
-func (l *loader) loadSettle(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *Settle {
-	n := toolKeys.Get("settle")
+func (l *loader) loadSettle(t *Tool, toolKeys, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope, earlier expr.Fields) *Settle {
 	if n == nil {
 		return nil
 	}
 	n = n.Only("service", "credential", "bind", "sql", "http", "mcp", "safe", "succeeded_if")
 	step := n.Without(func(e yamldoc.Entry) bool { return e.Name == "succeeded_if" })
-	lookUp, scope := l.loadLookUp(t, toolKeys, step, declared, scope)
+	lookUp, scope := l.loadLookUp(t, toolKeys, step, declared, scope, earlier)
 	settle := &Settle{
 		LookUp:      lookUp,
 		SucceededIf: config.Compiled(n.Need("succeeded_if", "say what reply shows that the write took effect"), scope.Condition),
@@ -96,7 +98,9 @@ func (t *Tool) checkSettle() {
 	case t.Settle == nil || t.Effect == nil:
 	case t.Effect.Service.Backend.Database:
 		t.Settle.LookUp.declared.Errorf("`settle` is for HTTP and MCP writes; give the service `receipts` instead")
-	case t.Settle.LookUp.Uses.Touch("preview"):
+	case slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.ID != "" && t.Settle.LookUp.Uses.Touch("steps", s.ID) }):
+		t.Settle.LookUp.declared.Errorf("recovery does not have the replies that came just before this effect; use args, caller, proof, operation or an earlier effect's reply")
+	case t.Stage == nil && t.Settle.LookUp.Uses.Touch("preview"):
 		t.Settle.LookUp.declared.Errorf("recovery does not have the preview; use only args, caller, proof and operation")
 	case t.Settle.LookUp.needsCallersToken():
 		t.Settle.LookUp.declared.Errorf("recovery has no caller's token to exchange; give `settle` a `credential` of another kind")
@@ -107,14 +111,20 @@ func (t *Tool) needsCallersToken() bool {
 	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Login.PerCaller() })
 }
 
-// AllSteps is the tool's steps and those of its look-ups.
+// AllSteps is the tool's steps, their undos, and the steps of its look-ups.
 func (t *Tool) AllSteps() []*Step {
-	all := t.Steps
-	if t.Settle != nil {
-		all = slices.Concat(all, t.Settle.LookUp.Steps)
+	all := slices.Concat(t.Steps, t.undos())
+	settles := []*Settle{t.Settle}
+	for _, step := range all {
+		settles = append(settles, step.settle)
+	}
+	for i, settle := range settles {
+		if settle != nil && slices.Index(settles, settle) == i {
+			all = append(all, settle.LookUp.Steps...)
+		}
 	}
 	if t.Preview != nil {
-		all = slices.Concat(all, t.Preview.Steps)
+		all = append(all, t.Preview.Steps...)
 	}
 	return all
 }

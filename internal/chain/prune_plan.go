@@ -26,7 +26,7 @@ type plan struct {
 	// two ids with one digest only make more records stay.
 	began map[uint64]int64
 	seed  maphash.Seed
-	// open is the first record of each operation that is running or unknown.
+	// open is the first record of each operation that is not over.
 	open map[string]int64
 	// newest is the last record with each mark that must stay, or 0.
 	newest map[string]int64
@@ -98,7 +98,7 @@ func (p *plan) trackOperation(r Record) {
 		}
 		first, p.began[digest] = r.Seq, r.Seq
 	}
-	if r.Event == Intent || r.Event == Outcome || r.Event == Resolved {
+	if r.Event == Intent || r.Event == Outcome || r.Event == Resolved || r.Event == Undo {
 		if p.open[r.OperationID] = first; slices.Contains(closedStatuses, r.Status) && r.Event != Intent {
 			delete(p.open, r.OperationID)
 		}
@@ -120,7 +120,7 @@ func (p *plan) firstKept() kept {
 	for id, seq := range p.open {
 		// Time mends the other causes, so this one wins a tie.
 		if seq <= k.seq {
-			k = kept{seq, fmt.Sprintf("the operation %q is running or unknown, and begins at record %d", id, seq)}
+			k = kept{seq, fmt.Sprintf("the operation %q is running, unknown or partly done, and begins at record %d", id, seq)}
 		}
 	}
 	return k

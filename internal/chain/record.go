@@ -16,6 +16,7 @@ const (
 	Refused   Event = "refused"
 	Approval  Event = "approval"
 	Resolved  Event = "resolved"
+	Undo      Event = "undo"
 	Heartbeat Event = "heartbeat"
 	SignedOut Event = "signed_out"
 	Notified  Event = "notified"
@@ -34,7 +35,7 @@ const OperationMark = "op:"
 
 // closedStatuses are those of an operation that is over. Any other leaves it open, so that
 // neither recovery nor a prune can lose one that is half done.
-var closedStatuses = []string{"succeeded", "failed", "not_executed"}
+var closedStatuses = []string{"succeeded", "failed", "not_executed", "undone"}
 
 // Caller is who a record is about.
 type Caller struct {

@@ -6,7 +6,7 @@ import (
 )
 
 // Unsettled searches a span of the records after afterSeq. It returns the operations
-// that have an intent there which no later record of the span closes, and the number
+// whose last record there leaves them open, and the number
 // of the span's last record. That is afterSeq once the head is reached.
 func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error) {
 	s := c.store
@@ -27,8 +27,7 @@ func (c *Chain) Unsettled(ctx context.Context, afterSeq int64) (operationIDs []s
 
 func unsettledBetween(ctx context.Context, q querier, afterSeq, throughSeq int64) ([]string, error) {
 	return queryAll(ctx, q, func(id *string) []any { return []any{id} }, `
-		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND (event = 'intent' OR
-			(event IN ('outcome', 'resolved') AND status IN ('`+strings.Join(closedStatuses, "', '")+`')))
-		GROUP BY operation_id HAVING max(seq) = max(CASE WHEN event = 'intent' THEN seq END)`,
+		SELECT operation_id FROM postern_audit WHERE seq > $1 AND seq <= $2 AND event IN ('intent', 'outcome', 'resolved', 'undo')
+		GROUP BY operation_id HAVING max(seq) = max(CASE WHEN event = 'intent' OR status NOT IN ('`+strings.Join(closedStatuses, "', '")+`') THEN seq END)`,
 		afterSeq, throughSeq)
 }

@@ -120,7 +120,7 @@ func (c *functionCall) send(request spec.Request, effect *catalog.Effect, fault 
 	case fault != nil:
 		err = fault
 	case inEffect && c.begun && !effect.Service.Backend.Database:
-		err = errors.New("a write is one request, since two cannot succeed or fail as one; make them two tools")
+		err = errors.New("a write is one request, since two cannot succeed or fail as one; make them two steps")
 	default:
 		c.begun = c.begun || inEffect
 		step := &catalog.Step{

@@ -12,6 +12,8 @@ type Input struct {
 	Arguments value.Object
 	// Proof and Preview are nil for a tool that has none.
 	Proof, Preview value.Object
+	// Kept is what the earlier stages of a task kept of their replies. See [Run.Keep].
+	Kept value.Object
 }
 
 // Vars returns the input as the variables of expressions.

@@ -48,6 +48,9 @@ func Start(t *catalog.Tool, in Input, open Opener) *Run {
 	if t.Uses.Touch("caller") {
 		r.Set("caller", expr.CallerValue(in.Caller))
 	}
+	if in.Kept != nil {
+		r.restore(in.Kept)
+	}
 	return r
 }
 
@@ -72,6 +75,9 @@ func (r *Run) All(ctx context.Context, window backend.Window) error {
 
 func (r *Run) step(ctx context.Context, i int, window backend.Window) error {
 	step := r.Tool.Steps[i]
+	if step.Undoes != nil && !r.turnTo(step) {
+		return nil
+	}
 	if step.When != nil {
 		if wanted, err := step.When.Holds(ctx, r.Vars); !wanted {
 			return err

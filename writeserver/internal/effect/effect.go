@@ -51,8 +51,8 @@ func Connect(tools []*catalog.Tool, gates *gate.Gates, options backend.Options) 
 	return r, nil
 }
 
-// Run runs the tool's steps, with its one effect among them.
-func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome {
+// Run runs the steps of a tool with one effect, or of a task's stage. The id is the effect's own.
+func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id string) operation.Outcome {
 	var effect backend.Effect
 	run := engine.Start(t, in, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
 		if step.Effect == nil {
@@ -60,7 +60,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, oper
 		}
 		fault.At("effect-begins")
 		admission.Insist(ctx)
-		if effect, err = r.writers[step.Credential].Begin(ctx, operationID, t.Plan.PreviewInEffect); err != nil {
+		if effect, err = r.writers[step.Credential].Begin(ctx, id, t.Plan.PreviewInEffect); err != nil {
 			return nil, err
 		}
 		session := r.reads.Throttle(effect, step.Credential)
@@ -70,21 +70,47 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, oper
 		return session, err
 	})
 	defer run.Close()
-	run.Set("operation", operationVariable(operationID))
+	run.Set("operation", operationVariable(id))
 
 	err := run.All(ctx, backend.Window{})
 	fault.At("steps-run")
-	if effect == nil {
-		return operation.Outcome{Status: operation.Failed, Err: cmp.Or(err, backend.Skipped())}
+	ended := backend.Outcome{Status: backend.Failed, Err: cmp.Or(err, backend.Skipped())}
+	if effect != nil {
+		ended = judge(ctx, run, effect.End(ctx, err))
 	}
-	switch ended := judge(ctx, run, effect.End(ctx, err)); {
-	case ended.Status != backend.Succeeded:
-		return operation.Outcome{Status: statuses[ended.Status], Err: ended.Err, ByHand: ended.ByHand}
-	case ended.Err != nil:
-		return withoutResult(ended.Err, ended.Incomplete)
+	switch {
+	case t.Stage != nil && t.Steps[0].Undoes == nil:
+		return r.endStage(ctx, run, ended)
+	case ended.Status != backend.Succeeded || t.Stage != nil:
+		return outcomeOf(ended)
 	default:
-		return r.withResult(ctx, run, ended.Incomplete)
+		return r.withResult(ctx, run, ended)
 	}
+}
+
+// endStage keeps the replies that the rest of the task needs. A stage that `when` skips is no failure.
+func (r *Runner) endStage(ctx context.Context, run *engine.Run, ended backend.Outcome) operation.Outcome {
+	outcome, skipped := outcomeOf(ended), ended.Status == backend.Failed && errors.Is(ended.Err, backend.ErrSkipped)
+	if skipped {
+		ended.Err = nil
+	} else if ended.Status != backend.Succeeded {
+		return outcome
+	}
+	ended.Incomplete = cmp.Or(ended.Incomplete, value.Text(run.Input.Kept.Get("incomplete")))
+	if run.Tool.Stage.Last {
+		outcome = r.withResult(ctx, run, ended)
+	}
+	if ended.Err == nil {
+		outcome.Kept = run.Keep().With("incomplete", value.String(ended.Incomplete))
+	}
+	if skipped {
+		outcome.Status, outcome.Skipped, outcome.Err = operation.Succeeded, true, backend.Skipped()
+	}
+	return outcome
+}
+
+func outcomeOf(ended backend.Outcome) operation.Outcome {
+	return operation.Outcome{Status: statuses[ended.Status], Err: ended.Err, ByHand: ended.ByHand}
 }
 
 var statuses = map[backend.Status]operation.Status{
@@ -108,7 +134,11 @@ func judge(ctx context.Context, run *engine.Run, ended backend.Outcome) backend.
 }
 
 // withResult cannot undo the effect, so its failure leaves the answer a success.
-func (r *Runner) withResult(ctx context.Context, run *engine.Run, incomplete string) operation.Outcome {
+func (r *Runner) withResult(ctx context.Context, run *engine.Run, ended backend.Outcome) operation.Outcome {
+	incomplete := ended.Incomplete
+	if ended.Err != nil {
+		return withoutResult(ended.Err, incomplete)
+	}
 	proof, room, err := r.gates.Prove(ctx, run, run.Tool.MaxBytes-operation.EnvelopeBytes)
 	if err != nil {
 		return withoutResult(err, incomplete)
@@ -117,7 +147,9 @@ func (r *Runner) withResult(ctx context.Context, run *engine.Run, incomplete str
 	if err != nil {
 		return withoutResult(err, incomplete)
 	}
-	outcome := operation.Outcome{Status: operation.Succeeded, Result: gate.WithProof(shape.Incomplete(result, incomplete), proof)}
+	// An empty result is not nil, which stands for one that is lost.
+	result = append(value.Object{}, gate.WithProof(shape.Incomplete(result, incomplete), proof)...)
+	outcome := operation.Outcome{Status: operation.Succeeded, Result: result}
 	if proof != "" {
 		outcome.Secrets = []value.Value{value.String(proof)}
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/engine"
-	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -63,7 +62,7 @@ func TestAReceiptSpeaksOnlyForWhatRollsBack(t *testing.T) {
 			s.want("SELECT count(*) FROM orders", c.orders)
 			// The answer outlasts the repair of the table.
 			s.exec("ALTER TABLE orders ENGINE = InnoDB")
-			if got := w.runner.ByReceipt(s.Context(), effect.ReceiptOf(w.tool), "op_1"); got.Status != c.later {
+			if got := w.runner.ByReceipt(s.Context(), w.tool.Effect.Receipt(), "op_1"); got.Status != c.later {
 				s.Errorf("recovery got %+v, want %s", got, c.later)
 			}
 		})
@@ -80,7 +79,7 @@ func TestAReceiptSpeaksOnlyForWhatRollsBack(t *testing.T) {
 	on(t, "mysql", "a procedure that succeeds", func(s *shop) {
 		s.exec("CREATE PROCEDURE p() INSERT INTO orders VALUES (1, 10)")
 		w := s.load(calls, nil)
-		if ran, later := w.runner.Run(s.Context(), w.tool, engine.Input{}, "op_1"), w.runner.ByReceipt(s.Context(), effect.ReceiptOf(w.tool), "op_1"); ran.Status != operation.Succeeded || later.Status != operation.Succeeded {
+		if ran, later := w.runner.Run(s.Context(), w.tool, engine.Input{}, "op_1"), w.runner.ByReceipt(s.Context(), w.tool.Effect.Receipt(), "op_1"); ran.Status != operation.Succeeded || later.Status != operation.Succeeded {
 			s.Errorf("got %+v, and then %+v", ran, later)
 		}
 	})
@@ -96,7 +95,7 @@ func TestARefusalIsNotCalledUndoneWhereItsRowsStay(t *testing.T) {
 			s.exec("CREATE TABLE notes (n integer NOT NULL) ENGINE = " + kind)
 			w := s.load(`sql: "INSERT INTO notes VALUES (1), (2)"`, nil) // One row more than it may change.
 			ran := w.runner.Run(s.Context(), w.tool, engine.Input{}, "op_1")
-			later := w.runner.ByReceipt(s.Context(), effect.ReceiptOf(w.tool), "op_1")
+			later := w.runner.ByReceipt(s.Context(), w.tool.Effect.Receipt(), "op_1")
 			if ran.Status != operation.Unknown || later.Status != operation.Unknown {
 				s.Errorf("got %+v, and then %+v", ran, later)
 			}

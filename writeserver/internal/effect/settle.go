@@ -17,20 +17,10 @@ import (
 // ReceiptsDDL returns the SQL that creates a table of receipts.
 func ReceiptsDDL(dialect, table string) (string, error) { return writers.ReceiptsDDL(dialect, table) }
 
-// ReceiptOf names the table in which the tool's effect leaves a receipt, or is empty.
-func ReceiptOf(t *catalog.Tool) string { return receiptName(t.Effect.Credential) }
-
-func receiptName(c *catalog.Credential) string {
-	if c.Service.Receipts == "" {
-		return ""
-	}
-	return c.String() + " " + c.Service.Receipts
-}
-
-// ByReceipt settles an SQL write by the table that ReceiptOf named at the time.
+// ByReceipt settles an SQL write by the table that its Effect named at the time.
 func (r *Runner) ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome {
 	for credential, w := range r.writers {
-		if settler, ok := w.(backend.Settler); ok && receiptName(credential) == receipt {
+		if settler, ok := w.(backend.Settler); ok && (&catalog.Effect{Credential: credential}).Receipt() == receipt {
 			status, err := settler.Settle(ctx, operationID)
 			return operation.Outcome{Status: statuses[status], Err: err}
 		}
@@ -61,5 +51,5 @@ func (r *Runner) ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input,
 }
 
 func operationVariable(id string) value.Object {
-	return value.Object{{Name: "id", Value: value.String(id)}}
+	return value.Object{{Name: "id", Value: value.String(operation.Of(id))}}
 }

@@ -49,6 +49,8 @@ func (a *Attempt) waitForAfter(ctx context.Context) error {
 		return notYet{dependencyRunning(first)}
 	case first.Status() == Unknown:
 		return dependencyFailed(first, "has an unknown outcome")
+	case first.Status() != Succeeded:
+		return dependencyFailed(first, "is partly done, or was undone")
 	default:
 		return nil
 	}

@@ -112,6 +112,10 @@ func noLongerValid(o *Operation) *tool.Error {
 		return outcomeUnknown(o)
 	case Running:
 		return inProgress(o, false)
+	case PartlyDone:
+		return partlyDone(o, nil, nil)
+	case Undone:
+		return nil
 	default:
 		return about(o, nil, tool.Errorf(tool.DuplicateSuspected,
 			"This call already succeeded as operation %s, so this one did nothing. The tool has since changed: do not send it again with other arguments. postern_get_operation has the result.", o.ID()))

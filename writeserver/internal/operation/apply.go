@@ -17,8 +17,12 @@ var errNotPermitted = errors.New("the operation's status does not permit the eve
 // to call again.
 func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operation, changed bool, _ error) {
 	var before, after *Operation
+	blank := chain.Record{Event: chain.Outcome, OperationID: o.ID()}
+	if _, isIntent := e.(begun); isIntent {
+		blank.Event = chain.Intent
+	}
 	recorded, err := j.chain.Append(ctx, chain.Entry{
-		Record: chain.Record{Event: chain.Outcome, OperationID: o.ID()},
+		Record: blank,
 		Reads:  append(Marked(totalMark, slices.Sorted(maps.Keys(o.state.Charges))), operationMark+o.ID()),
 		Guard: func(ctx context.Context, view chain.View, record *chain.Record) (err error) {
 			// Nearly always the owner reports on its own intent, which it still holds.
@@ -27,7 +31,7 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 			} else if before, err = load(ctx, view, o.ID()); err != nil {
 				return err
 			}
-			if !permits(e, before, record.Time) {
+			if !permits(e, before, o, record.Time) {
 				return errNotPermitted
 			}
 			if after, err = j.successor(ctx, view, before, o, e, record); err == nil {
@@ -69,20 +73,31 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 	delete(r.Parts, chain.ResultPart)
 	r.Marks = []string{operationMark + o.ID()}
 	s.forwarded, s.Operator = forwarded{}, nil
-	e.amend(o)
+	if s.Task != nil {
+		o.advance(known.state.Task, e)
+	} else {
+		e.amend(o)
+	}
 
-	if !end.status.open() {
-		r.Sealed = nil
-		delete(r.Parts, chain.SealedPart)
+	if !o.Status().open() {
+		// A task may yet be undone.
+		if s.Task == nil {
+			r.Sealed = nil
+			delete(r.Parts, chain.SealedPart)
+		}
 		// Only the record that closes it frees the locks: by a later one, another may hold them.
 		if before.Status().open() {
 			r.Marks = append(r.Marks, Marked(lockMark, s.Locks)...)
 		}
+	} else if before != nil && !before.Status().open() {
+		if err := j.reopen(ctx, view, o, e.source() == byUndo); err != nil {
+			return nil, err
+		}
 	}
-	if end.status == Succeeded {
+	if o.Status() == Succeeded {
 		r.Marks = append(r.Marks, Marked(doneMark, distinct(slices.Concat(s.digests(), s.forTenant(s.digests()), s.forCustomer(s.Partials))))...)
 		// The windows start at the success, and the intent allowed only for one that comes in time.
-		if before.Status() != Running || r.Time.After(s.Deadline) {
+		if before.Status() != Running || r.Time.After(s.Deadline) || s.Task != nil {
 			if s.secrets, err = j.liveSecrets(ctx, view, r.Time, *s, time.Duration(s.KeepSeconds)*time.Second); err != nil {
 				return nil, err
 			}

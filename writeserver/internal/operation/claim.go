@@ -73,12 +73,17 @@ func (a *Attempt) Claim(ctx context.Context) error {
 	if contended != "" {
 		return notYet{a.twinUnderWay()}
 	}
-	stopRenewing := j.keepAlive(claim.ID)
+	a.own(claim)
+	return nil
+}
+
+// own keeps the claim's lease running until the attempt releases it.
+func (a *Attempt) own(claim Claim) {
+	stopRenewing := a.journal.keepAlive(claim.ID)
 	a.claim, a.endClaim = claim, func() {
 		stopRenewing()
 		a.releaseClaim(claim)
 	}
-	return nil
 }
 
 // keepAlive renews a lease until the returned function is called. Most writes

@@ -2,8 +2,8 @@ package operation
 
 import "time"
 
-// decide is the table of what a call gets. It returns the success to replay,
-// or a refusal, or neither if the call may run. The first row that fits wins.
+// decide is the table of what a call gets. It returns the operation that answers
+// it, or a refusal, or neither if the call may run. The first row that fits wins.
 func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal error) {
 	keyed, repeatOf := unrelated, a.Command.RepeatOf
 	if h.keyed != nil {
@@ -23,6 +23,10 @@ func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal e
 		return nil, notYet{inProgress(h.keyed, true)}
 	case h.keyed.Status() == Unknown:
 		return nil, outcomeUnknown(h.keyed)
+	case h.keyed != nil:
+		return h.keyed, nil // It is partly done, or undone.
+	case unknown.Status() == PartlyDone:
+		return unknown, nil
 	case unknown != nil:
 		return nil, outcomeUnknown(unknown)
 	case twin != nil:
@@ -48,7 +52,7 @@ func (a *Attempt) decide(h history, now time.Time) (replay *Operation, refusal e
 	}
 }
 
-// inTheWay picks from the open operations one like the call that is unknown, one
+// inTheWay picks from the open operations one like the call that is unknown or partly done, one
 // like it that is running, and one that differs only in its caller's claims.
 func (a *Attempt) inTheWay(h history) (unknown, twin, rival *Operation) {
 	for _, o := range h.open {
@@ -56,8 +60,9 @@ func (a *Attempt) inTheWay(h history) (unknown, twin, rival *Operation) {
 		case m == unrelated, o.Status() == Running && a.isSeparate(o):
 		case m == otherClaims:
 			rival = o
-		case o.Status() == Unknown:
+		case o.Status() == Unknown, o.Status() == PartlyDone && unknown.Status() != Unknown:
 			unknown = o
+		case o.Status() == PartlyDone:
 		default:
 			twin = o
 		}

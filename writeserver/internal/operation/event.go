@@ -30,7 +30,13 @@ const (
 	byResend
 	byOperator
 	byUpgrade
+	byGoingOn
+	byUndo
+	byClosing
 )
+
+// movesTask is true of the events that are about a task as a whole. In a task, all others are about one attempt.
+func (s source) movesTask() bool { return s == byGoingOn || s == byUndo || s == byClosing }
 
 // transitions is the state machine: for each source, the statuses that may follow each status.
 var transitions = map[source]map[Status][]Status{
@@ -50,11 +56,28 @@ var transitions = map[source]map[Status][]Status{
 	byResend:       {Unknown: {Unknown}},
 	byOperator:     {Unknown: {Succeeded, Failed}},
 	byUpgrade:      {Unknown: {Unknown}},
+	byGoingOn:      {Running: {Running, PartlyDone}, PartlyDone: {Running}},
+	byUndo:         {Succeeded: {Running}, PartlyDone: {Running}},
+	byClosing:      {PartlyDone: {Succeeded, Undone}},
 }
 
 // permits reports whether the event may happen to the operation, which is nil if it has no record.
-func permits(e event, o *Operation, now time.Time) bool {
-	return slices.Contains(transitions[e.source()][o.Status()], e.end().status) && (o == nil || e.allows(o, now))
+// seen is the operation as the event's sender knew it.
+func permits(e event, o, seen *Operation, now time.Time) bool {
+	follows := func(from Status) bool { return slices.Contains(transitions[e.source()][from], e.end().status) }
+	if o == nil || o.state.Task == nil || e.source().movesTask() {
+		return follows(o.Status()) && (o == nil || e.allows(o, now))
+	}
+	t, then := o.state.Task, seen.state.Task
+	switch {
+	case then == nil || !follows(t.statusOf(then)):
+		return false
+	case t.current().ID == then.current().ID:
+		return e.allows(o, now)
+	default:
+		// The task has moved on. Only the owner's own word is still news, and a resend may have done what it did not.
+		return e.source() == byOwner && (e.end().status == Succeeded || !t.slot(then.At, then.Undoing).Resent)
+	}
 }
 
 // ending is the status that an event leads to, and why. An event that embeds
@@ -64,6 +87,8 @@ type ending struct {
 	code   tool.Code
 	reason string
 	result []byte
+	// kept is a task's replies so far, sealed.
+	kept []byte
 }
 
 func (e ending) end() ending                     { return e }
@@ -75,6 +100,8 @@ type reported struct {
 	ending
 	// noReceipt is set if the write escaped its transaction, so that its receipt would lie.
 	noReceipt bool
+	// In a task, skipped is a stage that had nothing to do, and unsent an attempt that another may make in its place.
+	skipped, unsent bool
 }
 
 func (reported) source() source { return byOwner }
@@ -165,7 +192,8 @@ func (e decided) isCurrent(o *Operation) bool {
 	if e.seen != 0 {
 		return e.seen == o.record.Seq
 	}
-	return e.status == Succeeded || !o.resendable()
+	// The operator may have looked at another step of a task.
+	return (e.status == Succeeded || !o.resendable()) && (o.state.Task == nil || o.state.Task.Doubts <= 1)
 }
 
 func (e decided) amend(o *Operation) {

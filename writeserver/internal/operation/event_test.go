@@ -11,6 +11,9 @@ import (
 // Whatever the table gains, no event may let an effect be sent twice or hide one that happened.
 func TestNoTransitionReopensAnOperation(t *testing.T) {
 	for source, table := range transitions {
+		if source.movesTask() {
+			continue // These begin another attempt. TestATaskKeepsItsOrder holds them to theirs.
+		}
 		for from, next := range table {
 			for _, to := range next {
 				reopens := to == Running || (to == Unknown && !from.open())

@@ -108,7 +108,7 @@ func (s *site) start(letters string, settle operation.Settler) replica {
 			s.notices = append(s.notices, n.Kind)
 		},
 	})}
-	r.journal.Recover(settle)
+	r.journal.Recover(settle, nil)
 	s.Cleanup(r.stop)
 	return r
 }
@@ -158,6 +158,7 @@ func (c call) tool(t *testing.T) *catalog.Tool {
 		Tool: tool.Tool{Name: "change"}, Args: schema, Timeout: timeout, Duplicates: catalog.Duplicates{Window: cmp.Or(c.window, window)},
 		Effect: &catalog.Effect{Credential: &catalog.Credential{Service: &catalog.Service{}}}, Plan: catalog.Plan{Behaviour: "b", Resendable: c.sealed},
 	}
+	change.Effect.Service.Receipts = c.receipt
 	if c.tenant != "" {
 		change.Plan.Facts = catalog.Uses{{"caller", "claims", "tenant"}}
 	}
@@ -183,7 +184,7 @@ func (r replica) write(c call, effect operation.Effect) answer {
 		if earlier != nil {
 			return a.Replay(ctx, earlier)
 		}
-		recordIntent := func(ctx context.Context) error { return a.RecordIntent(ctx, nil, c.receipt) }
+		recordIntent := func(ctx context.Context) error { return a.RecordIntent(ctx, nil) }
 		for _, step := range []func(context.Context) error{a.Wait, a.Claim, recordIntent} {
 			if err == nil {
 				err = step(ctx)

@@ -29,6 +29,7 @@ type Report struct {
 	Tool        string         `json:"tool"`
 	Status      Status         `json:"status"`
 	StartedAt   string         `json:"started_at,omitzero"`
+	Steps       []Step         `json:"steps,omitempty"`
 	Result      jsontext.Value `json:"result,omitzero"`
 	Hint        string         `json:"hint,omitzero"`
 
@@ -135,7 +136,7 @@ func (o *Operation) belongsTo(caller tool.Caller) bool {
 }
 
 func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
-	r := Report{OperationID: o.ID(), ApprovalID: o.record.ApprovalID, Tool: o.record.Tool, Status: o.Status()}
+	r := Report{OperationID: o.ID(), ApprovalID: o.record.ApprovalID, Tool: o.record.Tool, Status: o.Status(), Steps: o.steps()}
 	if !o.state.Began.IsZero() {
 		r.StartedAt = o.state.Began.UTC().Format(time.RFC3339)
 	}
@@ -146,6 +147,14 @@ func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
 		r.Hint, r.failure = "It is still running. Ask again in a few seconds.", inProgress(o, false)
 	case Unknown:
 		r.Hint, r.failure = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later.", outcomeUnknown(o)
+	case PartlyDone, Undone:
+		cause := j.causeOf(ctx, o, shown)
+		if r.failure = undone(o, cause); o.Status() == PartlyDone {
+			r.failure = partlyDone(o, j.tool(o.record.Tool), cause)
+		}
+		if r.Hint = r.failure.Message; cause != nil && o.Status() == PartlyDone {
+			r.Hint += " The step that failed answered: " + cause.Message
+		}
 	case Failed, NotExecuted:
 		r.Hint = "It had no effect, so the call may be sent again."
 		r.failure = tool.Errorf(cmp.Or(tool.Code(o.record.Code), tool.Unavailable), "%s", r.Hint)

@@ -7,17 +7,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 // RecordIntent makes the operation durable. The chain decides again, under its
 // lock, whether the call may run, since Redis may have lost a claim. After nil,
-// the effect may be dispatched, once. receipt names the table that can settle it, if one can.
-func (a *Attempt) RecordIntent(ctx context.Context, permits []Permit, receipt string) error {
+// the effect may be dispatched, once.
+func (a *Attempt) RecordIntent(ctx context.Context, permits []Permit) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	intent, err := a.intent(receipt)
+	intent, err := a.intent()
 	if err != nil {
 		return err
 	}
@@ -56,27 +57,37 @@ func (a *Attempt) RecordIntent(ctx context.Context, permits []Permit, receipt st
 }
 
 // intent builds all of the record that does not depend on the chain.
-func (a *Attempt) intent(receipt string) (_ *Operation, err error) {
+func (a *Attempt) intent() (_ *Operation, err error) {
 	id, t := a.claim.ID, a.Tool
 	s := state{
 		Version: stateVersion, identity: a.ids[0], Keyed: a.keys != nil, RepeatOf: a.Command.RepeatOf, Locks: a.locks,
-		Scope: t.Scope, WindowMillis: t.Duplicates.Window.Milliseconds(), Receipt: receipt,
+		Scope: t.Scope, WindowMillis: t.Duplicates.Window.Milliseconds(),
 		KeepSeconds: int64(max(a.journal.keyTTL, t.Duplicates.Window)/time.Second) + 1,
 	}
-	if t.Plan.Resendable {
-		s.Behaviour = t.Plan.Behaviour
-	}
 	record := a.Record(chain.Intent, string(Running))
-	record.OperationID = id
+	if record.OperationID = id; t.Stages != nil {
+		s.Task = newTask(t, id)
+		record.Step = s.Task.stepName()
+		s.settleAs(t.Stages[0])
+	} else {
+		s.settleAs(t)
+	}
 	record.Marks = slices.Concat([]string{operationMark + id, secretsMark},
 		Marked(callMark, s.digests()), Marked(keyMark, current(a.keys)), Marked(lockMark, s.Locks))
 	if s.RepeatOf != "" {
 		record.Marks = append(record.Marks, repeatMark+s.RepeatOf)
 	}
-	if t.Settle != nil || t.Plan.Resendable {
+	if t.Settle != nil || t.Plan.Resendable || t.Stages != nil {
 		record.Sealed, err = a.sealCommand(id)
 	}
 	return &Operation{record: record, state: s}, err
+}
+
+// settleAs notes how the effect that is about to be sent can be settled.
+func (s *state) settleAs(t *catalog.Tool) {
+	if s.Receipt, s.Behaviour = t.Effect.Receipt(), ""; t.Plan.Resendable {
+		s.Behaviour = t.Plan.Behaviour
+	}
 }
 
 // spend notes on an intent what it uses up.
@@ -131,6 +142,9 @@ func (a *Attempt) stamp(ctx context.Context, view chain.View, record *chain.Reco
 	j, charges := a.journal, map[string]value.Number{}
 	a.deadline = j.now().Add(a.Tool.Timeout)
 	s.Began, s.Deadline = record.Time, a.deadline.UTC()
+	if s.Task != nil {
+		s.Task.Sent = record.Time
+	}
 	for _, permit := range permits {
 		maps.Copy(charges, permit.Charges)
 	}

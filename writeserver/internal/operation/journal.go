@@ -62,6 +62,7 @@ type Journal struct {
 	log     *slog.Logger
 	now     func() time.Time
 
+	woken chan struct{}
 	loops loops
 	watch watch
 	// pastFormat1 is set once no record of format 1 can bear on a call.
@@ -90,6 +91,7 @@ func NewJournal(o Options) *Journal {
 		j.tool = func(string) *catalog.Tool { return nil }
 	}
 	j.watch.swept, j.watch.unadopted = make(chan struct{}), map[string][]string{}
+	j.woken = make(chan struct{}, 1)
 	j.life, j.stop = context.WithCancel(context.Background())
 	j.serving, j.stopServing = context.WithCancel(j.life)
 	return j

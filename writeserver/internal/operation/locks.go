@@ -30,7 +30,7 @@ type lock struct {
 	exact string
 }
 
-// locksOf names a call's locks. They span every caller and tool of the service that the call changes.
+// locksOf names a call's locks. They span every caller and tool of each service that the call changes.
 func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]lock, error) {
 	if len(t.Locks) == 0 {
 		return nil, nil
@@ -42,20 +42,27 @@ func locksOf(ctx context.Context, t *catalog.Tool, in engine.Input) ([]lock, err
 		if err != nil {
 			return nil, err
 		}
-		for _, l := range named {
-			service := t.Effect.Service.Name + " "
-			folded := service + foldCase(l.folded)
-			plain := [2]string{folded, folded}
-			if strings.ContainsFunc(l.folded, func(r rune) bool { return r < ' ' || r > '~' }) {
-				plain = [2]string{service + strings.TrimSpace(fold.Name(l.folded)), service + strings.TrimSpace(fold.Name(strings.ReplaceAll(l.folded, "ß", "s")))}
-			}
-			locks = append(locks, lock{folded: folded, plain: plain, exact: service + l.exact})
-		}
+		locks = append(locks, named...)
 	}
 	if len(locks) > mostLocks {
 		return nil, tooManyLocks()
 	}
-	return locks, nil
+	var spanning []lock
+	for _, service := range t.ChangedServices() {
+		for _, l := range locks {
+			spanning = append(spanning, l.in(service+" "))
+		}
+	}
+	return spanning, nil
+}
+
+func (l lock) in(service string) lock {
+	folded := service + foldCase(l.folded)
+	plain := [2]string{folded, folded}
+	if strings.ContainsFunc(l.folded, func(r rune) bool { return r < ' ' || r > '~' }) {
+		plain = [2]string{service + strings.TrimSpace(fold.Name(l.folded)), service + strings.TrimSpace(fold.Name(strings.ReplaceAll(l.folded, "ß", "s")))}
+	}
+	return lock{folded: folded, plain: plain, exact: service + l.exact}
 }
 
 func foldCase(name string) string {

@@ -13,7 +13,7 @@ import (
 )
 
 // LookUp asks the chain about the call's key and fingerprints. It returns the
-// earlier success that answers the call, or a refusal, or neither.
+// earlier operation that answers the call, or a refusal, or neither.
 func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -93,10 +93,17 @@ func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 	return view, nil
 }
 
-// Replay answers the call with an earlier success, and binds the call's key to it.
+// Replay answers the call with an earlier operation. A success binds the call's key to it.
 func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+	if earlier.Status() != Succeeded {
+		// A call that is only like it may be a colleague's, and is told no more than how it stands.
+		if a.match(earlier) != same || (a.isSeparate(earlier) && a.seen.keyed == nil) {
+			return tool.Result{}, likeATask(earlier)
+		}
+		return tool.Result{}, a.journal.stoppedTask(ctx, earlier, a.maySee(earlier))
+	}
 	j, record := a.journal, a.bareRecord(chain.Replayed, string(Succeeded))
 	record.OperationID = earlier.ID()
 	shown := a.maySee(earlier)

@@ -30,7 +30,7 @@ var usualRefusals = []tool.Code{
 // StartCounting puts the counters at zero, since a series that is born at one shows no increase.
 func StartCounting(ctx context.Context, tools iter.Seq[string]) {
 	for name := range tools {
-		for _, ending := range []Status{Succeeded, Failed, NotExecuted, Unknown, replayedStatus, refusedStatus} {
+		for _, ending := range []Status{Succeeded, Failed, NotExecuted, Unknown, PartlyDone, Undone, replayedStatus, refusedStatus} {
 			writes.Add(ctx, 0, ofTool(name), endedAs(ending))
 		}
 		unknowns.Add(ctx, 0, ofTool(name))

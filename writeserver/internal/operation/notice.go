@@ -11,6 +11,8 @@ type Notice struct {
 	Kind        NoticeKind
 	OperationID string
 	Status      Status
+	// Step is the step of a task that the news is of.
+	Step string
 	// Operator is who decided the status, if a person did.
 	Operator string
 }
@@ -23,7 +25,10 @@ const (
 	BecameUnknown NoticeKind = "operation.unknown"
 	Settled       NoticeKind = "operation.settled"
 	// Contradicted is a late result that overturned an operator's decision, a settle look-up or a receipt.
-	Contradicted NoticeKind = "operation.contradicted"
+	Contradicted     NoticeKind = "operation.contradicted"
+	BecamePartlyDone NoticeKind = "operation.partly_done"
+	Closed           NoticeKind = "operation.closed"
+	WasUndone        NoticeKind = "operation.undone"
 	// The caller of an approved write may be long gone, so its plain outcome is news too.
 	ApprovedSucceeded NoticeKind = "approval.succeeded"
 	ApprovedFailed    NoticeKind = "approval.failed"
@@ -32,14 +37,25 @@ const (
 // newsOf is empty for a change that is no news.
 func newsOf(before, after *Operation) NoticeKind {
 	switch was, is := before.Status(), after.Status(); {
-	case was == unrecorded || was == is:
+	case was == unrecorded:
+		return ""
+	case after.stop() == Overturned && before.stop() != Overturned:
+		return Contradicted
+	case was == is, is == Running && was != Unknown:
 		return ""
 	case is == Unknown:
 		return BecameUnknown
+	case is == PartlyDone:
+		return BecamePartlyDone
 	case was == Unknown:
 		return Settled
+	case was == PartlyDone:
+		return Closed
 	case was != Running:
 		return Contradicted
+	// Its own caller is told of a task that is undone at once.
+	case is == Undone && (after.record.ApprovalID != "" || after.state.Task.Owner != after.ID()):
+		return WasUndone
 	case after.record.ApprovalID == "":
 		return ""
 	case is == Succeeded:
@@ -47,6 +63,13 @@ func newsOf(before, after *Operation) NoticeKind {
 	default:
 		return ApprovedFailed
 	}
+}
+
+func (o *Operation) stop() Stop {
+	if o.state.Task == nil {
+		return ""
+	}
+	return o.state.Task.Stopped
 }
 
 // NoticeOf returns the news in one of an operation's records.
@@ -59,7 +82,7 @@ func NoticeOf(record chain.Record) (Notice, error) {
 }
 
 func (o *Operation) notice(kind NoticeKind) Notice {
-	n := Notice{Kind: kind, OperationID: o.ID(), Status: o.Status()}
+	n := Notice{Kind: kind, OperationID: o.ID(), Status: o.Status(), Step: o.record.Step}
 	if operator := o.state.Operator; operator != nil {
 		n.Operator = operator.Subject
 	}
@@ -79,7 +102,7 @@ func (n notices) owe(before, after *Operation) {
 	if s.News = ""; mark == "" {
 		return
 	}
-	if after.Status() == Unknown {
+	if after.Status() == Unknown || after.Status() == PartlyDone || (after.state.Task != nil && after.Status() == Succeeded) {
 		s.Told = mark
 	}
 	if s.News = newsOf(before, after); s.News != "" {
@@ -98,6 +121,8 @@ func (j *Journal) announce(before, after *Operation) {
 	case BecameUnknown:
 		unknowns.Add(j.life, 1, ofTool(r.Tool))
 		log.Error("a write's outcome is unknown")
+	case BecamePartlyDone:
+		log.Error("a task is partly done", "step", r.Step)
 	case Settled:
 		log.Info("an unknown outcome is settled")
 	case Contradicted:

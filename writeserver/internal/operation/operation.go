@@ -9,6 +9,7 @@
 //	identity.go   what makes two calls the same
 //	decide.go     what a call gets, given the calls before it
 //	event.go      how an operation's status may change
+//	task.go       a write with several effects, and which of them comes next
 //	format1.go    what the first format of the chain still decides
 package operation
 
@@ -16,6 +17,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,13 +39,25 @@ const (
 	NotExecuted Status = "not_executed"
 	// Unknown may have taken effect.
 	Unknown Status = "unknown"
+	// PartlyDone is a task that has stopped with some of its effects standing.
+	PartlyDone Status = "partly_done"
+	// Undone had effects, which have all been taken back.
+	Undone Status = "undone"
 
 	// unrecorded is the status of an operation that has a claim and no intent.
 	unrecorded Status = ""
 )
 
-// open reports whether the effect may yet happen, or may have happened unseen.
-func (s Status) open() bool { return s == Running || s == Unknown }
+// open reports whether an effect may yet happen, or may have happened unseen.
+func (s Status) open() bool { return s == Running || s == Unknown || s == PartlyDone }
+
+// StatusIn returns the status in which a record leaves its operation.
+func StatusIn(record chain.Record) Status {
+	if strings.HasPrefix(record.Status, stepEnded) {
+		return Running
+	}
+	return Status(record.Status)
+}
 
 // hadNoEffect reports whether the operation has freed its key and its fingerprints.
 func (s Status) hadNoEffect() bool { return s == Failed || s == NotExecuted }
@@ -72,6 +86,8 @@ type state struct {
 	// KeepSeconds is the longest of the windows in which its digests count.
 	KeepSeconds int64 `json:"keep_seconds,omitzero"`
 
+	// Task is set on a write with several effects, or with an undo. Deadline and the next three are then its current attempt's.
+	Task *task `json:"task,omitzero"`
 	// Receipt names the table that can settle it.
 	Receipt string `json:"receipt,omitzero"`
 	// Behaviour is the Plan's, if the effect may be sent again.
@@ -110,6 +126,7 @@ const (
 	repeatMark    = "repeat:"           // the intent, by the operation that it repeats
 	lockMark      = "lock:"             // the intent, and the record that closes it
 	refusedMark   = "refused:"          // a refusal, by its call's key
+	failureMark   = "failure:"          // the record of a task's effect that failed
 	waitsMark     = "waits:"            // a request for approval, by the key of each call that was told to wait on it
 	obstacleMark  = "held:"             // a refusal of an approved write, by its request
 	secretsMark   = "secrets"           // each record that makes a digest count for longer
@@ -132,7 +149,7 @@ func (o *Operation) Status() Status {
 	if o == nil {
 		return unrecorded
 	}
-	return Status(o.record.Status)
+	return StatusIn(o.record)
 }
 
 func (o *Operation) window() time.Duration {
@@ -161,12 +178,16 @@ func stateOf(record chain.Record) (s state, err error) {
 }
 
 func fromRecord(record chain.Record) (*Operation, error) {
-	if status := Status(record.Status); !status.open() && !status.hadNoEffect() && status != Succeeded {
-		return nil, UnreadableError{record.Seq}
-	}
 	s, err := stateOf(record)
 	if err != nil {
 		return nil, err
+	}
+	known := []Status{Running, Unknown, Succeeded, Failed, NotExecuted}
+	if s.Task != nil {
+		known = append(known, PartlyDone, Undone)
+	}
+	if !slices.Contains(known, StatusIn(record)) || (s.Task != nil && (s.Task.At < 0 || s.Task.At >= len(s.Task.Steps))) {
+		return nil, UnreadableError{record.Seq}
 	}
 	if s.Format1 != nil && record.Version == 1 {
 		record.Sealed, record.State = s.Format1.sealed, nil

@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// Decision is an operator's finding on an unknown outcome.
+// Decision is an operator's finding on an unknown outcome, or their word on a task that is partly done.
 type Decision struct {
 	OperationID string
 	Status      Status
@@ -27,17 +28,19 @@ type Decision struct {
 // effect may still be on its way, or that may have been resent since the operator looked.
 func (j *Journal) Resolve(ctx context.Context, d Decision) error {
 	id := d.OperationID
-	if (d.Status != Succeeded && d.Status != Failed) || strings.TrimSpace(d.Reason) == "" {
-		return errors.New("a decision is succeeded or failed, and has a reason")
+	if !slices.Contains([]Status{Succeeded, Failed, Undone}, d.Status) || strings.TrimSpace(d.Reason) == "" {
+		return errors.New("a decision is succeeded, failed or undone, and has a reason")
 	}
-	view, err := j.chain.View(ctx, operationMark+id)
-	if err != nil {
-		return err
-	}
-	o, err := load(ctx, view, id)
-	if o == nil {
+	o, err := j.fetch(ctx, id)
+	switch {
+	case o == nil:
 		return cmp.Or(err, noSuchOperation(id))
+	case o.Status() == PartlyDone:
+		return j.close(ctx, o, d)
+	case d.Status == Undone:
+		return fmt.Errorf("%s is %s, and only a task that is partly done can be closed as undone", id, o.Status())
 	}
+	defer j.wake()
 	seen := d.Seen == o.record.Seq
 	if o, err = j.checkOwner(ctx, o); err != nil {
 		return fmt.Errorf("it cannot be told whether %s is still running: %w", id, err)
@@ -51,6 +54,8 @@ func (j *Journal) Resolve(ctx context.Context, d Decision) error {
 		return err
 	case o.Status() == Running:
 		return fmt.Errorf("%s is still running; wait until it ends or reads as unknown", id)
+	case o.Status() == PartlyDone:
+		return fmt.Errorf("%s is no longer unknown, but partly done; look at it again", id)
 	case o.Status() != Unknown:
 		return fmt.Errorf("%s is already settled as %s", id, o.Status())
 	case !j.now().After(o.state.Deadline):
@@ -59,6 +64,66 @@ func (j *Journal) Resolve(ctx context.Context, d Decision) error {
 		return fmt.Errorf("%s may have been sent again since you looked; check the backend once more, then name its newest record with --seen %d", id, o.record.Seq)
 	default:
 		return fmt.Errorf("the newest record of %s is %d, not %d, so it may have been sent again since you looked; check the backend again", id, o.record.Seq, d.Seen)
+	}
+}
+
+// close ends a task that is partly done, on the word of an operator who has dealt with the rest by hand.
+func (j *Journal) close(ctx context.Context, o *Operation, d Decision) error {
+	if d.Status == Failed {
+		return fmt.Errorf("%s is partly done, so it has not failed; undo it, or close it as succeeded or undone once you have made it so by hand", o.ID())
+	}
+	// The operator may have meant the step that was unknown, and has been settled since.
+	if d.Seen == 0 && o.state.Task.Doubts > 0 && o.state.Operator == nil {
+		return fmt.Errorf("%s is partly done, and no longer unknown; to close the whole task, name its newest record with --seen %d", o.ID(), o.record.Seq)
+	}
+	_, changed, err := j.apply(ctx, o, closed{move{ending{status: d.Status, reason: d.Reason}, cmp.Or(d.Seen, o.record.Seq)}, d.Operator})
+	if err == nil && !changed {
+		return fmt.Errorf("%s has moved on since you looked; look at it again", o.ID())
+	}
+	return err
+}
+
+// Undo records that a write is to be taken back. Any replica then runs its undos, last first.
+func (j *Journal) Undo(ctx context.Context, id, reason string, operator chain.Caller) error {
+	if strings.TrimSpace(reason) == "" {
+		return errors.New("an undo needs a reason")
+	}
+	o, err := j.fetch(ctx, id)
+	if o == nil {
+		return cmp.Or(err, noSuchOperation(id))
+	}
+	if why := o.whyNotUndo(j.tool(o.record.Tool)); why != "" {
+		return fmt.Errorf("%s cannot be undone: %s", id, why)
+	}
+	defer j.wake()
+	switch _, changed, err := j.apply(ctx, o, undoAsked{move{ending{status: Running, reason: reason}, o.record.Seq}, operator}); {
+	case errors.Is(err, errLocked):
+		return fmt.Errorf("%s cannot be undone now: %w", id, err)
+	case err == nil && !changed:
+		return fmt.Errorf("%s has moved on just now; look at it again", id)
+	default:
+		return err
+	}
+}
+
+// hasUndoLeft reports whether it is at rest, with an effect standing that has an undo.
+func (o *Operation) hasUndoLeft() bool {
+	if o.state.Task == nil || (o.Status() != Succeeded && o.Status() != PartlyDone) {
+		return false
+	}
+	_, found := o.state.Task.turnedBack().next()
+	return found
+}
+
+func (o *Operation) whyNotUndo(of *catalog.Tool) string {
+	switch {
+	case o.Status() != Succeeded && o.Status() != PartlyDone:
+		return "it is " + string(o.Status())
+	case !o.hasUndoLeft():
+		return "none of its effects that stand has an `undo`"
+	default:
+		_, stop := o.state.Task.turnedBack().nextIn(of, false)
+		return string(stop)
 	}
 }
 
@@ -72,7 +137,13 @@ func noSuchOperation(id string) error {
 // Summary is an operation as an operator sees it.
 type Summary struct {
 	// Record is the newest that set its status.
-	Record          chain.Record
+	Record chain.Record
+	Status Status
+	// Steps is set on a task. Stopped says why it does not go on, unless an attempt failed.
+	Steps   []Step
+	Stopped Stop
+	// Undoable is set if an operator may ask for it to be undone.
+	Undoable        bool
 	Began, Deadline time.Time
 	Locks           int
 	// Resendable is set if recovery has sent it again, or may yet.
@@ -92,10 +163,11 @@ func Summarize(record chain.Record) (Summary, error) {
 
 func (o *Operation) summary() Summary {
 	s := Summary{
+		Status: o.Status(), Steps: o.steps(), Stopped: o.stop(), Undoable: o.hasUndoLeft(),
 		Record: o.record, Began: o.state.Began, Deadline: o.state.Deadline,
 		Locks: len(o.state.Locks), Resendable: o.resendable(), Operator: o.state.Operator,
 	}
-	s.Record.Sealed = nil
+	s.Record.Sealed, s.Record.Brief = nil, nil
 	return s
 }
 
@@ -131,7 +203,7 @@ func Trail(ctx context.Context, store Chain, id string) (trail []Summary, _ erro
 	return trail, nil
 }
 
-// Open returns the operations that are running or unknown, oldest first, with their arguments cut short.
+// Open returns the operations that are running, unknown or partly done, oldest first, with their arguments cut short.
 func Open(ctx context.Context, store Chain) ([]Summary, error) {
 	return openAmong(ctx, store, &watch{}, chain.CallerPart, chain.ReasonPart, chain.ArgumentsPart)
 }

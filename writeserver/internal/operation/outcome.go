@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
@@ -23,10 +25,14 @@ type Outcome struct {
 	Err error
 	// ByHand is set on an unknown outcome that no receipt can speak for.
 	ByHand bool
+	// Kept is what a task's stage leaves of its replies for the rest. Nil beside a success means that they are lost.
+	Kept value.Object
+	// Skipped is set beside the success of a stage that had nothing to do.
+	Skipped bool
 }
 
 // Effect changes a backend, at most once, and stops when ctx ends.
-type Effect func(ctx context.Context, operationID string) Outcome
+type Effect func(ctx context.Context, id string) Outcome
 
 // Dispatch runs the effect. The caller's disconnect does not cancel it, and it
 // never starts after the deadline in its intent.
@@ -60,23 +66,40 @@ func panicked(cause any) error {
 // answer. No store's failure changes that answer: what happened, happened.
 func (a *Attempt) RecordOutcome(outcome Outcome) (tool.Result, error) {
 	a.count(outcome.Status)
-	j, id, sensitive := a.journal, a.operation.ID(), a.sensitive()
-	report := reported{ending: ending{status: outcome.Status}, noReceipt: outcome.ByHand}
-	if outcome.Status == Succeeded {
-		report.result = j.keepResult(a.span, id, outcome.Result, slices.Concat(sensitive, outcome.Secrets))
-	} else {
-		report.code, report.reason = failureOf(a.operation, outcome).Code, j.maskText(reasonOf(outcome), sensitive)
-	}
-	standing, err := a.report(report)
-	if err != nil {
-		j.log.Error("an outcome could not be recorded yet", "operation_id", id, "status", outcome.Status, "error", err)
-		a.recordInBackground(report)
-	}
+	standing, _ := a.record(outcome)
 	a.release()
 	if a.Tool.Proves != nil && outcome.Result.Get("proof") != nil {
 		a.refundToken()
 	}
 	return a.answer(outcome, standing)
+}
+
+// record returns the operation as it then stands, and whether this changed it. That is nil if it is left to the background.
+func (a *Attempt) record(outcome Outcome) (standing *Operation, changed bool) {
+	j, id, sensitive := a.journal, a.operation.ID(), a.sensitive()
+	report := reported{ending: ending{status: outcome.Status}, noReceipt: outcome.ByHand, skipped: outcome.Skipped}
+	if outcome.Status == Succeeded {
+		j.keep(a.span, &report.ending, a.operation, outcome, sensitive)
+	}
+	if outcome.Status != Succeeded || outcome.Skipped {
+		report.code, report.reason = failureOf(a.operation, outcome).Code, j.maskText(reasonOf(outcome), sensitive)
+	}
+	standing, changed, err := a.apply(report)
+	if err != nil {
+		j.log.Error("an outcome could not be recorded yet", "operation_id", id, "status", outcome.Status, "error", err)
+		a.recordInBackground(report)
+	}
+	return standing, changed
+}
+
+// keep puts in a success what it leaves behind: its result, and for a task its replies.
+func (j *Journal) keep(within trace.Span, end *ending, o *Operation, success Outcome, sensitive []value.Value) {
+	if success.Result != nil {
+		end.result = j.keepResult(within, o.ID(), success.Result, slices.Concat(sensitive, success.Secrets))
+	}
+	if success.Kept != nil {
+		end.kept = j.secrets.Seal(keptLabel+o.ID(), value.JSON(value.Pack(success.Kept)))
+	}
 }
 
 // answer goes by what the owner saw, unless the chain knows more: recovery may
@@ -105,11 +128,10 @@ func (a *Attempt) answer(outcome Outcome, standing *Operation) (tool.Result, err
 // so, the caller cannot be told "nothing was done" until the chain says it too.
 func (a *Attempt) mayBeResent() bool { return a.operation.hasCommand() }
 
-func (a *Attempt) report(e reported) (*Operation, error) {
+func (a *Attempt) apply(e event) (_ *Operation, changed bool, _ error) {
 	ctx, cancel := a.journal.storeContext(a.span)
 	defer cancel()
-	standing, _, err := a.journal.apply(ctx, a.operation, e)
-	return standing, err
+	return a.journal.apply(ctx, a.operation, e)
 }
 
 // recordInBackground keeps the lease and keeps trying, so that an outage of
@@ -120,7 +142,7 @@ func (a *Attempt) recordInBackground(e reported) {
 	j.pending.Go(func() {
 		defer release()
 		for delay := longestPause; wait.For(j.life, delay); delay = min(2*delay, longestRetry) {
-			if _, err := a.report(e); err == nil {
+			if _, _, err := a.apply(e); err == nil {
 				return
 			}
 		}

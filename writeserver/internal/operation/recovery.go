@@ -21,13 +21,13 @@ const (
 )
 
 // Recover starts this replica's share of the background work: closing what
-// dead owners left, settling unknown outcomes, and the chain's heartbeat. Every
+// dead owners left, settling unknown outcomes, going on with tasks, and the chain's heartbeat. Every
 // replica does all of it, and the chain's lock keeps them from clashing.
-func (j *Journal) Recover(settle Settler) {
-	r := &recovery{journal: j, settle: settle}
+func (j *Journal) Recover(settle Settler, lend Lender) {
+	r := &recovery{journal: j, settle: settle, lend: lend}
 	j.pending.Go(func() {
 		failing := false
-		for ok := true; ok; ok = wait.For(j.serving, r.pause()) {
+		for ok := true; ok; ok = r.rest() {
 			err := errors.Join(r.closeExpiredClaims(j.serving), r.sweep(j.serving))
 			if err != nil && !failing && j.serving.Err() == nil {
 				j.log.Warn("recovery cannot finish, and keeps trying", "error", err)
@@ -49,6 +49,7 @@ func (j *Journal) Recover(settle Settler) {
 type recovery struct {
 	journal *Journal
 	settle  Settler
+	lend    Lender
 	due     settleQueue
 }
 
@@ -60,6 +61,24 @@ func (r *recovery) pause() time.Duration {
 		return r.period()
 	}
 	return min(r.period(), time.Second)
+}
+
+// rest reports whether to go on.
+func (r *recovery) rest() bool {
+	select {
+	case <-time.After(r.pause()):
+	case <-r.journal.woken:
+	case <-r.journal.serving.Done():
+	}
+	return r.journal.serving.Err() == nil
+}
+
+// wake is for an operator's word, after which a task should not wait for the next sweep.
+func (j *Journal) wake() {
+	select {
+	case j.woken <- struct{}{}:
+	default:
+	}
 }
 
 var operationID = regexp.MustCompile(`^op_[a-z2-7]{26}$`)
@@ -156,20 +175,38 @@ func (r *recovery) tend(ctx context.Context, o *Operation) error {
 		o, err = r.journal.adopt(checking, o)
 	}
 	// A replica that cannot record what it finds must not void a receipt.
-	if err == nil && o.Status() == Unknown {
-		r.settleSoon(ctx, o)
+	switch {
+	case err != nil:
+	case o.Status() == Unknown && (o.state.Receipt != "" || o.hasCommand()):
+		r.soon(ctx, o.ID())
+	case o.isBetween():
+		var silent bool
+		if silent, err = r.journal.isOwnerSilent(checking, o); silent {
+			r.soon(ctx, o.ID())
+		}
 	}
 	return err
 }
 
-// checkOwner records a running operation as unknown if its owner has been
-// silent for a lease. The intent's age counts too, since Redis may have lost
-// the lease of an owner that is well.
+// isOwnerSilent reports whether a running operation's owner has been silent for a lease, or has let it go.
+// The intent's age counts too, since Redis may have lost the lease of an owner that is well.
+func (j *Journal) isOwnerSilent(ctx context.Context, o *Operation) (bool, error) {
+	_, sent, lease := o.attempt()
+	if lease == "" || j.now().Sub(sent) < j.lease {
+		return lease == "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	alive, err := j.claims.Alive(ctx, lease)
+	return !alive && err == nil, err
+}
+
+// checkOwner records an operation as unknown if its owner has fallen silent with an effect under way.
 func (j *Journal) checkOwner(ctx context.Context, o *Operation) (*Operation, error) {
-	if o.Status() != Running || j.now().Sub(o.state.Began) < j.lease {
+	if o.Status() != Running || o.isBetween() {
 		return o, nil
 	}
-	if alive, err := j.claims.Alive(ctx, o.ID()); alive || err != nil {
+	if silent, err := j.isOwnerSilent(ctx, o); !silent {
 		return o, err
 	}
 	standing, _, err := j.apply(ctx, o, orphaned{ending{status: Unknown, reason: "its owner was silent for longer than the lease"}})

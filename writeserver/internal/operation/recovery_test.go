@@ -185,7 +185,7 @@ func TestAPanicAfterTheIntentEndsTheLease(t *testing.T) {
 			defer func() { _ = recover() }()
 			_, _ = a.Run(s.Context(), func(ctx context.Context) (tool.Result, error) {
 				must(s, a.Claim(ctx))
-				must(s, a.RecordIntent(ctx, nil, ""))
+				must(s, a.RecordIntent(ctx, nil))
 				panic("oops")
 			})
 		}()

@@ -22,8 +22,11 @@ const (
 
 // Unsettled is an unknown outcome, with what its intent kept for settling it.
 type Unsettled struct {
+	// ID is the attempt's, which is the operation's unless it is a task.
 	ID   string
 	Tool string
+	// Stage returns the part of the tool that was sent. For a task it is nil once the tool has changed.
+	Stage func(*catalog.Tool) *catalog.Tool
 	// Receipt names the table that can settle it, or is empty.
 	Receipt string
 	// Command is nil if none was kept, or if this replica cannot open it.
@@ -50,12 +53,18 @@ type Settlement struct {
 // Settler tries to learn how an operation ended.
 type Settler func(ctx context.Context, u Unsettled) Settlement
 
-const commandLabel = "resumption "
+const (
+	commandLabel = "resumption "
+	keptLabel    = "replies "
+)
 
 // sealCommand keeps no more of the call than recovery needs to run its steps again.
 func (a *Attempt) sealCommand(id string) ([]byte, error) {
 	t, kept := a.Tool, Command{Tool: a.Command.Tool, Input: a.Command.Input}
-	if kept.Preview = nil; !t.Uses.Touch("caller", "claims") && (t.Settle == nil || !t.Settle.LookUp.Uses.Touch("caller", "claims")) {
+	if t.Stages == nil {
+		kept.Preview = nil
+	}
+	if !t.Uses.Touch("caller", "claims") && (t.Settle == nil || !t.Settle.LookUp.Uses.Touch("caller", "claims")) {
 		kept.Caller.Claims = nil
 	}
 	plain, err := json.Marshal(kept)
@@ -68,8 +77,10 @@ func (o *Operation) hasCommand() bool {
 }
 
 func (j *Journal) openCommand(ctx context.Context, o *Operation) (*Command, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
 	record := o.record
-	if err := j.chain.Load(ctx, &record, chain.SealedPart); err != nil {
+	if err := j.chain.Load(ctx, &record, chain.SealedPart, chain.BriefPart); err != nil {
 		return nil, err
 	}
 	plain, _ := j.secrets.Open(commandLabel+o.ID(), record.Sealed) // Another replica may have the secret.
@@ -77,7 +88,15 @@ func (j *Journal) openCommand(ctx context.Context, o *Operation) (*Command, erro
 		return nil, nil
 	}
 	cmd := new(Command)
-	return cmd, json.Unmarshal(plain, cmd)
+	if err := json.Unmarshal(plain, cmd); err != nil || record.Brief == nil {
+		return cmd, err
+	}
+	if plain, _ = j.secrets.Open(keptLabel+o.ID(), record.Brief); plain == nil {
+		return nil, nil
+	}
+	packed, err := parseStored(plain)
+	cmd.Kept, _ = value.Unpack(packed).(value.Object)
+	return cmd, err
 }
 
 // settleQueue is the operations that are due for a try. It holds only their ids,
@@ -116,17 +135,14 @@ func (q *settleQueue) next() (try func()) {
 	return try
 }
 
-// settleSoon works in the background, so that a slow backend holds up no sweep.
-func (r *recovery) settleSoon(ctx context.Context, o *Operation) {
-	if o.state.Receipt == "" && !o.hasCommand() {
-		return
-	}
-	j, id := r.journal, o.ID()
+// soon works in the background, so that a slow backend holds up no sweep.
+func (r *recovery) soon(ctx context.Context, id string) {
+	j := r.journal
 	done, due := j.watch.startTry(id, r.period())
 	try := func() {
 		defer done()
-		if err := r.settleOnce(ctx, id); err != nil && ctx.Err() == nil {
-			j.log.Warn("an unknown outcome could not be settled yet", "operation_id", id, "error", err)
+		if err := r.try(ctx, id); err != nil && ctx.Err() == nil {
+			j.log.Warn("an unknown outcome could not be settled yet, or a task could not go on", "operation_id", id, "error", err)
 		}
 	}
 	if due && r.due.add(try) {
@@ -134,55 +150,75 @@ func (r *recovery) settleSoon(ctx context.Context, o *Operation) {
 	}
 }
 
-func (r *recovery) settleOnce(ctx context.Context, id string) (err error) {
+// try loads the operation anew, since it may have moved on while it was queued.
+func (r *recovery) try(ctx context.Context, id string) (err error) {
 	defer func() { err = errors.Join(err, panicked(recover())) }()
-	j := r.journal
-	o, u, err := r.unsettled(ctx, id)
-	if o.Status() != Unknown || err != nil {
+	o, err := r.journal.fetch(ctx, id)
+	if o.Status() == Unknown {
+		o, err = r.settleOnce(ctx, o)
+	}
+	if err != nil || !o.isBetween() {
 		return err
+	}
+	if silent, err := r.journal.isOwnerSilent(ctx, o); !silent {
+		return err
+	}
+	return r.goOn(ctx, o)
+}
+
+func (j *Journal) fetch(ctx context.Context, id string) (*Operation, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	view, err := j.chain.View(ctx, operationMark+id)
+	if err != nil {
+		return nil, err
+	}
+	return load(ctx, view, id)
+}
+
+// settleOnce returns the operation as it then stands.
+func (r *recovery) settleOnce(ctx context.Context, o *Operation) (*Operation, error) {
+	j := r.journal
+	u, err := r.unsettled(ctx, o)
+	if err != nil {
+		return nil, err
 	}
 	found := r.settle(ctx, u)
 	if found.Status != Succeeded && found.Status != Failed {
 		if found.Err == nil {
-			return nil
+			return o, nil
 		}
-		return errors.New(j.maskText(found.Err.Error(), found.Sensitive))
+		return nil, errors.New(j.maskText(found.Err.Error(), found.Sensitive))
 	}
 	end := ending{status: found.Status, reason: found.How}
-	if found.Result != nil {
-		end.result = j.keepResult(nil, id, found.Result, slices.Concat(found.Sensitive, found.Secrets))
-	}
+	j.keep(nil, &end, o, found.Outcome, found.Sensitive)
 	var e event = proved{ending: end, receipt: o.state.Receipt}
 	if found.Inferred {
 		e = sighted{end}
 	}
 	recording, cancel := j.storeContext(nil)
 	defer cancel()
-	_, _, err = j.apply(recording, o, e)
-	return err
+	o, _, err = j.apply(recording, o, e)
+	return o, err
 }
 
-// unsettled loads the operation anew, since it may have been settled while it was queued.
-func (r *recovery) unsettled(ctx context.Context, id string) (o *Operation, u Unsettled, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	view, err := r.journal.chain.View(ctx, operationMark+id)
-	if err != nil {
-		return nil, u, err
-	}
-	if o, err = load(ctx, view, id); o.Status() != Unknown {
-		return o, u, err
-	}
+func (r *recovery) unsettled(ctx context.Context, o *Operation) (u Unsettled, err error) {
 	u = Unsettled{
-		ID: id, Tool: o.record.Tool, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn,
+		Tool: o.record.Tool, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn,
+		Stage: func(of *catalog.Tool) *catalog.Tool {
+			if t := o.state.Task; t != nil {
+				return t.stageIn(of, t.At, t.Undoing)
+			}
+			return of
+		},
 		Resend: func(ctx context.Context, timeout, limit time.Duration, effect Effect) Outcome {
 			return r.resend(ctx, o, timeout, limit, effect)
 		},
 	}
-	if o.hasCommand() {
+	if u.ID, _, _ = o.attempt(); o.hasCommand() {
 		u.Command, err = r.journal.openCommand(ctx, o)
 	}
-	return o, u, err
+	return u, err
 }
 
 func (o *Operation) isUnchangedIn(t *catalog.Tool) bool {
@@ -197,7 +233,8 @@ func (r *recovery) resend(ctx context.Context, o *Operation, timeout, limit time
 	if o.state.Resends >= mostResends || now.Before(o.state.Deadline.Add(r.period()*(1<<o.state.Resends-1))) {
 		return Outcome{Status: Unknown}
 	}
-	deadline, latest := now.Add(timeout), o.state.Began.Add(limit)
+	id, sent, _ := o.attempt()
+	deadline, latest := now.Add(timeout), sent.Add(limit)
 	if deadline.After(latest) {
 		return Outcome{Status: Unknown}
 	}
@@ -207,8 +244,11 @@ func (r *recovery) resend(ctx context.Context, o *Operation, timeout, limit time
 	if !changed {
 		return Outcome{Status: Unknown, Err: err}
 	}
-	outcome := r.journal.dispatch(ctx, o.ID(), deadline, effect)
-	if outcome.Status != Succeeded {
+	outcome := r.journal.dispatch(ctx, id, deadline, effect)
+	if t := o.state.Task; t != nil && slices.ContainsFunc(t.Steps, func(s step) bool { return s.Lost }) {
+		outcome.Result = nil // It may lack what it would have shown of those replies.
+	}
+	if outcome.Status != Succeeded || outcome.Skipped {
 		// That this request failed says nothing of the first.
 		outcome.Status = Unknown
 	}

@@ -119,10 +119,13 @@ func settleCharges(ctx context.Context, view chain.View, was Status, o *Operatio
 	if s.Format1 != nil && was.hadNoEffect() != o.Status().hadNoEffect() {
 		r.Marks = append(r.Marks, Marked(Format1BudgetMark, slices.Sorted(maps.Keys(s.Format1.Charges)))...)
 	}
-	wasSpent, isSpent := was != Running && !was.hadNoEffect(), !o.Status().hadNoEffect()
+	isSpent := !o.Status().hadNoEffect()
+	if o.Status() == Running {
+		return nil // A task is under way, and its charges stay as they are.
+	}
 	s.Charges, s.Totals = maps.Clone(s.Charges), map[string]Total{}
 	for _, account := range slices.Sorted(maps.Keys(s.Charges)) {
-		if wasSpent {
+		if !was.hadNoEffect() && !s.Charges[account].At.IsZero() {
 			if !isSpent {
 				r.Marks = append(r.Marks, refundMark+account)
 			}

@@ -28,7 +28,9 @@ type watch struct {
 type watched struct {
 	secret  string
 	format1 bool
-	unknown bool
+	// status and attempt are as last seen. A change of either starts the tries afresh.
+	status  Status
+	attempt string
 	// settling is set while a try at settling it is under way.
 	settling bool
 	nextTry  time.Time
@@ -89,7 +91,10 @@ func (w *watch) update(id string, o *Operation) {
 		delete(w.open, id)
 	} else {
 		known := w.open[id]
-		known.secret, known.format1, known.unknown = o.state.Secret, o.state.Format1 != nil, o.Status() == Unknown
+		if attempt, _, _ := o.attempt(); attempt != known.attempt || o.Status() != known.status {
+			known.attempt, known.status, known.tries, known.nextTry = attempt, o.Status(), 0, time.Time{}
+		}
+		known.secret, known.format1 = o.state.Secret, o.state.Format1 != nil
 	}
 }
 
@@ -138,12 +143,12 @@ func (w *watch) hasSwept() bool {
 	}
 }
 
-// Unknowns counts the unknown outcomes that recovery last saw. It does not know before its first whole sweep.
-func (j *Journal) Unknowns() (count int, known bool) {
+// Count counts the operations that recovery last saw with an open status. It does not know before its first whole sweep.
+func (j *Journal) Count(status Status) (count int, known bool) {
 	j.watch.mu.Lock()
 	defer j.watch.mu.Unlock()
 	for _, o := range j.watch.open {
-		if o.unknown {
+		if o.status == status {
 			count++
 		}
 	}

@@ -182,7 +182,7 @@ func (q *Queue) learnOutcome(ctx context.Context, view chain.View, r *Request) e
 	if record == nil {
 		return err
 	}
-	r.Outcome, r.Updated = operation.Status(record.Status), record.Time
+	r.Outcome, r.Updated = operation.StatusIn(*record), record.Time
 	if r.Outcome == operation.Failed || r.Outcome == operation.NotExecuted {
 		err = q.Chain.Load(ctx, record, chain.ReasonPart)
 		r.Failure = record.Reason

@@ -91,7 +91,7 @@ var sum, _ = expr.NewScope(expr.Fields{"args": expr.Any}).Expr("args.amount")
 
 func (b *books) check(hundredths, most int, per time.Duration) (*operation.Attempt, operation.Permit, error) {
 	schema, _ := args.Compile(nil, args.Added{}, value.DefaultLimits())
-	t := &catalog.Tool{Tool: tool.Tool{Name: "pay"}, Args: schema, Timeout: time.Second, Effect: &catalog.Effect{Credential: &catalog.Credential{}}}
+	t := &catalog.Tool{Tool: tool.Tool{Name: "pay"}, Args: schema, Timeout: time.Second, Effect: &catalog.Effect{Credential: &catalog.Credential{Service: &catalog.Service{}}}}
 	t.Budgets = []catalog.Budget{{Sum: sum, Counts: sum.String(), Max: decimal(most), Per: per}}
 	a := b.journal.Begin(b.Context(), t, operation.Command{Tool: t.Name, Input: engine.Input{
 		Arguments: value.Object{{Name: "amount", Value: decimal(hundredths)}, {Name: "n", Value: value.Int(len(b.writes))}},
@@ -104,7 +104,7 @@ func (b *books) check(hundredths, most int, per time.Duration) (*operation.Attem
 // begin goes by a budget that has room, and shares its account with every other.
 func (b *books) begin(hundredths int) *write {
 	a, permit, err := b.check(hundredths, 1e12, time.Hour)
-	b.must(errors.Join(err, a.Claim(b.Context()), a.RecordIntent(b.Context(), []operation.Permit{permit}, "")))
+	b.must(errors.Join(err, a.Claim(b.Context()), a.RecordIntent(b.Context(), []operation.Permit{permit})))
 	records := b.chain.Records()
 	w := &write{attempt: a, id: records[len(records)-1].OperationID, hundredths: hundredths, status: operation.Running}
 	b.writes = append(b.writes, w)

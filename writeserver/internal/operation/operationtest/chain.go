@@ -111,11 +111,11 @@ func (c *Chain) View(context.Context, ...string) (chain.View, error) {
 func (c *Chain) Unsettled(_ context.Context, afterSeq int64) (ids []string, throughSeq int64, _ error) {
 	records := c.Records()
 	for _, r := range records[afterSeq:] {
-		switch {
-		case r.Event == chain.Intent:
-			ids = append(ids, r.OperationID)
-		case (r.Event == chain.Outcome || r.Event == chain.Resolved) && r.Status != "unknown":
+		if slices.Contains([]chain.Event{chain.Intent, chain.Outcome, chain.Resolved, chain.Undo}, r.Event) {
 			ids = slices.DeleteFunc(ids, func(id string) bool { return id == r.OperationID })
+			if !slices.Contains([]string{"succeeded", "failed", "not_executed", "undone"}, r.Status) {
+				ids = append(ids, r.OperationID)
+			}
 		}
 	}
 	return ids, int64(len(records)), nil
