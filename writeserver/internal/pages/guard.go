@@ -161,7 +161,7 @@ func (p *Pages) readForm(v *visit) error {
 	case !sameToken(deviceOf(sent), deviceOf(v.formToken)):
 		return refuse(http.StatusForbidden, "The form is not of this session", "Nothing was changed. Open the page again, and use its own form.").then("See your queue", p.link("/"))
 	case route != signOutPath && !sameToken(sent, v.formToken):
-		return refuse(http.StatusForbidden, "The form is of another sign-in", "Nothing was changed. That page was opened before the person named above signed in.").then("Open it again", p.link(route))
+		return refuse(http.StatusForbidden, "Someone else has signed in", "Nothing was changed. That page was opened before the person named above signed in.").then("Open it again", p.link(route))
 	default:
 		return nil
 	}

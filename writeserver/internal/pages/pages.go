@@ -105,7 +105,7 @@ func (p *Pages) router() http.Handler {
 	r.Post(signOutPath, p.signedIn(p.signOut))
 	r.Get("/signed-out", p.public(p.showSignedOut))
 	r.Get("/static/{name}", p.public(serveStatic))
-	r.NotFound(p.public(func(*visit) error { return noSuchPage() }))
+	r.NotFound(p.public(func(*visit) error { return noSuchPage().then("See your queue", p.link("/")) }))
 	return r
 }
 

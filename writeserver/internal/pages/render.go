@@ -24,7 +24,6 @@ func (p *Pages) parseTemplates() (*template.Template, error) {
 		"link":     p.link,
 		"segment":  url.PathEscape,
 		"runs":     legible.Runs,
-		"hides":    legible.Hides,
 		"node":     nodeOf,
 		"json":     nodeOfJSON,
 		"words":    words,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/text/legible"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -21,6 +22,9 @@ type requestView struct {
 	Next *approval.Request
 }
 
+// heldUp is the state of an approved write that was refused for now, and is tried again.
+const heldUp = "held_up"
+
 // State is the request's status, or its write's once there is one.
 func (r requestView) State() string {
 	switch {
@@ -28,8 +32,24 @@ func (r requestView) State() string {
 		return "did_not_run"
 	case r.Status == approval.Started:
 		return string(cmp.Or(r.Outcome, operation.Running))
+	case r.Status == approval.Approved && r.Obstacle != nil:
+		return heldUp
 	default:
 		return string(r.Status)
+	}
+}
+
+// Delay says why a write is held up. The obstacle's own words tell a model to send the call again.
+func (r requestView) Delay() string {
+	switch r.Obstacle.Code {
+	case tool.Busy, tool.InProgress:
+		return "It waits for other work to finish. A write whose outcome is unknown keeps its locks, and must be settled first."
+	case tool.RateLimited:
+		return "A service that it needs takes no more requests just now."
+	case tool.Unavailable, tool.Timeout:
+		return "A service that it needs is not answering."
+	default:
+		return ""
 	}
 }
 

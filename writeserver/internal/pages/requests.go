@@ -12,6 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // form is what a person sent, shown again with why it was not taken.
@@ -24,6 +25,8 @@ const (
 	// outcomePatience is how long Approve waits, so that the next page nearly always has the outcome.
 	outcomePatience = 2 * time.Second
 	refreshSeconds  = "2"
+	// A write may be held up for hours, and its requester needs time to press Withdraw.
+	heldUpRefreshSeconds = "15"
 )
 
 func (p *Pages) showRequest(v *visit) error {
@@ -31,7 +34,9 @@ func (p *Pages) showRequest(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if view.IsUnderWay() {
+	if view.State() == heldUp {
+		v.w.Header().Set("Refresh", heldUpRefreshSeconds)
+	} else if view.IsUnderWay() {
 		v.w.Header().Set("Refresh", refreshSeconds)
 	}
 	return p.renderRequest(v, http.StatusOK, view)
@@ -44,10 +49,27 @@ func (p *Pages) request(v *visit) (view requestView, err error) {
 		view.Request, err = p.queue.Outline(ctx, id)
 		view.Barred = "You are not among those who may decide this request."
 	}
+	if err == nil && view.Failure != "" {
+		view.Failure, err = p.toldToAgent(ctx, view.Request)
+	}
 	if err == nil && !view.MayDecide() {
 		view.Next, err = p.queue.Next(ctx, v.person)
 	}
 	return view, p.explainMissing(err)
+}
+
+// toldToAgent is empty for a write that was settled as failed. Its record has
+// no code, and its reason is an operator's note, which only operators read.
+func (p *Pages) toldToAgent(ctx context.Context, r approval.Request) (string, error) {
+	view, err := p.chain.View(ctx)
+	if err != nil {
+		return "", err
+	}
+	record, err := operation.Standing(ctx, view, r.OperationID)
+	if record == nil || record.Code == "" {
+		return "", err
+	}
+	return r.Failure, nil
 }
 
 func (p *Pages) renderRequest(v *visit, status int, view requestView) error {

@@ -84,6 +84,31 @@ func TestApproverAndRequesterSeeTheTrueOutcome(t *testing.T) {
 	requester.await(slow, "The write succeeded")
 }
 
+func TestAWriteHeldUpByAnUnknownOneSaysSoAndTheOperatorsReasonStaysTheirs(t *testing.T) {
+	s := newSite(t, pagesURL, "        timeout: 1s\n", "        timeout: 1s\n        locks: ['payout:${args.payout}']\n        approval: {by: '\"finance\" in approver.groups'}\n")
+	approver, requester, operator := s.signIn(staff("lead", "finance")), s.signIn(staff("support")), s.signIn(staff("oncall", "sre"))
+	ask := func(status int) string {
+		return "/requests/" + s.payout(status, "po_1").Want(t, "error.code", "approval_required").Get("error.details.approval_id")
+	}
+	lost, held := ask(http.StatusBadGateway), ask(http.StatusOK)
+	approver.get(lost).want(http.StatusOK, "The requester sees it")
+	approver.submit(lost, decision("approve", ""))
+	operation := operator.await(lost, "It is not known").find(`href="/approvals(/operations/[^"]+)"`)
+	approver.submit(held, decision("approve", ""))
+	got := requester.await(held, "The write is held up").want(http.StatusOK, "must be settled first", "Withdraw").without("tell the user", `data-status="approved"`)
+	if refresh := got.Header.Get("Refresh"); refresh != "15" {
+		t.Errorf("a page that may be held up for hours refreshes after %q seconds, want 15", refresh)
+	}
+	approver.get("/").want(http.StatusOK, "held up")
+
+	testbed.Eventually(t, "the deadline to pass", func() bool {
+		return operator.submit(operation, finding("failed", "It looks like fraud.")).StatusCode == http.StatusOK
+	})
+	for _, b := range []*browser{approver, requester} {
+		b.get(lost).want(http.StatusOK, "The write failed").without("fraud", "The agent is told")
+	}
+}
+
 func TestTheRequesterSeesWhoHasApprovedAndWithdraws(t *testing.T) {
 	s := newSite(t, pagesURL, "        approval:\n", "        approval:\n          count: 2\n")
 	route, first, requester := s.ask(`"payment_id":7731`), s.signIn(staff("lead", "finance")), s.signIn(staff("support"))

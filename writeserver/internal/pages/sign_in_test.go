@@ -208,7 +208,8 @@ func TestASignInInASecondTabLeavesTheFirstWorking(t *testing.T) {
 		b.get("/sign-in").want(http.StatusOK, name+"@example.com")
 	}
 	signInAs("other")
-	b.send(http.MethodPost, route, firstTab).want(http.StatusForbidden, "of another sign-in", "Open it again")
+	b.send(http.MethodPost, route, firstTab).want(http.StatusForbidden, "Someone else has signed in", "Open it again")
+	b.get("/request").want(http.StatusNotFound, "See your queue")
 	b.send(http.MethodPost, "/sign-out", firstTab).want(http.StatusOK, "You are signed out")
 	signInAs("lead")
 	b.send(http.MethodPost, route, firstTab).want(http.StatusOK, "Denied by lead@example.com")
