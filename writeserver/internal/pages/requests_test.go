@@ -109,6 +109,18 @@ func TestAWriteHeldUpByAnUnknownOneSaysSoAndTheOperatorsReasonStaysTheirs(t *tes
 	}
 }
 
+func TestAWriteOfSeveralEffectsSaysWhatStands(t *testing.T) {
+	for undo, want := range map[string]string{"": "Only a part of the write took effect", ", undo: {http: {method: DELETE, path: /200}}": "The write was undone"} {
+		s := newSite(t, pagesURL, "        timeout: 1s\n", "        timeout: 1m\n        approval: {by: '\"finance\" in approver.groups'}\n",
+			`http: {method: POST, path: "/${args.status}", json: {payout: "${args.payout}"}}`,
+			`steps: [{http: {method: POST, path: /200}`+undo+`}, {http: {method: POST, path: "/${args.status}", json: {payout: "${args.payout}"}}}]`)
+		route := "/requests/" + s.payout(http.StatusBadRequest, "po_1").Want(t, "error.code", "approval_required").Get("error.details.approval_id")
+		b := s.signIn(staff("lead", "finance"))
+		b.submit(route, decision("approve", ""))
+		b.await(route, want)
+	}
+}
+
 func TestTheRequesterSeesWhoHasApprovedAndWithdraws(t *testing.T) {
 	s := newSite(t, pagesURL, "        approval:\n", "        approval:\n          count: 2\n")
 	route, first, requester := s.ask(`"payment_id":7731`), s.signIn(staff("lead", "finance")), s.signIn(staff("support"))
