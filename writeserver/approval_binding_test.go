@@ -55,6 +55,8 @@ func TestAForgedApprovalLetsNothingThrough(t *testing.T) {
 	}
 	t.Run("a request or a denial relabelled", func(t *testing.T) {
 		d := newDepot(t)
+		d.edit(t, "duplicates: false", "duplicates: true") // Otherwise the denial would also be found by its own mark.
+		d.restart(t, "s", "p")
 		for _, status := range []approval.Status{approval.Pending, approval.Denied} {
 			id := d.ask(t, "depot_ask", `{}`)
 			must(t, d.server.Queue().Decide(t.Context(), id, d.boss, false, "No."))

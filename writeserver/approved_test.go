@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 	"github.com/postern-mcp/postern/tool"
@@ -54,6 +55,9 @@ func TestWithoutDuplicatesEachKeyHasItsOwnRequestButNoneGetsRoundADenial(t *test
 	one, two := d.ask(t, "depot_ask", `{"idempotency_key":"1"}`), d.ask(t, "depot_ask", `{"idempotency_key":"2"}`)
 	must(t, d.server.Queue().Decide(t.Context(), one, d.boss, false, "Once is enough."))
 	d.agent.Call(t.Context(), "depot_ask", `{"idempotency_key":"3"}`).Want(t, "error.code", "approval_denied")
+	d.agent.Call(t.Context(), "depot_ask", `{}`).Want(t, "error.code", "approval_denied")
+	must(t, d.server.Queue().Decide(t.Context(), d.ask(t, "depot_ask", `{"n":5}`), d.boss, false, "No."))
+	d.agent.Call(t.Context(), "depot_ask", `{"n":5,"idempotency_key":"4"}`).Want(t, "error.code", "approval_denied")
 	d.get(t, `"idempotency_key":"1"`).Want(t, "status", "denied", "reason", "Once is enough.")
 	d.approve(t, two)
 	d.get(t, `"idempotency_key":"2","wait":25`).Want(t, "status", "succeeded")
@@ -206,4 +210,51 @@ func TestOnlyItsRequesterWatchesOrWithdrawsARequest(t *testing.T) {
 	op := outcome(t, g.agent, id, "").Want(t, "status", "succeeded", "result.cents", "").Get("operation_id")
 	g.call(t, "postern_withdraw_request", `"idempotency_key":"k"`).Want(t, "error.code", "rejected", "error.operation_id", op)
 	g.wantRefunds(t, 1)
+}
+
+func TestARequestThatWasSaidToBeOutdatedStaysSo(t *testing.T) {
+	d := newDepot(t)
+	var ids []string
+	for n := range 20 {
+		ids = append(ids, d.ask(t, "depot_ask", fmt.Sprintf(`{"n":%d}`, n)))
+	}
+	d.edit(t, "path: /changes}", "path: /other}")
+	must(t, d.server.Reload(t.Context()))
+	d.ask(t, "depot_ask_once", `{}`) // Nobody can decide the twenty, so they fill no bound.
+	d.get(t, `"approval_id":%q`, ids[0]).Want(t, "status", "not_run", "code", "stale")
+	must(t, d.server.Queue().Withdraw(t.Context(), ids[1], tool.Caller{Issuer: d.IssuerURL, Subject: "agent"}))
+
+	d.edit(t, "path: /other}", "path: /changes}")
+	must(t, d.server.Reload(t.Context()))
+	wantRefusal(t, d.server.Queue().Decide(t.Context(), ids[0], d.boss, true, ""), "already outdated")
+	wantRefusal(t, d.server.Queue().Decide(t.Context(), ids[1], d.boss, true, ""), "already withdrawn")
+	if d.ask(t, "depot_ask", `{"n":0}`) == ids[0] {
+		t.Error("an outdated request came back")
+	}
+	d.wantChanges(t, 0)
+}
+
+func TestATenantThatOnlyChoosesTheApproverCannotWithdrawAnothersRequest(t *testing.T) {
+	d := newDepot(t)
+	as := func(tenant string) *rig.Client {
+		return d.client(t, d.server, login.Grant{Subject: "agent", Claims: fmt.Appendf(nil, `{"tenant":%q}`, tenant)})
+	}
+	named := fmt.Sprintf(`{"approval_id":%q}`, as("a").Call(t.Context(), "depot_ask_for_tenant", `{}`).Get("error.details.approval_id"))
+	as("b").Call(t.Context(), "postern_withdraw_request", named).Want(t, "error.code", "forbidden")
+	as("a").Call(t.Context(), "postern_withdraw_request", named).Want(t, "status", "withdrawn")
+}
+
+func TestAServerWithAdjustedToolsRunsNobodysApprovedWrite(t *testing.T) {
+	d := newDepot(t)
+	id := d.ask(t, "depot_ask", `{}`)
+	d.server.StopRunning()
+	d.approve(t, id)
+	idle, err := writeserver.New(catalog.Adjusting(t.Context(), func(c *catalog.Catalog) {
+		for _, tool := range c.WriteTools() {
+			tool.Idle()
+		}
+	}), d.options())
+	must(t, err)
+	defer idle.Close()
+	d.get(t, `"approval_id":%q,"wait":2.5`, id).Want(t, "status", "approved")
 }

@@ -254,6 +254,10 @@ func TestTheUserIsAskedBeforeTheApproversAndNotAgain(t *testing.T) {
 	approve(id, func(r approval.Request) bool { return r.Status == approval.NotRun && r.Obstacle.Code == tool.Declined })
 	g.wantRefunds(t, 0)
 
+	state, id = agreed(`"payment":2,"memo":"never mind"`)
+	must(t, queue.Withdraw(t.Context(), id, g.person("agent")))
+	forModel(h.answer(`"payment":2,"memo":"never mind"`, state, yes)).Want(t, "error.code", "rejected")
+
 	const keyed = `"payment":2,"idempotency_key":"k"`
 	state, id = agreed(keyed)
 	approve(id, func(r approval.Request) bool { return r.Outcome == operation.Succeeded })

@@ -172,8 +172,8 @@ func (g *generation) report(p progress) (result tool.Result, err error) {
 	if p.Obstacle != nil {
 		r.Code, r.Reason = p.Obstacle.Code, p.Obstacle.Message
 	}
-	if !p.shown {
-		r.Reason = ""
+	if !p.shown && r.Reason != "" {
+		r.Reason, r.Hint = "", "Nothing was done. The reason is shown only with a proof and a sign-in like those that the request was made under."
 	}
 	result.JSON, err = json.Marshal(r, value.Lenient)
 	return result, err

@@ -84,7 +84,11 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	}
 	s.journal.Recover(s.settle, s.lend)
 	s.stores.notices.Start()
-	s.runner.Follow()
+	s.live.Use(func(g *generation) {
+		if !g.catalog.Adjusted {
+			s.runner.Follow()
+		}
+	})
 	return s, nil
 }
 

@@ -23,7 +23,7 @@ func (s *Server) settle(ctx context.Context, u operation.Unsettled) operation.Se
 // lend gives a task that recovery takes up the catalog that is current then.
 func (s *Server) lend(name string, use func(*catalog.Tool, operation.Runner)) {
 	s.live.Use(func(g *generation) {
-		if !g.catalog.LeavesOut(name) {
+		if !g.catalog.LeavesOut(name) && !g.catalog.Adjusted {
 			use(g.executor.tools[name], g.backends.Run)
 		}
 	})

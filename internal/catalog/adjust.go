@@ -16,6 +16,7 @@ func Adjusting(ctx context.Context, adjust func(*Catalog)) context.Context {
 func (c *Catalog) Adjust(ctx context.Context) {
 	if adjust, ok := ctx.Value(adjustmentKey{}).(func(*Catalog)); ok {
 		adjust(c)
+		c.Adjusted = true
 	}
 }
 

@@ -35,6 +35,8 @@ type Source struct {
 
 // Catalog is a whole, valid catalog. It does not change once it is loaded.
 type Catalog struct {
+	// Adjusted is set if its tools may not be what their files say. Its server then takes up no work that others left.
+	Adjusted bool
 	config.Settings
 	File     string
 	Services []*Service

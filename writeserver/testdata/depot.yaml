@@ -79,3 +79,5 @@ services:
       ask_as_caller:
         approval: *finance
         credential: exchanged
+      ask_for_tenant:
+        approval: {by: '"finance-" + caller.claims.tenant in approver.groups'}

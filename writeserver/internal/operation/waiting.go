@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"slices"
 
 	"github.com/postern-mcp/postern/internal/chain"
 )
@@ -14,9 +15,9 @@ type Asker struct {
 	Proof  Facts  `json:"proof,omitempty"`
 }
 
-// Asker describes the call's caller.
+// Asker describes the call's caller. A claim that chooses the approver names a tenant as well as one that a step reads.
 func (a *Attempt) Asker() Asker {
-	id := a.ids[0]
+	id := factsOf(slices.Concat(a.Tool.Plan.Facts, a.Tool.Approval.By.Uses()), a.Command.Caller, a.Command.Proof, a.journal.secrets)[0]
 	return Asker{Scope: a.Tool.Scope, Secret: id.Secret, Claims: id.Claims, Proof: id.Proof}
 }
 

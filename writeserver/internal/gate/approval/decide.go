@@ -82,7 +82,7 @@ func (q *Queue) Withdraw(ctx context.Context, id string, person tool.Caller) err
 			return Refusal("Only the person who made this request can withdraw it.")
 		case r.Status == Withdrawn:
 			return nil
-		case !r.Status.open():
+		case !r.Status.open() && (r.Status != Outdated || r.unrecorded == ""):
 			return Refusal(fmt.Sprintf("This request is already %s, so it cannot be withdrawn.", r.Status.inWords()))
 		default:
 			return q.record(ctx, r, change{status: Withdrawn})

@@ -40,7 +40,7 @@ const (
 	// Started was approved, and has an operation.
 	Started Status = "started"
 	Expired Status = "expired"
-	// Outdated is for a preview or a tool that has since changed.
+	// Outdated is for a preview or a tool that has since changed. It is recorded once the requester is told, so that no rollback revives it.
 	Outdated Status = "outdated"
 )
 
@@ -51,7 +51,7 @@ func (s Status) open() bool { return s == Pending || s == PartlyApproved || s ==
 const (
 	requestMark = "approval:" // a request, its decisions, and the intent that spent it
 	callMark    = "ask:"      // the same records, by the digest of the call
-	deniedMark  = "denied:"   // a denial of a call that its key sets apart, by the digest of the call without it
+	deniedMark  = "denied:"   // a denial under `duplicates: false`, by the digest of the call without it
 	askerMark   = "asker:"    // a request and its decision, by requester
 	queueMark   = "approvals" // every request and decision
 )
@@ -70,13 +70,15 @@ type state struct {
 	Behaviour string `json:"behaviour,omitzero"`
 	// Shown is what the summary showed of the requester.
 	Shown operation.Facts `json:"shown,omitempty"`
-	// Keyless is Call without the key, where the key is a part of it.
+	// Keyless is Call without the key, where a key may be a part of it.
 	Keyless string `json:"keyless,omitzero"`
 	// Count is how many people must approve. Format 1 has none, and needs one.
 	Count int `json:"count,omitzero"`
 	// RunsItself is set if the last approval runs the write. Otherwise the repeated call does.
 	RunsItself bool            `json:"runs_itself,omitzero"`
 	Asker      operation.Asker `json:"asker,omitzero"`
+	// Confirmed is the mark that spends the user's yes which the call came with.
+	Confirmed string `json:"confirmed,omitzero"`
 	// Format1Sealed is the content, which is now a part.
 	Format1Sealed []byte `json:"sealed,omitempty"`
 	// Waiting is all of the requester's pending requests, and when each expires.
@@ -153,6 +155,9 @@ func (s state) write(record *chain.Record, status Status, askerMarks []string, w
 	s.Version, s.Waiting = stateVersion, waiting
 	record.Event, record.Status, record.ApprovalID = chain.Approval, string(status), s.ID
 	record.Marks = append([]string{requestMark + s.ID, callMark + s.Call, queueMark}, askerMarks[:len(askerMarks)-1]...)
+	if !status.open() && s.Confirmed != "" {
+		record.Marks = append(record.Marks, s.Confirmed)
+	}
 	if status == Denied && s.Keyless != "" {
 		record.Marks = append(record.Marks, deniedMark+s.Keyless)
 	}

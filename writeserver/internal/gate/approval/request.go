@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,6 +40,8 @@ type Request struct {
 	// asked is its first record, and newestSeq numbers the last that was read.
 	asked     *entry
 	newestSeq int64
+	// unrecorded is the status that the chain still holds, where Status has been worked out from the time or the catalog.
+	unrecorded Status
 }
 
 // Decision is a person's answer.
@@ -77,7 +80,14 @@ func (q *Queue) Follow(ctx context.Context, journal *operation.Journal, v operat
 	if err := q.Chain.Load(ctx, &record, chain.CallerPart); err != nil {
 		return r, false, err
 	}
-	shown, err = journal.MaySee(v, record, r.asked.state.Asker)
+	if shown, err = journal.MaySee(v, record, r.asked.state.Asker); err != nil || r.Status != Outdated || r.unrecorded == "" {
+		return r, shown, err
+	}
+	if q.LeavesOut(r.Tool) {
+		r.Status = r.unrecorded // Its own servers know the tool.
+	} else if err = q.record(ctx, r, change{status: Outdated}); errors.Is(err, errMoved) {
+		return q.Follow(ctx, journal, v, id)
+	}
 	return r, shown, err
 }
 
@@ -146,7 +156,7 @@ func (q *Queue) learn(ctx context.Context, r *Request, record chain.Record) erro
 		r.Status, r.Needs, r.RunsItself = Pending, max(1, e.state.Count), e.state.RunsItself
 	case !r.Status.open() || status == Pending || (status == PartlyApproved && !q.isSigned(e)):
 		return nil
-	case status == Withdrawn:
+	case status == Withdrawn, status == Outdated:
 		r.Status = status
 	case status == NotRun:
 		r.Status = status
@@ -200,10 +210,14 @@ func (q *Queue) learnWhetherItStands(ctx context.Context, view chain.View, r *Re
 	case newest != nil && newest.ApprovalID == r.ID && newest.Event == chain.Intent:
 		r.Status, r.OperationID = Started, newest.OperationID // It came just now.
 		return q.learnOutcome(ctx, view, r)
-	case late >= operation.ClockSlack, late >= 0 && !r.isDue():
-		r.Status = Expired
-	case !isOf(newest, r.ID), !r.isDue() && !r.asked.isFor(q.Tools[r.Tool]):
+	case !isOf(newest, r.ID) && late < 0:
 		r.Status = Outdated
+	case !isOf(newest, r.ID):
+		r.Status = Expired
+	case late >= operation.ClockSlack, late >= 0 && !r.isDue():
+		r.Status, r.unrecorded = Expired, r.Status
+	case !r.isDue() && !r.asked.isFor(q.Tools[r.Tool]):
+		r.Status, r.unrecorded = Outdated, r.Status
 	case r.isDue():
 		refusal, err := operation.Obstacle(ctx, view, r.ID)
 		if refusal != nil {
@@ -214,8 +228,8 @@ func (q *Queue) learnWhetherItStands(ctx context.Context, view chain.View, r *Re
 	return nil
 }
 
-// isDue reports whether its write is to be run now.
-func (r *Request) isDue() bool { return r.Status == Approved && r.RunsItself }
+// isDue reports whether its write is for the Runner to start, or to give up.
+func (r *Request) isDue() bool { return cmp.Or(r.unrecorded, r.Status) == Approved && r.RunsItself }
 
 // isOf goes by the state, since a record of format 1 names its request nowhere else.
 func isOf(record *chain.Record, id string) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/confirm"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -39,9 +41,10 @@ func (q *Queue) Check(ctx context.Context, a *operation.Attempt) (permit operati
 	c := call{Attempt: a, previews: gate.PreviewDigests(a), claimsShown: gate.ShownOfCaller(ctx, rule.Summary, a.Command.Input)}
 	binding := gate.Binding(a)
 	// Under `duplicates: false` each key is a call of its own, and one approval would run only one of them.
-	if a.StandsAlone() && !a.Tool.Plan.NeedsToken {
-		c.keyless = q.Secrets.Digests("approval call", binding)
-		binding += a.Command.Key
+	if a.Tool.Duplicates.Window == 0 && !a.Tool.Plan.NeedsToken {
+		if c.keyless = q.Secrets.Digests("approval call", binding); a.StandsAlone() {
+			binding += a.Command.Key
+		}
 	}
 	for _, binding := range []string{binding, gate.Format1Binding(a)} {
 		c.marks = append(c.marks, operation.Marked(callMark, q.Secrets.Digests("approval call", binding))...)
@@ -60,7 +63,7 @@ type call struct {
 	*operation.Attempt
 	// marks find its requests, and previews is its preview's digest. The first of each is under the current secret.
 	marks, previews []string
-	// keyless is its digest without its key, where marks cover the key.
+	// keyless is its digest without its key, where marks may cover a key.
 	keyless     []string
 	claimsShown value.Object
 }
@@ -92,8 +95,8 @@ func (q *Queue) require(ctx context.Context, c call) (none operation.Permit, _ e
 		why = "The earlier request for this call has expired, so a person is asked again."
 	case status == Denied:
 		return none, q.denied(ctx, last)
-	case status == Withdrawn:
-		why = "The earlier request for this call was withdrawn, so a person is asked again."
+	case status == Withdrawn, status == Outdated:
+		why = fmt.Sprintf("The earlier request for this call was %s, so a person is asked again.", status)
 	case (status == Approved || status == NotRun) && !slices.Contains(c.previews, last.state.Preview):
 		code, why = tool.Stale, "What this call acts on has changed since it was approved, so a person is asked again."
 	case status == NotRun:
@@ -114,7 +117,7 @@ func (q *Queue) require(ctx context.Context, c call) (none operation.Permit, _ e
 			return permitOf(last, c.marks), nil
 		}
 	}
-	return none, q.ask(ctx, c, last, code, why)
+	return none, q.ask(ctx, view, c, last, code, why)
 }
 
 // permitRun is for the Command that an approval runs. Nobody is there to be given a new request.
@@ -135,15 +138,8 @@ func (q *Queue) permitRun(ctx context.Context, view chain.View, c call, last *en
 	return permit, nil
 }
 
-// askFirst is for a call that has no request standing. A new key gets round no denial.
+// askFirst is for a call that has no request standing.
 func (q *Queue) askFirst(ctx context.Context, view chain.View, c call) error {
-	denial, err := newestEntry(ctx, view, operation.Marked(deniedMark, c.keyless)...)
-	if err != nil {
-		return err
-	}
-	if denial != nil && q.Now().Before(denial.state.Expires) {
-		return q.denied(ctx, denial)
-	}
 	why := "A person must approve this call."
 	intent, err := operation.Newest(ctx, view, c.marks...)
 	if intent != nil {
@@ -155,7 +151,7 @@ func (q *Queue) askFirst(ctx context.Context, view chain.View, c call) error {
 	if err != nil {
 		return err
 	}
-	return q.ask(ctx, c, nil, tool.ApprovalRequired, why)
+	return q.ask(ctx, view, c, nil, tool.ApprovalRequired, why)
 }
 
 // permitOf is good while the approval is the call's newest record, which the intent then replaces.
@@ -179,7 +175,13 @@ func isSame(a, b *entry) bool {
 }
 
 // ask records a new request in the place of last, and returns the refusal that points to it.
-func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, why string) error {
+func (q *Queue) ask(ctx context.Context, view chain.View, c call, last *entry, code tool.Code, why string) error {
+	// Another key gets round no denial.
+	if denial, err := newestEntry(ctx, view, operation.Marked(deniedMark, c.keyless)...); err != nil {
+		return err
+	} else if denial != nil && q.Now().Before(denial.state.Expires) {
+		return q.denied(ctx, denial)
+	}
 	t := c.Tool
 	whole, brief, err := encodeContent(ctx, t, c.Command)
 	if err != nil {
@@ -188,7 +190,7 @@ func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, wh
 	s := state{
 		ID: "ap_" + strings.ToLower(rand.Text()), Call: strings.TrimPrefix(c.marks[0], callMark), Preview: c.previews[0],
 		Behaviour: t.Plan.Behaviour, Shown: operation.DigestFacts(c.claimsShown, q.Secrets),
-		RunsItself: !t.Plan.NeedsToken, Asker: c.Asker(), Count: t.Approval.Count,
+		RunsItself: !t.Plan.NeedsToken, Asker: c.Asker(), Count: t.Approval.Count, Confirmed: confirm.UsersMark(c.Attempt),
 	}
 	if c.keyless != nil {
 		s.Keyless = c.keyless[0]
@@ -201,7 +203,7 @@ func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, wh
 		Reads:  slices.Concat(c.marks, asker),
 		Guard: func(ctx context.Context, view chain.View, record *chain.Record) error {
 			s.Expires = record.Time.Add(t.Approval.Expires)
-			waiting, err := admit(ctx, view, c, last, asker, record.Time)
+			waiting, err := q.admit(ctx, view, c, last, asker, record.Time)
 			if err != nil {
 				return err
 			}
@@ -224,7 +226,7 @@ func (q *Queue) ask(ctx context.Context, c call, last *entry, code tool.Code, wh
 }
 
 // admit returns what else the caller has waiting, if there is room for one more.
-func admit(ctx context.Context, view chain.View, c call, last *entry, asker []string, now time.Time) (map[string]time.Time, error) {
+func (q *Queue) admit(ctx context.Context, view chain.View, c call, last *entry, asker []string, now time.Time) (map[string]time.Time, error) {
 	// A twin that has come since the look-up may be what spent the call's approval.
 	if err := c.Unanswered(ctx, view, now); err != nil {
 		return nil, err
@@ -240,11 +242,33 @@ func admit(ctx context.Context, view chain.View, c call, last *entry, asker []st
 	if last != nil {
 		delete(waiting, last.state.ID)
 	}
-	if err == nil && len(waiting) >= mostWaiting {
+	standing := len(waiting)
+	if err == nil && standing >= mostWaiting {
+		standing, err = q.countStanding(ctx, view, waiting)
+	}
+	if err == nil && standing >= mostWaiting {
 		return nil, tool.Errorf(tool.RateLimited,
 			"You already have %d calls waiting for approval, so this one was not queued. Tell the user, and send it again once some are decided.", mostWaiting)
 	}
 	return waiting, err
+}
+
+// countStanding leaves out the requests that an edit has outdated, since nobody can decide them.
+func (q *Queue) countStanding(ctx context.Context, view chain.View, waiting map[string]time.Time) (standing int, _ error) {
+	marks := operation.Marked(requestMark, slices.Sorted(maps.Keys(waiting)))
+	if err := view.Fetch(ctx, marks...); err != nil {
+		return 0, err
+	}
+	for _, mark := range marks {
+		e, err := newestEntry(ctx, view, mark)
+		if err != nil {
+			return 0, err
+		}
+		if e != nil && (e.isFor(q.Tools[e.record.Tool]) || q.LeavesOut(e.record.Tool)) {
+			standing++
+		}
+	}
+	return standing, nil
 }
 
 func (q *Queue) denied(ctx context.Context, decision *entry) error {

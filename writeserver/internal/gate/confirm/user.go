@@ -38,6 +38,15 @@ func (Answered) Check(ctx context.Context, a *operation.Attempt) (none operation
 	}
 }
 
+// UsersMark returns the mark that spends the call's yes, or nothing if no user was asked.
+func UsersMark(a *operation.Attempt) string {
+	given, err := open(a, acceptedState(a.Command.Dialog))
+	if err != nil || !a.Tool.AskUser {
+		return ""
+	}
+	return spentMark + given.ID
+}
+
 // acceptedState is empty unless the user said yes.
 func acceptedState(dialog tool.Dialog) string {
 	if dialog.Answer != tool.Accept {
@@ -71,6 +80,9 @@ func declined(a *operation.Attempt, what string) *tool.Error {
 func answeredBefore(a *operation.Attempt, spent *chain.Record) *tool.Error {
 	if spent.Event == chain.Refused {
 		return declined(a, "The user has already been asked, and did not agree to this call")
+	}
+	if spent.Event == chain.Approval {
+		return tool.Errorf(tool.Rejected, "The user's answer is used up: the request for approval that it made is %s, and this call did nothing.", spent.Status)
 	}
 	e := tool.Errorf(tool.Rejected, "The user's answer is used up: it started the write in operation_id, and this call did nothing more. "+
 		"See how that write ended with postern_get_operation.")
