@@ -17,7 +17,7 @@ func refuseHiddenInTool(n *yamldoc.Node) {
 	for _, entry := range n.Entries() {
 		switch entry.Name {
 		case "http", "mcp", "file":
-		case "preview", "settle":
+		case "preview", "settle", "undo":
 			refuseHiddenInTool(entry.Value)
 		case "steps":
 			for _, step := range entry.Value.Items() {

@@ -25,6 +25,8 @@ type Test struct {
 	StandIns []string
 	// Writes is set if a call could change a real backend.
 	Writes bool
+	// Pretends is set if `replies` answer a change. Its record must not stay, or a server might go on from it.
+	Pretends bool
 }
 
 // TestCall is one call, and what must come of it.
@@ -50,8 +52,8 @@ type Expectation struct {
 
 var (
 	everyCode = slices.Concat(authorCodes, []tool.Code{
-		tool.KeyConflict, tool.DuplicateSuspected, tool.InProgress, tool.DependencyFailed, tool.OutcomeUnknown, tool.OverBudget,
-		tool.PrerequisiteRequired, tool.ConfirmationRequired, tool.Declined, tool.ApprovalRequired, tool.ApprovalDenied,
+		tool.KeyConflict, tool.DuplicateSuspected, tool.InProgress, tool.DependencyFailed, tool.OutcomeUnknown, tool.PartlyDone, tool.Undone,
+		tool.OverBudget, tool.PrerequisiteRequired, tool.ConfirmationRequired, tool.Declined, tool.ApprovalRequired, tool.ApprovalDenied,
 	})
 	errorType = expr.Record(expr.Fields{
 		"code": expr.String, "message": expr.String, "retry": expr.String, "reference": expr.String, "operation_id": expr.String, "details": expr.Any,
@@ -156,17 +158,24 @@ func (l *loader) findTestedTool(n *yamldoc.Node, tools map[string]*Tool) *Tool {
 func (test *Test) findWrites(n *yamldoc.Node, tools map[string]*Tool) {
 	var changing, pretending string
 	for _, call := range test.Calls {
-		switch t := tools[call.Tool]; {
-		case t == nil || t.ReadOnly:
-		case t.Effect != nil && t.Effect.Service.Backend.Remote && slices.Contains(test.StandIns, t.Name):
-			pretending = t.Name
-		case t.Effect != nil:
-			changing = t.Name
-		default:
-			test.Writes = true
+		t := tools[call.Tool]
+		if t == nil || t.ReadOnly {
+			continue
 		}
+		isReal, isPretended := t.Effect == nil, false
+		for _, step := range t.AllSteps() {
+			if step.Effect != nil {
+				isAnswered := step.Effect.Service.Backend.Remote && slices.Contains(test.StandIns, t.Name)
+				isReal, isPretended = isReal || !isAnswered, isPretended || isAnswered
+			}
+		}
+		if isPretended {
+			pretending = t.Name
+		} else if t.Effect != nil {
+			changing = t.Name
+		}
+		test.Writes, test.Pretends = test.Writes || isReal, test.Pretends || isPretended
 	}
-	test.Writes = test.Writes || changing != ""
 	if changing != "" && pretending != "" {
 		n.Errorf("%s really writes and %s has `replies`, so they cannot share an audit chain; make them two tests", changing, pretending)
 	}

@@ -57,6 +57,7 @@ type Tool struct {
 	Written  *Written
 	declared *yamldoc.Node
 	does     string
+	isIdle   bool
 }
 
 // Place is where the tool is declared.

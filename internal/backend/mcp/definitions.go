@@ -66,7 +66,8 @@ func (l toolList) admit(call Call, reading bool) (*definition, error) {
 	case call.Pin != "" && call.Pin != d.pin:
 		return refuse("has the pin %s, and the catalog has %s; review the change, then update the pin", d.pin, call.Pin)
 	case reading && !call.Safe && !d.readOnly:
-		return refuse("does not declare readOnlyHint; call it from a write tool, or mark the step `safe: true`")
+		return refuse("does not declare readOnlyHint, and its step runs as a read; " +
+			"mark the step `safe: true` if it only reads, or else make it a step of a write tool, with `safe: false`")
 	default:
 		return d, nil
 	}

@@ -40,6 +40,7 @@ const (
 	OpenWrite           = "open-write"
 	OneWriteCredential  = "one-write-credential"
 	SuccessRule         = "success-rule"
+	NoUndo              = "no-undo"
 	UnissuedClaim       = "unissued-claim"
 	// UnusedWaiver is the one warning that cannot be waived.
 	UnusedWaiver = "unused-waiver"
@@ -71,7 +72,7 @@ var (
 		CrowdedService, CrowdedServer, TableShaped, GenericQuery, UseWhen, ReadsAlike, UnknownTool,
 		LongName, LongDescription, LargeSchema, LargeResult, ArgumentDescription, ArgumentBound, ArgumentUnit,
 		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, OpenWrite, OneWriteCredential,
-		SuccessRule, UnissuedClaim,
+		SuccessRule, NoUndo, UnissuedClaim,
 	}
 
 	// Notes fail no check, and may be waived.

@@ -127,11 +127,79 @@ func TestOnlyTestWithWritesWrites(t *testing.T) {
 	wantText(t, got, "has no tests")
 }
 
+func TestRepliesStandInForEachEffectAndUndo(t *testing.T) {
+	box := newSandbox(t)
+	write(t, "postern.yaml", unreachable+`      publish:
+        does: Publish a page, and pay its author.
+        credential: editor
+        steps:
+          - {id: page, mcp: {tool: put}, undo: {mcp: {tool: remove, args: {id: "${steps.last.body.id}"}}}}
+          - id: fee
+            service: bank
+            credential: payer
+            http: {method: POST, path: /fees}
+            settle: {http: {path: /fees}, succeeded_if: steps.last.status == 200}
+      announce: {does: Announce a page., credential: editor, steps: [{id: mail, mcp: {tool: mail}, safe: false}, {id: post, mcp: {tool: post}, safe: false}]}
+tests:
+  - {name: finished, calls: [{tool: wiki_publish, replies: [{json: {id: 1}}, {json: {fee: 2}}], expect: result.result.fee == 2}]}
+  - name: undone
+    calls:
+      - tool: wiki_publish
+        args: {idempotency_key: k}
+        replies: [{json: {id: 1}}, {status: 422}, {}]
+        error: invalid_arguments
+        expect: ['error.details.status == "undone"', 'error.details.undone == ["page"]']
+      - {tool: wiki_publish, args: {idempotency_key: k}, error: undone}
+  - name: its undo fails
+    calls: [{tool: wiki_publish, replies: [{json: {id: 1}}, {status: 422}, {status: 429}], error: partly_done, expect: error.details.undo_failed == "page"}]
+  - name: unknown
+    calls: [{tool: wiki_publish, replies: [{json: {id: 1}}, {status: 500}], error: outcome_unknown, expect: error.details.unknown == "fee"}]
+  - name: the same call goes on
+    calls:
+      - {tool: wiki_announce, replies: [{}, {status: 429}], error: partly_done, expect: 'error.details.done == ["mail"]'}
+      - {tool: wiki_announce, replies: [{json: {id: 3}}], expect: result.result.id == 3}
+`)
+	got, _ := run(t, 0, "test")
+	wantText(t, got, "5 passed, 0 failed, 0 left out")
+	wantFiles(t, box.state)
+}
+
+func TestATaskChangesItsDatabaseOnlyWithWrites(t *testing.T) {
+	const (
+		post = `service: api, credential: open, http: {method: POST, path: /a}`
+		add  = `service: notes, credential: own, sql: "INSERT INTO notes (text) VALUES ('milk')"`
+	)
+	for name, test := range map[string]struct{ steps, call string }{
+		"a later effect": {`{` + post + `}, {` + add + `}`, `replies: [{}]`},
+		"an undo":        {`{` + post + `, undo: {` + add + `}}, {` + post + `}`, `replies: [{}, {status: 409}], error: rejected`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			box := newSandbox(t)
+			db := newNotes(t, `services:
+  notes: {type: sqlite, credentials: {own: {dsn: notes.db}}}
+  api:
+    type: http
+    url: {env: POSTERN_TEST_UNSET}
+    credentials: {open: {none: true}}
+    write: {both: {does: Do both., steps: [`+test.steps+`]}}
+tests: [{name: both, calls: [{tool: api_both, `+test.call+`}]}]
+`)
+			got, _ := run(t, 1, "test")
+			wantText(t, got, "run them with --writes")
+			wantCount(t, db, "notes", 0)
+			run(t, 0, "test", "--writes")
+			wantCount(t, db, "notes", 1)
+			wantFiles(t, box.state) // No lasting chain says that the API was changed.
+		})
+	}
+}
+
 func TestPublishedTestsPass(t *testing.T) {
 	root := must(os.Getwd()) + "/../../../../"
 	newSandbox(t)
 	write(t, "page.yaml", strings.TrimPrefix(strings.Split(string(must(os.ReadFile(root+"docs/testing.md"))), "```")[1], "yaml"))
-	for _, file := range []string{"page.yaml", root + "examples/http/postern.yaml", root + "examples/mcp/postern.yaml"} {
+	write(t, "guide.yaml", strings.TrimPrefix(strings.Split(string(must(os.ReadFile(root+"docs/effects.md"))), "```")[1], "yaml"))
+	for _, file := range []string{"page.yaml", "guide.yaml", root + "examples/http/postern.yaml", root + "examples/mcp/postern.yaml"} {
 		got, _ := run(t, 0, "test", "-c", file)
 		wantText(t, got, "0 failed, 0 left out")
 	}

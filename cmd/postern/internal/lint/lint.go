@@ -78,6 +78,7 @@ func (r *Report) lint() {
 			r.checkSideEffects(t)
 			r.checkExpressions(t)
 			r.checkSuccessRule(t)
+			r.checkUndos(t)
 			r.noteNumberedLists(t)
 		}
 	}

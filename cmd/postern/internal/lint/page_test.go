@@ -82,7 +82,7 @@ func TestPublishedCatalogsPassStrict(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, text := range []string{root + "README.md", page} {
+	for _, text := range []string{root + "README.md", root + "docs/effects.md", page} {
 		files = append(files, save(t, yamlBlock.FindStringSubmatch(readText(t, text))[1]))
 	}
 	if len(files) < 11 {
@@ -116,7 +116,7 @@ func version(diff string, side byte) string {
 // check lays keys over the service of the page's catalog, or beside it if they start with a top-level one.
 func check(t *testing.T, keys string) *lint.Report {
 	t.Helper()
-	if !strings.HasPrefix(keys, "auth:") && !strings.HasPrefix(keys, "services:") {
+	if !strings.HasPrefix(keys, "auth:") && !strings.HasPrefix(keys, "services:") && !strings.HasPrefix(keys, "x-") {
 		keys = "services:\n  billing:\n    " + strings.ReplaceAll(keys, "\n", "\n    ")
 	}
 	r := lint.Check(catalog.Source{File: save(t, yamlBlock.FindStringSubmatch(readText(t, page))[1]), Overrides: []byte(keys)})

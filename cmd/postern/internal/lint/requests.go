@@ -17,11 +17,11 @@ var procedurePath = regexp.MustCompile(`(?i:graphql|rpc)(\.json|\.php)?/?$|/[a-z
 // checkSuccessRule asks a write how its success is told, where its status is unlikely to.
 func (r *Report) checkSuccessRule(t *catalog.Tool) {
 	readsBody := func(e catalog.ErrorRule) bool { return catalog.Uses(e.If.Uses()).Touch("steps") }
-	for _, step := range t.Steps {
+	for _, step := range t.AllSteps() {
 		if step.Effect == nil || !step.Effect.Service.Backend.Remote || step.SucceededIf != nil || slices.ContainsFunc(t.Errors, readsBody) {
 			continue
 		}
-		if isProcedure(step.Written().Get("http")) || slices.ContainsFunc(t.Uses, readsVerdict) {
+		if isProcedure(step.Written().Get("http")) || slices.ContainsFunc(t.Uses, func(p expr.Path) bool { return readsVerdict(p) && mayBeOf(t, step, p) }) {
 			r.warn(t.Written, rule.SuccessRule, step.Written(), "add `succeeded_if`, such as steps.last.body.ok == true, and an `errors` entry with `effect: none` for each refusal that changes nothing",
 				"this service seems to report failures in a reply's body, and %s does not say how to read them", t.Name)
 		}
@@ -32,6 +32,17 @@ func isProcedure(request *yamldoc.Node) bool {
 	body := request.Get("json")
 	return procedurePath.MatchString(request.Get("path").RawText()) || body.Get("jsonrpc") != nil ||
 		strings.HasPrefix(strings.TrimSpace(body.Get("query").RawText()), "mutation")
+}
+
+// mayBeOf tells, in a task, which effect's reply a path reads.
+func mayBeOf(t *catalog.Tool, step *catalog.Step, path expr.Path) bool {
+	if t.Stages == nil {
+		return true
+	}
+	if path[0] == "item" || path[1] == "last" {
+		return step == t.Steps[len(t.Steps)-1]
+	}
+	return path[1] == step.ID
 }
 
 func readsVerdict(path expr.Path) bool {

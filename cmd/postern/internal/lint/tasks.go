@@ -68,7 +68,7 @@ func (r *Report) checkGeneric(t *catalog.Tool) {
 				asksForCode.MatchString(argument.Value.Get("description").RawText())
 		}
 	}
-	for _, step := range t.Steps {
+	for _, step := range t.AllSteps() {
 		generic = generic || anyPath.MatchString(step.Written().Get("http").Get("path").RawText())
 	}
 	if generic {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
+	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
@@ -36,18 +37,31 @@ func (r *Report) checkCallers() {
 
 func (r *Report) checkWriteCredentials(s *catalog.Service) {
 	writes := slices.DeleteFunc(slices.Clone(s.Tools), func(t *catalog.Tool) bool { return t.ReadOnly })
-	if len(writes) < leastSharing || writes[0].Effect == nil ||
-		slices.ContainsFunc(writes, func(t *catalog.Tool) bool { return t.Effect.Credential != writes[0].Effect.Credential }) {
+	if len(writes) < leastSharing {
 		return
 	}
-	shared := writes[0].Effect
+	// A task may have its effect under the shared credential at any place.
+	for _, shared := range changingCredentials(writes[0]) {
+		isElsewhere := func(t *catalog.Tool) bool { return !slices.Contains(changingCredentials(t), shared) }
+		if !slices.ContainsFunc(writes, isElsewhere) {
+			r.warnOfShared(s, shared, len(writes))
+		}
+	}
+}
+
+// changingCredentials lists once each credential of the tool's effects and undos.
+func changingCredentials(t *catalog.Tool) []*catalog.Credential {
+	return backend.Credentials([]*catalog.Tool{t}, true)
+}
+
+func (r *Report) warnOfShared(s *catalog.Service, shared *catalog.Credential, writes int) {
 	declared := shared.Service.Written.Keys.Get("credentials").Entry(shared.Name)
 	// These have no rights of their own to split.
 	if shared.Service.Type == catalog.SQLite || hasAny(declared.Value, "none", "token_exchange") {
 		return
 	}
 	r.warn(s.Written, rule.OneWriteCredential, declared.Key, "give the riskiest tools a credential of their own, and take their rights from this one",
-		"all %d write tools of %s use `%s`, so a mistake in one has the rights of all", len(writes), s.Name, shared.Name)
+		"all %d write tools of %s use `%s`, so a mistake in one has the rights of all", writes, s.Name, shared.Name)
 }
 
 // checkSideEffects finds the changes that pass for queries. The servers load

@@ -82,6 +82,20 @@ func TestUpstreams(t *testing.T) {
 	}
 }
 
+func TestEachUpstreamToolOfATask(t *testing.T) {
+	t.Parallel()
+	server := upstreamtest.Start(t, upstreamtest.Modern)
+	for steps, want := range map[string][2]string{
+		"{mcp: {tool: change}}, {mcp: {tool: change}}":                                                            {"error upstream-tool, warning unpinned", "`safe: false`"},
+		"{mcp: {tool: change}, safe: false}, {mcp: {tool: change}, safe: false}":                                  {"warning unpinned, warning unpinned"},
+		"{mcp: {tool: change}, undo: {mcp: {tool: other}}}":                                                       {"warning unpinned, error upstream-tool", "not in the upstream's list"},
+		"{mcp: {tool: change}, undo: {mcp: {tool: change}, settle: {mcp: {tool: change}, succeeded_if: 'true'}}}": {"warning unpinned, warning unpinned, error upstream-tool", "readOnlyHint"},
+	} {
+		report := checkServices(t, fmt.Sprintf("  up: {type: mcp, url: %s, credentials: {a: {none: true}}, write: {t: {does: Do., credential: a, steps: [%s]}}}", server.URL, steps))
+		wantFindings(t, report, want[0], want[1])
+	}
+}
+
 func TestBackendsThatCannotBeAsked(t *testing.T) {
 	t.Parallel()
 	nowhere := testbed.FreeAddr(t)

@@ -93,6 +93,29 @@ func newShop(t *testing.T, dialect string) shop {
 	}
 }
 
+func TestTheStatementsOfATaskAndItsUndos(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, "postgres")
+	services := fmt.Sprintf(`  api: {type: http, url: "https://example.com", credentials: {open: {none: true}}}
+  shop:
+    type: postgres
+    receipts: postern_receipts
+    credentials: {writer: {dsn: %q}}
+    write:
+      pay:
+        does: Pay.
+        credential: writer
+        args: {id: {type: integer}}
+        steps:
+          - {sql: "INSERT INTO payments (order_id) VALUES (:id)", undo: {sql: DELETE FROM payments}}
+          - {service: api, credential: open, http: {method: POST, path: /a}}
+          - sql: UPDATE orders SET status = 'paid' WHERE id = :id
+`, s.writer)
+	wantFindings(t, checkServices(t, services), "error statement-refused, unchecked needs-unknown", "permission denied for table payments")
+	s.exec("GRANT DELETE ON payments TO WRITER")
+	wantFindings(t, checkServices(t, services), "", "may do no more than its tools need")
+}
+
 func TestDatabases(t *testing.T) {
 	t.Parallel()
 	const (

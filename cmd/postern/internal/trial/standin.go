@@ -58,7 +58,7 @@ func (s *standIn) takeOver(t *catalog.Tool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Recovery would take replies in the background, by a look-up or a resend.
-	t.Settle = nil
+	t.NeverSettle()
 	replaced := map[*catalog.Credential]*catalog.Credential{}
 	for _, step := range t.AllSteps() {
 		named := step.Credential
@@ -69,10 +69,9 @@ func (s *standIn) takeOver(t *catalog.Tool) {
 			call.Pin, s.upstreamTools[call.Tool] = "", true
 		}
 		replaced[named] = cmp.Or(replaced[named], s.credentialFor(named))
-		step.Credential = replaced[named]
-	}
-	if t.Effect != nil {
-		t.Effect.Credential = cmp.Or(replaced[t.Effect.Credential], t.Effect.Credential)
+		if step.Credential = replaced[named]; step.Effect != nil {
+			step.Effect.Credential = step.Credential
+		}
 	}
 }
 

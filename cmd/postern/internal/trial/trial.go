@@ -51,7 +51,7 @@ func (r *run) test(ctx context.Context, test *catalog.Test, logger *slog.Logger)
 		return nil, err
 	}
 	defer r.standIn.close()
-	opts := dev.SessionOptions{Adjust: r.standIn.takeOver, Scratch: !test.Writes, As: test.As, Logger: logger}
+	opts := dev.SessionOptions{Adjust: r.standIn.takeOver, Scratch: !test.Writes || test.Pretends, As: test.As, Logger: logger}
 	for _, call := range test.Calls {
 		opts.Tools, opts.Sides = append(opts.Tools, call.Tool), append(opts.Sides, dev.SideOf(r.catalog, call.Tool))
 	}
