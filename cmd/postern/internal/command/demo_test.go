@@ -15,6 +15,7 @@ func TestDemoLeavesNothingBehind(t *testing.T) {
 	got, log := run(t, 0, "demo", "--once", anyPort)
 	wantText(t, got, "invalid_arguments", "401", "deduplicated", "duplicate_suspected", "one payment in the database", "verifies")
 	wantText(t, got, "helpdesk_find_customer", "open_tickets", "after-30-days", "Call before you write again.", "text/markdown", "billing_chase_invoice")
+	wantText(t, got, "a ticket at the helpdesk", "is gone again")
 	wantText(t, got, "prerequisite_required", "approval_required", "/approvals/requests/ap_", "plays the approver", "25000 cents")
 	if strings.Contains(got, "\x1b") || log != "" {
 		t.Errorf("got colour or a log, want plain text alone:\n%s%s", got, log)

@@ -37,6 +37,12 @@ CREATE TABLE refunds (
   refunded_by  TEXT NOT NULL
 ) STRICT;
 
+CREATE TABLE disputes (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  invoice_id TEXT NOT NULL REFERENCES invoices (id),
+  complaint  TEXT NOT NULL
+) STRICT;
+
 CREATE VIEW payment_balances AS
 SELECT payments.*, customer_id, customers.name AS customer,
        (SELECT coalesce(sum(amount_cents), 0) FROM refunds WHERE payment_id = payments.id) AS refunded_cents

@@ -154,6 +154,14 @@ func (c *company) refunded(ctx context.Context, reason string) (cents int64, err
 	return cents, err
 }
 
+// disputes counts those with this complaint about an invoice, and gives the last id that any has had.
+func (c *company) disputes(ctx context.Context, invoice, complaint string) (rows, lastID int64, err error) {
+	const query = `SELECT count(*), coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'disputes'), 0)
+		FROM disputes WHERE invoice_id = ? AND complaint = ?`
+	err = c.db.QueryRowContext(ctx, query, invoice, complaint).Scan(&rows, &lastID)
+	return rows, lastID, err
+}
+
 func (c *company) close() {
 	if c.helpdesk != nil {
 		c.helpdesk.close()

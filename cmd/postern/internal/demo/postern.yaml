@@ -1,5 +1,5 @@
 # The billing desk of a small business: a database, an HTTP API and a folder of
-# documents, as ten tools.
+# documents, as eleven tools.
 #
 # Each tool is one task that a person would ask for, not one table. The read
 # server serves those under `read`, and the write server those under `write`.
@@ -231,11 +231,12 @@ services:
   helpdesk:
     description: Customers' support plans and tickets.
     type: http
-    # `postern demo` runs this API and writes these two files. Under `postern dev`
-    # it is down, and its tool alone answers `unavailable`.
+    # `postern demo` runs this API and writes these three files. Under `postern dev`
+    # it is down, and its tools alone answer `unavailable`.
     url: {file: postern.yaml.state/helpdesk-url}
     credentials:
       viewer: {bearer: {file: postern.yaml.state/helpdesk-token}}
+      agent: {bearer: {file: postern.yaml.state/helpdesk-agent-token}}
     read:
       find_customer: # Billing has one too. This is helpdesk_find_customer.
         does: Find customers by name, with each one's support plan and open tickets.
@@ -250,6 +251,43 @@ services:
           kind: list
           at: steps.last.body.organizations
           fields: {name: item.display_name, plan: item.plan, open_tickets: item.open_ticket_count}
+    write:
+      dispute_invoice:
+        does: Mark an invoice as disputed, and open a helpdesk ticket to look into it.
+        use_when: A customer says that a bill is wrong.
+        not_for: Giving money back; use billing_refund_payment.
+        destructive: false
+        args:
+          invoice_id: *invoice_id
+          complaint: {type: string, minLength: 3, maxLength: 200, description: What the customer says is wrong.}
+        budget: [{calls: 50, per: 24h}]
+        locks: ["invoice:${args.invoice_id}"]
+        # Two effects: a transaction, and then a request. If the helpdesk
+        # refuses the ticket, Postern runs the `undo`.
+        steps:
+          - id: invoice
+            service: billing
+            credential: clerk
+            sql: SELECT customer FROM invoice_balances WHERE id = :invoice_id
+            if_none: *no_invoice
+          - id: dispute
+            service: billing
+            credential: clerk
+            sql: INSERT INTO disputes (invoice_id, complaint) VALUES (:invoice_id, :complaint) RETURNING id
+            undo:
+              bind: {dispute_id: steps.dispute.row.id}
+              sql: DELETE FROM disputes WHERE id = :dispute_id
+          - id: ticket
+            credential: agent
+            http:
+              method: POST
+              path: /tickets
+              json: {organization: "${steps.invoice.row.customer}", subject: "${args.invoice_id}: ${args.complaint}"}
+        errors:
+          - {status: 409, message: The helpdesk takes no more tickets for this customer. Tell the user.}
+        returns:
+          fields: {dispute_id: steps.dispute.row.id, ticket: steps.ticket.body.number}
+        waive: {needed-value: Each value comes from a column that is never null.}
 
   handbook:
     description: The company's policies.

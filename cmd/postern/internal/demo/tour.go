@@ -54,6 +54,7 @@ func (t *tour) stops() []stop {
 		{"A retried payment is taken once", t.retriedPayment},
 		{"A refund needs the customer verified", t.verifiedRefund},
 		{"A large refund needs a person", t.approvedRefund},
+		{"A task of two effects is finished, or undone", t.finishedOrUndone},
 		{"Every write is in a signed chain", t.verifiedChain},
 	}
 }
