@@ -150,11 +150,11 @@ type sighted struct{ ending }
 
 func (sighted) source() source { return bySign }
 
-// allows keeps the locks while the write may still be sent. The ticket may have
-// been closed before the call, and a paused owner could yet close it again.
+// allows keeps the locks, and holds back a task's next step, while the write may still be sent. The
+// ticket may have been closed before the call, and a paused owner could yet close it again.
 func (sighted) allows(o *Operation, now time.Time) bool {
 	// Only the owner's report, which comes after its dispatch, has a code.
-	return len(o.state.Locks) == 0 || o.record.Code != "" || now.After(o.state.Deadline)
+	return (len(o.state.Locks) == 0 && o.state.Task == nil) || o.record.Code != "" || now.After(o.state.Deadline)
 }
 
 // resent comes before the effect is sent again. Its deadline keeps other replicas and operators off meanwhile.

@@ -91,3 +91,17 @@ func TestALateResultThatOverturnsAStepStopsTheTask(t *testing.T) {
 		t.Errorf("it is %s, as %+v; want it left to an operator", o.Status(), o.state.Task)
 	}
 }
+
+// The sign may be older than the effect, which a paused owner could then send after the steps that follow it.
+func TestALookUpMovesATaskOnOnlyOnceItsEffectCannotBeSent(t *testing.T) {
+	stage := &catalog.Tool{Stage: &catalog.Stage{}}
+	deadline := time.Now()
+	first := &Operation{state: state{Deadline: deadline, Task: newTask(&catalog.Tool{Stages: []*catalog.Tool{stage, stage}}, "first")}}
+	o := &Operation{state: first.state}
+	o.advance(first.state.Task, orphaned{ending{status: Unknown}})
+	for _, late := range []time.Duration{-time.Second, time.Second} {
+		if got := permits(sighted{ending{status: Succeeded}}, o, o, deadline.Add(late)); got != (late > 0) {
+			t.Errorf("%s after the deadline, a look-up settles it: %t", late, got)
+		}
+	}
+}
