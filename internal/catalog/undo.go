@@ -13,10 +13,14 @@ import (
 
 // loadWithUndo reads one of a tool's own requests, with the keys that only a write's step has.
 func (s *stepLoader) loadWithUndo(n *yamldoc.Node, scope *expr.Scope) *Step {
-	earlier := maps.Clone(s.replies)
+	earlier, before := maps.Clone(s.replies), len(s.problems)
 	step := s.loadRequest(n, scope)
 	if s.onlyReads {
 		return step
+	}
+	if step.Credential == nil || step.backend == nil {
+		// An undo and a look-up go where their step went, so they would repeat its fault.
+		defer s.dropRepeats(before, len(s.problems))
 	}
 	step.settle = s.loadSettle(s.tool, s.keys, placedAs(n, n.Get("settle")), s.declared, scope, earlier)
 	if undo := n.Get("undo"); undo != nil {
@@ -26,6 +30,14 @@ func (s *stepLoader) loadWithUndo(n *yamldoc.Node, scope *expr.Scope) *Step {
 		}
 	}
 	return step
+}
+
+// dropRepeats drops each later problem that says what one of those in a range has said.
+func (l *loader) dropRepeats(from, to int) {
+	kept := slices.DeleteFunc(l.problems[to:], func(later Problem) bool {
+		return slices.ContainsFunc(l.problems[from:to], func(p Problem) bool { return p.Message == later.Message })
+	})
+	l.problems = l.problems[:to+len(kept)]
 }
 
 // unnamed is the id of a step that needs one and was given none. No expression can spell it.
@@ -48,7 +60,7 @@ func (s *stepLoader) loadUndo(of *Step, stepKeys *yamldoc.Node, scope *expr.Scop
 	undo.Undoes, undo.meant = of, true
 	undo.settle = s.loadSettle(s.tool, s.keys, placedAs(n, n.Get("settle")), s.declared, scope, s.replies)
 	if undo.Safe {
-		n.Errorf("an `undo` changes something, so it cannot be `safe`")
+		n.Errorf("an `undo` changes something, so it cannot be `safe`; remove that")
 	}
 	return undo
 }

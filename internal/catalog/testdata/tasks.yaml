@@ -37,3 +37,5 @@ services:
       checks_too_late: {steps: [{http: *post}, {http: *post}, {fail_if: "true", message: No.}]}
       sixteen: {steps: [&s {http: *post}, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s]}
       seventeen: {steps: [*s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s, *s]}
+      no_credential: {steps: [{service: db, sql: DELETE FROM t, undo: {sql: DELETE FROM u}}]}
+      wrong_service: {steps: [{service: db, credential: one, http: *post, undo: {http: *post}, settle: *settle}]}
