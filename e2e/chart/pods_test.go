@@ -52,6 +52,10 @@ func TestPodsAreHardenedAndShareNoSecret(t *testing.T) {
 func TestTheGracePeriodOutlastsTheLongestCall(t *testing.T) {
 	t.Parallel()
 	const tool, service, server = "credential: writer\n", "type: postgres\n", "redis: {env: REDIS_URL}\n"
+	withTool := func(keys string) []string {
+		const section = "\n        write:\n"
+		return []string{section, section + "          more: {credential: writer, " + keys + "}\n"}
+	}
 	for name, c := range map[string]struct {
 		release
 		read, write string
@@ -59,6 +63,10 @@ func TestTheGracePeriodOutlastsTheLongestCall(t *testing.T) {
 		"by default":          {release{ci: "both"}, "35", "75"},
 		"a tool's timeout":    {release{ci: "both", edit: []string{tool, tool + "            timeout: 60.2s\n"}}, "35", "126"},
 		"a preview":           {release{ci: "both", edit: []string{tool, tool + "            timeout: 20s\n            preview: {sql: SELECT 1}\n"}}, "35", "125"},
+		"one transaction":     {release{ci: "both", edit: withTool("steps: [{sql: DELETE FROM a}, {sql: DELETE FROM b, credential: writer}, {sql: SELECT 1, credential: other}]")}, "35", "75"},
+		"two effects":         {release{ci: "both", edit: withTool("steps: [{sql: DELETE FROM a}, {fail_if: 'false', message: No.}, {sql: DELETE FROM b, credential: other}]")}, "35", "85"},
+		"two requests":        {release{ci: "both", edit: []string{"    services:\n", "    services:\n      api: {type: http, write: {t: {steps: [{http: {method: POST}}, {http: {method: PUT}}]}}}\n"}}, "35", "85"},
+		"an undo":             {release{ci: "both", edit: withTool("sql: DELETE FROM a, undo: {sql: DELETE FROM b}")}, "35", "85"},
 		"a default timeout":   {release{ci: "both", edit: []string{service, service + "        defaults: {read: {timeout: 1h}}\n"}}, "3625", "75"},
 		"a merged timeout":    {release{ci: "both", edit: []string{tool, tool + "            <<: {timeout: 2m}\n"}}, "35", "185"},
 		"a longer wait":       {release{ci: "both", edit: []string{server, server + "      wait: 1m\n"}}, "35", "240"},
