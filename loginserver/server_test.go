@@ -54,7 +54,7 @@ func TestThePagesSignInWithoutAClientOfTheirOwn(t *testing.T) {
 	defer writes.Close()
 	s.mux.Handle("/approvals/", writes.Pages())
 
-	wantText(t, s.browser().open(s.origin+"/approvals/unknown", nil).text, "lead@example.com", "Unknown outcomes")
+	wantText(t, s.browser().open(s.origin+"/approvals/unknown", nil).text, "lead@example.com", "Unfinished writes")
 	s.provider.With(func(p *state) {
 		if strings.Contains(p.Asked.Get("scope")+s.Logs(), "offline_access") {
 			t.Errorf("the pages need no refresh token, but %q was asked for", p.Asked.Get("scope"))

@@ -20,7 +20,7 @@ const gaugeTimeout = 2 * time.Second
 // gauges are read at each scrape or export, so they cost nothing when nobody looks.
 type gauges struct {
 	*Server
-	storeUp, headSeq, headTime, unknown, pending metric.Int64Observable
+	storeUp, headSeq, headTime, unknown, partlyDone, pending metric.Int64Observable
 }
 
 // startMetrics returns a registration that must end before the stores close.
@@ -33,12 +33,13 @@ func (s *Server) startMetrics() (metric.Registration, error) {
 		return made
 	}
 	g := gauges{
-		Server:   s,
-		storeUp:  gauge("postern.store.up", "", "1 if this replica can use the store, and else 0."),
-		headSeq:  gauge("postern.audit.head.seq", "", "The number of the audit chain's newest record."),
-		headTime: gauge("postern.audit.head.timestamp", "s", "When the audit chain's newest record was made, or 0 if it has none."),
-		unknown:  gauge("postern.unknown_operations", "{operation}", "Writes whose outcome is unknown and not yet settled."),
-		pending:  gauge("postern.pending_approvals", "{request}", "Writes that wait for a person."),
+		Server:     s,
+		storeUp:    gauge("postern.store.up", "", "1 if this replica can use the store, and else 0."),
+		headSeq:    gauge("postern.audit.head.seq", "", "The number of the audit chain's newest record."),
+		headTime:   gauge("postern.audit.head.timestamp", "s", "When the audit chain's newest record was made, or 0 if it has none."),
+		unknown:    gauge("postern.unknown_operations", "{operation}", "Writes whose outcome is unknown and not yet settled."),
+		partlyDone: gauge("postern.partly_done_operations", "{operation}", "Tasks that have stopped with some of their effects standing."),
+		pending:    gauge("postern.pending_approvals", "{request}", "Writes that wait for a person."),
 	}
 	if faults != nil {
 		return nil, faults
@@ -71,6 +72,9 @@ func (g gauges) observe(ctx context.Context, o metric.Observer) error {
 	}
 	if count, known := g.journal.Count(operation.Unknown); known {
 		o.ObserveInt64(g.unknown, int64(count))
+	}
+	if count, known := g.journal.Count(operation.PartlyDone); known {
+		o.ObserveInt64(g.partlyDone, int64(count))
 	}
 	return nil
 }

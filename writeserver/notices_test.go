@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver"
 )
@@ -84,4 +85,50 @@ func TestANotifyThatCannotBeFollowedIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", notify, err, want)
 		}
 	}
+}
+
+func TestTheEndsOfATaskAreAnnounced(t *testing.T) {
+	notices := make(chan string, 16)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var n struct {
+			Type string
+			Data map[string]string
+		}
+		body, _ := io.ReadAll(r.Body)
+		_ = json.Unmarshal(body, &n) // An empty notice fails the test.
+		notices <- strings.Join([]string{n.Data["operation_id"], n.Type, n.Data["status"], n.Data["step"], n.Data["operator"]}, "|")
+	}))
+	t.Cleanup(hook.Close)
+	s := newTrip(t)
+	must(t, s.server.Close())
+	s.edit(t, "wait: 20s", "wait: 20s\n  notify: {file: hook}")
+	s.WriteFile(t, "hook", hook.URL)
+	s.agent = s.client(t, s.start(t), login.Grant{Subject: "agent"})
+	want := func(op, notice string) {
+		t.Helper()
+		testbed.Eventually(t, "the notice "+notice, func() bool { return len(notices) > 0 })
+		if got := <-notices; got != op+"|"+notice {
+			t.Fatalf("got the notice %s, want %s|%s", got, op, notice)
+		}
+	}
+
+	// Its own caller is told of a task that is undone at once, so that is no news.
+	s.call("trip_checked", `{}`).Want(t, "error.details.undone", `["hotel"]`)
+	op := s.call("trip_stay", `{}`).Get("operation_id")
+	must(t, s.undo(op))
+	want(op, "operation.undone|undone|undo step 1|")
+
+	s.answer("POST /flight", http.StatusBadRequest)
+	op = s.call("trip_pay_then_fly", `{}`).Get("error.operation_id")
+	want(op, "operation.partly_done|partly_done|flight|")
+	must(t, s.undo(op))
+	want(op, "operation.partly_done|partly_done|undo hotel|")
+	must(t, writeserver.Resolve(t.Context(), s.options(), writeserver.Decision{OperationID: op, Status: "undone", Reason: "Refunded.", Operator: audit.Caller{Subject: "ops-1"}}))
+	want(op, "operation.closed|undone||ops-1")
+
+	s.answer("POST /hotel", http.StatusBadGateway)
+	op = s.call("trip_pay_then_fly", `{"who":"bo"}`).Get("error.operation_id")
+	want(op, "operation.unknown|unknown|hotel|")
+	s.resolve(op, "failed")
+	want(op, "operation.partly_done|partly_done|hotel|")
 }

@@ -24,10 +24,16 @@ type Operation struct {
 	// Steps is set on a task. Stopped says why it does not go on, unless a step or an undo failed.
 	Steps   []Step `json:"steps,omitempty"`
 	Stopped string `json:"stopped,omitzero"`
-	// Step is the one that the record is about, if any.
-	Step   string       `json:"step,omitzero"`
-	Tool   string       `json:"tool"`
-	Caller audit.Caller `json:"caller"`
+	// UnknownStep is the step, or the undo, that keeps a task unknown.
+	UnknownStep string `json:"unknown_step,omitzero"`
+	// Undoable is set if it is at rest, and an effect stands that has an undo.
+	Undoable bool `json:"undoable,omitzero"`
+	// Event is the record's. Step is the step or the undo that it is about, if any, and StepStatus how that then stood.
+	Event      audit.Event  `json:"event"`
+	Step       string       `json:"step,omitzero"`
+	StepStatus string       `json:"step_status,omitzero"`
+	Tool       string       `json:"tool"`
+	Caller     audit.Caller `json:"caller"`
 	// Arguments and Result are masked.
 	Arguments json.RawMessage `json:"arguments,omitzero"`
 	Result    json.RawMessage `json:"result,omitzero"`
@@ -35,7 +41,7 @@ type Operation struct {
 	Began     time.Time       `json:"began,omitzero"`
 	// Deadline is when the effect may no longer be sent.
 	Deadline time.Time `json:"deadline,omitzero"`
-	// Locks is how many locks it takes. It holds them while it is running or unknown.
+	// Locks is how many locks it takes. It holds them while it is running, unknown or partly done.
 	Locks int `json:"locks,omitzero"`
 	// Resendable is set if recovery has sent it again, or may yet. A Decision then needs Seen.
 	Resendable bool `json:"resendable,omitzero"`
@@ -68,7 +74,8 @@ func summarize(summaries []operation.Summary, err error) ([]Operation, error) {
 	for i, s := range summaries {
 		r := s.Record
 		operations[i] = Operation{
-			ID: r.OperationID, Status: string(s.Status), Steps: s.Steps, Stopped: string(s.Stopped), Step: r.Step,
+			ID: r.OperationID, Status: string(s.Status), Steps: s.Steps, Stopped: string(s.Stopped),
+			UnknownStep: s.UnknownStep(), Undoable: s.Undoable, Event: r.Event, Step: r.Step, StepStatus: s.StepStatus(),
 			Tool: r.Tool, Caller: r.Caller, Arguments: r.Arguments, Result: r.Result, Reason: r.Reason,
 			Began: s.Began, Deadline: s.Deadline, Locks: s.Locks, Resendable: s.Resendable, Operator: s.Operator, Seq: r.Seq, Time: r.Time,
 		}

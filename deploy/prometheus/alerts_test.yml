@@ -41,6 +41,25 @@ tests:
               description: Each keeps its locks. Run `postern ops list`, check the backend, then run `postern ops resolve`.
       - {alertname: PosternUnknownOutcomeUnsettled, eval_time: 72m} # an operator resolved it
 
+  - name: a task that is partly done, which two replicas see
+    interval: 1m
+    input_series:
+      - series: postern_partly_done_operations{job="write", instance="a"}
+        values: 1 1 1 0x6 1x60 0x5
+      - series: postern_partly_done_operations{job="write", instance="b"}
+        values: 1 1 1 0x6 1x60 0x5
+    alert_rule_test:
+      - {alertname: PosternTaskPartlyDone, eval_time: 2m} # its caller may yet go on
+      - {alertname: PosternTaskPartlyDone, eval_time: 6m} # it did
+      - alertname: PosternTaskPartlyDone
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: write}
+            exp_annotations:
+              summary: "Tasks that have stopped partly done: 1."
+              description: Each keeps its locks. Find it with `postern ops list`. `postern ops show` says why it stopped, and how to undo or close it.
+      - {alertname: PosternTaskPartlyDone, eval_time: 72m} # an operator closed it
+
   - name: a contradiction
     interval: 1m
     input_series:

@@ -41,6 +41,8 @@ type shop struct {
 	line      browser.SlowLine
 	// parcels counts the requests to a courier whose answers leave their outcome unknown.
 	parcels atomic.Int32
+	// released counts the reservations that were undone, at a depot whose answer to a pickup leaves it unknown.
+	released atomic.Int32
 }
 
 func newShop(t *testing.T) *shop {
@@ -52,6 +54,14 @@ func newShop(t *testing.T) *shop {
 		w.WriteHeader(http.StatusBadGateway)
 	}))
 	t.Cleanup(courier.Close)
+	depot := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete {
+			s.released.Add(1)
+		} else if r.URL.Path == "/pickup" {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	t.Cleanup(depot.Close)
 
 	id, secret := provider(t).Register(t, s.pages+"/callback")
 	s.Deployment = harness.Deploy(t, harness.Options{
@@ -67,7 +77,7 @@ func newShop(t *testing.T) *shop {
 		},
 	})
 	s.read = s.Read.Start(t)
-	s.Write.Env = append(s.Write.Env, "PAGES_SECRET="+secret, "COURIER_URL="+courier.URL)
+	s.Write.Env = append(s.Write.Env, "PAGES_SECRET="+secret, "COURIER_URL="+courier.URL, "DEPOT_URL="+depot.URL)
 	for i, addr := range s.pageAddrs {
 		s.Write.Env = append(s.Write.Env, "PAGES="+addr)
 		s.writes[i] = s.Write.Start(t)

@@ -45,6 +45,8 @@ func newDepot(t *testing.T, options harness.Options) *depot {
 		switch r.URL.Path {
 		case "/broken":
 			w.WriteHeader(http.StatusServiceUnavailable)
+		case "/refused":
+			w.WriteHeader(http.StatusBadRequest)
 		case "/shipments":
 			d.shipped.Add(1)
 		case "/lost":

@@ -77,6 +77,19 @@ func TestTheMetricsCountWhatHappened(t *testing.T) {
 	awaitSample(t, successor, "0", "postern_unknown_operations")
 }
 
+func TestAGaugeCountsTheTasksThatArePartlyDone(t *testing.T) {
+	t.Parallel()
+	d := newDepot(t, harness.Options{})
+	write := d.Write.Start(t)
+	awaitSample(t, write, "0", "postern_partly_done_operations")
+	id := write.As(t, clerk).Call("depot_reship", `{}`).Error(t, "partly_done").Get("operation_id").Text()
+	awaitSample(t, write, "1", "postern_partly_done_operations")
+	wantSample(t, scrape(t, write), "0", "postern_unknown_operations")
+	wantSample(t, scrape(t, write), "1", "postern_writes_total", `outcome="partly_done"`)
+	d.Postern(t, "ops", "resolve", id, "--as", "undone", "--reason", "I voided the label", "-c", "postern.yaml").Succeeded(t)
+	awaitSample(t, write, "0", "postern_partly_done_operations")
+}
+
 func TestTheGaugesFollowEachStore(t *testing.T) {
 	t.Parallel()
 	postgres := testbed.Postgres(t)

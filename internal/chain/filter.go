@@ -19,8 +19,8 @@ type Filter struct {
 	Status      string
 	Event       Event
 	OperationID string
-	// Current leaves out each intent, outcome and decision that a later one of its
-	// operation has replaced, so that Status finds the writes that have it now.
+	// Current leaves out each intent, outcome, decision and undo that a later one of its operation
+	// has replaced, so that Status finds the writes that have it now. A task between two steps is "running".
 	Current bool
 	// Since is included and Until is not. They find every record as long as the
 	// replicas' clocks agreed to within ten minutes.
@@ -79,7 +79,7 @@ func (c *condition) andCaller(caller string) {
 }
 
 // isCurrent has a LIMIT so that it cannot become a join that reads the whole index.
-const isCurrent = `(event NOT IN ('intent', 'outcome', 'resolved') OR (SELECT 1 FROM postern_audit_marks m
+const isCurrent = `(event NOT IN ('intent', 'outcome', 'resolved', 'undo') OR (SELECT 1 FROM postern_audit_marks m
 	WHERE m.mark = '` + OperationMark + `' || operation_id AND m.seq > postern_audit.seq LIMIT 1) IS NULL)`
 
 func (c *condition) String() string { return strings.Join(c.clauses, " AND ") }
@@ -93,7 +93,11 @@ func (f Filter) within(span extent) *condition {
 		c.andCaller(columnText(f.Caller))
 	}
 	c.andText("tool = ?", f.Tool)
-	c.andText("status = ?", f.Status)
+	if f.Current && f.Status == "running" {
+		c.and("(status = ? OR substr(status, 1, 5) = 'step_')", f.Status)
+	} else {
+		c.andText("status = ?", f.Status)
+	}
 	c.andText("event = ?", string(f.Event))
 	c.andText("operation_id = ?", f.OperationID)
 	if f.Current {

@@ -148,18 +148,21 @@ func TestCurrentHasEachOperationOnce(t *testing.T) {
 			{Event: Intent, OperationID: "resent", Status: "running"}, {Event: Outcome, OperationID: "resent", Status: "unknown"},
 			{Event: Outcome, OperationID: "resent", Status: "unknown"},
 			{Event: Intent, OperationID: "going", Status: "running"},
+			{Event: Intent, OperationID: "between", Status: "running"}, {Event: Outcome, OperationID: "between", Status: "step_succeeded"},
+			{Event: Outcome, OperationID: "undone", Status: "succeeded"}, {Event: Undo, OperationID: "undone", Status: "running"},
+			{Event: Outcome, OperationID: "undone", Status: "undone"},
 		} {
 			r.Marks = []string{OperationMark + r.OperationID}
 			add(t, c, Entry{Record: r})
 		}
-		for status, want := range map[string][]int64{"running": {9}, "unknown": {8}, "succeeded": {5, 2}} {
+		for status, want := range map[string][]int64{"running": {11, 9}, "undone": {14}, "unknown": {8}, "succeeded": {5, 2}} {
 			if got := seqs(t, c.Search(t.Context(), Filter{Status: status, Current: true})); !slices.Equal(got, want) {
 				t.Errorf("%s finds %v, want %v", status, got, want)
 			}
 		}
 		got, err := c.CountOutcomes(t.Context(), Filter{Current: true}, 100*365*24*time.Hour)
-		if err != nil || len(got) != 1 || !maps.Equal(got[0].Counts, map[string]int64{"succeeded": 2, "unknown": 1}) {
-			t.Errorf("got %v and %v, want 2 succeeded and 1 unknown", got, err)
+		if err != nil || len(got) != 1 || !maps.Equal(got[0].Counts, map[string]int64{"succeeded": 2, "unknown": 1, "step_succeeded": 1, "undone": 1}) {
+			t.Errorf("got %v and %v, want each operation that has an outcome once", got, err)
 		}
 	})
 }

@@ -76,3 +76,20 @@ services:
         timeout: 5s
         args: {address: {type: string}}
         http: {method: POST, path: /parcels, json: {address: "${args.address}"}}
+  depot:
+    type: http
+    url: {env: DEPOT_URL}
+    credentials: {open: {none: true}}
+    write:
+      replace:
+        does: Replace a broken item.
+        credential: open
+        scope: shop:write
+        timeout: 2s
+        args: {item: {type: string}}
+        locks: ["item:${args.item}"]
+        approval: {by: '"finance" in approver.groups', summary: "Replace ${args.item}."}
+        steps:
+          - {id: tell_customer, http: {method: POST, path: /mail}}
+          - {id: reserve_stock, http: {method: POST, path: /reservation}, undo: {http: {method: DELETE, path: /reservation}}}
+          - {id: book_pickup, http: {method: POST, path: /pickup}}

@@ -26,3 +26,7 @@ services:
       lose:
         timeout: 2s
         http: {method: POST, path: /lost}
+      reship:
+        steps:
+          - {id: label, http: {method: POST, path: /labels}}
+          - {id: pickup, http: {method: POST, path: /refused}}

@@ -18,6 +18,15 @@ groups:
           summary: "Writes whose outcome is still unknown: {{ $value }}."
           description: Each keeps its locks. Run `postern ops list`, check the backend, then run `postern ops resolve`.
 
+      # The caller has a while to send the same call again, which goes on with the task.
+      - alert: PosternTaskPartlyDone
+        expr: max by (namespace, job) (postern_partly_done_operations) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Tasks that have stopped partly done: {{ $value }}."
+          description: Each keeps its locks. Find it with `postern ops list`. `postern ops show` says why it stopped, and how to undo or close it.
+
       - alert: PosternOutcomeContradicted
         expr: sum by (namespace, job, gen_ai_tool_name) (increase(postern_contradicted_outcomes_total[1h])) > 0
         labels: {severity: critical}

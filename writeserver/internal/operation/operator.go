@@ -73,7 +73,7 @@ func (j *Journal) close(ctx context.Context, o *Operation, d Decision) error {
 		return fmt.Errorf("%s is partly done, so it has not failed; undo it, or close it as succeeded or undone once you have made it so by hand", o.ID())
 	}
 	// The operator may have meant the step that was unknown, and has been settled since.
-	if d.Seen == 0 && o.state.Task.Doubts > 0 && o.state.Operator == nil {
+	if d.Seen == 0 && o.state.Task.Doubts > 0 && d.Status == Succeeded {
 		return fmt.Errorf("%s is partly done, and no longer unknown; to close the whole task, name its newest record with --seen %d", o.ID(), o.record.Seq)
 	}
 	_, changed, err := j.apply(ctx, o, closed{move{ending{status: d.Status, reason: d.Reason}, cmp.Or(d.Seen, o.record.Seq)}, d.Operator})
@@ -85,6 +85,11 @@ func (j *Journal) close(ctx context.Context, o *Operation, d Decision) error {
 
 // Undo records that a write is to be taken back. Any replica then runs its undos, last first.
 func (j *Journal) Undo(ctx context.Context, id, reason string, operator chain.Caller) error {
+	return j.UndoAsSeen(ctx, id, reason, operator, 0)
+}
+
+// UndoAsSeen is Undo, unless the operation has a record after seen. So a form that is sent twice does not try a failed undo again.
+func (j *Journal) UndoAsSeen(ctx context.Context, id, reason string, operator chain.Caller, seen int64) error {
 	if strings.TrimSpace(reason) == "" {
 		return errors.New("an undo needs a reason")
 	}
@@ -96,11 +101,11 @@ func (j *Journal) Undo(ctx context.Context, id, reason string, operator chain.Ca
 		return fmt.Errorf("%s cannot be undone: %s", id, why)
 	}
 	defer j.wake()
-	switch _, changed, err := j.apply(ctx, o, undoAsked{move{ending{status: Running, reason: reason}, o.record.Seq}, operator}); {
+	switch _, changed, err := j.apply(ctx, o, undoAsked{move{ending{status: Running, reason: reason}, cmp.Or(seen, o.record.Seq)}, operator}); {
 	case errors.Is(err, errLocked):
 		return fmt.Errorf("%s cannot be undone now: %w", id, err)
 	case err == nil && !changed:
-		return fmt.Errorf("%s has moved on just now; look at it again", id)
+		return fmt.Errorf("%s has moved on since you looked; look at it again", id)
 	default:
 		return err
 	}
@@ -143,13 +148,47 @@ type Summary struct {
 	Steps   []Step
 	Stopped Stop
 	// Undoable is set if an operator may ask for it to be undone.
-	Undoable        bool
+	Undoable bool
+	// Back is set once a task has turned to undoing its effects.
+	Back            bool
 	Began, Deadline time.Time
 	Locks           int
 	// Resendable is set if recovery has sent it again, or may yet.
 	Resendable bool
 	// Operator is who decided its status, if a person did.
 	Operator *chain.Caller
+}
+
+// StepStatus is how the step, or the undo, stands that the record is about. It is empty if the record is about none.
+func (s Summary) StepStatus() string {
+	ofUndo := map[string]Status{"undoing": Running, "undo_unknown": Unknown, "undo_failed": Failed, string(Undone): Succeeded}
+	for _, step := range s.Steps {
+		switch s.Record.Step {
+		case step.Name:
+			return step.Status
+		case "undo " + step.Name:
+			return string(cmp.Or(ofUndo[step.Status], "pending"))
+		}
+	}
+	return ""
+}
+
+// UnknownStep names the step, or the undo, that a decision would settle. A late result's record may be about another.
+func (s Summary) UnknownStep() string {
+	for _, step := range s.Steps {
+		switch step.Status {
+		case string(Unknown):
+			return step.Name
+		case "undo_unknown":
+			return "undo " + step.Name
+		}
+	}
+	return ""
+}
+
+// ClosedByHand reports whether an operator closed the task, so that its steps no longer say what stands.
+func (s Summary) ClosedByHand() bool {
+	return s.Steps != nil && s.Record.Event == chain.Resolved && s.Record.Step == ""
 }
 
 // Summarize reads a record of an intent, an outcome or a decision.
@@ -163,7 +202,7 @@ func Summarize(record chain.Record) (Summary, error) {
 
 func (o *Operation) summary() Summary {
 	s := Summary{
-		Status: o.Status(), Steps: o.steps(), Stopped: o.stop(), Undoable: o.hasUndoLeft(),
+		Status: o.Status(), Steps: o.steps(), Stopped: o.stop(), Undoable: o.hasUndoLeft(), Back: o.state.Task != nil && o.state.Task.Back,
 		Record: o.record, Began: o.state.Began, Deadline: o.state.Deadline,
 		Locks: len(o.state.Locks), Resendable: o.resendable(), Operator: o.state.Operator,
 	}

@@ -158,6 +158,11 @@ type Step struct {
 	Undoable bool   `json:"-"`
 }
 
+// Stands reports whether the step took effect, and is not known to have been undone.
+func (s Step) Stands() bool {
+	return slices.Contains([]string{string(Succeeded), "undoing", "undo_unknown", "undo_failed"}, s.Status)
+}
+
 func (o *Operation) steps() (steps []Step) {
 	if o.state.Task == nil {
 		return nil

@@ -13,7 +13,7 @@ const (
 	chartTimeout = 3 * time.Second
 	day          = 24 * time.Hour
 	// In pixels. The least keeps one unknown among thousands of successes in sight.
-	baseline, tallestBar, leastSlice = 132.0, 96.0, 5.0
+	baseline, tallestBar, leastSlice = 132.0, 90.0, 5.0
 )
 
 // chart is stacked bars of writes by outcome, one for each day.
@@ -55,7 +55,10 @@ func chartOf(first time.Time, buckets []chain.Bucket) *chart {
 	for _, bucket := range buckets {
 		counts[bucket.Start.Unix()] = bucket.Counts
 	}
-	c := &chart{Totals: []slice{{Outcome: operation.Succeeded}, {Outcome: operation.NotExecuted}, {Outcome: operation.Failed}, {Outcome: operation.Unknown}}}
+	c := &chart{Totals: []slice{
+		{Outcome: operation.Succeeded}, {Outcome: operation.NotExecuted}, {Outcome: operation.Failed},
+		{Outcome: operation.Unknown}, {Outcome: operation.PartlyDone}, {Outcome: operation.Undone},
+	}}
 	most := int64(1)
 	for i := range chartDays {
 		b := bar{Day: first.AddDate(0, 0, i)}

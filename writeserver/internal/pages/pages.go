@@ -97,7 +97,7 @@ func (p *Pages) router() http.Handler {
 	r.Post("/requests/{id}", p.signedIn(p.decide))
 	r.Get("/unknown", p.signedIn(forOperators(p.showUnknown)))
 	r.Get("/operations/{id}", p.signedIn(forOperators(p.showOperation)))
-	r.Post("/operations/{id}", p.signedIn(forOperators(p.settle)))
+	r.Post("/operations/{id}", p.signedIn(forOperators(p.operate)))
 	r.Get("/audit", p.signedIn(forOperators(p.showTrail)))
 
 	r.Get("/sign-in", p.public(p.signInAfresh))

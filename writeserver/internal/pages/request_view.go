@@ -18,6 +18,8 @@ type requestView struct {
 	// Outline is set for an operator who is not shown the request's content.
 	Outline bool
 	Form    form
+	// Write is the zero value until the write has started.
+	Write operation.Summary
 	// Next is what the person may decide after this one.
 	Next *approval.Request
 }

@@ -49,8 +49,8 @@ func (p *Pages) request(v *visit) (view requestView, err error) {
 		view.Request, err = p.queue.Outline(ctx, id)
 		view.Barred = "You are not among those who may decide this request."
 	}
-	if err == nil && view.Failure != "" {
-		view.Failure, err = p.toldToAgent(ctx, view.Request)
+	if err == nil && view.OperationID != "" {
+		err = p.learnWrite(ctx, &view)
 	}
 	if err == nil && !view.MayDecide() {
 		view.Next, err = p.queue.Next(ctx, v.person)
@@ -58,18 +58,22 @@ func (p *Pages) request(v *visit) (view requestView, err error) {
 	return view, p.explainMissing(err)
 }
 
-// toldToAgent is empty for a write that was settled as failed. Its record has
-// no code, and its reason is an operator's note, which only operators read.
-func (p *Pages) toldToAgent(ctx context.Context, r approval.Request) (string, error) {
+func (p *Pages) learnWrite(ctx context.Context, r *requestView) error {
 	view, err := p.chain.View(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	record, err := operation.Standing(ctx, view, r.OperationID)
+	// A write that was settled as failed has no code. Its reason is an operator's note, which only operators read.
 	if record == nil || record.Code == "" {
-		return "", err
+		r.Failure = ""
 	}
-	return r.Failure, nil
+	if record == nil {
+		return err
+	}
+	r.Write, err = operation.Summarize(*record)
+	r.Outcome = r.Write.Status // It may have moved on, and the page must agree with itself.
+	return err
 }
 
 func (p *Pages) renderRequest(v *visit, status int, view requestView) error {

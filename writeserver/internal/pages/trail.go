@@ -37,8 +37,8 @@ func (p *Pages) showTrail(v *visit) error {
 	view := trailView{
 		Query:    query,
 		Tools:    slices.Sorted(maps.Keys(p.queue.Tools)),
-		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
-		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "running", "refused", "pending", "partly_approved", "approved", "denied", "withdrawn", "not_run"),
+		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "undo", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
+		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "partly_done", "undone", "running", "refused", "pending", "partly_approved", "approved", "denied", "withdrawn", "not_run"),
 	}
 	if view.Records, err = p.search(ctx, filter); err != nil {
 		return err
@@ -97,7 +97,7 @@ func deciderOf(record chain.Record) *chain.Caller {
 	switch record.Event {
 	case chain.Approval:
 		return approval.ApproverOf(record)
-	case chain.Resolved:
+	case chain.Resolved, chain.Undo:
 		summary, _ := operation.Summarize(record) // A state that cannot be read names nobody.
 		return summary.Operator
 	default:

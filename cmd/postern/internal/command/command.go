@@ -71,7 +71,7 @@ func newRoot() *cobra.Command {
 		newInit(), newTools(), newCall(), newTest(), newStdio(),
 		group("audit", "Export, search, verify and prune the audit chain", newAuditExport(), newAuditSearch(), newAuditVerify(), newAuditPrune()),
 		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit(), newDDLReceipts()),
-		group("ops", "See operations, and settle unknown ones", newOpsList(), newOpsShow(), newOpsResolve()),
+		group("ops", "See operations, settle unknown ones, and undo writes", newOpsList(), newOpsShow(), newOpsResolve(), newOpsUndo()),
 	)
 	return root
 }

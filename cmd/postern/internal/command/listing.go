@@ -37,11 +37,11 @@ func (*tableListing) parts() []chain.Part { return []chain.Part{chain.CallerPart
 
 func (l *tableListing) add(r audit.Record) error {
 	if l.rows == nil {
-		l.rows = [][]string{{"RECORD", "TIME", "EVENT", "STATUS", "TOOL", "CALLER", "OPERATION", "CODE"}}
+		l.rows = [][]string{{"RECORD", "TIME", "EVENT", "STATUS", "TOOL", "CALLER", "OPERATION", "CODE", "STEP"}}
 	}
 	l.rows = append(l.rows, []string{
 		strconv.FormatInt(r.Seq, 10), r.Time.Format(time.RFC3339), string(r.Event), r.Status, r.Tool,
-		cmp.Or(r.Caller.Email, r.Caller.Subject), r.OperationID, r.Code,
+		cmp.Or(r.Caller.Email, r.Caller.Subject), r.OperationID, r.Code, r.Step,
 	})
 	if len(l.rows) > tableLength {
 		return l.flush()
@@ -78,7 +78,7 @@ func newCSVListing(w io.Writer) csvListing {
 	// This only fills the buffer, and flush reports any failure.
 	_ = out.Write([]string{
 		"seq", "time", "event", "status", "tool", "operation_id", "issuer", "subject", "email", "client",
-		"credential", "code", "reason", "count", "arguments", "result", "trace_id", "reference",
+		"credential", "code", "reason", "count", "arguments", "result", "trace_id", "reference", "step",
 	})
 	return csvListing{out}
 }
@@ -91,7 +91,7 @@ func (l csvListing) add(r audit.Record) error {
 	cells := []string{
 		strconv.FormatInt(r.Seq, 10), r.Time.Format(time.RFC3339Nano), string(r.Event), r.Status, r.Tool, r.OperationID,
 		r.Caller.Issuer, r.Caller.Subject, r.Caller.Email, r.Caller.Client,
-		r.Credential, r.Code, r.Reason, strconv.Itoa(max(r.Count, 1)), string(r.Arguments), string(r.Result), r.TraceID, r.Reference,
+		r.Credential, r.Code, r.Reason, strconv.Itoa(max(r.Count, 1)), string(r.Arguments), string(r.Result), r.TraceID, r.Reference, r.Step,
 	}
 	for i, cell := range cells {
 		cells[i] = textCell(cell)

@@ -34,8 +34,8 @@ func newAuditSearch() *cobra.Command {
 	flags, f := cmd.Flags(), &s.filter
 	flags.StringVar(&f.Caller, "caller", "", "the caller's subject or email `ADDRESS`")
 	flags.StringVar(&f.Tool, "tool", "", "the tool's full `NAME`")
-	flags.StringVar(&f.Status, "status", "", "a `STATUS`, such as succeeded, failed, unknown or refused")
-	flags.StringVar((*string)(&f.Event), "event", "", "an `EVENT`, such as intent, outcome or resolved")
+	flags.StringVar(&f.Status, "status", "", "a `STATUS`, such as succeeded, failed, unknown, partly_done, undone, step_failed or refused")
+	flags.StringVar((*string)(&f.Event), "event", "", "an `EVENT`, such as intent, outcome, resolved or undo")
 	flags.StringVar(&f.OperationID, "operation", "", "an operation's `ID`")
 	flags.Var(moment{&f.Since}, "since", "from this time on: RFC 3339, a date, or a duration ago such as 36h or 7d")
 	flags.Var(moment{&f.Until}, "until", "before this time")
@@ -51,7 +51,8 @@ func newAuditSearch() *cobra.Command {
 
 func (s search) check(cmd *cobra.Command) error {
 	events := []audit.Event{
-		audit.Intent, audit.Outcome, audit.Replayed, audit.Refused, audit.Approval, audit.Resolved, audit.Heartbeat, audit.SignedOut, audit.Checkpoint, audit.Erasure,
+		audit.Intent, audit.Outcome, audit.Replayed, audit.Refused, audit.Approval, audit.Resolved, audit.Undo,
+		audit.Heartbeat, audit.SignedOut, audit.Notified, audit.Checkpoint, audit.Erasure,
 	}
 	switch f := s.filter; {
 	case f.Limit < 0 || f.AfterSeq < 0 || f.BeforeSeq < 0:

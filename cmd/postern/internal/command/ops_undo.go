@@ -1,0 +1,156 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
+	"github.com/postern-mcp/postern/internal/wait"
+	"github.com/postern-mcp/postern/writeserver"
+)
+
+const (
+	undoPoll = 200 * time.Millisecond
+	// undoPickUp is longer than a write server takes between two searches for work.
+	undoPickUp = 15 * time.Second
+)
+
+type undo struct {
+	catalog, id, reason, by string
+	wait                    time.Duration
+	asJSON                  bool
+}
+
+func newOpsUndo() *cobra.Command {
+	var u undo
+	cmd := &cobra.Command{
+		Use:   "undo OPERATION --reason TEXT",
+		Short: "Take back a write that succeeded, or a task that is partly done",
+		Long: "Take back a write that succeeded, or a task that is partly done. This records the undo, and waits\n" +
+			"while a write server runs the tool's undo steps, last first. It exits with 0 only if the write ends undone.\n" +
+			"Interrupting it ends only the wait. Run it again to wait some more.",
+		Args: cobra.ExactArgs(1),
+		PreRunE: func(*cobra.Command, []string) error {
+			switch {
+			case strings.TrimSpace(u.reason) == "":
+				return errors.New("say why, with --reason")
+			case strings.TrimSpace(u.by) == "":
+				return errors.New("say who you are, with --by")
+			case u.wait < 0:
+				return errors.New("--wait cannot be negative")
+			}
+			return nil
+		},
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			u.id = args[0]
+			return u.run(cmd)
+		}),
+	}
+	catalogFlag(cmd, &u.catalog)
+	jsonFlag(cmd, &u.asJSON)
+	cmd.Flags().StringVar(&u.reason, "reason", "", "why it is undone, for the audit chain")
+	cmd.Flags().StringVar(&u.by, "by", loginName(), "your `NAME`, for the audit chain")
+	cmd.Flags().DurationVar(&u.wait, "wait", time.Minute, "how long to wait for the end")
+	return cmd
+}
+
+func (u undo) run(cmd *cobra.Command) error {
+	chain, err := openChain(cmd, u.catalog)
+	if err != nil {
+		return err
+	}
+	defer chain.Close()
+	history, err := writeserver.OperationHistory(cmd.Context(), chain, u.id)
+	if err != nil {
+		return err
+	}
+	notes := terminal.NewPrinter(cmd.ErrOrStderr())
+	if isBeingUndone(history) {
+		notes.Line("An undo of %s is already recorded, so this only waits for it.", u.id)
+	} else if err := u.record(cmd); err != nil {
+		return err
+	} else {
+		notes.Line("The undo is recorded. Waiting for a write server to carry it out; it is safe to interrupt this.")
+	}
+	report, err := u.follow(cmd.Context(), chain, history[len(history)-1].Seq, notes)
+	if err != nil {
+		return fmt.Errorf("the undo is recorded, but %s cannot be read now: %w", u.id, err)
+	}
+	return deliver(cmd, report, u.asJSON)
+}
+
+// isBeingUndone reports whether an operator's undo has yet to come to rest.
+func isBeingUndone(history []writeserver.Operation) bool {
+	return history[len(history)-1].Status == "running" && slices.ContainsFunc(history, func(o writeserver.Operation) bool { return o.Event == audit.Undo })
+}
+
+func (u undo) record(cmd *cobra.Command) error {
+	options, release, err := writeOptions(u.catalog)
+	if err != nil {
+		return err
+	}
+	defer release()
+	options.Logger = warnings(cmd)
+	return writeserver.Undo(cmd.Context(), options, u.id, u.reason, audit.Caller{Issuer: cliIssuer, Subject: u.by})
+}
+
+// follow prints each record after the given one, until the operation is at rest or the wait is over.
+func (u undo) follow(ctx context.Context, chain *audit.Chain, after int64, notes terminal.Printer) (undoReport, error) {
+	waiting, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	waiting, cancel := context.WithTimeout(waiting, u.wait)
+	defer cancel()
+	for warned := false; ; {
+		// Each look is finished, so that the report is of how things stand. The store bounds it.
+		history, err := writeserver.OperationHistory(context.WithoutCancel(ctx), chain, u.id)
+		if err != nil {
+			return undoReport{}, err
+		}
+		for _, o := range history {
+			if o.Seq > after && o.Step != "" {
+				notes.Line("%s", terminal.Plain(happening(o)))
+			}
+		}
+		report := undoReport{history[len(history)-1]}
+		if after = report.Seq; report.Status != "running" || waiting.Err() != nil {
+			return report, nil
+		}
+		if report.Event == audit.Undo && time.Since(report.Time) > undoPickUp && !warned {
+			notes.Line("No write server has taken it up yet. Is one running that serves %s?", report.Tool)
+			warned = true
+		}
+		wait.For(waiting, undoPoll)
+	}
+}
+
+type undoReport struct{ writeserver.Operation }
+
+func (r undoReport) fine() bool { return r.Status == "undone" }
+
+func (r undoReport) print(p terminal.Printer) {
+	printSteps(p, r.Operation)
+	switch p.Line(""); {
+	case r.fine():
+		p.Line("%s is undone.", r.ID)
+	case r.Event == audit.Undo:
+		p.Line("%s is not undone yet: no write server has taken the undo up. It stays recorded, and runs\n"+
+			"within seconds once a write server that serves %s is running, or 'postern dev'.", r.ID, r.Tool)
+	case r.Status == "running":
+		p.Line("%s is not undone yet. The undo goes on for as long as a write server runs; 'postern ops show' follows it.", r.ID)
+	case r.Stopped != "":
+		p.Line("%s is not undone, but %s: %s.", r.ID, r.Status, r.Stopped)
+	default:
+		p.Line("%s is not undone, but %s.", r.ID, r.Status)
+	}
+	printAdvice(p, r.Operation)
+}
