@@ -18,8 +18,9 @@ var errNotPermitted = errors.New("the operation's status does not permit the eve
 func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operation, changed bool, _ error) {
 	var before, after *Operation
 	blank := chain.Record{Event: chain.Outcome, OperationID: o.ID()}
-	if _, isIntent := e.(begun); isIntent {
-		blank.Event = chain.Intent
+	var keys []string
+	if intent, is := e.(begun); is {
+		blank.Event, keys = chain.Intent, intent.keys
 	}
 	recorded, err := j.chain.Append(ctx, chain.Entry{
 		Record: blank,
@@ -34,6 +35,9 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 			if !permits(e, before, o, record.Time) {
 				return errNotPermitted
 			}
+			if err := j.checkKey(ctx, view, keys, record); err != nil {
+				return err
+			}
 			if after, err = j.successor(ctx, view, before, o, e, record); err == nil {
 				*record = after.record
 			}
@@ -44,7 +48,7 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 	case errors.Is(err, errNotPermitted) && before != nil:
 		return before, false, nil
 	// If it was recorded, no later try will make this change, and an alert twice is better than none.
-	case errors.Is(err, chain.ErrUncertain) && before.Status() != Unknown && after != nil:
+	case errors.Is(err, chain.ErrUncertain) && after != nil && (before.Status() != Unknown || after.Status() == PartlyDone):
 		j.announce(before, after)
 		return nil, false, err
 	case err != nil:

@@ -75,8 +75,11 @@ func permits(e event, o, seen *Operation, now time.Time) bool {
 	case t.current().ID == then.current().ID:
 		return e.allows(o, now)
 	default:
-		// The task has moved on. Only the owner's own word is still news, and a resend may have done what it did not.
-		return e.source() == byOwner && (e.end().status == Succeeded || !t.slot(then.At, then.Undoing).Resent)
+		// The task has moved on. Proof of an effect is still news. So is the owner's word of none, unless a resend may have had one.
+		if e.end().status == Succeeded {
+			return e.source() == byOwner || e.source() == byEvidence
+		}
+		return e.source() == byOwner && !t.slot(then.At, then.Undoing).Resent
 	}
 }
 

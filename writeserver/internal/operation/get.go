@@ -149,7 +149,7 @@ func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
 		r.Hint, r.failure = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later.", outcomeUnknown(o)
 	case PartlyDone, Undone:
 		cause := j.causeOf(ctx, o, shown)
-		if r.failure = undone(o, cause); o.Status() == PartlyDone {
+		if r.failure = undone(o, cause, o.state.Keyed); o.Status() == PartlyDone {
 			r.failure = partlyDone(o, j.tool(o.record.Tool), cause)
 		}
 		if r.Hint = r.failure.Message; cause != nil && o.Status() == PartlyDone {

@@ -43,7 +43,7 @@ func (a *Attempt) answerTask(standing *Operation, stage *catalog.Tool, last Outc
 		if status == PartlyDone {
 			return none, partlyDone(standing, a.Tool, cause)
 		}
-		return none, undone(standing, cause)
+		return none, undone(standing, cause, a.keys != nil)
 	default:
 		return none, a.unconfirmed(last.Err)
 	}
@@ -69,7 +69,9 @@ func (j *Journal) causeOf(ctx context.Context, o *Operation, shown bool) *tool.E
 // stoppedTask answers a call with an earlier task that is partly done or undone.
 func (j *Journal) stoppedTask(ctx context.Context, o *Operation, shown bool) *tool.Error {
 	cause := j.causeOf(ctx, o, shown)
-	if o.Status() == PartlyDone {
+	if o.Status() == PartlyDone && !shown {
+		return partlyDone(o, nil, cause) // A call that may not see it cannot take it up.
+	} else if o.Status() == PartlyDone {
 		return partlyDone(o, j.tool(o.record.Tool), cause)
 	}
 	e := tool.Errorf(tool.Undone, "This write was undone, and is not run again under its idempotency_key. Tell the user. If they still want it, send it with a new key.")
@@ -77,15 +79,15 @@ func (j *Journal) stoppedTask(ctx context.Context, o *Operation, shown bool) *to
 	return o.state.Task.detail(e, Undone, cause)
 }
 
-// undone is the failed effect's own error. Its key is used up, so no retry under it can work.
-func undone(o *Operation, cause *tool.Error) *tool.Error {
+// undone is the failed effect's own error. The call's key is used up, so no retry under it can work.
+func undone(o *Operation, cause *tool.Error, keyed bool) *tool.Error {
 	e := *tool.Errorf(tool.Undone, "An operator had this write undone.")
 	if cause != nil {
 		e = *cause
 		e.Message += " The steps before it were undone."
 	}
 	e.OperationID = o.ID()
-	if o.state.Keyed {
+	if keyed {
 		if e.Message += " To try again, use a new idempotency_key."; e.Retry == tool.SameCall {
 			e.Retry = tool.FixCall
 		}

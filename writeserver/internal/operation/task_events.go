@@ -38,7 +38,16 @@ func (e begun) amend(o *Operation) {
 	*t.current() = attempt{ID: e.id, Status: Running}
 	s.Task, s.Deadline, s.Resends = t, r.Time.Add(e.stage.Timeout), 0
 	s.settleAs(e.stage)
-	r.Event, r.Step, r.Credential, r.Marks = chain.Intent, t.stepName(), e.stage.Effect.Name, append(r.Marks, Marked(keyMark, e.keys)...)
+	r.Event, r.Step, r.Credential, r.Marks = chain.Intent, t.stepName(), e.stage.Effect.Name, append(r.Marks, Marked(keyMark, current(e.keys))...)
+}
+
+// checkKey refuses a key that another call has taken since the look-up. No claim in Redis keeps the two apart.
+func (j *Journal) checkKey(ctx context.Context, view chain.View, keys []string, intent *chain.Record) error {
+	holder, err := j.keyHolder(ctx, view, keys, intent.Time)
+	if holder != nil && holder.ID() != intent.OperationID {
+		return errNotPermitted
+	}
+	return err
 }
 
 // stopped leaves a task to a person, or to its caller.

@@ -61,7 +61,7 @@ func (a *Attempt) begin(t *task) (standing *Operation, changed bool, err error) 
 	}
 	e := begun{move: move{ending{status: Running}, seen}, stage: stage, id: newAttemptID(a.operation.ID()), owner: a.claim.ID}
 	if a.operation.Status() == PartlyDone {
-		e.keys = current(a.keys)
+		e.keys = a.keys
 	}
 	standing, changed, err = a.apply(e)
 	switch {

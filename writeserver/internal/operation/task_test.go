@@ -105,3 +105,28 @@ func TestALookUpMovesATaskOnOnlyOnceItsEffectCannotBeSent(t *testing.T) {
 		}
 	}
 }
+
+func TestProofOfAStepStopsATaskThatHasTurnedBack(t *testing.T) {
+	stage := &catalog.Tool{Effect: &catalog.Effect{Credential: &catalog.Credential{Service: &catalog.Service{}}}, Stage: &catalog.Stage{}}
+	stage.Stage.Undo = stage
+	o := &Operation{record: chain.Record{Status: string(Running)}, state: state{Task: newTask(&catalog.Tool{Stages: []*catalog.Tool{stage, stage}}, "first")}}
+	apply := func(seen *Operation, e event) {
+		t.Helper()
+		if !permits(e, o, seen, time.Now()) {
+			t.Fatalf("a %T is not permitted once it is %s", e, o.Status())
+		}
+		o = &Operation{state: o.state}
+		o.advance(seen.state.Task, e)
+	}
+	goOn, success := move{ending: ending{status: Running}}, ending{status: Succeeded}
+	apply(o, reported{ending: success})
+	apply(o, begun{move: goOn, stage: stage, id: "second"})
+	apply(o, orphaned{ending{status: Unknown}})
+	unknown := o
+	apply(o, decided{ending: ending{status: Failed}})
+	apply(o, begun{move: goOn, stage: stage, id: "undo"})
+	apply(o, reported{ending: success})
+	if apply(unknown, proved{ending: success}); o.Status() != PartlyDone || o.stop() != Overturned {
+		t.Errorf("it is %s, as %+v; want it left to an operator", o.Status(), o.state.Task)
+	}
+}
