@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -28,6 +29,7 @@ type simBackend struct {
 }
 
 type simEffect struct {
+	// op is the attempt's id, which is the operation's unless it is a task.
 	op           string
 	call         *simCall
 	began, ended moment
@@ -47,9 +49,10 @@ func (b *simBackend) hadEffect(op string) bool {
 }
 
 var (
-	refused    = operation.Outcome{Status: operation.Failed, Err: tool.Errorf(tool.Rejected, "Refused.")}
-	neverSent  = operation.Outcome{Status: operation.Failed, Err: tool.Errorf(tool.Timeout, "Not sent.")}
-	unanswered = operation.Outcome{Status: operation.Unknown, Err: tool.Errorf(tool.Unavailable, "No answer.")}
+	refused     = operation.Outcome{Status: operation.Failed, Err: tool.Errorf(tool.Rejected, "Refused.")}
+	neverSent   = operation.Outcome{Status: operation.Failed, Err: tool.Errorf(tool.Timeout, "Not sent.")}
+	nothingToDo = operation.Outcome{Status: operation.Succeeded, Skipped: true, Err: tool.Errorf(tool.Rejected, "Skipped.")}
+	unanswered  = operation.Outcome{Status: operation.Unknown, Err: tool.Errorf(tool.Unavailable, "No answer.")}
 )
 
 // backendLink is a replica's effects, under one version of the catalog.
@@ -91,20 +94,21 @@ func previewOf(c *simCall) value.Object {
 	return value.Object{{Name: "changes", Value: value.Int(c.preview)}}
 }
 
-func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, op string) (outcome operation.Outcome) {
+func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id string) (outcome operation.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	d := l.dice(l.name, "dispatch", op)
+	d := l.dice(l.name, "dispatch", id)
+	op, _, _ := strings.Cut(id, "-")
 	if time.Now().After(l.pausedUntil) && l.strikes(d, replicaPausesToSend, l.name) {
 		l.pausedUntil = time.Now().Add(simLease + upTo(d, 2*simLease/3))
 	}
 	if !l.step(d, upTo(d, time.Millisecond), "dispatch") || ctx.Err() != nil {
 		return neverSent
 	}
-	if l.isExcusedByClocks(op) {
+	if l.isExcusedByClocks(op, id) {
 		return neverSent
 	}
-	l.note("    backend: %s sends %s", l.name, op)
+	l.note("    backend: %s sends %s", l.name, id)
 	if l.status[op] == "" {
 		l.breaks(intentFirst, "%s was sent with no intent in the chain", op)
 	}
@@ -112,17 +116,26 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, 
 	l.sees(c.version != l.version, "a resend that outlived a rewording")
 	forWhom := in.Caller.Subject == c.caller && value.Equal(in.Proof, texts([2]string{"customer", c.proof()})) && slices.Equal(in.Caller.Groups, c.groups) &&
 		(!c.version.has(readsTenant) || c.tenant == "" || bytes.Contains(in.Caller.Claims, []byte(`"tenant":"`+c.tenant)))
-	if t.Name != c.name || !c.behavesAsIn(l.version, t) || !forWhom || !value.Equal(in.Arguments, c.filled().object()) {
+	if !c.behavesAsIn(l.version, l.catalogs[l.version][c.name]) {
+		l.breaks(neverEdited, "%s was sent under %s", id, l.version)
+	}
+	if t.Name != c.name || !forWhom || !value.Equal(in.Arguments, c.filled().object()) {
 		l.breaks(sentAsAsked, "%s was sent as %s %s for %+v, under %s", op, t.Name, value.JSON(in.Arguments), in.Caller, l.version)
 	}
 	if t.Preview != nil && !value.Equal(in.Preview, previewOf(c)) {
 		l.breaks(asPreviewed, "%s was sent with %s, which is not its last preview", op, value.JSON(in.Preview))
 	}
+	var step *simAttempt
+	if l.bug.inTasks {
+		if step = l.receive(callIn(ctx), t, in, id); step.isSkipped() {
+			return step.reply(in, nothingToDo)
+		}
+	}
 	reply := make(chan operation.Outcome, 1)
-	l.backend.requests[op]++
+	l.backend.requests[id]++
 	l.start(func() {
-		reply <- l.serve(l.dice("serve", op), c, op)
-		l.backend.requests[op]--
+		reply <- l.serve(l.dice("serve", id), c, t.Effect.Service, id)
+		l.backend.requests[id]--
 	})
 	l.unlocked(func() {
 		select {
@@ -132,27 +145,30 @@ func (l backendLink) Run(ctx context.Context, t *catalog.Tool, in engine.Input, 
 		}
 	})
 	l.step(d, upTo(d, time.Millisecond), "dispatched")
+	if step != nil {
+		return step.reply(in, outcome)
+	}
 	return outcome
 }
 
 // isExcusedByClocks reports whether an operator has just settled the write, by a clock that is further
 // ahead of the sender's than the time since. The manual allows a deadline to be off by that much,
 // so the request is dropped, and the rules need no exception. One that is any later goes through.
-func (l backendLink) isExcusedByClocks(op string) bool {
+func (l backendLink) isExcusedByClocks(op, id string) bool {
 	excused := slices.ContainsFunc(l.records, func(r recorded) bool {
-		return r.OperationID == op && r.Event == chain.Resolved && l.now().Before(r.Time)
+		return r.OperationID == op && r.Event == chain.Resolved && r.tick > l.intentFor(id).tick && l.now().Before(r.Time)
 	})
 	l.sees(excused, "a deadline that passed early by another's clock")
 	return excused
 }
 
 // serve goes on whether or not the sender still waits.
-func (w *world) serve(d *rand.Rand, c *simCall, op string) operation.Outcome {
+func (w *world) serve(d *rand.Rand, c *simCall, service *catalog.Service, op string) operation.Outcome {
 	transit, work := upTo(d, 2*time.Millisecond), upTo(d, pick(d, 5*time.Millisecond, 50*time.Millisecond))
 	if w.strikes(d, backendIsSlow, op) {
 		transit, work = upTo(d, 2*c.tool.Timeout), upTo(d, 2*c.tool.Timeout)
 	}
-	b, service := &w.backend, c.tool.Service
+	b := &w.backend
 	if service.Idempotency != nil {
 		// A resend counts on arriving within the tenth of kept_for that it leaves, less what the clocks take.
 		transit %= service.Idempotency.KeptFor/10 - w.skew
@@ -226,13 +242,15 @@ type simOperator struct {
 	*replica
 	// keen is set if they look at each write as soon as it is unknown.
 	keen bool
+	// closed has the tasks that they have tried to close, and as what.
+	closed map[string][]operation.Status
 }
 
 func (w *world) newOperator() simOperator {
 	r := w.newReplica("the operator")
 	// No clock is ahead of theirs, so that to them a deadline passes early.
 	r.instant, r.offset = true, w.skew/2
-	return simOperator{r, w.skew >= simLease || w.dice("keen").IntN(6) == 0}
+	return simOperator{r, w.skew >= simLease || w.dice("keen").IntN(6) == 0, map[string][]operation.Status{}}
 }
 
 // hear is for a write that has become unknown.
@@ -247,13 +265,21 @@ func (o simOperator) hear(op string) {
 
 func (o simOperator) visitNowAndThen() {
 	d := o.dice("operator")
-	for range d.IntN(5) {
+	visits := d.IntN(5)
+	if o.bug.inTasks {
+		visits += 2
+	}
+	for range visits {
 		o.sleep(upTo(d, simLease))
 		o.visit(func(*simCall) bool { return d.IntN(2) == 0 })
 	}
 }
 
 func (o simOperator) visit(cares func(*simCall) bool) {
+	if o.bug.inTasks {
+		o.visitTasks(cares)
+		return
+	}
 	for _, op := range o.openOperations() {
 		if o.backend.requests[op] > 0 || !cares(o.owners[op]) {
 			continue

@@ -56,6 +56,8 @@ type simCall struct {
 	previewed int64
 	// runs is set if nobody sent it, and the approval of that request runs it.
 	runs *permission
+	// drove is the task of which it sent a step, at first by this intent.
+	drove recorded
 	// answer is nil if the replica crashed.
 	answer *simAnswer
 }
@@ -71,10 +73,16 @@ type simAnswer struct {
 	Op           string    `json:"operation_id"`
 	Deduplicated bool
 	Superseded   bool
-	Result       *struct{ Op, Note, Hint string }
+	Result       *struct{ Op, Note, Hint, Reply string }
 	Confirmation string
 	ApprovalID   string `json:"approval_id"`
 	Preview      struct{ Changes int }
+	// The rest is what an error says of a task.
+	Retry           tool.Retry `json:"-"`
+	Status          operation.Status
+	Done, Undone    []string
+	Failed, Unknown string
+	UndoFailed      string `json:"undo_failed"`
 }
 
 type callKey struct{}
@@ -102,25 +110,44 @@ func (w *world) makeCalls(d *rand.Rand) {
 		c := w.send(d, w.invent(d))
 		if c.answer != nil && c.answer.asksAPerson() && d.IntN(4) > 0 {
 			pause(50*time.Millisecond, 100*time.Millisecond)
-			w.sendWithRival(d, c.followUp())
+			c = w.sendWithRival(d, c.followUp())
+		}
+		// A task may stop while its caller waits for a person, or for a step to be settled.
+		for w.bug.inTasks && c.answer != nil && slices.Contains(worthARetry, c.answer.Code) && d.IntN(3) > 0 {
+			if pause(time.Millisecond, 100*time.Millisecond, simLease); d.IntN(4) > 0 {
+				c = w.sendWithRival(d, c.followUp())
+				continue
+			}
+			// The retry has a new key, which another call takes at the same time.
+			again := c.followUp().under(fmt.Sprint("n", len(w.calls)))
+			other := again
+			other.thing = "z"
+			c = w.sendBeside(d, again, other)
 		}
 	}
 }
 
+var worthARetry = []tool.Code{tool.PartlyDone, tool.OutcomeUnknown}
+
 // sendWithRival may send the request twice at once, under two keys, so that both try to spend one permission.
-func (w *world) sendWithRival(d *rand.Rand, request simRequest) {
-	var rival sync.WaitGroup
-	if key := fmt.Sprint("r", len(w.calls)); d.IntN(4) == 0 {
-		rival.Go(func() {
-			w.locked(func() {
-				d := w.dice(key)
-				w.sleep(upTo(d, time.Millisecond))
-				w.send(d, request.under(key))
-			})
-		})
+func (w *world) sendWithRival(d *rand.Rand, request simRequest) *simCall {
+	if d.IntN(4) > 0 {
+		return w.send(d, request)
 	}
-	w.send(d, request)
-	w.unlocked(rival.Wait)
+	return w.sendBeside(d, request, request.under(fmt.Sprint("r", len(w.calls))))
+}
+
+func (w *world) sendBeside(d *rand.Rand, request, other simRequest) *simCall {
+	var rival sync.WaitGroup
+	rival.Go(func() {
+		w.locked(func() {
+			d := w.dice(other.key)
+			w.sleep(upTo(d, time.Millisecond))
+			w.send(d, other)
+		})
+	})
+	defer w.unlocked(rival.Wait)
+	return w.send(d, request)
 }
 
 func (a *simAnswer) asksAPerson() bool {
@@ -280,7 +307,7 @@ func answerOf(result tool.Result, err error) *simAnswer {
 	answer := &simAnswer{}
 	if err != nil {
 		e := tool.AsError(err)
-		answer.Code, answer.Op, result.JSON = e.Code, e.OperationID, e.Details
+		answer.Code, answer.Op, answer.Retry, result.JSON = e.Code, e.OperationID, e.Retry, e.Details
 	}
 	if result.JSON != nil && json.Unmarshal(result.JSON, answer, json.MatchCaseInsensitiveNames(true)) != nil {
 		answer.Code = "not JSON"

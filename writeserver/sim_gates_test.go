@@ -229,11 +229,11 @@ func (w *world) checkGates(intent recorded) {
 }
 
 // charged returns the calls that may count against the call's budget between two ticks, and all that ever did.
-// A write counts from its intent until `per` after it ends, unless it is known to have had no effect.
+// A write counts once, from its first intent until `per` after it first stops running, unless it is known to have had no effect.
 func (w *world) charged(c *simCall, b catalog.Budget, from, to int64, now time.Time, slack func(end recorded) time.Duration) (counted, all []*simCall) {
 	for _, r := range w.records {
 		other := w.owners[r.OperationID]
-		if r.Event != chain.Intent || r.tick >= to || other.name != c.name || (!b.ByAll && other.caller != c.caller) {
+		if r.Event != chain.Intent || r.tick >= to || w.intentOf(r.OperationID).tick != r.tick || other.name != c.name || (!b.ByAll && other.caller != c.caller) {
 			continue
 		}
 		all = append(all, other)

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
@@ -49,8 +50,8 @@ func (w *world) newReplica(name string) *replica {
 	d := w.dice(name)
 	// The ends of the range are likelier than the rest, as they are the hardest.
 	r := &replica{world: w, name: name, offset: pick(d, 0, w.skew, upTo(d, w.skew+1)-1) - w.skew/2}
-	for _, letter := range pick(d, w.secrets...) {
-		secret, _ := keyring.NewKey(strings.Repeat(string(letter), 32))
+	for _, letterStep := range pick(d, w.secrets...) {
+		secret, _ := keyring.NewKey(strings.Repeat(string(letterStep), 32))
 		r.secrets = append(r.secrets, secret)
 	}
 	var store operation.Chain = chainLink{r}
@@ -60,6 +61,10 @@ func (w *world) newReplica(name string) *replica {
 	r.journal = operation.NewJournal(operation.Options{
 		Chain: store, Claims: redisLink{r}, Secrets: r.secrets, Lease: simLease, Wait: simWait, KeyTTL: simKeyTTL, Logger: slog.New(slog.DiscardHandler),
 		Notify: func(n operation.Notice) { w.locked(func() { w.notices = append(w.notices, n) }) }, Now: r.now,
+		Tool: func(name string) (t *catalog.Tool) {
+			w.locked(func() { t = r.executor.tools[name] })
+			return t
+		},
 	})
 	r.runner = approval.NewRunner(r.lend, simLease/4, slog.New(slog.DiscardHandler))
 	r.load(pick(d, w.versions...))
@@ -84,7 +89,9 @@ func (r *replica) settle(ctx context.Context, u operation.Unsettled) operation.S
 	var e *executor
 	r.locked(func() {
 		e = r.executor
-		if c, t := r.owners[u.ID], e.tools[u.Tool]; t.Service.Idempotency != nil {
+		if a := r.attempt(u.ID); a != nil {
+			r.sees(a.step == hotelStep && u.Stage(e.tools[u.Tool]) == nil, "a resend that an edit stopped")
+		} else if c, t := r.owners[u.ID], e.tools[u.Tool]; t.Service.Idempotency != nil {
 			behaves := c.behavesAsIn(r.version, t)
 			if r.sees(!behaves, "a resend that an edit stopped"); behaves && !u.Unchanged(t) {
 				r.breaks(notHeldBack, "%s is not resent, though its tool does the same", u.ID)
@@ -94,9 +101,16 @@ func (r *replica) settle(ctx context.Context, u operation.Unsettled) operation.S
 	return e.settle(ctx, u)
 }
 
+// lendTool goes by the replica's current version, as Server.lend does.
+func (r *replica) lendTool(name string, use func(*catalog.Tool, operation.Runner)) {
+	var e *executor
+	r.locked(func() { e = r.executor })
+	use(e.tools[name], e.effects.Run)
+}
+
 func (w *world) startReplica(name string) *replica {
 	r := w.newReplica(name)
-	r.journal.Recover(r.settle, nil)
+	r.journal.Recover(r.settle, r.lendTool)
 	if slices.ContainsFunc(w.tools, func(name string) bool { return w.catalogs[0][name].Approval != nil }) {
 		r.runner.Follow()
 	}
@@ -202,8 +216,12 @@ func (l chainLink) Append(ctx context.Context, e chain.Entry) (chain.Record, err
 }
 
 func (l chainLink) observe(r chain.Record, by *simCall) {
-	now := l.note("    chain: %s records %s %s %s %s %s %s %.60s", l.name, r.Event, r.Reference, r.OperationID, r.ApprovalID, r.Status, r.Code, r.Reason)
-	l.records = append(l.records, recorded{now.tick, l.offset, r})
+	now := l.note("    chain: %s records %s %s %s %s %s %s %s %.60s", l.name, r.Event, r.Reference, r.OperationID, r.ApprovalID, r.Step, r.Status, r.Code, r.Reason)
+	var stepStatus string
+	if status, isBetween := strings.CutPrefix(r.Status, "step_"); isBetween {
+		stepStatus, r.Status = status, string(operation.Running)
+	}
+	l.records = append(l.records, recorded{now.tick, l.offset, stepStatus, r})
 	if r.Event == chain.Approval {
 		l.observeApproval(l.records[len(l.records)-1], by)
 	}
@@ -221,7 +239,7 @@ func (l chainLink) observe(r chain.Record, by *simCall) {
 }
 
 func setsStatus(r chain.Record) bool {
-	return r.Event == chain.Intent || r.Event == chain.Outcome || r.Event == chain.Resolved
+	return r.Event == chain.Intent || r.Event == chain.Outcome || r.Event == chain.Resolved || r.Event == chain.Undo
 }
 
 func (l chainLink) View(ctx context.Context, reads ...string) (chain.View, error) {

@@ -32,6 +32,7 @@ const (
 	trueNotices      rule = "each unknown is announced, and no truth is contradicted"
 	onRecord         rule = "each call is on record, masked"
 	recovers         rule = "writes succeed afterwards"
+	neverEdited      rule = "nothing is sent under an edited tool"
 	fitsTheModel     rule = "the history is linearizable"
 )
 
@@ -127,7 +128,7 @@ func (w *world) intentOf(op string) recorded {
 
 // endOf returns the record by which the operation stopped running.
 func (w *world) endOf(op string) recorded {
-	return w.find(op, func(r recorded) bool { return r.Event != chain.Intent })
+	return w.find(op, func(r recorded) bool { return r.Status != string(operation.Running) })
 }
 
 func (w *world) statusAt(op string, tick int64) (status operation.Status) {

@@ -12,6 +12,12 @@ package writeserver
 //	sim_rules_test.go    the promises, checked at the backend
 //	sim_gates_test.go    approvers, and the promises of the gates
 //	sim_model_test.go    the sequential model, for porcupine
+//
+// Tasks have schedules and rules of their own, in the same world.
+//
+//	sim_tasks_test.go         their steps, the backend's view of them, and their operator
+//	sim_task_rules_test.go    the promises, checked at the backend and in the chain
+//	sim_task_answers_test.go  what their callers may be told
 
 import (
 	"flag"
@@ -29,8 +35,12 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation/operationtest"
 )
 
+// So many schedules reach every sight.
+const enoughSchedules, enoughTasks = 10_000, 1500
+
 var (
-	schedules = flag.Uint64("schedules", 10_000, "how many schedules to simulate")
+	schedules = flag.Uint64("schedules", enoughSchedules, "how many schedules to simulate")
+	ofTasks   = flag.Uint64("tasks", enoughTasks, "how many schedules of tasks to simulate")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first schedule")
 )
 
@@ -58,8 +68,26 @@ var sights = []string{
 	"a withdrawal after the approval", "a withdrawal that came too late",
 }
 
-func allSights() []string {
-	all := slices.Clone(sights)
+// taskSights is the same for the schedules of tasks.
+var taskSights = []string{
+	"answer succeeded", "answer deduplicated", "answer partly_done", "answer undone", "answer outcome_unknown", "answer in_progress", "answer busy",
+	"answer over_budget", "answer approval_required", "answer confirmation_required", "answer key_conflict", "answer duplicate_suspected",
+	"a step's error, with what was undone", "a skipped step", "a step that got an earlier reply", "an undo that got an earlier reply",
+	"a result with an earlier reply", "a task that a replica took up", "a task that the same call took up", "a task taken up under another key",
+	"a task that outlived a rewording", "a task that outlived a refresh", "an approved task that the same call took up",
+	"a task kept from another customer",
+	"a task stopped by an edit", "a task stopped by a lost reply", "a task stopped by a failed step", "a task stopped by a failed undo",
+	"a task stopped with nothing left to undo", "a finished task that an operator undid", "a partly done task that an operator undid",
+	"an undo that was tried again", "a task closed as succeeded", "a task closed as undone", "an operator's word that came late",
+	"a budget with room again", "a resend that the API recognised", "a resend that an edit stopped",
+	"a step settled by its receipt", "a step settled by the tool's settle look-up", "a step settled by sending it again under the same key",
+	"a step settled " + byOperator,
+	"an undo settled by its receipt", "an undo settled by the tool's settle look-up", "an undo settled by sending it again under the same key",
+	"an undo settled " + byOperator,
+}
+
+func allSights(own []string) []string {
+	all := slices.Clone(own)
 	for _, e := range edits {
 		all = append(all, "a retry once this is done: "+e.name, "a retry once this is undone: "+e.name)
 	}
@@ -70,14 +98,21 @@ func allSights() []string {
 }
 
 func TestSimulation(t *testing.T) {
-	seen, broken, report := simulate(t, *firstSeed, *schedules, bug{})
+	wantSound(t, bug{}, *schedules, enoughSchedules, sights)
+}
+
+func TestSimulationOfTasks(t *testing.T) {
+	wantSound(t, bug{inTasks: true}, *ofTasks, enoughTasks, taskSights)
+}
+
+func wantSound(t *testing.T, kind bug, count, enoughToSeeAll uint64, sights []string) {
+	seen, broken, report := simulate(t, *firstSeed, count, kind)
 	if len(broken) > 0 {
 		t.Errorf("%s\nbroken, and under which seeds: %v", report, broken)
 	}
-	const enoughToSeeAll = 10_000
-	for _, sight := range allSights() {
+	for _, sight := range allSights(sights) {
 		t.Logf("%8d  %s", seen[sight], sight)
-		if seen[sight] == 0 && *schedules >= enoughToSeeAll && !t.Failed() {
+		if seen[sight] == 0 && count >= enoughToSeeAll && !t.Failed() {
 			t.Errorf("no schedule had this: %s", sight)
 		}
 	}
@@ -85,6 +120,8 @@ func TestSimulation(t *testing.T) {
 
 // bug is put into the write path from outside. The zero value is none.
 type bug struct {
+	// inTasks makes the schedules those of tasks.
+	inTasks bool
 	// chain stands between a replica and the chain.
 	chain func(operation.Chain) operation.Chain
 	// command changes a call, and returns what is to run it.
@@ -109,7 +146,11 @@ func simulate(t *testing.T, first, count uint64, with bug) (seen map[string]int,
 		}
 		if len(w.broken) > 0 {
 			if failures++; failures == 1 {
-				report = fmt.Sprintf("go test ./writeserver -run 'TestSimulation$' -seed %d -schedules 1\n%s%v", seed, w.history(), w.broken)
+				again := "-run 'TestSimulation$' -schedules 1"
+				if with.inTasks {
+					again = "-run TestSimulationOfTasks -tasks 1"
+				}
+				report = fmt.Sprintf("go test ./writeserver %s -seed %d\n%s%v", again, seed, w.history(), w.broken)
 			}
 		}
 	}
@@ -122,8 +163,12 @@ func runSchedule(t *testing.T, c catalogs, seed uint64, with bug, seen map[strin
 		w = newWorld(c, seed, with, seen)
 		w.run()
 	})
-	w.checkRules()
-	w.checkModel()
+	if with.inTasks {
+		w.checkTasks()
+	} else {
+		w.checkRules()
+		w.checkModel()
+	}
 	return w
 }
 
@@ -155,6 +200,17 @@ func TestTheSimulationCatchesDeliberateBugs(t *testing.T) {
 		"the effect before the intent": {
 			bug{chain: func(c operation.Chain) operation.Chain { return &operationtest.EffectBeforeIntent{Chain: c} }},
 			200, []rule{intentFirst}, nil,
+		},
+		"a task taken up twice": {
+			bug{
+				inTasks: true, chain: func(c operation.Chain) operation.Chain { return operationtest.TakenUpTwice{Chain: c} },
+				often: map[mishap]float64{backendRefuses: .3, backendLosesReply: .3, chainIsSlow: .1},
+			},
+			200, []rule{oncePerStep, inOrder}, []rule{intentFirst},
+		},
+		"a task whose replies are not read back": {
+			bug{inTasks: true, chain: func(c operation.Chain) operation.Chain { return operationtest.NoReplies{Chain: c} }},
+			60, []rule{trueReplies}, []rule{oncePerStep, inOrder, intentFirst},
 		},
 		"the released fingerprint, and a message that gains a claim": {released(variety{versions: []edit{0, messageReadsEmail}}), 500, twice, beside},
 		"the released fingerprint, and a default that changes":       {released(variety{versions: []edit{0, otherDefault}}), 500, twice, beside},

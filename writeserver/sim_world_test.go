@@ -90,6 +90,8 @@ type recorded struct {
 	tick int64
 	// offset is how far its writer's clock was ahead.
 	offset time.Duration
+	// stepStatus is how an attempt ended, if that left its task running. Status is then the task's.
+	stepStatus string
 	chain.Record
 }
 
@@ -117,13 +119,14 @@ type world struct {
 	tasks   sync.WaitGroup
 
 	// mu guards all the rest. A goroutine holds it except while it sleeps or is in the code under test.
-	mu        sync.Mutex
-	chances   [len(mishaps)]float64
-	troubled  bool
-	downUntil map[*storeFaults]time.Time
-	replicas  []*replica
-	operator  simOperator
-	backend   simBackend
+	mu          sync.Mutex
+	chances     [len(mishaps)]float64
+	troubled    bool
+	faultsEnded bool
+	downUntil   map[*storeFaults]time.Time
+	replicas    []*replica
+	operator    simOperator
+	backend     simBackend
 	// underWay counts requests that have left a replica and have yet to end.
 	underWay int
 
@@ -132,6 +135,7 @@ type world struct {
 	records []recorded
 	// owners has the call behind each operation, from its claim on.
 	owners      map[string]*simCall
+	attempts    []*simAttempt
 	status      map[string]operation.Status
 	notices     []operation.Notice
 	permissions []*permission
@@ -157,7 +161,7 @@ func newWorld(c catalogs, seed uint64, with bug, seen map[string]int) *world {
 	steady, rotating := []string{"o"}, []string{"on", "no"}
 	w.secrets = pick(d, steady, steady, steady, rotating)
 	tools := c[0]
-	names := slices.Sorted(maps.Keys(tools))
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(tools)), func(name string) bool { return (simTasks[name] != nil) != with.inTasks })
 	first := tools[pick(d, names...)]
 	neighbours := slices.DeleteFunc(names, func(name string) bool { return tools[name].Service != first.Service })
 	w.tools = []string{first.Name, first.Name, pick(d, neighbours...)}
@@ -167,7 +171,15 @@ func newWorld(c catalogs, seed uint64, with bug, seen map[string]int) *world {
 		w.variety = *with.variety
 	}
 	w.skew = pick(d, 0, 0, 50*time.Millisecond, simLease)
-	if keys := first.Service.Idempotency; keys != nil {
+	keys := first.Service.Idempotency
+	if with.inTasks {
+		// Without refusals a task has little to show.
+		w.chances[backendRefuses] = max(w.chances[backendRefuses], pick(d, 0, .15, .3))
+		if slices.ContainsFunc(w.tools, func(name string) bool { return slices.Contains(simTasks[name], hotelStep) }) {
+			keys = tools["keyed_send"].Service.Idempotency
+		}
+	}
+	if keys != nil {
 		// A resend leaves a tenth of kept_for, for the clocks and for its way there.
 		w.skew = min(w.skew, keys.KeptFor/20)
 	}
@@ -190,6 +202,7 @@ func (w *world) run() {
 	w.unlocked(callers.Wait)
 
 	w.chances = [len(mishaps)]float64{}
+	w.faultsEnded = true
 	w.note("the faults end")
 	w.awaitQuiet()
 	w.writeAgain()
@@ -217,14 +230,16 @@ func (w *world) awaitQuiet() {
 
 func (w *world) openOperations() (ids []string) {
 	for _, r := range w.records {
-		if r.Event == chain.Intent && isOpen(w.status[r.OperationID]) {
+		if r.Event == chain.Intent && isOpen(w.status[r.OperationID]) && !slices.Contains(ids, r.OperationID) {
 			ids = append(ids, r.OperationID)
 		}
 	}
 	return ids
 }
 
-func isOpen(s operation.Status) bool { return s == operation.Running || s == operation.Unknown }
+func isOpen(s operation.Status) bool {
+	return s == operation.Running || s == operation.Unknown || s == operation.PartlyDone
+}
 
 func hadNoEffect(s operation.Status) bool { return s == operation.Failed || s == operation.NotExecuted }
 

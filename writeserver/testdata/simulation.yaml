@@ -17,7 +17,7 @@ x-defaults: &defaults
 x-http: &http
   <<: *defaults
   errors: [{status: 402, message: Refused.}]
-  http: {method: POST, path: /changes, json: [
+  http: &change {method: POST, path: /changes, json: [
     "${args.thing}", "${args.note}", "${args.amount}", "${'no rush'}", "${'no groups'}", "${'no jti'}", "${'no tenant'}", "${'no customer'}"]}
 x-approval: &approval {by: '"finance" in approver.groups', summary: Change it., expires: 1s}
 x-settle: &settle
@@ -63,8 +63,8 @@ services:
       write:
         <<: *defaults
         errors: [{sqlstate: "23505", message: Refused.}]
-        bind: {hurry: "'no rush'", team: "'no groups'", token: "'no jti'", tenant: "'no tenant'", customer: "'no customer'"}
-        sql: INSERT INTO changes VALUES (:thing, :note, :amount, :hurry, :team, :token, :tenant, :customer)
+        bind: &binds {hurry: "'no rush'", team: "'no groups'", token: "'no jti'", tenant: "'no tenant'", customer: "'no customer'"}
+        sql: &insert INSERT INTO changes VALUES (:thing, :note, :amount, :hurry, :team, :token, :tenant, :customer)
     read:
       identify: {does: Test., credential: open, sql: SELECT 1 AS id, proves: {name: identity, values: {customer: steps.last.row.id}}}
     write:
@@ -90,3 +90,47 @@ services:
       send: {}
       confirmed: {confirm: true}
       approved: {approval: {<<: *approval, count: 2}, budget: [{calls: 2, per: 700ms}]}
+  # sim_tasks_test.go says again what these steps are. Each tool has *change, so that every edit reaches it.
+  tasks:
+    type: http
+    url: http://127.0.0.1:1
+    credentials: {open: {none: true}}
+    defaults: {write: {<<: *defaults, errors: [{status: 402, message: Refused.}]}}
+    write:
+      send: {locks: &lock ["thing:${args.thing}"], http: *change}
+      stay: {locks: *lock, http: *change, undo: &undoByReply {http: {method: DELETE, path: "/changes/${steps.last.body.id}"}}}
+      book:
+        locks: *lock
+        steps:
+          - &row {id: row, service: ledger, credential: open, bind: *binds, sql: *insert, undo: {sql: DELETE FROM changes WHERE thing = :thing}}
+          - &hotel {id: hotel, service: keyed, credential: open, http: *change, undo: *undoByReply}
+          - &car {id: car, when: args.thing == "x", http: *change, settle: *settle, undo: {http: {method: DELETE, path: /cars}, settle: *settle}}
+          - {id: flight, http: {method: POST, path: "/flights/${steps.hotel.body.id}"}, undo: {http: {method: DELETE, path: /flights}}}
+        returns: {fields: {reply: steps.row.rows}}
+      slow:
+        locks: *lock
+        timeout: 1s
+        steps: [*car, *row, &mail {id: mail, http: *change}]
+      pay:
+        locks: *lock
+        budget: [{calls: 2, per: 700ms}]
+        steps:
+          - &pay {id: pay, http: *change, settle: *settle}
+          - *hotel
+          - &ticket {id: ticket, http: {method: POST, path: "/tickets/${steps.pay.body.id}"}, settle: *settle}
+      unlocked:
+        duplicates: false
+        budget: [{calls: 3, per: 700ms, by: all}]
+        steps: [*row, *pay, *ticket, *car]
+      undone:
+        steps: [*hotel, *row]
+      approved:
+        locks: *lock
+        approval: *approval
+        budget: [{calls: 2, per: 700ms}]
+        steps: [*row, *pay, *mail]
+      confirmed:
+        locks: *lock
+        confirm: true
+        preview: {http: {path: "/things/${args.thing}"}}
+        steps: [*pay, *row]

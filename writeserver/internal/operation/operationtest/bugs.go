@@ -63,3 +63,38 @@ func (c *EffectBeforeIntent) Append(ctx context.Context, entry chain.Entry) (cha
 	}
 	return c.Chain.Append(ctx, entry)
 }
+
+// TakenUpTwice hides from a task's later intent that another replica has just recorded one.
+type TakenUpTwice struct{ operation.Chain }
+
+// Append implements operation.Chain.
+func (c TakenUpTwice) Append(ctx context.Context, entry chain.Entry) (chain.Record, error) {
+	if guard := entry.Guard; entry.Record.Event == chain.Intent && entry.Record.Tool == "" {
+		entry.Guard = func(ctx context.Context, view chain.View, record *chain.Record) error {
+			return guard(ctx, withoutIntents{view}, record)
+		}
+	}
+	return c.Chain.Append(ctx, entry)
+}
+
+type withoutIntents struct{ chain.View }
+
+func (v withoutIntents) Marked(ctx context.Context, mark string) iter.Seq2[chain.Record, error] {
+	return func(yield func(chain.Record, error) bool) {
+		for record, err := range v.View.Marked(ctx, mark) {
+			if record.Event != chain.Intent && !yield(record, err) {
+				return
+			}
+		}
+	}
+}
+
+// NoReplies gives whoever takes up a task none of the replies that it kept.
+type NoReplies struct{ operation.Chain }
+
+// Load implements operation.Chain.
+func (c NoReplies) Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error {
+	err := c.Chain.Load(ctx, record, parts...)
+	record.Brief = nil
+	return err
+}
