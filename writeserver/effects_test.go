@@ -317,3 +317,14 @@ func TestAnOperatorUndoesAFinishedWriteOnce(t *testing.T) {
 	s.call("trip_pay_then_fly", `{}`).Want(t, "error.code", "outcome_unknown")
 	wantRefusal(t, s.undo(booked), "holds one of its locks")
 }
+
+func TestATaskThatWasFinishedByHandIsNotUndone(t *testing.T) {
+	s := newTrip(t)
+	s.answer("POST /flight", http.StatusBadRequest)
+	s.answer("DELETE /hotel/n1", http.StatusConflict)
+	op := s.call("trip_book", `{"car":false}`).Want(t, "error.code", "partly_done").Get("error.operation_id")
+	s.resolve(op, "succeeded")
+	// The undos would leave the flight that the operator booked, and call the task undone.
+	wantRefusal(t, s.undo(op), "finished it by hand")
+	s.want(1, "POST /hotel", "POST /flight", "DELETE /hotel/n1")
+}

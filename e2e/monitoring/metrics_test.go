@@ -85,7 +85,7 @@ func TestAGaugeCountsTheTasksThatArePartlyDone(t *testing.T) {
 	id := write.As(t, clerk).Call("depot_reship", `{}`).Error(t, "partly_done").Get("operation_id").Text()
 	awaitSample(t, write, "1", "postern_partly_done_operations")
 	wantSample(t, scrape(t, write), "0", "postern_unknown_operations")
-	wantSample(t, scrape(t, write), "1", "postern_writes_total", `outcome="partly_done"`)
+	wantSample(t, scrape(t, write), "1", "postern_writes_total", `gen_ai_tool_name="depot_reship"`, `outcome="partly_done"`)
 	d.Postern(t, "ops", "resolve", id, "--as", "undone", "--reason", "I voided the label", "-c", "postern.yaml").Succeeded(t)
 	awaitSample(t, write, "0", "postern_partly_done_operations")
 }

@@ -113,7 +113,7 @@ func (j *Journal) UndoAsSeen(ctx context.Context, id, reason string, operator ch
 
 // hasUndoLeft reports whether it is at rest, with an effect standing that has an undo.
 func (o *Operation) hasUndoLeft() bool {
-	if o.state.Task == nil || (o.Status() != Succeeded && o.Status() != PartlyDone) {
+	if o.state.Task == nil || closesTask(o.record) || (o.Status() != Succeeded && o.Status() != PartlyDone) {
 		return false
 	}
 	_, found := o.state.Task.turnedBack().next()
@@ -124,6 +124,8 @@ func (o *Operation) whyNotUndo(of *catalog.Tool) string {
 	switch {
 	case o.Status() != Succeeded && o.Status() != PartlyDone:
 		return "it is " + string(o.Status())
+	case o.state.Task != nil && closesTask(o.record):
+		return "an operator finished it by hand, and no `undo` would take back what they did"
 	case !o.hasUndoLeft():
 		return "none of its effects that stand has an `undo`"
 	default:
@@ -187,9 +189,10 @@ func (s Summary) UnknownStep() string {
 }
 
 // ClosedByHand reports whether an operator closed the task, so that its steps no longer say what stands.
-func (s Summary) ClosedByHand() bool {
-	return s.Steps != nil && s.Record.Event == chain.Resolved && s.Record.Step == ""
-}
+func (s Summary) ClosedByHand() bool { return s.Steps != nil && closesTask(s.Record) }
+
+// closesTask reports whether a task's record is a decision on the whole of it.
+func closesTask(r chain.Record) bool { return r.Event == chain.Resolved && r.Step == "" }
 
 // Summarize reads a record of an intent, an outcome or a decision.
 func Summarize(record chain.Record) (Summary, error) {
