@@ -64,11 +64,16 @@ var transitions = map[source]map[Status][]Status{
 // permits reports whether the event may happen to the operation, which is nil if it has no record.
 // seen is the operation as the event's sender knew it.
 func permits(e event, o, seen *Operation, now time.Time) bool {
-	follows := func(from Status) bool { return slices.Contains(transitions[e.source()][from], e.end().status) }
+	to := e.end().status
+	follows := func(from Status) bool { return slices.Contains(transitions[e.source()][from], to) }
 	if o == nil || o.state.Task == nil || e.source().movesTask() {
 		return follows(o.Status()) && (o == nil || e.allows(o, now))
 	}
 	t, then := o.state.Task, seen.state.Task
+	// Beside another's finding, a stage that had nothing to do is one that had no effect.
+	if report, _ := e.(reported); report.skipped && !t.statusOf(then).open() {
+		to = Failed
+	}
 	switch {
 	case then == nil || !follows(t.statusOf(then)):
 		return false
@@ -76,7 +81,7 @@ func permits(e event, o, seen *Operation, now time.Time) bool {
 		return e.allows(o, now)
 	default:
 		// The task has moved on. Proof of an effect is still news. So is the owner's word of none, unless a resend may have had one.
-		if e.end().status == Succeeded {
+		if to == Succeeded {
 			return e.source() == byOwner || e.source() == byEvidence
 		}
 		return e.source() == byOwner && !t.slot(then.At, then.Undoing).Resent

@@ -153,13 +153,18 @@ func (t *task) statusOf(then *task) Status {
 // end takes in how an attempt ended, which was the current one in an earlier state.
 func (t *task) end(then *task, e event) {
 	end, was, slot, s := e.end(), t.statusOf(then), t.slot(then.At, then.Undoing), &t.Steps[then.At]
+	report, isOwners := e.(reported)
+	if report.skipped && then.Undoing {
+		end.status = Failed
+	} else if report.skipped {
+		end.status = skipped
+	}
 	if !was.open() {
 		if t.Stopped = Overturned; slot.ID == then.current().ID || !slot.Status.open() {
 			slot.Status, s.Lost = end.status, s.Lost || !then.Undoing
 		}
 		return
 	}
-	report, isOwners := e.(reported)
 	if !isOwners {
 		t.Owner = ""
 	}
@@ -169,10 +174,6 @@ func (t *task) end(then *task, e event) {
 		*slot = attempt{}
 	case end.status == Unknown && was == Running:
 		t.Doubts++
-	case report.skipped && then.Undoing:
-		slot.Status = Failed
-	case report.skipped:
-		slot.Status = skipped
 	case then.Undoing:
 	case end.status == Succeeded:
 		s.Lost = end.kept == nil

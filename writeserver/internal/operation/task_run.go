@@ -42,6 +42,9 @@ func (a *Attempt) RunTask(ctx context.Context, run Runner) (tool.Result, error) 
 				"status", outcome.Status, "error", a.journal.maskText(outcome.Err.Error(), a.sensitive()))
 		}
 		standing, changed := a.record(outcome)
+		if outcome.Skipped && !changed {
+			cause = nil // Another has settled the step, so the skip is not why the task ended.
+		}
 		if changed && standing.isBetween() {
 			a.operation = standing
 			if standing, changed, _ = a.begin(standing.state.Task); changed && standing.Status() == Running {

@@ -130,3 +130,21 @@ func TestProofOfAStepStopsATaskThatHasTurnedBack(t *testing.T) {
 		t.Errorf("it is %s, as %+v; want it left to an operator", o.Status(), o.state.Task)
 	}
 }
+
+func TestALateWordThatAStepWasSkippedIsNoEffect(t *testing.T) {
+	stage := &catalog.Tool{Stage: &catalog.Stage{}}
+	first := &Operation{record: chain.Record{Status: string(Running)}, state: state{Task: newTask(&catalog.Tool{Stages: []*catalog.Tool{stage, stage}}, "first")}}
+	late := reported{ending: ending{status: Succeeded}, skipped: true}
+	for _, settled := range []Status{Failed, Succeeded} {
+		o := &Operation{state: first.state}
+		o.advance(first.state.Task, orphaned{ending{status: Unknown}})
+		o.advance(first.state.Task, decided{ending: ending{status: settled}})
+		isNews := permits(late, o, first, time.Now())
+		if isNews {
+			o.advance(first.state.Task, late)
+		}
+		if isNews != (settled == Succeeded) || o.state.Task.Steps[0].happened() {
+			t.Errorf("settled as %s, the skip is news: %t, and leaves %+v", settled, isNews, o.state.Task)
+		}
+	}
+}
