@@ -110,7 +110,7 @@ func (u undo) follow(ctx context.Context, chain *audit.Chain, after int64, notes
 	defer stop()
 	waiting, cancel := context.WithTimeout(waiting, u.wait)
 	defer cancel()
-	for warned := false; ; {
+	for began, warned := time.Now(), false; ; {
 		// Each look is finished, so that the report is of how things stand. The store bounds it.
 		history, err := writeserver.OperationHistory(context.WithoutCancel(ctx), chain, u.id)
 		if err != nil {
@@ -125,7 +125,7 @@ func (u undo) follow(ctx context.Context, chain *audit.Chain, after int64, notes
 		if after = report.Seq; report.Status != "running" || waiting.Err() != nil {
 			return report, nil
 		}
-		if report.Event == audit.Undo && time.Since(report.Time) > undoPickUp && !warned {
+		if report.Event == audit.Undo && time.Since(began) > undoPickUp && !warned {
 			notes.Line("No write server has taken it up yet. Is one running that serves %s?", report.Tool)
 			warned = true
 		}
@@ -144,7 +144,7 @@ func (r undoReport) print(p terminal.Printer) {
 		p.Line("%s is undone.", r.ID)
 	case r.Event == audit.Undo:
 		p.Line("%s is not undone yet: no write server has taken the undo up. It stays recorded, and runs\n"+
-			"within seconds once a write server that serves %s is running, or 'postern dev'.", r.ID, r.Tool)
+			"within seconds once %s is served by a write server, or by 'postern dev'.", r.ID, r.Tool)
 	case r.Status == "running":
 		p.Line("%s is not undone yet. The undo goes on for as long as a write server runs; 'postern ops show' follows it.", r.ID)
 	case r.Stopped != "":
