@@ -165,3 +165,23 @@ func TestAGoStepOnMySQLIsAnEffectWithItsOwnReceipt(t *testing.T) {
 		t.Errorf("MySQL has the seats and the count of receipts %q, want ann and 3", got)
 	}
 }
+
+// No replica could carry it out, and the task would hold a retired secret in use, which stops every write.
+func TestAnUndoIsRefusedIfItsCallCannotBeOpened(t *testing.T) {
+	t.Parallel()
+	s := newTrip(t)
+	op := s.call("trip_stay", `{"idempotency_key":"k"}`).Want(t, "status", "succeeded").Get("operation_id")
+	secret, err := os.ReadFile(filepath.Join(s.Dir, "secret"))
+	must(t, err)
+	s.WriteFile(t, "secret", strings.Repeat("n", 32))
+	wantRefusal(t, s.undo(op), "write.previous_secrets")
+	s.wantTrail(op, "intent step 1: running", "outcome step 1: succeeded")
+
+	s.WriteFile(t, "secret", string(secret))
+	must(t, s.undo(op))
+	s.await(op, "undone")
+	// What was undone is no duplicate, and nothing can follow from it.
+	s.call("trip_maybe", `{"after":"k"}`).Want(t, "error.code", "dependency_failed")
+	s.call("trip_stay", `{"idempotency_key":"new"}`).Want(t, "status", "succeeded", "deduplicated", "false")
+	s.want(0, "POST /hotel", "DELETE /hotel/n1", "POST /hotel")
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/gateway"
 	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -101,7 +102,7 @@ type Decision struct {
 // operation's locks. It refuses an operation that may still run, or is settled.
 // It needs the catalog's Redis and audit settings, and no backend's secret.
 func Resolve(ctx context.Context, options Options, d Decision) error {
-	return withJournal(ctx, options, func(journal *operation.Journal) error {
+	return withJournal(ctx, options, false, func(journal *operation.Journal) error {
 		return journal.Resolve(ctx, operation.Decision{
 			OperationID: d.OperationID, Status: operation.Status(d.Status), Reason: d.Reason, Operator: d.Operator, Seen: d.Seen,
 		})
@@ -109,15 +110,21 @@ func Resolve(ctx context.Context, options Options, d Decision) error {
 }
 
 // Undo records that a write which succeeded, or is partly done, is to be taken back. A running
-// write server then sends its undos, last first. It needs no more settings than Resolve does.
+// write server then sends its undos, last first. It needs write.secret beside the settings that Resolve does.
 func Undo(ctx context.Context, options Options, operationID, reason string, operator audit.Caller) error {
-	return withJournal(ctx, options, func(journal *operation.Journal) error { return journal.Undo(ctx, operationID, reason, operator) })
+	return withJournal(ctx, options, true, func(journal *operation.Journal) error { return journal.Undo(ctx, operationID, reason, operator) })
 }
 
-func withJournal(ctx context.Context, options Options, use func(*operation.Journal) error) error {
+func withJournal(ctx context.Context, options Options, withSecrets bool, use func(*operation.Journal) error) error {
 	c, err := loadCatalog(options)
 	if err != nil {
 		return err
+	}
+	var secrets keyring.Ring
+	if withSecrets {
+		if secrets, err = keyring.Load(c.Write.Secrets...); err != nil {
+			return err
+		}
 	}
 	log := cmp.Or(options.Logger, slog.Default())
 	stores, err := openStores(ctx, c.Write, log)
@@ -125,7 +132,7 @@ func withJournal(ctx context.Context, options Options, use func(*operation.Journ
 		return errors.Join(err, stores.close())
 	}
 	tools := byName(c.WriteTools())
-	journal := newJournal(c.Write, stores, nil, func(name string) *catalog.Tool { return tools[name] }, log)
+	journal := newJournal(c.Write, stores, secrets, func(name string) *catalog.Tool { return tools[name] }, log)
 	err = use(journal)
 	journal.Close(ctx)
 	return errors.Join(err, stores.close())

@@ -83,6 +83,9 @@ func (j *Journal) close(ctx context.Context, o *Operation, d Decision) error {
 	return err
 }
 
+// errSealed refuses an undo that no replica could carry out, and that would leave the task running for ever.
+var errSealed = errors.New("its arguments have been erased, or are sealed under a secret that is no longer listed in write.previous_secrets")
+
 // Undo records that a write is to be taken back. Any replica then runs its undos, last first.
 func (j *Journal) Undo(ctx context.Context, id, reason string, operator chain.Caller) error {
 	return j.UndoAsSeen(ctx, id, reason, operator, 0)
@@ -99,6 +102,9 @@ func (j *Journal) UndoAsSeen(ctx context.Context, id, reason string, operator ch
 	}
 	if why := o.whyNotUndo(j.tool(o.record.Tool)); why != "" {
 		return fmt.Errorf("%s cannot be undone: %s", id, why)
+	}
+	if cmd, err := j.openCommand(ctx, o); cmd == nil || err != nil {
+		return fmt.Errorf("%s cannot be undone: %w", id, cmp.Or(err, errSealed))
 	}
 	defer j.wake()
 	switch _, changed, err := j.apply(ctx, o, undoAsked{move{ending{status: Running, reason: reason}, cmp.Or(seen, o.record.Seq)}, operator}); {
