@@ -27,7 +27,8 @@ func withFaults(o operation.Options) operation.Options {
 	return o
 }
 
-// stoppingStores has the points of this replica's own writes, and none for what its recovery does.
+// stoppingStores has the points of this replica's own attempts, and none for what it settles.
+// Each attempt of a task also has its own, TRACE-STEP-POINT, whichever replica makes it.
 type stoppingStores struct {
 	operation.Chain
 	operation.Claims
@@ -50,15 +51,33 @@ func (s *stoppingStores) Append(ctx context.Context, entry chain.Entry) (record 
 		before, after, reached = "dispatched", "outcome-recorded", &s.recorded
 		s.dispatching.Delete(id)
 	}
-	fault.At(before)
+	if event == chain.Outcome {
+		fault.In(id, before)
+	} else {
+		fault.At(before)
+		entry.Guard = labelling(entry.Guard)
+	}
 	// A stop must not use up the store's time, as it would not just before the request.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
 	defer cancel()
 	if record, err = s.Chain.Append(ctx, entry); err == nil {
 		reached.Store(id, true)
-		fault.At(after)
+		fault.In(id, after)
 	}
 	return record, err
+}
+
+// labelling waits for an intent's guard, since only that knows which step of a task comes next.
+func labelling(guard func(context.Context, chain.View, *chain.Record) error) func(context.Context, chain.View, *chain.Record) error {
+	return func(ctx context.Context, view chain.View, record *chain.Record) error {
+		err := guard(ctx, view, record)
+		if err == nil && record.Step != "" {
+			label := record.TraceID + "-" + record.Step
+			fault.Label(record.OperationID, label)
+			fault.At(label + "-claimed")
+		}
+		return err
+	}
 }
 
 func (s *stoppingStores) Release(ctx context.Context, claim operation.Claim) error {

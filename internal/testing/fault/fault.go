@@ -6,3 +6,6 @@ package fault
 
 // At marks a boundary of the write path.
 func At(string) {}
+
+// In marks a boundary that one operation has reached.
+func In(_, _ string) {}

@@ -58,7 +58,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 		if step.Effect == nil {
 			return r.reads.Open(ctx, step)
 		}
-		fault.At("effect-begins")
+		fault.In(operation.Of(id), "effect-begins")
 		admission.Insist(ctx)
 		if effect, err = r.writers[step.Credential].Begin(ctx, id, t.Plan.PreviewInEffect); err != nil {
 			return nil, err
@@ -73,7 +73,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 	run.Set("operation", operationVariable(id))
 
 	err := run.All(ctx, backend.Window{})
-	fault.At("steps-run")
+	fault.In(operation.Of(id), "steps-run")
 	ended := backend.Outcome{Status: backend.Failed, Err: cmp.Or(err, backend.Skipped())}
 	if effect != nil {
 		ended = judge(ctx, run, effect.End(ctx, err))
