@@ -47,6 +47,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		Side:         config.ReadSide,
 		Server:       c.Read.Server,
 		Tools:        c.ReadTools(),
+		Gates:        g.gates,
 		Run:          g.read,
 		Resources:    c.Resources(),
 		Prompts:      c.Prompts(),

@@ -30,13 +30,14 @@ func (s *Server) newQueue(c *catalog.Catalog, tools map[string]*catalog.Tool) (*
 		return nil, err
 	}
 	return &approval.Queue{
-		Chain:     announcing{s.stores.chain, s.stores.notices},
-		Secrets:   s.secrets,
-		Tools:     tools,
-		LeavesOut: c.LeavesOut,
-		Start:     s.runner.Start,
-		Link:      func(id string) string { return url.JoinPath("requests", id).String() },
-		Now:       time.Now,
+		Chain:      announcing{s.stores.chain, s.stores.notices},
+		Secrets:    s.secrets,
+		Tools:      tools,
+		MaxWaiting: section.MaxWaiting,
+		LeavesOut:  c.LeavesOut,
+		Start:      s.runner.Start,
+		Link:       func(id string) string { return url.JoinPath("requests", id).String() },
+		Now:        time.Now,
 	}, nil
 }
 

@@ -193,7 +193,9 @@ func TestOnlyItsRequesterWatchesOrWithdrawsARequest(t *testing.T) {
 	g.call(t, "postern_get_operation", `"approval_id":%q,"wait":26`, id).Want(t, "error.code", "invalid_arguments")
 	wantRefusal(t, g.server.Queue().Withdraw(t.Context(), id, approver), "Only the person who made")
 	// The same agent, in another customer's conversation.
-	g.agent.Call(t.Context(), "postern_withdraw_request", fmt.Sprintf(`{"idempotency_key":"k","proof":%q}`, g.verify(t, "agent", "two").Get("proof"))).Want(t, "error.code", "forbidden")
+	proof := g.verify(t, "agent", "two").Get("proof")
+	g.agent.Call(t.Context(), "postern_withdraw_request", fmt.Sprintf(`{"idempotency_key":"k","proof":%q}`, proof)).Want(t, "error.code", "not_found")
+	g.agent.Call(t.Context(), "postern_withdraw_request", fmt.Sprintf(`{"approval_id":%q,"proof":%q}`, id, proof)).Want(t, "error.code", "forbidden")
 
 	for range 2 {
 		g.call(t, "postern_withdraw_request", `"idempotency_key":"k"`).Want(t, "status", "withdrawn", "approval_id", id)

@@ -37,7 +37,8 @@ func TestAProofCannotBeSkippedAndChoosesTheRows(t *testing.T) {
 	g.proof = g.verify(t, "agent", "one").Get("proof")
 	g.call(t, "shop_refund", `"payment":1,"idempotency_key":"k"`).Want(t, "deduplicated", "true", "result.cents", "100")
 	g.proof = g.verify(t, "agent", "two").Get("proof")
-	g.call(t, "shop_refund", `"payment":1,"idempotency_key":"k"`).Want(t, "error.code", "key_conflict")
+	// Another customer's is another call, under the same key too, and the payment is not theirs.
+	g.call(t, "shop_refund", `"payment":1,"idempotency_key":"k"`).Want(t, "error.code", "not_found", "error.operation_id", "")
 	g.wantRefunds(t, 1)
 }
 

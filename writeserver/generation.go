@@ -94,6 +94,7 @@ func (g *generation) endpoint(tasks mcp.Tasks, issuerClient *http.Client, log *s
 		Side:         config.WriteSide,
 		Server:       g.catalog.Write.Server,
 		Tools:        g.catalog.WriteTools(),
+		Gates:        g.policy,
 		Run:          g.write,
 		Endpoint:     mcp.Options{Tools: own, Instructions: instructions, Invalid: g.invalid, Refused: g.refused, Tasks: tasks},
 		Memory:       g.memory,

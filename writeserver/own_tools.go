@@ -1,6 +1,7 @@
 package writeserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -75,7 +76,7 @@ var waitArgument = args.Declared{Name: "wait", Optional: true, Schema: value.Obj
 }}
 
 func (g *generation) getOperation(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
-	operationID, approvalID, err := g.named(ctx, call, arguments)
+	operationID, approvalIDs, err := g.named(ctx, call, arguments)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -86,7 +87,7 @@ func (g *generation) getOperation(ctx context.Context, call tool.Call, arguments
 		if operationID != "" {
 			p.write, err = g.executor.journal.Get(ctx, g.viewer(call), operationID)
 		} else {
-			p, err = g.follow(ctx, g.viewer(call), approvalID)
+			p, err = g.follow(ctx, g.viewer(call), approvalIDs[0])
 		}
 		if err != nil {
 			return tool.Result{}, err
@@ -98,11 +99,17 @@ func (g *generation) getOperation(ctx context.Context, call tool.Call, arguments
 }
 
 func (g *generation) withdrawRequest(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
-	_, approvalID, err := g.named(ctx, call, arguments)
-	if err != nil {
-		return tool.Result{}, err
+	_, approvalIDs, err := g.named(ctx, call, arguments)
+	if err != nil || len(approvalIDs) == 0 {
+		return tool.Result{}, cmp.Or(err, error(operation.NotFound()))
 	}
-	p, err := g.withdraw(ctx, g.viewer(call), approvalID)
+	// A key that was sent with other arguments before has other requests, and none of them may run.
+	var p progress
+	for _, id := range slices.Backward(approvalIDs) {
+		if p, err = g.withdraw(ctx, g.viewer(call), id); err != nil && tool.AsError(err).Code == tool.Unavailable {
+			break
+		}
+	}
 	switch {
 	case err != nil:
 		return tool.Result{}, err
@@ -116,15 +123,15 @@ func (g *generation) withdrawRequest(ctx context.Context, call tool.Call, argume
 }
 
 // named returns the ids that a call of one of these tools gives, or that its key stands for.
-func (g *generation) named(ctx context.Context, call tool.Call, arguments value.Object) (operationID, approvalID string, _ error) {
-	operationID, approvalID = value.Text(arguments.Get("operation_id")), value.Text(arguments.Get("approval_id"))
+func (g *generation) named(ctx context.Context, call tool.Call, arguments value.Object) (operationID string, approvalIDs []string, _ error) {
+	operationID, approvalID := value.Text(arguments.Get("operation_id")), value.Text(arguments.Get("approval_id"))
 	switch key := value.Text(arguments.Get("idempotency_key")); {
 	case operationID != "" || approvalID != "":
-		return operationID, approvalID, nil
+		return operationID, []string{approvalID}, nil
 	case key == "":
-		return "", "", tool.Errorf(tool.InvalidArguments, "Send the id from the write's answer, or the idempotency_key that the write had.")
+		return "", nil, tool.Errorf(tool.InvalidArguments, "Send the id from the write's answer, or the idempotency_key that the write had.")
 	default:
-		return g.executor.journal.Find(ctx, call.Caller, key)
+		return g.executor.journal.Find(ctx, g.viewer(call), key, slices.Values(g.catalog.WriteTools()))
 	}
 }
 

@@ -41,7 +41,9 @@ func (g *generation) invalid(ctx context.Context, call tool.Call) *tool.Error {
 // refused records a call that the endpoint turned away.
 func (g *generation) refused(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
 	if t := g.executor.tools[call.Tool]; t != nil {
-		g.executor.journal.Begin(ctx, t, commandOf(call, arguments)).RecordRefusal(why)
+		cmd := commandOf(call, arguments)
+		cmd.Proof, _ = g.policy.Proved(t, call) // It says whom the call was for.
+		g.executor.journal.Begin(ctx, t, cmd).RecordRefusal(why)
 	}
 }
 

@@ -124,6 +124,19 @@ func (c *simCall) hasKey(caller, key string) bool {
 	return key != "" && c.key == key && c.caller == caller
 }
 
+// shares reports whether the other call was sent under a key of this call's caller and customer.
+func (c *simCall) shares(key string, other *simCall) bool {
+	return other.hasKey(c.caller, key) && !c.customersDiffer(other)
+}
+
+// keyCustomer is whose key the call's is, or empty for anyone's.
+func (c *simCall) keyCustomer() string {
+	if c.version.has(readsCustomer) {
+		return c.customer
+	}
+	return ""
+}
+
 func (c *simCall) sharesALock(other *simCall) bool {
 	fewest := min(len(c.tool.Locks), len(other.tool.Locks))
 	return c.tool.Service.Name == other.tool.Service.Name && (fewest == 2 || (fewest == 1 && c.thing == other.thing))

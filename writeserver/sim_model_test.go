@@ -100,7 +100,7 @@ func (m model) apply(r recorded, c *simCall) (allowed bool, _ model) {
 			(before.id == "" && to == operation.NotExecuted)
 		return allowed && to != operation.Running, m.set(r, before.call)
 	case chain.Replayed:
-		holder, _ := m.holder(c.caller, c.key, r.Time)
+		holder, _ := m.holder(c, c.key, r.Time)
 		// The answer, which comes before this record, shows that it is the same call.
 		return before.status == operation.Succeeded && (holder.id == "" || holder.id == before.id), m.bind(c, r)
 	case chain.Refused:
@@ -139,29 +139,43 @@ func (m model) find(fits func(modelOperation) bool) modelOperation {
 	return modelOperation{}
 }
 
-// holder returns the operation that a key is remembered for, or a zero one.
-func (m model) holder(caller, key string, now time.Time) (modelOperation, binding) {
+// holder returns the operation that a key is remembered for, or a zero one. Each customer has a key of their own.
+// A call for nobody in particular has them all, and goes by the one that it is closest to.
+func (m model) holder(c *simCall, key string, now time.Time) (held modelOperation, by binding) {
+	passed := map[string]bool{}
 	for _, b := range slices.Backward(m.bindings) {
-		if !b.call.hasKey(caller, key) {
+		if !c.shares(key, b.call) || passed[b.call.keyCustomer()] {
 			continue
 		}
+		passed[b.call.keyCustomer()] = true
 		o := m.find(func(o modelOperation) bool { return o.id == b.op })
-		if isOpen(o.status) || (o.status == operation.Succeeded && (min(now.Sub(b.since), now.Sub(o.since.at)) <= simKeyTTL || o.call.isAnsweredAt(now))) {
-			return o, b
+		holds := isOpen(o.status) || (o.status == operation.Succeeded && (min(now.Sub(b.since), now.Sub(o.since.at)) <= simKeyTTL || o.call.isAnsweredAt(now)))
+		if holds && (held.id == "" || c.relationThrough(b.call, o.call) > c.relationThrough(by.call, held.call)) {
+			held, by = o, b
 		}
-		break
 	}
-	return modelOperation{}, binding{}
+	return held, by
 }
 
 // mayStart reports whether the call's locks are free, and what it must come after has succeeded.
 func (m model) mayStart(c *simCall) bool {
 	succeeded := func(b binding) bool {
 		first := m.find(func(o modelOperation) bool { return o.id == b.op })
-		return b.call.hasKey(c.caller, c.after) && first.status == operation.Succeeded && c.mayFollow(first.call)
+		return c.shares(c.after, b.call) && first.status == operation.Succeeded && c.mayFollow(first.call)
 	}
 	rival := m.find(func(o modelOperation) bool { return isOpen(o.status) && c.sharesALock(o.call) })
 	return rival.id == "" && (c.after == "" || slices.ContainsFunc(m.bindings, succeeded))
+}
+
+// isUnclear reports whether the key in `after` has been bound for several customers, or by several calls, that the call may all mean.
+func (m model) isUnclear(c *simCall) bool {
+	customers := map[string]bool{}
+	for _, b := range m.bindings {
+		if c.shares(c.after, b.call) {
+			customers[b.call.keyCustomer()] = true
+		}
+	}
+	return len(customers) > 1
 }
 
 // verdict is a run, a refusal or, with neither, a replay.
@@ -173,7 +187,7 @@ type verdict struct {
 
 // decide is the table of what a retry gets. Of several open operations that would do, it names the preferred.
 func (m model) decide(c *simCall, keyTime, windowTime time.Time, preferred string) verdict {
-	keyed, bound := m.holder(c.caller, c.key, keyTime)
+	keyed, bound := m.holder(c, c.key, keyTime)
 	byKey := unrelated
 	if keyed.id != "" {
 		byKey = c.relationThrough(bound.call, keyed.call)
@@ -246,7 +260,7 @@ func (m model) gives(c *simCall) bool {
 		got = verdict{run: true} // Only a call that is no retry comes to the gates, which have rules of their own.
 	}
 	for _, keyTime := range times {
-		first, bound := m.holder(c.caller, c.after, keyTime)
+		first, bound := m.holder(c, c.after, keyTime)
 		switch {
 		// A store's fault, or a claim in Redis, is no part of the model.
 		case got == verdict{code: tool.Unavailable}, got == verdict{code: tool.InProgress}, got == verdict{code: tool.Busy}:
@@ -255,7 +269,7 @@ func (m model) gives(c *simCall) bool {
 			return true
 		case got == verdict{code: tool.InProgress, op: first.id} && first.status == operation.Running:
 			return true
-		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || bound.disowned || !c.mayFollow(first.call)):
+		case got.code == tool.DependencyFailed && c.after != "" && (first.id == "" || first.status == operation.Unknown || bound.disowned || !c.mayFollow(first.call) || m.isUnclear(c)):
 			return true
 		}
 		if slices.ContainsFunc(times, func(windowTime time.Time) bool { return m.decide(c, keyTime, windowTime, got.op) == got }) {

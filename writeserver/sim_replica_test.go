@@ -79,7 +79,7 @@ func (r *replica) load(version edit) {
 	tools := r.catalogs[version]
 	r.version, r.approvals = version, &approval.Queue{
 		Chain: chainLink{r}, Secrets: r.secrets, Tools: tools, Now: r.now,
-		LeavesOut: func(string) bool { return false }, Start: r.runner.Start, Link: func(id string) string { return id },
+		MaxWaiting: 20, LeavesOut: func(string) bool { return false }, Start: r.runner.Start, Link: func(id string) string { return id },
 	}
 	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, r.approvals)
 }

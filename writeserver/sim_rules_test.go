@@ -86,7 +86,8 @@ func (w *world) checkPair(first, second *simEffect) {
 		w.sees(apart < window && apart+ahead >= window, "a window that a clock cut short")
 		return apart < 0 || (window > 0 && apart+ahead < window)
 	}
-	if c.hasKey(first.call.caller, first.call.key) {
+	w.sees(c.hasKey(first.call.caller, first.call.key) && c.customersDiffer(first.call), "one key for each of two customers")
+	if c.shares(c.key, first.call) {
 		if w.seen["an effect under a forgotten key"]++; within(simKeyTTL) {
 			w.breaks(oncePerKey, "%s and %s are %s apart", first.op, second.op, apart)
 		}

@@ -56,7 +56,7 @@ var sights = []string{
 	"succeeded: " + operatorsReason, "failed: " + operatorsReason, "a late result",
 
 	"a retry with other groups", "a retry that spells out a default", "a resend that outlived a rewording", "a resend that an edit stopped",
-	"one call for each of two tenants", "one call for each of two customers", "busy for another tenant's call",
+	"one call for each of two tenants", "one call for each of two customers", "one key for each of two customers", "busy for another tenant's call",
 	"a result kept from another customer", "a result kept from a token without the claim",
 	"a retry by another clock", "a window that a clock cut short", "a deadline that passed early by another's clock",
 

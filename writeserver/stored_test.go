@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -180,7 +181,7 @@ func unproved(caller tool.Caller) operation.Viewer {
 }
 
 func reportByKey(ctx context.Context, s *Server, caller tool.Caller, key string) (operation.Report, error) {
-	id, _, err := s.journal.Find(ctx, caller, key)
+	id, _, err := s.journal.Find(ctx, unproved(caller), key, slices.Values(s.current().catalog.WriteTools()))
 	if err != nil {
 		return operation.Report{}, err
 	}

@@ -72,6 +72,9 @@ func (t *Tool) facts() Uses {
 	for _, lock := range t.Locks {
 		read = append(read, lock.Uses()...)
 	}
+	for _, named := range t.About {
+		read = append(read, slices.DeleteFunc(slices.Clone(named.Uses()), func(p expr.Path) bool { return p[0] != "proof" })...)
+	}
 	read = slices.DeleteFunc(read, func(p expr.Path) bool { return p[0] != "caller" && p[0] != "proof" })
 	slices.SortFunc(read, slices.Compare)
 	return slices.CompactFunc(read, slices.Equal)

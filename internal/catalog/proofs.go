@@ -105,9 +105,11 @@ var usesProof = regexp.MustCompile(`(^|[^\w."'])proof\s*[.\[]|\$\{\s*proof\s*}|^
 
 // withoutProof is a service's defaults for a tool that says `requires: none`.
 func withoutProof(defaults *yamldoc.Node) *yamldoc.Node {
-	if binds := defaults.Entry("bind"); binds.Key != nil {
-		binds.Value = binds.Value.Without(func(e yamldoc.Entry) bool { return usesProof.MatchString(e.Value.RawText()) })
-		defaults = defaults.With(binds)
+	for _, key := range []string{"bind", "about"} {
+		if named := defaults.Entry(key); named.Key != nil {
+			named.Value = named.Value.Without(func(e yamldoc.Entry) bool { return usesProof.MatchString(e.Value.RawText()) })
+			defaults = defaults.With(named)
+		}
 	}
 	if locks := defaults.Entry("locks"); locks.Value.IsList() {
 		locks.Value = locks.Value.WithItems(slices.DeleteFunc(slices.Clone(locks.Value.Items()), func(lock *yamldoc.Node) bool {

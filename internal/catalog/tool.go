@@ -41,6 +41,7 @@ type Tool struct {
 	// Expressions is all of the tool's, for the linter.
 	Expressions []*expr.Expr
 
+	About About
 	Gates
 	Proves *Proves
 
@@ -65,7 +66,7 @@ func (t *Tool) Place() string { return t.declared.Place() }
 
 const (
 	toolKeys = "name does use_when not_for scope credential args bind sql http mcp file go safe steps if_none succeeded_if returns errors timeout max_bytes " +
-		"allow proves requires rate_limit waive"
+		"about allow proves requires rate_limit waive"
 	writeKeys = " rows undo destructive locks duplicates settle preview confirm budget approval"
 )
 
@@ -106,6 +107,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	declared := l.loadArguments(n.Get("args"))
 	known := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": expr.Caller})
 	known = l.loadRequires(t, n.Get("requires"), known)
+	t.About = loadAbout(n.Get("about"), declared, known)
 	scope := l.loadGates(t, n, declared, known)
 	if readOnly {
 		scope = scope.With("page", pageType)
@@ -136,7 +138,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	return t
 }
 
-// withDefaults fills in the keys that a tool does not set. Binds add up by name, and so do the rules of `allow`.
+// withDefaults fills in the keys that a tool does not set. Binds and `about` add up by name, and so do the rules of `allow`.
 func withDefaults(n, defaults *yamldoc.Node) *yamldoc.Node {
 	isWork := func(e yamldoc.Entry) bool { return e.Name == "steps" || slices.Contains(actionKeys, e.Name) }
 	hasWork := slices.ContainsFunc(n.Entries(), isWork)
@@ -148,7 +150,7 @@ func withDefaults(n, defaults *yamldoc.Node) *yamldoc.Node {
 		switch {
 		case own == nil && (!hasWork || !isWork(entry)):
 			n = n.With(entry)
-		case entry.Name == "bind" && own.IsMapping() && entry.Value.IsMapping():
+		case (entry.Name == "bind" || entry.Name == "about") && own.IsMapping() && entry.Value.IsMapping():
 			for _, bind := range own.Entries() {
 				entry.Value = entry.Value.With(bind)
 			}

@@ -28,6 +28,8 @@ type Approvals struct {
 	Client OIDCClient
 	// PublicSubjects vouches that the pages and every MCP client get one sub for one person.
 	PublicSubjects bool
+	// MaxWaiting bounds one caller's pending requests for one customer, so that a looping model cannot bury the approvers.
+	MaxWaiting int
 	// Operators says, of `approver`, who may read the trail and settle unknowns. Nil admits nobody.
 	Operators *expr.Expr
 }
@@ -45,7 +47,7 @@ func loadApprovals(n *yamldoc.Node, login *Login) *Approvals {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen tls hosts client public_subjects operators")
+	n = Only(n, "url listen tls hosts client public_subjects max_waiting operators")
 	return &Approvals{
 		URL:       CheckedSetting(n.Need("url", "give the URL that approvers will open"), setting.Setting.ResolveSecureURL),
 		Listen:    loadListener(n, ":8082"),
@@ -53,6 +55,7 @@ func loadApprovals(n *yamldoc.Node, login *Login) *Approvals {
 		Client:    loadPagesClient(n, login),
 		Operators: Compiled(n.Get("operators"), expr.NewScope(expr.Fields{"approver": expr.Caller}).Condition),
 
+		MaxWaiting:     n.Get("max_waiting").Int(20, 1, 1000),
 		PublicSubjects: n.Get("public_subjects").Bool(false),
 	}
 }

@@ -38,6 +38,8 @@ type Tool struct {
 	Services []string
 	// Visible, if set, hides the tool from some who hold its scope. Run must refuse them itself.
 	Visible func(tool.Caller) bool
+	// About, if set, says whom a call concerns, for its log line.
+	About func(ctx context.Context, call tool.Call, arguments value.Object) value.Object
 	// Run gets only calls that passed every check, and a context that ends when
 	// the client goes away. A model sees no error's text but a *tool.Error's.
 	Run func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error)

@@ -70,6 +70,13 @@ func (x *exchange) log(level slog.Level, status string, more ...slog.Attr) {
 	if x.call.Resource != "" {
 		attributes = append(attributes, slog.String("resource", x.call.Resource))
 	}
+	if x.tool.About != nil {
+		var about []slog.Attr
+		for _, field := range x.tool.About(x.r.Context(), x.call, x.arguments) {
+			about = append(about, slog.String(field.Name, value.Text(field.Value)))
+		}
+		attributes = append(attributes, slog.GroupAttrs("about", about...))
+	}
 	if x.AccessLog {
 		attributes = append(attributes, slog.String("arguments", x.loggedArguments()))
 	}

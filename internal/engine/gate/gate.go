@@ -49,7 +49,30 @@ func (g *Gates) Admit(ctx context.Context, t *catalog.Tool, call tool.Call, argu
 	if in.Proof, err = g.Proved(t, call); err != nil {
 		return in, err
 	}
+	if _, err = AboutOf(ctx, t, in); err != nil {
+		return in, err
+	}
 	return in, Allow(ctx, t, in)
+}
+
+// AboutOf returns as much of the tool's `about` as has a value, and a refusal unless that is all of it.
+func AboutOf(ctx context.Context, t *catalog.Tool, in engine.Input) (value.Object, error) {
+	if t == nil || t.About == nil {
+		return nil, nil
+	}
+	// A refusal is recorded with its `about` though its caller has left.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.Timeout)
+	defer cancel()
+	in.Arguments = t.Args.OneSpelling(in.Arguments)
+	return t.About.Of(ctx, in.Vars())
+}
+
+// About is for the log line of a call, which may have been refused before its proof was looked at.
+func (g *Gates) About(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) value.Object {
+	in := engine.Input{Caller: call.Caller, Arguments: arguments}
+	in.Proof, _ = g.Proved(t, call)
+	about, _ := AboutOf(ctx, t, in)
+	return about
 }
 
 // Allow checks each rule of `allow` that does not need a preview.

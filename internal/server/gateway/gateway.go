@@ -30,6 +30,7 @@ type Options struct {
 	Server  config.Server
 	// Tools are the catalog's, and Run is the path of a call of one.
 	Tools []*catalog.Tool
+	Gates *gate.Gates
 	Run   func(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) (tool.Result, error)
 	// Resources are views of Tools. Only the read server has them, or Prompts.
 	Resources []*catalog.Resource
@@ -69,6 +70,11 @@ func (o Options) served() []mcp.Tool {
 		served[i] = mcp.Tool{Tool: t.Tool, Args: t.Args, Services: servicesOf(t), Visible: gate.Visible(t), Run: func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
 			return o.Run(ctx, t, call, arguments)
 		}}
+		if t.About != nil {
+			served[i].About = func(ctx context.Context, call tool.Call, arguments value.Object) value.Object {
+				return o.Gates.About(ctx, t, call, arguments)
+			}
+		}
 	}
 	return served
 }

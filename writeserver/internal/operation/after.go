@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/chain"
@@ -34,10 +35,11 @@ func (a *Attempt) waitForAfter(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	first, setback, err := a.predecessor(ctx)
-	if err != nil {
-		return storeDown(err)
-	}
 	switch {
+	case errors.Is(err, errShared):
+		return dependencyFailed(nil, "cannot be told from other customers' calls under that key")
+	case err != nil:
+		return storeDown(err)
 	case first == nil && setback == nil:
 		return notYet{dependencyFailed(nil, "has not arrived")}
 	// The two calls may have been sent again together, and the first be just behind this one.
@@ -59,16 +61,22 @@ func (a *Attempt) waitForAfter(ctx context.Context) error {
 // predecessor returns the operation under the key in `after`, or else the
 // record of that call's failure or refusal, if there is one.
 func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *chain.Record, err error) {
-	keys, refusals := Marked(keyMark, a.after), Marked(refusedMark, a.after)
-	view, err := a.journal.chain.View(ctx, slices.Concat(keys, refusals)...)
+	j, after := a.journal, keyOf(a.after, a.ids)
+	view, err := j.chain.View(ctx, slices.Concat(after.reads(keyMark), after.reads(refusedMark))...)
 	if err != nil {
 		return nil, nil, err
 	}
-	bound, binding, err := loadMarked(ctx, view, keys...)
-	if err != nil {
-		return nil, nil, err
+	bindings, bindingsErr := after.find(ctx, view, keyMark)
+	refusals, refusalsErr := after.find(ctx, view, refusedMark)
+	binding, err := pinned(bindings, a.Now().Add(-j.keyTTL))
+	if len(refusals) > 0 {
+		setback = &refusals[0].Record
 	}
-	if setback, err = Newest(ctx, view, refusals...); err != nil {
+	if err = errors.Join(err, bindingsErr, refusalsErr); binding == nil || err != nil {
+		return nil, setback, err
+	}
+	bound, err := load(ctx, view, binding.OperationID)
+	if err != nil {
 		return nil, nil, err
 	}
 	if bound != nil && bound.Status().hadNoEffect() && (setback == nil || setback.Seq < bound.record.Seq) {
@@ -78,7 +86,7 @@ func (a *Attempt) predecessor(ctx context.Context) (first *Operation, setback *c
 	if bound != nil && setback != nil && setback.Seq > binding.Seq && isAnotherCall(tool.Code(setback.Code)) {
 		return nil, setback, nil
 	}
-	first, err = a.journal.keyHolder(ctx, view, a.after, a.Now())
+	first, err = j.holderBy(ctx, view, binding, a.Now())
 	if first != nil && a.isOtherTenants(first) {
 		return nil, setback, nil
 	}

@@ -18,9 +18,9 @@ var errNotPermitted = errors.New("the operation's status does not permit the eve
 func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operation, changed bool, _ error) {
 	var before, after *Operation
 	blank := chain.Record{Event: chain.Outcome, OperationID: o.ID()}
-	var keys []string
-	if intent, is := e.(begun); is {
-		blank.Event, keys = chain.Intent, intent.keys
+	intent, isIntent := e.(begun)
+	if isIntent {
+		blank.Event = chain.Intent
 	}
 	recorded, err := j.chain.Append(ctx, chain.Entry{
 		Record: blank,
@@ -35,7 +35,7 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 			if !permits(e, before, o, record.Time) {
 				return errNotPermitted
 			}
-			if err := j.checkKey(ctx, view, keys, record); err != nil {
+			if err := intent.checkKey(ctx, view, record); err != nil {
 				return err
 			}
 			if after, err = j.successor(ctx, view, before, o, e, record); err == nil {

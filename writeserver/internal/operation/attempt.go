@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
+	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
@@ -29,6 +31,9 @@ type Attempt struct {
 	arrived time.Time
 	// keys and after have a digest for each secret, or none.
 	keys, after []string
+	// about is as much of the tool's as has a value. aboutErr refuses the call unless that is all.
+	about    value.Object
+	aboutErr error
 
 	// These are set by Identify.
 	ids identities
@@ -58,20 +63,22 @@ type Attempt struct {
 
 // Begin starts an attempt. Until Identify it can only be refused.
 func (j *Journal) Begin(ctx context.Context, t *catalog.Tool, cmd Command) *Attempt {
-	return &Attempt{
+	a := &Attempt{
 		Tool: t, Command: cmd, journal: j, span: trace.SpanFromContext(ctx), arrived: j.now(),
 		keys: keyDigests(j.secrets, cmd.Caller, cmd.Key), after: keyDigests(j.secrets, cmd.Caller, cmd.After),
 	}
+	a.about, a.aboutErr = policy.AboutOf(ctx, t, cmd.Input)
+	return a
 }
 
 // Identify works out what makes the call the same as another, and what it locks.
 func (a *Attempt) Identify(ctx context.Context) error {
 	written, err := locksOf(ctx, a.Tool, a.Command.Input)
-	if err != nil {
+	if err = cmp.Or(a.aboutErr, err); err != nil {
 		return err
 	}
 	secrets := a.journal.secrets
-	a.ids = identify(a.Tool, a.Command, secrets)
+	a.ids = identify(a.Tool, a.Command, a.about, secrets)
 	if !a.journal.pastFormat1.Load() {
 		a.format1 = a.identifyInFormat1()
 	}
@@ -89,6 +96,17 @@ func (a *Attempt) Identify(ctx context.Context) error {
 	a.locks, a.lockMarks = distinct(a.locks), distinct(a.lockMarks)
 	return nil
 }
+
+// facts returns the call's identities, or before Identify only their facts.
+func (a *Attempt) facts() identities {
+	if a.ids != nil {
+		return a.ids
+	}
+	secrets := a.journal.secrets
+	return factsOf(a.Tool.Plan.Facts, a.Command.Caller, a.Command.Proof, secrets).about(a.Tool, a.about, secrets)
+}
+
+func (a *Attempt) key() key { return keyOf(a.keys, a.facts()) }
 
 func distinct(texts []string) []string {
 	slices.Sort(texts)
@@ -172,12 +190,12 @@ func (a *Attempt) try(ctx context.Context, path func(context.Context) (tool.Resu
 // Record starts a record about the call, with its sensitive arguments masked.
 func (a *Attempt) Record(event chain.Event, status string) chain.Record {
 	record := a.bareRecord(event, status)
-	record.Arguments = value.JSON(a.maskedArguments())
+	record.Arguments, record.Preview = value.JSON(a.maskedArguments()), a.recordedPreview()
 	return record
 }
 
 func (a *Attempt) bareRecord(event chain.Event, status string) chain.Record {
-	return chain.Record{
+	record := chain.Record{
 		Event:      event,
 		Status:     status,
 		Tool:       a.Tool.Name,
@@ -187,6 +205,18 @@ func (a *Attempt) bareRecord(event chain.Event, status string) chain.Record {
 		TraceID:    a.Command.TraceID,
 		Reference:  a.Command.Reference,
 	}
+	if a.about != nil {
+		record.About = value.JSON(a.about)
+	}
+	return record
+}
+
+// recordedPreview is what the gates saw, masked and bounded as a result is.
+func (a *Attempt) recordedPreview() []byte {
+	if a.Command.Preview == nil {
+		return nil
+	}
+	return a.journal.recorded(a.Command.Preview, a.sensitive())
 }
 
 func (a *Attempt) maskedArguments() value.Object {

@@ -48,6 +48,9 @@ type Claim struct {
 // Claim names the operation, and takes its key, its fingerprints and every lock in Redis, or nothing.
 func (a *Attempt) Claim(ctx context.Context) error {
 	j, holds := a.journal, slices.Concat(Marked(keyMark, a.keys), a.lockMarks)
+	for i := range a.keys {
+		holds[i] = a.ids[i].forCustomer(holds[i : i+1])[0]
+	}
 	if !a.StandsAlone() {
 		var digests []string
 		for _, id := range a.ids {

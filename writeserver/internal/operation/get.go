@@ -3,6 +3,8 @@ package operation
 import (
 	"cmp"
 	"context"
+	"errors"
+	"iter"
 	"slices"
 	"time"
 
@@ -10,6 +12,8 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/engine"
+	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -49,24 +53,56 @@ func NotFound() *tool.Error {
 	return tool.Errorf(tool.NotFound, "You have no such operation or request. Check the id or the idempotency_key. A call that was refused has no operation.")
 }
 
-// Find returns what a key was last sent with: an operation, or else a request for approval.
-func (j *Journal) Find(ctx context.Context, caller tool.Caller, key string) (operationID, approvalID string, _ error) {
+// Find returns what a key was last sent with, for the viewer's customer: an operation, or else a request for approval.
+// It also lists the other requests that were made under the key. The tools say what the viewer's proof and claims mean.
+func (j *Journal) Find(ctx context.Context, v Viewer, idempotencyKey string, tools iter.Seq[*catalog.Tool]) (operationID string, approvalIDs []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	keys := keyDigests(j.secrets, caller, key)
-	marks := slices.Concat(Marked(keyMark, keys), Marked(waitsMark, keys))
-	view, err := j.chain.View(ctx, marks...)
+	k := keyOf(keyDigests(j.secrets, v.Caller, idempotencyKey), j.customerOf(ctx, v, tools))
+	view, err := j.chain.View(ctx, slices.Concat(k.reads(keyMark), k.reads(waitsMark))...)
 	if err != nil {
-		return "", "", storeDown(err)
+		return "", nil, storeDown(err)
 	}
-	switch record, err := Newest(ctx, view, marks...); {
+	bindings, bindingsErr := k.find(ctx, view, keyMark)
+	requests, requestsErr := k.findAll(ctx, view, waitsMark)
+	if err := errors.Join(bindingsErr, requestsErr); err != nil {
+		return "", nil, storeDown(err)
+	}
+	records := slices.SortedFunc(slices.Values(slices.Concat(bindings, requests)), newestFirst)
+	switch newest, err := pinned(records, j.now().Add(-j.keyTTL)); {
 	case err != nil:
-		return "", "", storeDown(err)
-	case record == nil:
-		return "", "", NotFound()
+		return "", nil, tool.Errorf(tool.InvalidArguments, "That idempotency_key was sent for several customers. Send the id from the write's answer, or this customer's proof.")
+	case newest == nil:
+		return "", nil, NotFound()
 	default:
-		return record.OperationID, record.ApprovalID, nil
+		for _, r := range records {
+			if r.ApprovalID != "" && !slices.Contains(approvalIDs, r.ApprovalID) {
+				approvalIDs = append(approvalIDs, r.ApprovalID)
+			}
+		}
+		return newest.OperationID, approvalIDs, nil
 	}
+}
+
+// customerOf returns all that a viewer's proof and claims would say of the customer in a call of any of the tools.
+func (j *Journal) customerOf(ctx context.Context, v Viewer, tools iter.Seq[*catalog.Tool]) identities {
+	ids := make(identities, len(j.secrets))
+	for t := range tools {
+		if t.Requires == nil && t.About == nil {
+			continue
+		}
+		in := engine.Input{Caller: v.Caller, Proof: v.Proof(t.Name)}
+		about, _ := policy.AboutOf(ctx, t, in)
+		for _, named := range t.About {
+			if catalog.Uses(named.Uses()).Touch("args") {
+				about = about.Without(named.Name)
+			}
+		}
+		for i, id := range factsOf(catalog.Uses{{"proof"}}, v.Caller, in.Proof, j.secrets).about(t, about, j.secrets) {
+			ids[i].Customer = ids[i].Customer.over(id.Customer)
+		}
+	}
+	return ids
 }
 
 // Get reports on an operation. Another caller's is not found, exactly as one that does not exist.

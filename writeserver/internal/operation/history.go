@@ -86,7 +86,7 @@ func (a *Attempt) ownDigests() (digests []string) {
 // reads are the marks that history starts from. They are fetched as one snapshot.
 func (a *Attempt) reads() []string {
 	digests := a.digests()
-	marks := slices.Concat(Marked(keyMark, a.keys), Marked(callMark, digests), Marked(doneMark, digests), a.lockMarks)
+	marks := slices.Concat(a.key().reads(keyMark), Marked(callMark, digests), Marked(doneMark, digests), a.lockMarks)
 	if len(a.ids[0].Customer)+len(a.ids[0].Claims) > 0 {
 		marks = append(marks, Marked(doneMark, a.ownDigests())...)
 	}
@@ -107,7 +107,7 @@ func (a *Attempt) window(o *Operation) time.Duration {
 }
 
 func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (h history, err error) {
-	if h.keyed, err = a.journal.keyHolder(ctx, view, a.keys, now); err != nil {
+	if h.keyed, err = a.keyHolder(ctx, view, now); err != nil {
 		return h, err
 	}
 	if err := a.journal.knowByArguments(h.keyed); err != nil {
@@ -148,10 +148,25 @@ func (a *Attempt) history(ctx context.Context, view chain.View, now time.Time) (
 	return h, err
 }
 
-// keyHolder returns the operation that a key is bound to. A key outlives its
-// time while that operation is open, and has that time again once it is settled.
-func (j *Journal) keyHolder(ctx context.Context, view chain.View, keys []string, now time.Time) (*Operation, error) {
-	o, binding, err := loadMarked(ctx, view, Marked(keyMark, keys)...)
+// keyHolder returns the operation that the call's key is bound to. Of several customers' that may all be the call's, it prefers its retry.
+func (a *Attempt) keyHolder(ctx context.Context, view chain.View, now time.Time) (holder *Operation, _ error) {
+	bindings, err := a.key().find(ctx, view, keyMark)
+	for _, binding := range bindings {
+		o, err := a.journal.holderBy(ctx, view, &binding.Record, now)
+		if err != nil {
+			return nil, err
+		}
+		if o != nil && (holder == nil || a.match(o) > a.match(holder)) {
+			holder = o
+		}
+	}
+	return holder, err
+}
+
+// holderBy returns the operation that a record binds a key to, unless that is over. A key outlives
+// its time while that operation is open, and has that time again once it is settled.
+func (j *Journal) holderBy(ctx context.Context, view chain.View, binding *chain.Record, now time.Time) (*Operation, error) {
+	o, err := load(ctx, view, binding.OperationID)
 	if o == nil || o.Status().hadNoEffect() {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type identity struct {
 	Fingerprints []string `json:"fingerprints,omitempty"`
 	// Partials cover only what the tool's `duplicates` compares, where that is less.
 	Partials []string `json:"partials,omitempty"`
-	// Customer is the proof's values that the tool reads, and Claims the caller's.
+	// Customer is the call's `about` and the proof's values that the tool reads. Claims is what it reads of the caller.
 	Customer Facts `json:"customer,omitempty"`
 	Claims   Facts `json:"claims,omitempty"`
 	// Proof is all the values of the proof. The result is shown only under the same.
@@ -129,7 +129,7 @@ func valuesAt(read catalog.Uses, variable string, of value.Object, counts func(e
 type identities []identity
 
 // identify returns how a call of the tool is known.
-func identify(t *catalog.Tool, cmd Command, secrets keyring.Ring) identities {
+func identify(t *catalog.Tool, cmd Command, about value.Object, secrets keyring.Ring) identities {
 	spellings := []value.Object{t.Args.OneSpelling(cmd.Arguments)}
 	if cmd.Sent != nil {
 		spellings = append(spellings, t.Args.OneSpelling(cmd.Sent), cmd.Sent)
@@ -150,7 +150,7 @@ func identify(t *catalog.Tool, cmd Command, secrets keyring.Ring) identities {
 		among = ""
 	}
 
-	ids := factsOf(t.Plan.Facts, cmd.Caller, cmd.Proof, secrets)
+	ids := factsOf(t.Plan.Facts, cmd.Caller, cmd.Proof, secrets).about(t, about, secrets)
 	for i := range ids {
 		for _, arguments := range whole {
 			ids[i].Fingerprints = append(ids[i].Fingerprints, secrets[i:].Digest("call", principal, cmd.Tool, arguments))
@@ -173,6 +173,26 @@ func factsOf(read catalog.Uses, who tool.Caller, proof value.Object, secrets key
 	return ids
 }
 
+// about adds the call's `about` to its customer. An entry is named by its expression too,
+// so that an edit of that compares nothing. One that a new token could change is left out.
+func (ids identities) about(t *catalog.Tool, about value.Object, secrets keyring.Ring) identities {
+	var facts value.Object
+	for _, named := range t.About {
+		if v := about.Get(named.Name); v != nil && !slices.ContainsFunc(named.Uses(), variesByToken) {
+			facts = facts.With("about."+named.Name+"."+named.Digest, value.String(catalog.AboutText(v)))
+		}
+	}
+	for i := 0; facts != nil && i < len(ids); i++ {
+		ids[i].Customer = ids[i].Customer.over(DigestFacts(facts, secrets[i:]))
+	}
+	return ids
+}
+
+func variesByToken(p expr.Path) bool {
+	return slices.ContainsFunc(slices.Concat(tokenClaims, signInClaims, []string{"groups"}), func(claim string) bool { return p.Touches("caller", "claims", claim) }) ||
+		p.Touches("caller", "groups") || p.Touches("caller", "scopes")
+}
+
 // digests is all that the call's records are marked by.
 func (id identity) digests() []string { return slices.Concat(id.Fingerprints, id.Partials) }
 
@@ -184,10 +204,12 @@ func (id identity) forCustomer(digests []string) []string { return narrowed(dige
 func (id identity) forTenant(digests []string) []string { return narrowed(digests, id.known()) }
 
 // known is the facts that have a value.
-func (id identity) known() Facts {
-	known := id.Customer.over(id.Claims)
-	maps.DeleteFunc(known, func(_, digest string) bool { return digest == "" })
-	return known
+func (id identity) known() Facts { return id.Customer.over(id.Claims).withValues() }
+
+func (f Facts) withValues() Facts {
+	f = maps.Clone(f)
+	maps.DeleteFunc(f, func(_, digest string) bool { return digest == "" })
+	return f
 }
 
 // narrowsLike reports whether the two narrow their marks by the same names.
@@ -270,6 +292,3 @@ func keyDigests(secrets keyring.Ring, who tool.Caller, key string) []string {
 	}
 	return secrets.Digests("key", who.Principal(), key)
 }
-
-// current keeps the digest under the current secret, if there is one.
-func current(digests []string) []string { return slices.Clip(digests[:min(1, len(digests))]) }

@@ -73,7 +73,7 @@ func (a *Attempt) intent() (_ *Operation, err error) {
 		s.settleAs(t)
 	}
 	record.Marks = slices.Concat([]string{operationMark + id, secretsMark},
-		Marked(callMark, s.digests()), Marked(keyMark, current(a.keys)), Marked(lockMark, s.Locks))
+		Marked(callMark, s.digests()), a.key().marks(keyMark), Marked(lockMark, s.Locks))
 	if s.RepeatOf != "" {
 		record.Marks = append(record.Marks, repeatMark+s.RepeatOf)
 	}

@@ -32,7 +32,7 @@ func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 func (a *Attempt) AnswerAsRetry(ctx context.Context) *tool.Error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	a.ids = identify(a.Tool, a.Command, a.journal.secrets)
+	a.ids = identify(a.Tool, a.Command, a.about, a.journal.secrets)
 	if _, err := a.look(ctx); err != nil {
 		return nil
 	}
@@ -111,7 +111,7 @@ func (a *Attempt) Replay(ctx context.Context, earlier *Operation) (tool.Result, 
 	if !j.loops.counts(record, bound, j.recordCountsLater) {
 		_, err := j.chain.Append(ctx, chain.Entry{
 			Record: record,
-			Reads:  append(Marked(keyMark, a.keys), secretsMark, operationMark+earlier.ID()),
+			Reads:  append(a.key().reads(keyMark), secretsMark, operationMark+earlier.ID()),
 			Guard: func(ctx context.Context, view chain.View, replay *chain.Record) error {
 				return a.bindKey(ctx, view, replay, shown)
 			},
@@ -145,7 +145,7 @@ func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Re
 		return nil
 	}
 	j := a.journal
-	holder, err := j.keyHolder(ctx, view, a.keys, replay.Time)
+	holder, err := a.keyHolder(ctx, view, replay.Time)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Re
 	}
 	s := state{Version: stateVersion, identity: a.ids[0].replaying(o.state.identity, shown)}
 	s.secrets, err = j.liveSecrets(ctx, view, replay.Time, s, j.keyTTL+j.unrecordedUse())
-	replay.State, replay.Marks = s.encode(), []string{keyMark + a.keys[0], secretsMark}
+	replay.State, replay.Marks = s.encode(), append(a.key().marks(keyMark), secretsMark)
 	return err
 }
 

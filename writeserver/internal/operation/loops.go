@@ -26,6 +26,10 @@ const refusedStatus = "refused"
 func (a *Attempt) RecordRefusal(why *tool.Error) {
 	a.count(refusedStatus)
 	j, record := a.journal, a.bareRecord(chain.Refused, refusedStatus)
+	// The first half of a good write is counted apart, or enough of them would hide an attempt at a bad one.
+	if why.Code == tool.ApprovalRequired || (why.Code == tool.ConfirmationRequired && a.Command.Confirmation == "") {
+		record.Code = string(why.Code)
+	}
 	if a.refusalRecorded || j.loops.counts(record, true, j.recordCountsLater) {
 		return
 	}
@@ -39,9 +43,9 @@ func (a *Attempt) RecordRefusal(why *tool.Error) {
 func (a *Attempt) refusalRecord(why *tool.Error) chain.Record {
 	record := a.bareRecord(chain.Refused, refusedStatus)
 	bounded, _ := value.Clip(a.maskedArguments(), maxRecordedBytes)
-	record.Arguments = value.JSON(bounded)
+	record.Arguments, record.Preview = value.JSON(bounded), a.recordedPreview()
 	record.OperationID, record.Code, record.Reason = why.OperationID, string(why.Code), a.journal.maskText(why.Message, a.sensitive())
-	record.Marks = Marked(refusedMark, current(a.keys))
+	record.Marks = a.key().marks(refusedMark)
 	if id := a.Command.Approval; id != "" {
 		record.ApprovalID, record.Marks = id, append(record.Marks, obstacleMark+id)
 	} else if record.ApprovalID = why.ApprovalID; why.ApprovalID != "" {
@@ -104,8 +108,8 @@ type loops struct {
 }
 
 type tallyKey struct {
-	issuer, subject string
-	event           chain.Event
+	issuer, subject, code string
+	event                 chain.Event
 }
 
 type tally struct {
@@ -138,9 +142,9 @@ func (l *loops) tallyOf(r chain.Record, start func() *time.Timer) *tally {
 	if l.tallies == nil {
 		l.tallies, l.period = map[tallyKey]*tally{}, start()
 	}
-	key := tallyKey{r.Caller.Issuer, r.Caller.Subject, r.Event}
+	key := tallyKey{r.Caller.Issuer, r.Caller.Subject, r.Code, r.Event}
 	if l.tallies[key] == nil {
-		l.tallies[key] = &tally{record: chain.Record{Event: r.Event, Status: r.Status, Caller: r.Caller}}
+		l.tallies[key] = &tally{record: chain.Record{Event: r.Event, Status: r.Status, Code: r.Code, Caller: r.Caller}}
 	}
 	return l.tallies[key]
 }

@@ -227,17 +227,6 @@ func load(ctx context.Context, view chain.View, id string) (*Operation, error) {
 	return fromRecord(*record)
 }
 
-// loadMarked returns the operation that was last given any of the marks, and the
-// record that gave it. An operation that has been pruned is nil.
-func loadMarked(ctx context.Context, view chain.View, marks ...string) (*Operation, *chain.Record, error) {
-	record, err := Newest(ctx, view, marks...)
-	if record == nil {
-		return nil, nil, err
-	}
-	o, err := load(ctx, view, record.OperationID)
-	return o, record, err
-}
-
 // Marked puts a prefix before each digest.
 func Marked(prefix string, digests []string) []string {
 	marks := make([]string, len(digests))

@@ -19,8 +19,7 @@ const maxRecordedBytes = 8 << 10
 // keepResult returns the masked and bounded result that the chain may hold.
 // Where that is not the whole, the whole goes to Redis, sealed, for replays.
 func (j *Journal) keepResult(within trace.Span, id string, result value.Object, sensitive []value.Value) []byte {
-	masked, _ := secret.Redact(result, sensitive, j.mask).(value.Object)
-	recorded := value.ForModel(shape.Fit(masked, maxRecordedBytes, "The audit trail keeps no more of it."))
+	recorded := j.recorded(result, sensitive)
 	if whole := value.ForModel(result); !bytes.Equal(whole, recorded) {
 		ctx, cancel := j.storeContext(within)
 		defer cancel()
@@ -29,6 +28,12 @@ func (j *Journal) keepResult(within trace.Span, id string, result value.Object, 
 		}
 	}
 	return recorded
+}
+
+// recorded is as much of a result or a preview as the chain holds.
+func (j *Journal) recorded(v value.Object, sensitive []value.Value) []byte {
+	masked, _ := secret.Redact(v, sensitive, j.mask).(value.Object)
+	return value.ForModel(shape.Fit(masked, maxRecordedBytes, "The audit trail keeps no more of it."))
 }
 
 // resultOf returns a success's cached reply or, failing that, the chain's copy.

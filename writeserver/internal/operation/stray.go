@@ -20,14 +20,16 @@ func (s LackedScope) Error() string { return "the viewer lacks " + string(s) }
 func (j *Journal) RecordStray(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
 	record := chain.Record{
 		Event: chain.Refused, Status: refusedStatus, Tool: call.Tool, Caller: recordedCaller(call.Caller), Arguments: value.JSON(arguments),
-		Code: string(why.Code), Reason: why.Message, TraceID: call.TraceID, Reference: call.Reference,
+		TraceID: call.TraceID, Reference: call.Reference,
 	}
 	if j.loops.counts(record, true, j.recordCountsLater) {
 		return
 	}
 	ctx, cancel := j.storeContext(trace.SpanFromContext(ctx))
 	defer cancel()
-	if _, err := j.chain.Append(ctx, chain.Entry{Record: record}); err != nil {
+	whole := record
+	whole.Code, whole.Reason = string(why.Code), why.Message
+	if _, err := j.chain.Append(ctx, chain.Entry{Record: whole}); err != nil {
 		j.loops.add(record, 1, j.recordCountsLater)
 	}
 }

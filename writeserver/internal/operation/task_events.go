@@ -25,8 +25,8 @@ type begun struct {
 	move
 	stage     *catalog.Tool
 	id, owner string
-	// keys binds the key of a call that takes up a task which was partly done.
-	keys []string
+	// by is the call that takes up a task which was partly done, if one does. The intent binds its key.
+	by *Attempt
 }
 
 func (begun) source() source { return byGoingOn }
@@ -38,12 +38,18 @@ func (e begun) amend(o *Operation) {
 	*t.current() = attempt{ID: e.id, Status: Running}
 	s.Task, s.Deadline, s.Resends = t, r.Time.Add(e.stage.Timeout), 0
 	s.settleAs(e.stage)
-	r.Event, r.Step, r.Credential, r.Marks = chain.Intent, t.stepName(), e.stage.Effect.Name, append(r.Marks, Marked(keyMark, current(e.keys))...)
+	r.Event, r.Step, r.Credential = chain.Intent, t.stepName(), e.stage.Effect.Name
+	if e.by != nil {
+		r.Marks = append(r.Marks, e.by.key().marks(keyMark)...)
+	}
 }
 
 // checkKey refuses a key that another call has taken since the look-up. No claim in Redis keeps the two apart.
-func (j *Journal) checkKey(ctx context.Context, view chain.View, keys []string, intent *chain.Record) error {
-	holder, err := j.keyHolder(ctx, view, keys, intent.Time)
+func (e begun) checkKey(ctx context.Context, view chain.View, intent *chain.Record) error {
+	if e.by == nil {
+		return nil
+	}
+	holder, err := e.by.keyHolder(ctx, view, intent.Time)
 	if holder != nil && holder.ID() != intent.OperationID {
 		return errNotPermitted
 	}

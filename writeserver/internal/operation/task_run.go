@@ -64,7 +64,7 @@ func (a *Attempt) begin(t *task) (standing *Operation, changed bool, err error) 
 	}
 	e := begun{move: move{ending{status: Running}, seen}, stage: stage, id: newAttemptID(a.operation.ID()), owner: a.claim.ID}
 	if a.operation.Status() == PartlyDone {
-		e.keys = a.keys
+		e.by = a
 	}
 	standing, changed, err = a.apply(e)
 	switch {

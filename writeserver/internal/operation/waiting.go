@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 )
 
@@ -28,7 +29,23 @@ func (j *Journal) MaySee(v Viewer, request chain.Record, asker Asker) (bool, err
 }
 
 // WaitsMarks go on a request for approval, so that the call's key finds it.
-func (a *Attempt) WaitsMarks() []string { return Marked(waitsMark, current(a.keys)) }
+func (a *Attempt) WaitsMarks() []string { return a.key().marks(waitsMark) }
+
+// Customer names whom the call is for, under each secret: by its `about`, or else by what it reads of its proof. It is empty for nobody.
+func (a *Attempt) Customer() (names []string) {
+	for _, id := range a.ids {
+		facts := id.Customer.withValues()
+		if a.Tool.About != nil {
+			// One customer is the same for every tool, whatever expression names them there.
+			facts = Facts{}
+			for _, field := range a.about {
+				facts[field.Name] = catalog.AboutText(field.Value)
+			}
+		}
+		names = append(names, narrowed([]string{""}, facts)...)
+	}
+	return names
+}
 
 // Obstacle returns the last refusal of the write that an approval runs, or nil.
 func Obstacle(ctx context.Context, view chain.View, approvalID string) (*chain.Record, error) {

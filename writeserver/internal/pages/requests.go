@@ -64,10 +64,6 @@ func (p *Pages) learnWrite(ctx context.Context, r *requestView) error {
 		return err
 	}
 	record, err := operation.Standing(ctx, view, r.OperationID)
-	// A write that was settled as failed has no code. Its reason is an operator's note, which only operators read.
-	if record == nil || record.Code == "" {
-		r.Failure = ""
-	}
 	if record == nil {
 		return err
 	}

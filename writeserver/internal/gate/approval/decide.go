@@ -127,15 +127,12 @@ func (q *Queue) record(ctx context.Context, r Request, next change) error {
 	if isDecision {
 		s.Signature = q.signatures(s, next.status)[0]
 	}
-	if err := q.Chain.Load(ctx, &record, chain.CallerPart); err != nil {
-		return err
-	}
-	// It shares the request's caller and arguments, and no other part.
+	// It shares all with the request but its content and its summary.
 	record.Code, record.Reason, record.Sealed, record.Parts = string(next.code), next.reason, next.sealed, maps.Clone(record.Parts)
 	maps.DeleteFunc(record.Parts, func(part chain.Part, _ chain.Ref) bool {
-		return part != chain.CallerPart && part != chain.ArgumentsPart
+		return part == chain.SealedPart || part == chain.BriefPart || part == chain.ReasonPart
 	})
-	asker := q.askerMarks(record.Caller)
+	asker := q.askerMarksOf(record)
 	_, err := q.Chain.Append(ctx, chain.Entry{
 		Record: record,
 		Reads:  append(slices.Clip(asker), callMark+s.Call, requestMark+s.ID),

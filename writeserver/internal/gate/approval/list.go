@@ -162,10 +162,7 @@ func (q *Queue) pending(ctx context.Context, view chain.View) (all []pendingRequ
 		if err != nil {
 			return nil, err
 		}
-		asker := slices.DeleteFunc(slices.Clone(record.Marks), func(mark string) bool { return !strings.HasPrefix(mark, askerMark) })
-		if record.Version == 1 {
-			asker = q.askerMarks(record.Caller)
-		}
+		asker := q.askerMarksOf(record)
 		theirs := e.state.Waiting
 		if at := slices.IndexFunc(asker, func(mark string) bool { _, seen := waiting[mark]; return seen }); at >= 0 {
 			theirs = waiting[asker[at]]

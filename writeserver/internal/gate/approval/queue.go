@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -81,7 +82,7 @@ type state struct {
 	Confirmed string `json:"confirmed,omitzero"`
 	// Format1Sealed is the content, which is now a part.
 	Format1Sealed []byte `json:"sealed,omitempty"`
-	// Waiting is all of the requester's pending requests, and when each expires.
+	// Waiting is all of the requester's pending requests for this customer, and when each expires.
 	Waiting map[string]time.Time `json:"waiting,omitempty"`
 
 	Approver  chain.Caller `json:"approver,omitzero"`
@@ -93,6 +94,8 @@ type Queue struct {
 	Chain   operation.Chain
 	Secrets keyring.Ring
 	Tools   map[string]*catalog.Tool
+	// MaxWaiting bounds one caller's pending requests for one customer.
+	MaxWaiting int
 	// LeavesOut reports whether a tool is for the servers of another service.
 	LeavesOut func(tool string) bool
 	// Link gives the URL of a request's page.
@@ -144,17 +147,33 @@ func newestEntry(ctx context.Context, view chain.View, marks ...string) (*entry,
 	return readEntry(*record)
 }
 
-// askerMarks has a requester's mark under each secret, and last the one of format 1, which named them.
-func (q *Queue) askerMarks(who chain.Caller) []string {
+// askerMarks has a mark under each secret for a requester and their customer, who has a name under each or none.
+// For no customer there is also the mark of format 1, which named the requester. It is only read.
+func (q *Queue) askerMarks(who chain.Caller, customer []string) (marks []string) {
 	principal := who.Issuer + " " + who.Subject
-	return operation.Marked(askerMark, append(q.Secrets.Digests("asker", principal), principal))
+	if len(customer) == 0 || customer[0] == "" {
+		return operation.Marked(askerMark, append(q.Secrets.Digests("asker", principal), principal))
+	}
+	for i, name := range customer {
+		marks = append(marks, askerMark+q.Secrets[i:].Digest("asker", principal, name))
+	}
+	return marks
+}
+
+// askerMarksOf returns those that a request was made under.
+func (q *Queue) askerMarksOf(request chain.Record) []string {
+	if request.Version == 1 {
+		return q.askerMarks(request.Caller, nil)
+	}
+	return slices.DeleteFunc(slices.Clone(request.Marks), func(mark string) bool { return !strings.HasPrefix(mark, askerMark) })
 }
 
 // write fills in a record with the state, and with what its requester has waiting besides.
 func (s state) write(record *chain.Record, status Status, askerMarks []string, waiting map[string]time.Time) (err error) {
 	s.Version, s.Waiting = stateVersion, waiting
 	record.Event, record.Status, record.ApprovalID = chain.Approval, string(status), s.ID
-	record.Marks = append([]string{requestMark + s.ID, callMark + s.Call, queueMark}, askerMarks[:len(askerMarks)-1]...)
+	record.Marks = append([]string{requestMark + s.ID, callMark + s.Call, queueMark}, askerMarks...)
+	record.Marks = slices.DeleteFunc(record.Marks, func(mark string) bool { return strings.Contains(mark, " ") }) // That is the one of format 1.
 	if !status.open() && s.Confirmed != "" {
 		record.Marks = append(record.Marks, s.Confirmed)
 	}

@@ -193,7 +193,8 @@ func (q *Queue) learnOutcome(ctx context.Context, view chain.View, r *Request) e
 		return err
 	}
 	r.Outcome, r.Updated = operation.StatusIn(*record), record.Time
-	if r.Outcome == operation.Failed || r.Outcome == operation.NotExecuted {
+	// Without a code, the reason is an operator's or recovery's, and not what the call was told.
+	if (r.Outcome == operation.Failed || r.Outcome == operation.NotExecuted) && record.Code != "" {
 		err = q.Chain.Load(ctx, record, chain.ReasonPart)
 		r.Failure = record.Reason
 	}

@@ -18,9 +18,6 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
-// mostWaiting bounds one caller's pending requests, so that a looping model cannot bury the approvers.
-const mostWaiting = 20
-
 // Check implements gate.Gate. It lets through a call that is approved. It refuses any
 // other that needs to be, and puts it in the queue if it is not there yet. A
 // catalog that asks for no approval may have a nil Queue.
@@ -197,7 +194,7 @@ func (q *Queue) ask(ctx context.Context, view chain.View, c call, last *entry, c
 	}
 	record := c.Record(chain.Approval, string(Pending))
 	record.Reason = publicSummary(ctx, t, c.Command.Input)
-	asker := q.askerMarks(record.Caller)
+	asker := q.askerMarks(record.Caller, c.Customer())
 	_, err = q.Chain.Append(ctx, chain.Entry{
 		Record: record,
 		Reads:  slices.Concat(c.marks, asker),
@@ -243,12 +240,12 @@ func (q *Queue) admit(ctx context.Context, view chain.View, c call, last *entry,
 		delete(waiting, last.state.ID)
 	}
 	standing := len(waiting)
-	if err == nil && standing >= mostWaiting {
+	if err == nil && standing >= q.MaxWaiting {
 		standing, err = q.countStanding(ctx, view, waiting)
 	}
-	if err == nil && standing >= mostWaiting {
+	if err == nil && standing >= q.MaxWaiting {
 		return nil, tool.Errorf(tool.RateLimited,
-			"You already have %d calls waiting for approval, so this one was not queued. Tell the user, and send it again once some are decided.", mostWaiting)
+			"You already have %d such calls waiting for approval, so this one was not queued. Tell the user, and send it again once some are decided.", q.MaxWaiting)
 	}
 	return waiting, err
 }
@@ -264,7 +261,7 @@ func (q *Queue) countStanding(ctx context.Context, view chain.View, waiting map[
 		if err != nil {
 			return 0, err
 		}
-		if e != nil && (e.isFor(q.Tools[e.record.Tool]) || q.LeavesOut(e.record.Tool)) {
+		if e != nil && e.status().open() && (e.isFor(q.Tools[e.record.Tool]) || q.LeavesOut(e.record.Tool)) {
 			standing++
 		}
 	}
