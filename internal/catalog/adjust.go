@@ -21,10 +21,9 @@ func (c *Catalog) Adjust(ctx context.Context) {
 }
 
 // Idle leaves a tool that can be listed, and has no step to run and so no
-// credential to resolve. Recovery leaves its operations to a server that runs it.
+// credential to resolve. Recovery resends nothing through it.
 func (t *Tool) Idle() {
 	t.Steps, t.Stages, t.Preview, t.Settle, t.Plan.Resendable = nil, nil, nil, nil, false
-	t.isIdle = true
 }
 
 // NeverSettle keeps recovery from sending a look-up or a resend, for any of the tool's effects and undos.

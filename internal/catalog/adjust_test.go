@@ -32,9 +32,4 @@ services:
 		}
 		task.NeverSettle()
 	}
-	// Recovery would take an idle tool for an edited one, and stop its tasks.
-	before := c.LeavesOut(task.Name)
-	if task.Idle(); before || !c.LeavesOut(task.Name) {
-		t.Errorf("it is left out = %t before it is idle and %t after, want only after", before, c.LeavesOut(task.Name))
-	}
 }

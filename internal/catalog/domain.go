@@ -34,7 +34,5 @@ func (l *loader) keepServices(root *yamldoc.Node, names []string) {
 func (c *Catalog) LeavesOut(tool string) bool {
 	return slices.ContainsFunc(c.leftOut, func(s *Service) bool {
 		return slices.ContainsFunc(s.Tools, func(t *Tool) bool { return t.Name == tool })
-	}) || slices.ContainsFunc(c.Services, func(s *Service) bool {
-		return slices.ContainsFunc(s.Tools, func(t *Tool) bool { return t.isIdle && t.Name == tool })
 	})
 }

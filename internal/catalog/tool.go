@@ -58,7 +58,6 @@ type Tool struct {
 	Written  *Written
 	declared *yamldoc.Node
 	does     string
-	isIdle   bool
 }
 
 // Place is where the tool is declared.
