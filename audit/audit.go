@@ -39,6 +39,9 @@ func (c *Chain) Close() error { return (*chain.Chain)(c).Close() }
 // Filter selects records. A field at its zero value selects all.
 type Filter = chain.Filter
 
+// About is one entry of a record's `about`, such as the customer 42.
+type About = chain.About
+
 // Search returns the records that the filter selects, as far as the head at the
 // time when the loop starts. It takes no lock, fetches records as the loop asks
 // for them, and does not verify them. An error is the last thing that it yields.

@@ -78,12 +78,4 @@ func (n Named) refusal() *tool.Error {
 }
 
 // AboutText is how a value of `about` is compared and searched for: 7, 7.0 and "7" are one.
-func AboutText(v value.Value) string {
-	if number, isNumber := v.(value.Number); isNumber {
-		if exact, ok := number.Decimal(); ok {
-			exact.Reduce(exact)
-			return exact.Text('f')
-		}
-	}
-	return value.Text(v)
-}
+func AboutText(v value.Value) string { return value.PlainText(v) }

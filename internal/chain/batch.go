@@ -84,8 +84,8 @@ func (b *batch) add(caller context.Context, entry Entry) (Record, error) {
 		}
 	}
 	b.stamp(&record, now)
-	// The search columns need a shared caller's value.
-	if err := record.load([]Part{CallerPart}, b.parts); err != nil {
+	// The search columns and the index need the values of these, if they are shared.
+	if err := record.load(copiedParts, b.parts); err != nil {
 		return Record{}, err
 	}
 	r, err := newRow(&record)

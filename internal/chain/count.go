@@ -3,6 +3,7 @@ package chain
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -26,30 +27,59 @@ func (c *Chain) CountOutcomes(ctx context.Context, filter Filter, width time.Dur
 	if width < time.Second {
 		return nil, fmt.Errorf("a bucket must be at least a second wide, and %s is not", width)
 	}
-	s := c.store
-	e, err := s.narrow(ctx, filter)
-	if err != nil {
-		return nil, err
+	tallies := c.store.tallyColumns(ctx, filter, width)
+	if filter.needsRecords() {
+		tallies = c.tallyRecords(ctx, filter, width)
 	}
 	buckets := map[int64]Bucket{}
-	for span := range e.spans(true) {
-		tallies, err := read(ctx, s, func(ctx context.Context) ([]tally, error) {
-			return tallyOutcomes(ctx, s.readers, filter.within(span), width)
-		})
+	for t, err := range tallies {
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range tallies {
-			if _, known := buckets[t.bucket]; !known {
-				buckets[t.bucket] = Bucket{Start: time.UnixMicro(t.bucket * width.Microseconds()).UTC(), Counts: map[string]int64{}}
-			}
-			buckets[t.bucket].Counts[t.status] += t.count
+		if _, known := buckets[t.bucket]; !known {
+			buckets[t.bucket] = Bucket{Start: time.UnixMicro(t.bucket * width.Microseconds()).UTC(), Counts: map[string]int64{}}
 		}
-		if len(buckets) > maxBuckets {
+		if buckets[t.bucket].Counts[t.status] += t.count; len(buckets) > maxBuckets {
 			return nil, fmt.Errorf("the count has more than %d buckets: widen them, or shorten the time", maxBuckets)
 		}
 	}
 	return slices.SortedFunc(maps.Values(buckets), func(a, b Bucket) int { return a.Start.Compare(b.Start) }), nil
+}
+
+func (c *Chain) tallyRecords(ctx context.Context, filter Filter, width time.Duration) iter.Seq2[tally, error] {
+	filter.Limit = 0
+	return func(yield func(tally, error) bool) {
+		for r, err := range c.SearchParts(ctx, filter) {
+			counts := r.Event == Outcome || r.Event == Resolved
+			if (counts || err != nil) && !yield(tally{r.Time.UnixMicro() / width.Microseconds(), r.Status, 1}, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *store) tallyColumns(ctx context.Context, filter Filter, width time.Duration) iter.Seq2[tally, error] {
+	return func(yield func(tally, error) bool) {
+		e, err := s.narrow(ctx, filter)
+		if err != nil {
+			yield(tally{}, err)
+			return
+		}
+		for span := range e.spans(true) {
+			tallies, err := read(ctx, s, func(ctx context.Context) ([]tally, error) {
+				return tallyOutcomes(ctx, s.readers, filter.within(span), width)
+			})
+			if err != nil {
+				yield(tally{}, err)
+				return
+			}
+			for _, t := range tallies {
+				if !yield(t, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 type tally struct {

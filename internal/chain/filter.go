@@ -9,12 +9,19 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/go-json-experiment/json"
 )
 
 // Filter selects records. A field at its zero value selects all, and texts but an email address are compared exactly.
 type Filter struct {
 	// Caller is a subject, or an email address in any letter case.
-	Caller      string
+	Caller string
+	// About is found through an index, however long the chain.
+	About About
+	// Client is the caller's, and Code an error's.
+	Client      string
+	Code        string
 	Tool        string
 	Status      string
 	Event       Event
@@ -84,7 +91,10 @@ const isCurrent = `(event NOT IN ('intent', 'outcome', 'resolved', 'undo') OR (S
 
 func (c *condition) String() string { return strings.Join(c.clauses, " AND ") }
 
-// within selects the filter's records in a span.
+// needsRecords reports whether the filter goes by more than the search columns.
+func (f Filter) needsRecords() bool { return f.About != About{} || f.Client != "" || f.Code != "" }
+
+// within selects the filter's records in a span, as far as SQL on their table can.
 func (f Filter) within(span extent) *condition {
 	c := &condition{}
 	c.and("seq >= ?", span.first)
@@ -100,6 +110,11 @@ func (f Filter) within(span extent) *condition {
 	}
 	c.andText("event = ?", string(f.Event))
 	c.andText("operation_id = ?", f.OperationID)
+	if f.Code != "" {
+		// This only spares reading most records: the state of one may have such a member too.
+		code, _ := json.Marshal(f.Code, lenient) // A text always encodes.
+		c.and("replace(record, ?, '') <> record", `"code":`+string(code))
+	}
 	if f.Current {
 		c.clauses = append(c.clauses, isCurrent)
 	}

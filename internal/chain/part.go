@@ -32,6 +32,15 @@ const (
 // allParts is in the order of a line of an export.
 var allParts = [...]Part{CallerPart, ArgumentsPart, AboutPart, PreviewPart, ResultPart, ReasonPart, SealedPart, BriefPart}
 
+// copiedParts are those of which the store keeps something more to search by.
+var copiedParts = []Part{CallerPart, AboutPart}
+
+// Lacks reports whether a part that was loaded is not there, which in a chain that verifies means that it was erased.
+func (r *Record) Lacks(name Part) bool {
+	_, length := r.member(name)
+	return length == 0 && r.Parts[name] != Ref{}
+}
+
 // member returns a pointer to the field that holds a part, and the length of
 // what is in it. It returns nil for a name that is no part's.
 func (r *Record) member(name Part) (field any, length int) {

@@ -23,7 +23,7 @@ func (r *removal) full() bool { return r.last-r.first+1 >= removalLength || r.by
 // removeThrough deletes whole batches, oldest first, so that the chain verifies after each step.
 func (s *store) removeThrough(ctx context.Context, last int64) error {
 	var next removal
-	for r, err := range s.rowsBetween(ctx, 0, last) {
+	for r, err := range s.withParts(ctx, s.rowsBetween(ctx, 0, last), []Part{AboutPart}) {
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (s *store) removeThrough(ctx context.Context, last int64) error {
 		if next.first == 0 {
 			next.first = r.seq
 		}
-		next.last, next.marks, next.bytes = r.seq, append(next.marks, record.Marks...), next.bytes+len(r.record)
+		next.last, next.marks, next.bytes = r.seq, append(next.marks, record.indexed()...), next.bytes+len(r.record)
 		if r.seq < last && (!r.signed() || !next.full()) {
 			continue
 		}

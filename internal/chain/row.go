@@ -23,7 +23,7 @@ func newRow(record *Record) (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	return row{columns: columnsOf(*record), link: link{record: text, parts: parts, hash: hashOf(text)}, keys: indexKeys(record.Marks)}, nil
+	return row{columns: columnsOf(*record), link: link{record: text, parts: parts, hash: hashOf(text)}, keys: indexKeys(record.indexed())}, nil
 }
 
 // columns repeats members of a record so that SQL can search them.

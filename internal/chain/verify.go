@@ -138,13 +138,13 @@ func (v *verifier) checkPlace(record Record) error {
 	}
 }
 
-// checkParts also fills in the caller, which the store's search columns repeat.
+// checkParts also fills in the parts that the store's search columns and its index repeat.
 func (v *verifier) checkParts(record *Record, parts []part) error {
 	for _, p := range parts {
 		if err := p.check(record); err != nil {
 			return err
 		}
-		if p.name == CallerPart {
+		if slices.Contains(copiedParts, p.name) {
 			if err := p.fill(record); err != nil {
 				return err
 			}

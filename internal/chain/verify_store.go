@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/wait"
@@ -77,7 +78,7 @@ func (v *verifier) checkRow(r row, index *indexScan) (Record, error) {
 	if index.more && index.seq > 0 && index.seq <= v.start.after.seq {
 		return Record{}, v.bad(index.seq, "the start of the chain is missing, though the index of marks names this record")
 	}
-	agrees := index.agrees(record.Seq, indexKeys(record.Marks))
+	agrees := index.agrees(record.Seq, indexKeys(record.indexed()), record.Lacks(AboutPart))
 	if index.err != nil {
 		return Record{}, index.err
 	}
@@ -138,10 +139,13 @@ func (x *indexScan) advance() {
 }
 
 // agrees consumes the rows up to seq, and reports whether they are that
-// record's keys and nothing else.
-func (x *indexScan) agrees(seq int64, want []string) bool {
+// record's keys and nothing else. The scan may be from before the erasure of its about part.
+func (x *indexScan) agrees(seq int64, want []string, aboutErased bool) bool {
 	var got []string
 	for ; x.more && x.seq <= seq; x.advance() {
+		if x.seq == seq && aboutErased && strings.HasPrefix(x.key, aboutKeyPrefix) {
+			continue
+		}
 		if x.seq != seq || len(got) == len(want) {
 			return false
 		}

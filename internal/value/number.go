@@ -98,3 +98,14 @@ func (n Number) fitsDouble() bool {
 	// A large double may print as n and yet be another integer.
 	return math.Abs(f) < 1<<53 || strconv.FormatFloat(f, 'f', 0, 64) == want
 }
+
+// PlainText is [Text], with one spelling for each number: 7, 7.0 and "7" give 7.
+func PlainText(v Value) string {
+	if number, isNumber := v.(Number); isNumber {
+		if exact, ok := number.Decimal(); ok {
+			exact.Reduce(exact)
+			return exact.Text('f')
+		}
+	}
+	return Text(v)
+}

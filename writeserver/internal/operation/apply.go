@@ -69,7 +69,7 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 	}
 	r, s := &o.record, &o.state
 	if r.Caller == (chain.Caller{}) {
-		r.Caller = known.record.Caller // This spares the chain a query.
+		r.Caller, r.About = known.record.Caller, known.record.About // This spares the chain a query.
 	}
 	r.Seq, r.Time, r.Event, r.Status = blank.Seq, blank.Time, chain.Outcome, string(end.status)
 	r.Code, r.Reason, r.Result, r.Parts = string(end.code), end.reason, end.result, maps.Clone(r.Parts)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,15 +34,19 @@ type tableListing struct {
 	rows    [][]string
 }
 
-func (*tableListing) parts() []chain.Part { return []chain.Part{chain.CallerPart} }
+func (*tableListing) parts() []chain.Part { return []chain.Part{chain.CallerPart, chain.AboutPart} }
 
 func (l *tableListing) add(r audit.Record) error {
 	if l.rows == nil {
-		l.rows = [][]string{{"RECORD", "TIME", "EVENT", "STATUS", "TOOL", "CALLER", "OPERATION", "CODE", "STEP"}}
+		l.rows = [][]string{{"RECORD", "TIME", "EVENT", "STATUS", "TOOL", "CALLER", "OPERATION", "CODE", "STEP", "ABOUT"}}
+	}
+	var about []string
+	for _, entry := range r.Abouts() {
+		about = append(about, entry.String())
 	}
 	l.rows = append(l.rows, []string{
 		strconv.FormatInt(r.Seq, 10), r.Time.Format(time.RFC3339), string(r.Event), r.Status, r.Tool,
-		cmp.Or(r.Caller.Email, r.Caller.Subject), r.OperationID, r.Code, r.Step,
+		cmp.Or(r.Caller.Email, r.Caller.Subject), r.OperationID, r.Code, r.Step, strings.Join(about, " "),
 	})
 	if len(l.rows) > tableLength {
 		return l.flush()
@@ -78,13 +83,13 @@ func newCSVListing(w io.Writer) csvListing {
 	// This only fills the buffer, and flush reports any failure.
 	_ = out.Write([]string{
 		"seq", "time", "event", "status", "tool", "operation_id", "issuer", "subject", "email", "client",
-		"credential", "code", "reason", "count", "arguments", "result", "trace_id", "reference", "step",
+		"credential", "code", "reason", "count", "arguments", "result", "trace_id", "reference", "step", "about",
 	})
 	return csvListing{out}
 }
 
 func (csvListing) parts() []chain.Part {
-	return []chain.Part{chain.CallerPart, chain.ArgumentsPart, chain.ResultPart, chain.ReasonPart}
+	return []chain.Part{chain.CallerPart, chain.ArgumentsPart, chain.AboutPart, chain.ResultPart, chain.ReasonPart}
 }
 
 func (l csvListing) add(r audit.Record) error {
@@ -92,6 +97,7 @@ func (l csvListing) add(r audit.Record) error {
 		strconv.FormatInt(r.Seq, 10), r.Time.Format(time.RFC3339Nano), string(r.Event), r.Status, r.Tool, r.OperationID,
 		r.Caller.Issuer, r.Caller.Subject, r.Caller.Email, r.Caller.Client,
 		r.Credential, r.Code, r.Reason, strconv.Itoa(max(r.Count, 1)), string(r.Arguments), string(r.Result), r.TraceID, r.Reference, r.Step,
+		string(r.About),
 	}
 	for i, cell := range cells {
 		cells[i] = textCell(cell)

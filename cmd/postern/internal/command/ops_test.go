@@ -117,7 +117,7 @@ func TestOpsUndoWaitsForEachStep(t *testing.T) {
 	wantText(t, squeezed(run(t, 0, "ops", "show", id)), "status undone", "undo asked for by ana: The trip is off.")
 	wantText(t, squeezed(run(t, 0, "audit", "search", "--event", "undo")), "undo running trip_book")
 	wantText(t, squeezed(run(t, 0, "audit", "search", "--status", "undone")), "CODE STEP", id+" undo hotel")
-	wantText(t, squeezed(run(t, 0, "audit", "search", "--status", "step_succeeded", "--csv")), ",reference,step\n", ",undo car\n")
+	wantText(t, squeezed(run(t, 0, "audit", "search", "--status", "step_succeeded", "--csv")), ",reference,step,about\n", ",undo car,\n")
 }
 
 // interrupter ends a context once a command says that it waits.

@@ -33,6 +33,9 @@ func newAuditSearch() *cobra.Command {
 	catalogFlag(cmd, &s.catalog)
 	flags, f := cmd.Flags(), &s.filter
 	flags.StringVar(&f.Caller, "caller", "", "the caller's subject or email `ADDRESS`")
+	flags.Var(about{&f.About}, "about", "whom the call was for, as in customer=42")
+	flags.StringVar(&f.Client, "client", "", "the `ID` of the caller's client")
+	flags.StringVar(&f.Code, "code", "", "an error's `CODE`, such as forbidden")
 	flags.StringVar(&f.Tool, "tool", "", "the tool's full `NAME`")
 	flags.StringVar(&f.Status, "status", "", "a `STATUS`, such as succeeded, failed, unknown, partly_done, undone, step_failed or refused")
 	flags.StringVar((*string)(&f.Event), "event", "", "an `EVENT`, such as intent, outcome, resolved or undo")
@@ -62,7 +65,20 @@ func (s search) check(cmd *cobra.Command) error {
 	case !f.Until.IsZero() && !f.Since.Before(f.Until):
 		return errors.New("--since must be earlier than --until; a date stands for its first moment, in UTC")
 	}
-	return refuseEmpty(cmd, "caller", "tool", "status", "event", "operation")
+	return refuseEmpty(cmd, "caller", "client", "code", "tool", "status", "event", "operation")
+}
+
+// about is a flag that holds NAME=VALUE.
+type about struct{ *audit.About }
+
+func (about) Type() string { return "NAME=VALUE" }
+
+func (a about) Set(text string) (err error) {
+	if *a.About != (audit.About{}) {
+		return errors.New("give it once") // The last alone would count, and the first customer be passed over.
+	}
+	*a.About, err = chain.ParseAbout(text)
+	return err
 }
 
 // refuseEmpty keeps a script's unset variable from passing for a flag that was left out.

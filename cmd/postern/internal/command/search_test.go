@@ -30,8 +30,8 @@ func TestSearch(t *testing.T) {
 	ana := audit.Caller{Subject: "s-1", Email: "ana@example.com"}
 	newTrail(t,
 		audit.Record{Event: audit.Intent, OperationID: "op_1", Tool: "pay", Status: "running", Caller: ana},
-		audit.Record{Event: audit.Outcome, OperationID: "op_1", Tool: "pay", Status: "failed", Caller: ana},
-		audit.Record{Event: audit.Refused, Tool: "refund", Status: "refused", Caller: audit.Caller{Subject: "s-2"}},
+		audit.Record{Event: audit.Outcome, OperationID: "op_1", Tool: "pay", Status: "failed", Caller: ana, Code: "conflict"},
+		audit.Record{Event: audit.Refused, Tool: "refund", Status: "refused", Caller: audit.Caller{Subject: "s-2", Client: "bot"}, About: []byte(`{"customer":7.0}`)},
 	)
 	soon := time.Now().Add(time.Hour).In(time.FixedZone("", -5*3600)).Format(time.RFC3339)
 	for flags, want := range map[string][]int64{
@@ -41,6 +41,9 @@ func TestSearch(t *testing.T) {
 		"--after-seq 2":                     {3},
 		"--caller ana@example.com":          {2, 1},
 		"--caller Ana@Example.COM":          {2, 1},
+		"--about customer=7":                {3},
+		"--client bot":                      {3},
+		"--code conflict":                   {2},
 		"--caller s-2":                      {3},
 		"--tool pay --status failed":        {2},
 		"--operation op_1 --event intent":   {1},
