@@ -115,3 +115,37 @@ func TestRacingCallsSpendABudgetExactly(t *testing.T) {
 		s.Database.Want(t, "SELECT count(*) FROM effects WHERE memo LIKE '"+subject+" %'", "5")
 	}
 }
+
+func TestRacingCallsOverTwoToolsSpendOneCustomersBudget(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	bots := []*agent{s.agent(t, "first"), s.agent(t, "second"), s.agent(t, "third")}
+	// Each call is worth 500 of 3500, and each tool meets each replica.
+	spend := func(bot *agent, i int) harness.Reply {
+		if i/2%2 == 0 {
+			return bot.call(i%2, "shop_goodwill", fmt.Sprintf(`"memo":"%d","cents":500`, i))
+		}
+		return bot.call(i%2, "shop_coupon", fmt.Sprintf(`"memo":"%d","euros":5`, i))
+	}
+	ran := 0
+	for _, reply := range race(20, func(i int) harness.Reply { return spend(bots[i%3], i) }) {
+		if reply.Code() != "over_budget" {
+			reply.Result(t)
+			ran++
+		}
+	}
+	if ran != 7 {
+		t.Errorf("%d calls ran, want 7", ran)
+	}
+
+	other, who := *bots[0], harness.Identity{Subject: "first", Scopes: []string{"shop:read"}}
+	other.proof = s.read.As(t, who).Call("shop_verify", `{"email":"two@example.com","postcode":"B2"}`).Result(t).Get("proof").Text()
+	for i := range 7 {
+		spend(&other, i).Result(t)
+	}
+	spend(&other, 7).Error(t, "over_budget")
+	s.Database.Want(t, "SELECT customer, sum(cents) FROM effects GROUP BY 1 ORDER BY 1", "1|3500\n2|3500")
+	if got := len(s.records(t, "intent")); got != 14 {
+		t.Errorf("the chain has %d intents, want 14", got)
+	}
+}

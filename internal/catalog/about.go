@@ -58,15 +58,20 @@ func loadAbout(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) (ab
 func (about About) Of(ctx context.Context, vars value.Object) (values value.Object, refusal error) {
 	for _, named := range about {
 		v, err := named.Optional(ctx, vars)
-		_, isText := v.(value.String)
-		_, isNumber := v.(value.Number)
-		if text := value.Text(v); (isText || isNumber) && text != "" && len(text) <= longestAbout {
+		if namesSomeone(v) {
 			values = append(values, value.Field{Name: named.Name, Value: v})
 		} else if refusal == nil {
 			refusal = named.refusal().Because(cmp.Or(err, fmt.Errorf("about.%s is no text or number of 1 to %d bytes", named.Name, longestAbout)))
 		}
 	}
 	return values, refusal
+}
+
+func namesSomeone(v value.Value) bool {
+	_, isText := v.(value.String)
+	_, isNumber := v.(value.Number)
+	text := value.Text(v)
+	return (isText || isNumber) && text != "" && len(text) <= longestAbout
 }
 
 // refusal blames an argument only where nothing else is read.

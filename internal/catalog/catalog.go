@@ -95,7 +95,7 @@ func loadFrom(source Source, inputs *Inputs) (*Catalog, error) {
 		return nil, fmt.Errorf("%w; name the catalog with -c FILE", err)
 	}
 	l := &loader{catalog: &Catalog{File: source.File}, names: map[string]*yamldoc.Node{}, users: map[*Credential]user{}, prerequisites: map[string]*Prerequisite{}}
-	l.inputs, l.wanted = inputs, source.Services
+	l.inputs, l.wanted, l.budgets = inputs, source.Services, map[string]Budget{}
 	root := yamldoc.Parse(source.File, content, &l.problems)
 	if root.IsMapping() && len(source.Overrides) > 0 {
 		root = root.Patch(yamldoc.Parse(source.File+" (overrides)", source.Overrides, &l.problems))
@@ -119,6 +119,7 @@ type loader struct {
 	names         map[string]*yamldoc.Node // where each tool's name was given
 	users         map[*Credential]user     // the first tool to name each credential
 	prerequisites map[string]*Prerequisite
+	budgets       map[string]Budget // the first entry of each name
 	includedTests []*yamldoc.Node
 }
 

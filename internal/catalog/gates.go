@@ -10,7 +10,6 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
-	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Gates say whether one call of a tool may run. A nil field is a gate that the tool does not have.
@@ -55,17 +54,6 @@ type RateLimit struct {
 	By *expr.Expr
 }
 
-// Budget bounds the calls of a tool, or a sum over them, within a window.
-type Budget struct {
-	// Sum is nil for a count of calls.
-	Sum *expr.Expr
-	// Counts names what is summed, however its expression is laid out.
-	Counts string
-	Max    value.Number
-	Per    time.Duration
-	ByAll  bool
-}
-
 // Approval asks a person before a write runs.
 type Approval struct {
 	// When is nil for always.
@@ -97,12 +85,7 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 		allow.Errorf("there is no rule here, so this would allow every call; add one, or remove `allow`")
 	}
 	t.Confirm, t.AskUser = loadConfirm(n.Get("confirm"))
-	if budget := n.Get("budget"); budget != nil && budget.IsEmpty() && !budget.IsList() {
-		budget.Errorf("there is no budget here; add one, or write [] to lift the service's")
-	}
-	for _, budget := range n.Get("budget").Items() {
-		t.Budgets = append(t.Budgets, loadBudget(budget, declared, scope))
-	}
+	t.Budgets = l.loadBudgets(n.Get("budget"), declared, scope)
 	t.Approval = loadApproval(n.Get("approval"), scope)
 	return scope
 }
@@ -168,36 +151,6 @@ func loadRateLimit(n *yamldoc.Node, scope *expr.Scope) *RateLimit {
 		limit.By = config.Compiled(by, scope.Expr)
 	}
 	return limit
-}
-
-func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Budget {
-	n = n.Only("calls", "sum", "max", "per", "by")
-	b := Budget{
-		Sum:   config.Compiled(n.Get("sum"), scope.Expr),
-		Per:   n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, config.Year),
-		ByAll: yamldoc.OneOf(n.Get("by"), "caller", "caller", "all") == "all",
-	}
-	if b.Sum != nil {
-		b.Counts = b.Sum.Canonical()
-	}
-	for _, argument := range declared {
-		if argument.Sensitive && Uses(b.Sum.Uses()).Touch("args", argument.Name) {
-			n.Get("sum").Errorf("`%s` is sensitive, and the audit chain shows what a budget counts; count `calls`, or drop `sensitive`", argument.Name)
-		}
-	}
-	switch calls, sum := n.Get("calls"), n.Get("sum"); {
-	case calls != nil && sum == nil && n.Get("max") == nil:
-		b.Max = value.Int(calls.Int(1, 0, math.MaxInt32))
-	case calls == nil && sum != nil:
-		most := n.Need("max", "say how much the calls may add up to")
-		b.Max, _ = most.Value().(value.Number)
-		if exact, ok := b.Max.Decimal(); most != nil && (!ok || exact.Negative) {
-			most.Errorf("this is not a number of zero or more; write one, without quotes")
-		}
-	default:
-		n.Errorf("a budget counts one thing; write either `calls`, or `sum` and `max`")
-	}
-	return b
 }
 
 func loadApproval(n *yamldoc.Node, scope *expr.Scope) *Approval {

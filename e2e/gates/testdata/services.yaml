@@ -59,6 +59,18 @@ services:
         args: {memo: {type: string}}
         budget: [{calls: 5, per: 1h}]
         sql: INSERT INTO effects VALUES ('voucher', :customer, 500, :memo)
+      goodwill:
+        does: Give the customer money for their trouble.
+        args: {memo: {type: string}, cents: {type: integer}}
+        about: {customer: proof.customer}
+        budget: [{name: goodwill, sum: args.cents, max: 3500, per: 24h, by: proof.customer}]
+        sql: INSERT INTO effects VALUES ('goodwill', :customer, :cents, :memo)
+      coupon:
+        does: Give the customer a coupon.
+        args: {memo: {type: string}, euros: {type: integer}}
+        about: {customer: proof.customer}
+        budget: [{name: goodwill, sum: args.euros * 100, max: 3500, per: 24h, by: proof.customer}]
+        sql: INSERT INTO effects VALUES ('coupon', :customer, :euros * 100, :memo)
       rush:
         does: Pay out at once.
         args: {memo: {type: string}}

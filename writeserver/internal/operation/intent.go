@@ -93,6 +93,7 @@ func (s *state) settleAs(t *catalog.Tool) {
 // spend notes on an intent what it uses up.
 func (o *Operation) spend(p Permit, now time.Time) {
 	o.record.Marks = append(o.record.Marks, p.Marks...)
+	o.state.KeepSeconds = max(o.state.KeepSeconds, int64(p.Keep/time.Second)+1)
 	if p.ApprovalID != "" {
 		o.record.ApprovalID, o.state.ApprovedUntil = p.ApprovalID, p.ApprovedUntil
 		o.state.KeepSeconds = max(o.state.KeepSeconds, int64(p.ApprovedUntil.Sub(now)/time.Second)+1)

@@ -21,6 +21,8 @@ type Permit struct {
 	Marks []string
 	// Charges is what the intent takes from each budget's account.
 	Charges map[string]value.Number
+	// Keep is how long the gate must find the intent again by a digest under its secret.
+	Keep time.Duration
 	// ApprovalID names the approval that the intent spends.
 	ApprovalID string
 	// ApprovedUntil is when that approval expires, if it is what runs the call.

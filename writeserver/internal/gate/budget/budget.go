@@ -1,4 +1,4 @@
-// Package budget bounds how often a tool is called, or how much its calls add up
+// Package budget bounds how often tools are called, or how much their calls add up
 // to, within a window. It answers from the chain's running totals, so the cost
 // of a call does not depend on how many came before it.
 package budget
@@ -14,6 +14,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -25,9 +26,10 @@ type Gate struct{ carrying singleflight.Group }
 // charge is what one call takes from one budget.
 type charge struct {
 	catalog.Budget
-	account string
-	amount  value.Number
-	// tool and whose are what the account is named by, beside the sum.
+	// accounts has the account's name under each secret. The first is charged, and all count.
+	accounts []string
+	amount   value.Number
+	// tool and whose are what format 1 named the account by, beside the sum.
 	tool  string
 	whose value.Value
 }
@@ -39,7 +41,13 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 		return permit, err
 	}
 	for _, c := range charges {
-		permit.Reads = append(append(permit.Reads, operation.TotalMark(c.account)), c.format1Reads()...)
+		for _, account := range c.accounts {
+			permit.Reads = append(permit.Reads, operation.TotalMark(account))
+		}
+		permit.Reads = append(permit.Reads, c.format1Reads()...)
+		if !c.ByAll {
+			permit.Keep = max(permit.Keep, a.Tool.Plan.Longest+c.Per)
+		}
 	}
 	var windows []*window
 	err = a.Ask(ctx, func(ctx context.Context, store operation.Chain) (err error) {
@@ -50,7 +58,7 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 	})
 	permit.Charges = map[string]value.Number{}
 	for _, w := range windows {
-		permit.Charges[w.account] = w.amount
+		permit.Charges[w.accounts[0]] = w.amount
 		permit.Reads = append(permit.Reads, w.format1.marks...)
 	}
 	permit.Recheck = func(ctx context.Context, view chain.View, now time.Time) error {
@@ -71,8 +79,8 @@ func (g *Gate) open(ctx context.Context, a *operation.Attempt, store operation.C
 		return nil, err
 	}
 	for _, c := range charges {
-		w, now := &window{charge: c}, a.Now()
-		if w.total, err = operation.TotalOf(ctx, view, c.account); err != nil {
+		w, now := &window{charge: c, ledgers: make([]ledger, len(c.accounts))}, a.Now()
+		if err := w.readTotals(ctx, view); err != nil {
 			return nil, err
 		}
 		if w.format1, err = g.carried(ctx, store, view, w, now); err != nil {
@@ -93,7 +101,14 @@ func (g *Gate) open(ctx context.Context, a *operation.Attempt, store operation.C
 func chargesOf(ctx context.Context, a *operation.Attempt) (charges []charge, _ error) {
 	for _, budget := range a.Tool.Budgets {
 		c := charge{Budget: budget, amount: "1", tool: a.Tool.Name}
-		if !budget.ByAll {
+		if budget.By != nil {
+			in := a.Command.Input
+			in.Arguments = a.Tool.Args.OneSpelling(in.Arguments)
+			var err error
+			if c.whose, err = budget.Whose(ctx, in.Vars()); err != nil {
+				return nil, err
+			}
+		} else if !budget.ByAll {
 			c.whose = value.String(a.Command.Caller.Principal())
 		}
 		if budget.Sum != nil {
@@ -103,19 +118,28 @@ func chargesOf(ctx context.Context, a *operation.Attempt) (charges []charge, _ e
 				return nil, tool.Errorf(tool.OverBudget, "The amount of this call is negative or missing, so it cannot be counted against its limit and did nothing. Check the arguments.").Because(err)
 			}
 		}
-		c.account = accountOf(c.tool, c.whose, budget.Counts)
+		c.accounts = c.accountsUnder(a.Secrets())
 		charges = append(charges, c)
 	}
 	return charges, nil
 }
 
-// accountOf names what is counted, and for whom. Budgets that differ only in their
-// bounds share one. It is under no secret, so that rotating one resets no budget.
-func accountOf(toolName string, whose value.Value, summed string) string {
-	var counts value.Value
-	if summed != "" {
-		counts = value.String(summed)
+// accountsUnder names what is counted, and for whom. A tool's own budgets that differ only in their bounds
+// share an account. No erasure takes its name from the chain, so one that is somebody's is a keyed digest.
+func (c charge) accountsUnder(secrets keyring.Ring) []string {
+	what := value.List{value.String(c.tool), value.String(c.Counts)}
+	if c.Name != "" {
+		what = value.List{value.String(c.Name), value.Bool(c.Sum != nil)}
+	} else if c.By != nil {
+		what = append(what, value.String(c.By.Canonical()))
 	}
-	sum := sha256.Sum256(value.JSON(value.List{value.String(toolName), whose, counts}))
+	if c.ByAll {
+		return []string{plainDigest(what)}
+	}
+	return secrets.Digests("account", string(value.JSON(what)), string(value.JSON(c.whose)))
+}
+
+func plainDigest(v value.Value) string {
+	sum := sha256.Sum256(value.JSON(v))
 	return hex.EncodeToString(sum[:16])
 }

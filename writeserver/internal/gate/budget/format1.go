@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -42,7 +43,18 @@ type carry struct {
 
 var errCarried = errors.New("an account was carried over, so the view is out of date")
 
-func (c charge) spellingMark() string { return spellingMark + accountOf(c.tool, nil, c.Counts) }
+// isNew holds for a budget of a kind that format 1 did not have.
+func (c charge) isNew() bool { return c.Name != "" || c.By != nil }
+
+func format1Account(toolName string, whose value.Value, summed string) string {
+	var counts value.Value
+	if summed != "" {
+		counts = value.String(summed)
+	}
+	return plainDigest(value.List{value.String(toolName), whose, counts})
+}
+
+func (c charge) spellingMark() string { return spellingMark + format1Account(c.tool, nil, c.Counts) }
 
 // spellings returns how format 1 may have had the sum, as far as the catalog shows.
 func (c charge) spellings() []string {
@@ -54,12 +66,15 @@ func (c charge) spellings() []string {
 
 func (c charge) format1Marks(spellings []string) (marks []string) {
 	for _, sum := range spellings {
-		marks = append(marks, operation.Format1BudgetMark+accountOf(c.tool, c.whose, sum))
+		marks = append(marks, operation.Format1BudgetMark+format1Account(c.tool, c.whose, sum))
 	}
 	return marks
 }
 
 func (c charge) format1Reads() []string {
+	if c.isNew() {
+		return nil
+	}
 	return append(c.format1Marks(c.spellings()), c.spellingMark())
 }
 
@@ -85,6 +100,9 @@ func (c charge) knownSpellings(ctx context.Context, view chain.View) ([]string, 
 
 // carried returns what counts of format 1. If that has yet to be summed up, it sees to it and returns errCarried.
 func (g *Gate) carried(ctx context.Context, store operation.Chain, view chain.View, w *window, now time.Time) (c carry, _ error) {
+	if w.isNew() {
+		return c, nil
+	}
 	spellings, err := w.knownSpellings(ctx, view)
 	if err != nil {
 		return c, err
@@ -122,7 +140,7 @@ func (g *Gate) carried(ctx context.Context, store operation.Chain, view chain.Vi
 
 // carryOver reads an account's records back to from, and appends their sums.
 func (c charge) carryOver(ctx context.Context, store operation.Chain, spelling string, from time.Time) error {
-	account, width := accountOf(c.tool, c.whose, spelling), c.Per/buckets
+	account, width := format1Account(c.tool, c.whose, spelling), c.Per/buckets
 	read := carry{marks: []string{operation.Format1BudgetMark + account}}
 	view, err := store.View(ctx, read.marks...)
 	if err != nil {

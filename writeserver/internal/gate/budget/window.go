@@ -19,12 +19,32 @@ import (
 // window is one budget's account over the last `per`, as one call finds it.
 type window struct {
 	charge
-	total   operation.Total
+	// ledgers has one for each of the charge's accounts.
+	ledgers []ledger
 	format1 carry
+}
+
+// ledger is what was spent under one secret.
+type ledger struct {
+	total operation.Total
 	// lapsed is a part of the total's sum that is known to count no more. It stays so.
 	lapsed value.Number
 	// refunds are in the sum, though they were given back.
 	refunds []operation.Spend
+}
+
+func (w *window) readTotals(ctx context.Context, view chain.View) error {
+	for i, account := range w.accounts {
+		total, err := operation.TotalOf(ctx, view, account)
+		if err != nil {
+			return err
+		}
+		if total.Since != w.ledgers[i].total.Since {
+			w.ledgers[i] = ledger{}
+		}
+		w.ledgers[i].total = total
+	}
+	return nil
 }
 
 // fits reads more than the total only when it must: a budget is seldom near its end.
@@ -33,37 +53,46 @@ func (w *window) fits(ctx context.Context, view chain.View, now time.Time) (bool
 	if fits, err := w.fitsBeside(start); fits || err != nil {
 		return fits, err
 	}
-	w.refunds = nil
+	for i := range w.ledgers {
+		w.ledgers[i].refunds = nil
+	}
 	if fits, err := w.fitsSince(ctx, view, start); fits || err != nil {
 		return fits, err
 	}
-	for refund, err := range operation.Refunds(ctx, view, w.account, start) {
-		if err != nil {
-			return false, err
+	for i, account := range w.accounts {
+		for refund, err := range operation.Refunds(ctx, view, account, start) {
+			if err != nil {
+				return false, err
+			}
+			w.ledgers[i].refunds = append(w.ledgers[i].refunds, refund)
 		}
-		w.refunds = append(w.refunds, refund)
 	}
 	return w.fitsBeside(start)
 }
 
 func (w *window) fitsSince(ctx context.Context, view chain.View, start time.Time) (_ bool, err error) {
-	if w.lapsed, err = w.total.SumAt(ctx, view, w.account, start); err != nil {
-		return false, err
+	for i, account := range w.accounts {
+		if w.ledgers[i].lapsed, err = w.ledgers[i].total.SumAt(ctx, view, account, start); err != nil {
+			return false, err
+		}
 	}
 	return w.fitsBeside(start)
 }
 
 // fitsBeside reports whether the charge fits beside all that is not known to have lapsed or been given back.
 func (w *window) fitsBeside(start time.Time) (bool, error) {
-	amounts := []value.Number{w.Max, cmp.Or(w.lapsed, "0"), operation.Negative(w.total.Sum), operation.Negative(w.total.Held), operation.Negative(w.amount)}
+	amounts := []value.Number{w.Max, operation.Negative(w.amount)}
 	for _, spend := range w.format1.Spends {
 		if spend.At.After(start) {
 			amounts = append(amounts, operation.Negative(spend.Amount))
 		}
 	}
-	for _, refund := range w.refunds {
-		if refund.At.After(start) {
-			amounts = append(amounts, refund.Amount)
+	for _, l := range w.ledgers {
+		amounts = append(amounts, cmp.Or(l.lapsed, "0"), operation.Negative(l.total.Sum), operation.Negative(l.total.Held))
+		for _, refund := range l.refunds {
+			if refund.At.After(start) {
+				amounts = append(amounts, refund.Amount)
+			}
 		}
 	}
 	left, err := operation.Add(amounts...)
@@ -72,14 +101,9 @@ func (w *window) fitsBeside(start time.Time) (bool, error) {
 
 // recheck runs under the chain's lock, where what was found before usually spares a query.
 func (w *window) recheck(ctx context.Context, view chain.View, now time.Time) error {
-	total, err := operation.TotalOf(ctx, view, w.account)
-	if err != nil {
+	if err := w.readTotals(ctx, view); err != nil {
 		return err
 	}
-	if total.Since != w.total.Since {
-		w.lapsed, w.refunds = "", nil
-	}
-	w.total = total
 	if err := w.format1.recheck(ctx, view); err != nil {
 		return err
 	}
@@ -101,8 +125,10 @@ func (w *window) overBudget() *tool.Error {
 // refuse finds by bisection the first second at which the charge would fit, if there is one.
 func (w *window) refuse(ctx context.Context, view chain.View, now time.Time) (err error) {
 	// What running writes hold is counted from when they end, which is about now.
-	running := operation.Spend{Amount: w.total.Held, At: now}
-	w.total.Held, w.format1.Spends = "0", append(slices.Clip(w.format1.Spends), running)
+	for i, l := range w.ledgers {
+		running := operation.Spend{Amount: l.total.Held, At: now}
+		w.ledgers[i].total.Held, w.format1.Spends = "0", append(slices.Clip(w.format1.Spends), running)
+	}
 	longest := ratelimit.Seconds(w.Per+operation.ClockSlack) + 1
 	seconds := sort.Search(longest, func(seconds int) bool {
 		fits, failure := w.fitsSince(ctx, view, now.Add(time.Duration(seconds)*time.Second-w.Per))
