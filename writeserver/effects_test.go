@@ -62,6 +62,10 @@ func (s *trip) serve(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet {
 		s.sent, s.bodies = append(s.sent, request), append(s.bodies, r.Header.Get("Idempotency-Key")+" "+string(body))
 	}
+	if body, isFixed := fixedBodies[r.URL.Path]; isFixed {
+		_, _ = io.WriteString(w, body)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	fmt.Fprintf(w, `{"id":"n%d","unread":"private"}`, len(s.sent))
@@ -327,4 +331,21 @@ func TestATaskThatWasFinishedByHandIsNotUndone(t *testing.T) {
 	// The undos would leave the flight that the operator booked, and call the task undone.
 	wantRefusal(t, s.undo(op), "finished it by hand")
 	s.want(1, "POST /hotel", "POST /flight", "DELETE /hotel/n1")
+}
+
+var fixedBodies = map[string]string{
+	"/text": "done", "/page": `{"items":[{"n":1}],"total":50}`, "/login": "<!DOCTYPE html><html>Please sign in</html>", "/refusal": `{"ok":false}`,
+}
+
+func TestATaskJudgesAndShowsItsRepliesAsOneEffectWould(t *testing.T) {
+	s := newTrip(t)
+	s.call("trip_prove_twins", `{}`).Want(t, "status", "succeeded", "result.proof", "")
+	s.call("trip_prove_nobody", `{}`).Want(t, "result.proof", "")
+	s.call("trip_say", `{}`).Want(t, "result.text", "done")
+	s.call("trip_one_page", `{}`).Want(t, "status", "succeeded", "result.total", "", "result.items.0.n", "1")
+	s.call("trip_behind_a_login", `{}`).Want(t, "error.code", "outcome_unknown")
+	s.answer("GET /view", http.StatusInternalServerError)
+	s.call("trip_then_look", `{}`).Want(t, "status", "succeeded")
+	s.call("trip_look_first", `{}`).Want(t, "error.code", "rejected")
+	s.want(0, "POST /pay", "POST /car", "POST /text", "POST /page", "POST /car", "POST /login", "POST /hotel")
 }

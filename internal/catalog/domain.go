@@ -30,7 +30,7 @@ func (l *loader) keepServices(root *yamldoc.Node, names []string) {
 	c.Services = kept
 }
 
-// LeavesOut reports whether the tool is idle, or belongs to a service that Source.Services does not name.
+// LeavesOut reports whether the tool belongs to a service that Source.Services does not name.
 func (c *Catalog) LeavesOut(tool string) bool {
 	return slices.ContainsFunc(c.leftOut, func(s *Service) bool {
 		return slices.ContainsFunc(s.Tools, func(t *Tool) bool { return t.Name == tool })

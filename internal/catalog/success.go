@@ -39,20 +39,24 @@ func (t *Tool) Heeds(step *Step, members []string) bool {
 	if step.Shown || !slices.Contains(t.Steps, step) {
 		return true
 	}
-	var read Uses
-	if t.Proves == nil { // To show a failure beside a proof is not to heed it.
-		read = t.Returns.uses()
+	reads := func(read Uses, before int) bool {
+		// `steps.last` is this step's reply only until the next request that is sure to run.
+		at := slices.Index(t.Steps, step)
+		isLast := at < before && !slices.ContainsFunc(t.Steps[at+1:before], func(s *Step) bool { return s.Credential != nil && s.When == nil })
+		return slices.ContainsFunc(read, func(p expr.Path) bool {
+			if p[0] == "item" {
+				return step == t.lastRequest() && t.Returns.At == nil && len(p) > 1 && slices.Contains(members, p[1])
+			}
+			return len(p) > 3 && p[0] == "steps" && ((p[1] == "last" && isLast) || p[1] == step.ID) && p[2] == "body" && slices.Contains(members, p[3])
+		})
 	}
-	for _, other := range t.Steps {
-		read = slices.Concat(read, other.When.Uses(), other.FailIf.Uses())
-	}
-	isItem := step == t.lastRequest() && t.Returns.At == nil
-	return slices.ContainsFunc(read, func(p expr.Path) bool {
-		if p[0] == "item" {
-			return isItem && len(p) > 1 && slices.Contains(members, p[1])
+	for i, other := range t.Steps {
+		if reads(slices.Concat(other.When.Uses(), other.FailIf.Uses()), i) {
+			return true
 		}
-		return len(p) > 3 && p[0] == "steps" && (p[1] == "last" || p[1] == step.ID) && p[2] == "body" && slices.Contains(members, p[3])
-	})
+	}
+	// To show a failure beside a proof is not to heed it.
+	return t.Proves == nil && reads(t.Returns.uses(), len(t.Steps))
 }
 
 // markShown finds the request whose whole reply is the tool's result.

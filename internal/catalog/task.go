@@ -24,7 +24,7 @@ type Stage struct {
 	Reads, ResultReads []int
 	// Keeps is what may yet be read of the replies so far, once it has run.
 	Keeps Uses
-	// MayBeResult is set if `when` could skip every later step.
+	// MayBeResult is set if the result is made of the last reply, and `when` could skip every later step.
 	MayBeResult bool
 
 	task *Tool
@@ -75,6 +75,9 @@ func (t *Tool) stage(start, end int) *Tool {
 	if start > 0 {
 		stage.Preview = nil
 	}
+	if !stage.Stage.Last {
+		stage.Returns = Returns{}
+	}
 	if len(t.effectEnds()) > 1 {
 		stage.Settle = nil
 	}
@@ -107,9 +110,18 @@ func (t *Tool) stage(start, end int) *Tool {
 
 // traceReplies works out which replies each stage needs, and which the chain must keep for later ones.
 func (t *Tool) traceReplies() {
-	result := t.Returns.uses()
+	r := t.Returns
+	result := r.uses()
+	// A list looks in its whole reply for signs of other pages, and a proof counts the rows.
+	if r.Kind == List {
+		result = append(result, wholeReplies(r.At.Uses())...)
+	}
 	if t.Proves != nil {
-		result = append(result, t.Proves.Values.Uses()...)
+		result = slices.Concat(result, wholeReplies(t.Proves.Values.Uses()), wholeReplies(r.At.Uses()))
+	}
+	showsLast := t.Proves != nil || r.Kind == List || (r.At == nil && (r.Kind != One || r.Fields == nil || result.Touch("item")))
+	if showsLast {
+		result = append(result, expr.Path{"steps", "last"})
 	}
 	// An undo, and a rule of `errors`, may come at any time.
 	always := t.laterUses()
@@ -117,13 +129,13 @@ func (t *Tool) traceReplies() {
 		always = slices.Concat(always, withoutLast(rule.If.Uses()), withoutLast(rule.Message.Uses()))
 	}
 	var later Uses
-	mayBeResult := true
+	mayBeResult := showsLast
 	for i, stage := range slices.Backward(t.Stages) {
 		s := stage.Stage
 		read, isSure := stage.earlierUses()
 		s.Keeps, s.Reads, s.MayBeResult = slices.Concat(always, later), t.stagesRead(i, read), mayBeResult && !s.Last
 		if s.Last {
-			if result = append(result, expr.Path{"steps", "last", "value"}); isSure {
+			if isSure {
 				result = withoutLast(result)
 			}
 			s.ResultReads, later = t.stagesRead(i, result), result
@@ -133,6 +145,15 @@ func (t *Tool) traceReplies() {
 		}
 		later, mayBeResult = slices.Concat(later, read), mayBeResult && !isSure
 	}
+}
+
+func wholeReplies(read Uses) (replies Uses) {
+	for _, path := range read {
+		if path[0] == "steps" {
+			replies = append(replies, path[:min(2, len(path))])
+		}
+	}
+	return replies
 }
 
 // earlierUses is what a stage reads that may come from before it. It reports whether a request of its own is sure to run.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend"
@@ -9,14 +10,31 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// Keep returns as much of the replies so far as the later stages of a task may read.
+// mostKept leaves room for the replies in a record of the chain.
+const mostKept = 8 << 20
+
+// Keep returns as much of the replies so far as the later stages of a task may read. It is nil if that is too much.
 func (r *Run) Keep() value.Object {
 	stage := r.Tool.Stage
 	kept := value.Object{{Name: "steps", Value: only(r.Vars.Get("steps"), under("steps", stage.Keeps))}}
 	if stage.MayBeResult && r.Last != nil {
-		kept = kept.With("last", value.Object{
-			{Name: "value", Value: r.Last.Value}, {Name: "rows", Value: value.Bool(r.Last.Rows)}, {Name: "text", Value: value.String(r.Last.Text)},
-		})
+		kept = kept.With("last", keepReply(r.Last))
+	}
+	if value.Size(value.Pack(kept)) > mostKept {
+		return nil
+	}
+	return kept
+}
+
+// keepReply has all that a result is made of, but the fields, which are kept as `steps.last`.
+func keepReply(reply *backend.Reply) value.Object {
+	kept := value.Object{
+		{Name: "value", Value: reply.Value}, {Name: "text", Value: value.String(reply.Text)}, {Name: "content", Value: reply.Content},
+		{Name: "rows", Value: value.Bool(reply.Rows)}, {Name: "none", Value: value.Bool(reply.None)}, {Name: "not_json", Value: value.Bool(reply.NotJSON != nil)},
+	}
+	if reply.Items != nil {
+		items, isList := reply.Items()
+		kept = kept.With("items", items).With("is_list", value.Bool(isList))
 	}
 	return kept
 }
@@ -25,8 +43,19 @@ func (r *Run) restore(kept value.Object) {
 	replies, _ := kept.Get("steps").(value.Object)
 	r.Set("steps", replies)
 	// A look-up or an undo has no result, and takes a Last for the sign that its own request was answered.
-	if last, isKept := kept.Get("last").(value.Object); isKept && r.Tool.Stage != nil && r.Tool.Steps[0].Undoes == nil {
-		r.Last = &backend.Reply{Value: last.Get("value"), Rows: last.Get("rows") == value.Bool(true), Text: value.Text(last.Get("text"))}
+	last, isKept := kept.Get("last").(value.Object)
+	if !isKept || r.Tool.Stage == nil || r.Tool.Steps[0].Undoes != nil {
+		return
+	}
+	is := func(name string) bool { return last.Get(name) == value.Bool(true) }
+	r.Last = &backend.Reply{Value: last.Get("value"), Text: value.Text(last.Get("text")), Rows: is("rows"), None: is("none")}
+	r.Last.Fields, _ = replies.Get("last").(value.Object)
+	r.Last.Content, _ = last.Get("content").(value.List)
+	if is("not_json") {
+		r.Last.NotJSON = errors.New("the reply is not JSON")
+	}
+	if items, hasItems := last.Get("items").(value.List); hasItems {
+		r.Last.Items = func() (value.List, bool) { return items, is("is_list") }
 	}
 }
 

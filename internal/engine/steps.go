@@ -26,6 +26,8 @@ type Run struct {
 	Last *backend.Reply
 	// Verdict is what the tool's `errors` made of the reply to its effect.
 	Verdict Verdict
+	// At is the index of the step that was begun last.
+	At int
 
 	open     Opener
 	sessions map[sessionKey]session
@@ -75,6 +77,7 @@ func (r *Run) All(ctx context.Context, window backend.Window) error {
 
 func (r *Run) step(ctx context.Context, i int, window backend.Window) error {
 	step := r.Tool.Steps[i]
+	r.At = i
 	if step.Undoes != nil && !r.turnTo(step) {
 		return nil
 	}

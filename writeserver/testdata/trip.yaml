@@ -56,6 +56,31 @@ services:
           - *hotel
           - {fail_if: steps.last.body.id != "", message: That hotel will not do.}
           - http: {method: POST, path: /flight}
+      prove_twins:
+        steps:
+          - {id: who, service: db, credential: clerk, sql: SELECT 1 AS id UNION SELECT 2}
+          - {http: {method: POST, path: /pay}}
+          - {http: {method: POST, path: /car}}
+        proves: {name: identity, values: {id: steps.who.row.id}}
+      prove_nobody:
+        steps:
+          - {id: who, service: db, credential: clerk, sql: UPDATE trips SET who = 'x' WHERE id = 99, rows: {min: 0, max: 1}}
+          - &unwanted {when: "!args.car", http: {method: POST, path: /car}}
+        proves: {name: identity, values: {id: args.who}}
+      say:
+        steps: [{http: {method: POST, path: /text}}, *unwanted]
+        returns: {kind: text}
+      one_page:
+        steps: [{id: one, http: {method: POST, path: /page}}, {http: {method: POST, path: /car}}]
+        returns: {kind: list, at: steps.one.body.items}
+      behind_a_login:
+        steps: [{http: {method: POST, path: /login}}, {http: {method: POST, path: /text}}]
+        returns: {kind: text}
+      then_look:
+        steps: [*hotel, *unwanted, {http: {path: /view}}]
+      look_first:
+        steps: [{http: {path: /refusal}}, {http: {method: POST, path: /pay}}]
+        returns: {fields: {ok: steps.last.body.ok}}
       stay:
         http: {method: POST, path: /hotel}
         undo: {http: {method: DELETE, path: "/hotel/${steps.last.body.id}"}}

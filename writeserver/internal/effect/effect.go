@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/drivers"
@@ -90,18 +91,23 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 
 // endStage keeps the replies that the rest of the task needs. A stage that `when` skips is no failure.
 func (r *Runner) endStage(ctx context.Context, run *engine.Run, ended backend.Outcome) operation.Outcome {
-	outcome, skipped := outcomeOf(ended), ended.Status == backend.Failed && errors.Is(ended.Err, backend.ErrSkipped)
-	if skipped {
+	outcome, t := outcomeOf(ended), run.Tool
+	skipped := ended.Status == backend.Failed && errors.Is(ended.Err, backend.ErrSkipped)
+	switch {
+	case skipped:
 		ended.Err = nil
-	} else if ended.Status != backend.Succeeded {
+	// A read after the last request only makes the result, whether or not that request was skipped.
+	case ended.Status == backend.Failed && !t.Effect.Service.Backend.Database && run.At > slices.IndexFunc(t.Steps, func(s *catalog.Step) bool { return s.Changes }):
+		skipped = true
+	case ended.Status != backend.Succeeded:
 		return outcome
 	}
 	ended.Incomplete = cmp.Or(ended.Incomplete, value.Text(run.Input.Kept.Get("incomplete")))
-	if run.Tool.Stage.Last {
+	if t.Stage.Last {
 		outcome = r.withResult(ctx, run, ended)
 	}
-	if ended.Err == nil {
-		outcome.Kept = run.Keep().With("incomplete", value.String(ended.Incomplete))
+	if kept := run.Keep(); kept != nil && (ended.Err == nil || skipped) {
+		outcome.Kept = kept.With("incomplete", value.String(ended.Incomplete))
 	}
 	if skipped {
 		outcome.Status, outcome.Skipped, outcome.Err = operation.Succeeded, true, backend.Skipped()

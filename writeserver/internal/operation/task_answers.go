@@ -104,7 +104,7 @@ func partlyDone(o *Operation, of *catalog.Tool, cause *tool.Error) *tool.Error {
 	case cause == nil || cause.Retry == tool.SameCall:
 		e.Retry, e.Message = tool.SameCall, e.Message+"Send the same call again, which goes on from where it stopped and repeats nothing."
 	default:
-		e.Message += "Tell the user. Once the cause is mended, the same call goes on from the step that failed, and repeats nothing."
+		e.Message += "Tell the user. If the cause can be mended, the same call then goes on from where it stopped, and repeats nothing. Otherwise an operator must deal with it."
 	}
 	if cause != nil {
 		e.Cause = cause
