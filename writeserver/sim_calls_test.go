@@ -234,18 +234,21 @@ func (w *world) send(d *rand.Rand, request simRequest) *simCall {
 		defer time.AfterFunc(upTo(d, 20*time.Millisecond), cancel).Stop()
 	}
 	e, cmd := r.executor, c.command(tokenID)
-	if w.bug.command != nil {
-		e = w.bug.command(*e, &cmd)
-	}
 	_ = w.execute(ctx, r, e, c, cmd) // It is in the answer.
 	return c
 }
 
 func (w *world) execute(ctx context.Context, r *replica, e *executor, c *simCall, cmd operation.Command) (err error) {
 	var result tool.Result
+	if w.bug.command != nil {
+		cmd.Tool = c.name // An approved call was stored as the bug left it.
+		e = w.bug.command(*e, &cmd)
+	}
 	r.inFlight.Add(1)
-	w.unlocked(func() { result, err = e.execute(ctx, cmd) })
-	r.inFlight.Done()
+	w.unlocked(func() {
+		defer r.inFlight.Done() // The runner of approved writes outlives a panic.
+		result, err = e.execute(ctx, cmd)
+	})
 	if r.dead {
 		c.ended = w.note("%s gets no answer", c.ref)
 		return err

@@ -113,7 +113,7 @@ func (r *replica) lend(use func(*approval.Queue, approval.Execute)) {
 		p := r.permission(cmd.Approval)
 		c := &simCall{
 			simRequest: p.call.simRequest, ref: fmt.Sprint("c", len(r.calls)), groups: p.call.groups, email: p.call.email,
-			version: version, tool: e.tools[cmd.Tool], offset: r.offset, runs: p,
+			version: version, tool: e.tools[p.call.name], offset: r.offset, runs: p,
 		}
 		r.calls, cmd.Reference = append(r.calls, c), c.ref
 		c.began = r.note("%s on %s runs %s: %s", c.ref, r.name, p.id, c)

@@ -201,7 +201,7 @@ func (w *world) checkStart(intent recorded) {
 func (w *world) checkKey(c *simCall, intent recorded) {
 	var held recorded
 	for _, other := range w.calls {
-		if at := other.drove; other != c && other.hasKey(c.caller, c.key) && at.tick < intent.tick && at.tick > held.tick {
+		if at := other.drove; other != c && c.shares(c.key, other) && at.tick < intent.tick && at.tick > held.tick {
 			held = at
 		}
 	}
