@@ -3,6 +3,7 @@ package writeserver
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -39,7 +40,9 @@ func (e *executor) settle(ctx context.Context, u operation.Unsettled) operation.
 	if t == nil || u.Command == nil {
 		return found
 	}
-	if t.Settle != nil {
+	// What `when` skips for being there already, a look-up would find too, and an undo would then remove it.
+	mayBeSkipped := t.Stage != nil && slices.ContainsFunc(t.Steps, func(s *catalog.Step) bool { return s.Changes && s.When != nil })
+	if t.Settle != nil && (u.WasSent || !mayBeSkipped) {
 		found = operation.Settlement{Outcome: e.effects.ByLookUp(ctx, t, u.Command.Input, u.ID), How: "by the tool's settle look-up", Inferred: true}
 	}
 	if found.Status == operation.Unknown && t.Plan.Resendable && u.Unchanged(t) {

@@ -29,6 +29,8 @@ type Unsettled struct {
 	Stage func(*catalog.Tool) *catalog.Tool
 	// Receipt names the table that can settle it, or is empty.
 	Receipt string
+	// WasSent is set if its owner said so. One that fell silent may have found nothing to send.
+	WasSent bool
 	// Command is nil if none was kept, or if this replica cannot open it.
 	Command *Command
 	// Unchanged reports whether the tool would send just what it sent then.
@@ -204,7 +206,7 @@ func (r *recovery) settleOnce(ctx context.Context, o *Operation) (*Operation, er
 
 func (r *recovery) unsettled(ctx context.Context, o *Operation) (u Unsettled, err error) {
 	u = Unsettled{
-		Tool: o.record.Tool, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn,
+		Tool: o.record.Tool, Receipt: o.state.Receipt, Unchanged: o.isUnchangedIn, WasSent: o.record.Code != "",
 		Stage: func(of *catalog.Tool) *catalog.Tool {
 			if t := o.state.Task; t != nil {
 				return t.stageIn(of, t.At, t.Undoing)
