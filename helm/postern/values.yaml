@@ -160,6 +160,22 @@ login:
   extraVolumeMounts: []
   sidecars: []
 
+# One pod that prints the audit chain to its log, for your collector. It is scheduled as `write` is.
+auditExport:
+  enabled: false
+  image: ""
+  # Its own Secret. It needs only the key that write.audit.store reads, with the auditor's login.
+  existingSecret: ""
+  # For the volume that remembers the last record printed. It outlives the release.
+  storageClassName: ""
+  # PostgreSQL's usual port, at any address. DNS is always open.
+  egress:
+    - ports: [{port: 5432}]
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+    limits: {memory: 256Mi}
+  podAnnotations: {}
+
 # Enable one of the two. Hosts and paths come from the public URLs.
 ingress: {enabled: false, className: "", tlsSecret: "", annotations: {}}
 # `timeouts` lets each route outlast the longest call. Turn it off for a controller that refuses the field.

@@ -4,6 +4,7 @@ commonLabels: {team: payments}
 ingress: {enabled: true, className: public, tlsSecret: mcp-example-com}
 serviceMonitor: {enabled: true, labels: {release: prometheus}}
 prometheusRule: {enabled: true, labels: {release: prometheus}}
+auditExport: {enabled: true, existingSecret: postern-auditor}
 read:
   existingSecret: postern-read
   networkPolicy:

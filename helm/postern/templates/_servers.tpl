@@ -115,6 +115,19 @@ imagePullSecrets:
 {{- end }}
 {{- end -}}
 
+{{- define "postern.catalogVolume" -}}
+- name: catalog
+  configMap:
+    name: {{ $.Values.catalog.existingConfigMap | default (print $.Release.Name "-catalog") | quote }}
+    {{- with $.Values.catalog.files }}
+    items:
+      - {key: postern.yaml, path: postern.yaml}
+      {{- range $path, $_ := . }}
+      - {key: {{ include "postern.fileKey" $path | quote }}, path: {{ quote $path }}}
+      {{- end }}
+    {{- end }}
+{{- end -}}
+
 {{/* The peers given, or else every pod in the cluster that is not Postern's. */}}
 {{- define "postern.peers" -}}
 {{- if . -}}

@@ -110,16 +110,7 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
-        - name: catalog
-          configMap:
-            name: {{ $.Values.catalog.existingConfigMap | default (print $.Release.Name "-catalog") | quote }}
-            {{- with $.Values.catalog.files }}
-            items:
-              - {key: postern.yaml, path: postern.yaml}
-              {{- range $path, $_ := . }}
-              - {key: {{ include "postern.fileKey" $path | quote }}, path: {{ quote $path }}}
-              {{- end }}
-            {{- end }}
+        {{- include "postern.catalogVolume" $ | nindent 8 }}
         {{- with $values.existingSecret }}
         - name: secrets
           secret: {secretName: {{ quote . }}}
