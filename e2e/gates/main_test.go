@@ -57,6 +57,9 @@ func newShop(t *testing.T) *shop {
 	depot := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodDelete {
 			s.released.Add(1)
+		} else if r.URL.Path == "/address" {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write([]byte(`{"street":"Old Road"}`))
 		} else if r.URL.Path == "/pickup" {
 			w.WriteHeader(http.StatusBadGateway)
 		}

@@ -93,6 +93,17 @@ services:
     url: {env: DEPOT_URL}
     credentials: {open: {none: true}}
     write:
+      move:
+        does: Change a customer's address.
+        credential: open
+        scope: shop:write
+        timeout: 1m
+        args: {customer: {type: string}, to: {type: string}}
+        about: {customer: args.customer}
+        preview: {http: {method: GET, path: /address}}
+        allow: [{if: args.to != "nowhere", else: We do not deliver there.}]
+        approval: {when: args.to == "abroad", by: '"finance" in approver.groups', summary: "Move them ${args.to}."}
+        http: {method: PUT, path: /moves, json: {to: "${args.to}"}}
       replace:
         does: Replace a broken item.
         credential: open

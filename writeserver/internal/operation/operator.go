@@ -228,7 +228,7 @@ func Trail(ctx context.Context, store Chain, id string) (trail []Summary, _ erro
 	for record, err := range view.Marked(ctx, operationMark+id) {
 		wanted := []chain.Part{chain.CallerPart, chain.ResultPart, chain.ReasonPart}
 		if trail == nil {
-			wanted = append(wanted, chain.ArgumentsPart)
+			wanted = append(wanted, chain.ArgumentsPart, chain.AboutPart)
 		} else {
 			record.Arguments = trail[0].Record.Arguments
 		}

@@ -99,6 +99,7 @@ func (p *Pages) router() http.Handler {
 	r.Get("/operations/{id}", p.signedIn(forOperators(p.showOperation)))
 	r.Post("/operations/{id}", p.signedIn(forOperators(p.operate)))
 	r.Get("/audit", p.signedIn(forOperators(p.showTrail)))
+	r.Get("/story", p.signedIn(forOperators(p.showStory)))
 
 	r.Get("/sign-in", p.public(p.signInAfresh))
 	r.Get(callbackPath, p.public(p.finishSignIn))

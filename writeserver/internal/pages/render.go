@@ -29,6 +29,7 @@ func (p *Pages) parseTemplates() (*template.Template, error) {
 		"words":    words,
 		"moment":   moment,
 		"relative": relative,
+		"erased":   erased,
 		"count":    count,
 	}).ParseFS(files, "templates/*.html")
 }

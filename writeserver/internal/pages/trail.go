@@ -20,6 +20,7 @@ const recordsPerPage = 50
 type trailView struct {
 	Query                   url.Values
 	Tools, Events, Statuses []string
+	AboutNames              []string
 	Records                 []entry
 	// Newest and Older are links, or empty.
 	Newest, Older string
@@ -30,15 +31,16 @@ type trailView struct {
 
 func (p *Pages) showTrail(v *visit) error {
 	ctx, query := v.r.Context(), v.r.URL.Query()
-	filter, err := filterOf(query)
+	filter, err := p.filterOf(query)
 	if err != nil {
 		return err
 	}
 	view := trailView{
-		Query:    query,
-		Tools:    slices.Sorted(maps.Keys(p.queue.Tools)),
-		Events:   including(query.Get("event"), "intent", "outcome", "resolved", "undo", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
-		Statuses: including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "partly_done", "undone", "running", "refused", "pending", "partly_approved", "approved", "denied", "withdrawn", "not_run"),
+		Query:      query,
+		AboutNames: p.aboutNames(),
+		Tools:      slices.Sorted(maps.Keys(p.queue.Tools)),
+		Events:     including(query.Get("event"), "intent", "outcome", "resolved", "undo", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
+		Statuses:   including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "partly_done", "undone", "running", "refused", "pending", "partly_approved", "approved", "denied", "withdrawn", "not_run"),
 	}
 	if view.Records, err = p.search(ctx, filter); err != nil {
 		return err
@@ -71,7 +73,7 @@ func (p *Pages) search(ctx context.Context, filter chain.Filter) (entries []entr
 		}
 		filter.AfterSeq, filter.Limit = slices.Min(pending)-1, 0
 	}
-	for record, err := range p.chain.SearchParts(ctx, filter, chain.CallerPart, chain.ArgumentsPart, chain.ResultPart, chain.ReasonPart) {
+	for record, err := range p.chain.SearchParts(ctx, filter, chain.CallerPart, chain.ArgumentsPart, chain.AboutPart, chain.PreviewPart, chain.ResultPart, chain.ReasonPart) {
 		if err != nil {
 			return nil, err
 		}
@@ -114,11 +116,14 @@ func (p *Pages) trailLink(query url.Values, before int64) string {
 }
 
 // filterOf asks for one record more than a page, to learn whether another follows.
-func filterOf(query url.Values) (f chain.Filter, err error) {
+func (p *Pages) filterOf(query url.Values) (f chain.Filter, err error) {
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
 	f = chain.Filter{
 		Caller: get("caller"), Tool: get("tool"), Status: get("status"), Event: chain.Event(get("event")),
-		OperationID: get("operation"), Current: get("status") != "", Limit: recordsPerPage + 1,
+		Client: get("client"), Code: get("code"), OperationID: get("operation"), Current: get("status") != "", Limit: recordsPerPage + 1,
+	}
+	if f.About, err = p.aboutOf(query.Get("about")); err != nil {
+		return f, err
 	}
 	if f.Since, err = dayOf(get("from"), 0); err != nil {
 		return f, err
@@ -126,12 +131,18 @@ func filterOf(query url.Values) (f chain.Filter, err error) {
 	if f.Until, err = dayOf(get("to"), 1); err != nil {
 		return f, err
 	}
-	if before := get("before"); before != "" {
-		if f.BeforeSeq, err = strconv.ParseInt(before, 10, 64); err != nil || f.BeforeSeq < 1 {
-			return f, badFilter("“before” must be a record's number.")
-		}
+	f.BeforeSeq, err = seqOf(query, "before")
+	return f, err
+}
+
+// seqOf is 0 if the query has no such parameter.
+func seqOf(query url.Values, name string) (int64, error) {
+	text := strings.TrimSpace(query.Get(name))
+	seq, err := strconv.ParseInt(text, 10, 64)
+	if text != "" && (err != nil || seq < 1) {
+		return 0, badFilter("“" + name + "” must be a record's number.")
 	}
-	return f, nil
+	return seq, nil
 }
 
 // dayOf returns the start of a day in UTC, or of one some days after it.
