@@ -16,4 +16,10 @@ GRANT CONNECT ON DATABASE :"DBNAME" TO postern_writer;
 GRANT USAGE ON SCHEMA public TO postern_writer;
 GRANT SELECT, INSERT ON postern_receipts TO postern_writer;
 
+-- For postern audit prune, in POSTERN_PRUNE_RECEIPTS_<SERVICE>. A write login that could delete a receipt could let a write repeat.
+CREATE ROLE postern_receipts_prune LOGIN;
+GRANT CONNECT ON DATABASE :"DBNAME" TO postern_receipts_prune;
+GRANT USAGE ON SCHEMA public TO postern_receipts_prune;
+GRANT SELECT, DELETE ON postern_receipts TO postern_receipts_prune;
+
 COMMIT;

@@ -13,6 +13,7 @@ import (
 func TestEachRoleMayDoOnlyItsPart(t *testing.T) {
 	t.Parallel()
 	const reader, writer, recorder, prune, auditor = "postern_reader", "postern_writer", "postern_recorder", "postern_prune", "postern_auditor"
+	const sweeper = "postern_receipts_prune"
 	postgres := newPostgres(t, composeServices(t)["postgres"])
 
 	type rule struct {
@@ -27,7 +28,7 @@ func TestEachRoleMayDoOnlyItsPart(t *testing.T) {
 		{"billing", "DELETE FROM payments", nil},
 		{"billing", "INSERT INTO postern_receipts VALUES ('op', 0)", []string{writer}},
 		{"billing", "UPDATE postern_receipts SET voided = 1", nil},
-		{"billing", "DELETE FROM postern_receipts", nil},
+		{"billing", "DELETE FROM postern_receipts", []string{sweeper}},
 		{"audit", "UPDATE public.postern_audit SET subject = '', email = ''", []string{prune}},
 		{"audit", "UPDATE public.postern_audit SET record = ''", nil},
 		{"audit", "UPDATE public.postern_audit_parts SET value = ''", nil},
@@ -57,7 +58,7 @@ func TestEachRoleMayDoOnlyItsPart(t *testing.T) {
 			RETURN true;
 		EXCEPTION WHEN insufficient_privilege THEN RETURN false;
 		END $$;`
-	roles := fmt.Sprintf("unnest('{%s}'::text[]) AS who", strings.Join([]string{reader, writer, recorder, prune, auditor}, ","))
+	roles := fmt.Sprintf("unnest('{%s}'::text[]) AS who", strings.Join([]string{reader, writer, recorder, prune, auditor, sweeper}, ","))
 	want := func(database, script, what string, allowed ...string) {
 		t.Helper()
 		if got := strings.Fields(postgres.Query(t, database, script)); !slices.Equal(got, allowed) {
@@ -68,7 +69,7 @@ func TestEachRoleMayDoOnlyItsPart(t *testing.T) {
 		want(r.database, attempt+"SELECT who FROM "+roles+" WHERE pg_temp.may(who, $$"+r.statement+"$$)", r.statement, r.allowed...)
 	}
 	connect := "SELECT who FROM " + roles + " WHERE has_database_privilege(who, current_database(), 'CONNECT')"
-	want("billing", connect, "connecting", reader, writer)
+	want("billing", connect, "connecting", reader, writer, sweeper)
 	want("audit", connect, "connecting", recorder, prune, auditor)
 	want("postgres", connect, "connecting")
 }

@@ -16,16 +16,22 @@ func (c *Catalog) Retention() time.Duration {
 		}
 	}
 	for _, t := range c.WriteTools() {
-		longest = max(longest, t.Duplicates.Window+t.Timeout)
-		for _, budget := range t.Budgets {
-			longest = max(longest, budget.Per)
-		}
-		if t.Approval != nil {
-			longest = max(longest, t.Approval.Expires)
-		}
-		if t.Confirm {
-			longest = max(longest, ConfirmationLife)
-		}
+		longest = max(longest, t.Retention())
+	}
+	return longest
+}
+
+// Retention is how long a record of a call to this write tool can bear on another, apart from its key.
+func (t *Tool) Retention() time.Duration {
+	longest := t.Duplicates.Window + t.Timeout
+	for _, budget := range t.Budgets {
+		longest = max(longest, budget.Per)
+	}
+	if t.Approval != nil {
+		longest = max(longest, t.Approval.Expires)
+	}
+	if t.Confirm {
+		longest = max(longest, ConfirmationLife)
 	}
 	return longest
 }

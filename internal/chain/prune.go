@@ -19,6 +19,9 @@ type PruneOptions struct {
 	Verify VerifyOptions
 	// Before is required. The first record from this time on stays, with all after it.
 	Before time.Time
+	// Retention is how long a record may bear on a write by the present catalog. It
+	// holds beside each record's own KeepSeconds, which one of format 1 lacks.
+	Retention time.Duration
 	// KeepNewest lists marks whose newest record must stay.
 	KeepNewest []string
 	// By is recorded in the checkpoint.
@@ -34,11 +37,15 @@ type PruneReport struct {
 	Through Anchor `json:"through,omitzero"`
 	// KeptBecause says why no more can go.
 	KeptBecause string `json:"kept_because,omitzero"`
+	// Stopped is set if that keeps records from before the time that was asked for. The rest
+	// of a batch does not count, and nor does a write that was running at that time.
+	Stopped bool `json:"stopped,omitzero"`
 }
 
 // Prune verifies the chain and removes its oldest records, as far as the end of
-// a batch. It keeps whole each operation that is open or has a record that is
-// too young, and may divide any other. A part stays while a record refers to
+// a batch. It keeps each record that may bear on a write or owes a notice. It keeps whole
+// each operation that is open or has a record that is too young, and may divide any other.
+// A part stays while a record refers to
 // it. The chain's login must be able to DELETE.
 //
 // It first appends a checkpoint that names the cut. From then on no [View] shows
@@ -65,7 +72,24 @@ func (c *Chain) Prune(ctx context.Context, options PruneOptions) (PruneReport, e
 			return PruneReport{}, fmt.Errorf("the prune did not finish, and may be run again: %w", err)
 		}
 	}
-	return PruneReport{Records: max(cut.Seq-verified.PrunedSeq, 0), Through: cut, KeptBecause: p.firstKept().because}, nil
+	kept := p.firstKept()
+	return PruneReport{Records: max(cut.Seq-verified.PrunedSeq, 0), Through: cut, KeptBecause: kept.because, Stopped: kept.stops}, nil
+}
+
+// Seconds rounds up, for a record's KeepSeconds.
+func Seconds(d time.Duration) int64 { return int64((max(d, 0) + time.Second - 1) / time.Second) }
+
+// OperationsAfter returns those of the operations whose status a record after seq sets.
+func (c *Chain) OperationsAfter(ctx context.Context, seq int64, ids []string) (found []string, _ error) {
+	marks := make([]string, len(ids))
+	for i, id := range ids {
+		marks[i] = OperationMark + id
+	}
+	s := c.store
+	return read(ctx, s, func(ctx context.Context) ([]string, error) {
+		return queryAll(ctx, s.readers, func(id *string) []any { return []any{id} }, `SELECT substr(wanted.value, length('`+OperationMark+`') + 1) FROM `+s.elements+`
+			WHERE (SELECT 1 FROM postern_audit_marks WHERE mark = wanted.value AND seq > $2 LIMIT 1) IS NOT NULL`, jsonArray(indexKeys(marks)), seq)
+	})
 }
 
 // checkMayPrune keeps a login that cannot delete from leaving a checkpoint.

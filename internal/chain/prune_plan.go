@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,7 +15,8 @@ import (
 // Each rule names a record that must stay, and the earliest of them decides.
 // None depends on where the cut falls, so busy writers cannot push it back.
 type plan struct {
-	before time.Time
+	before, now time.Time
+	retention   time.Duration
 	// seen is the last record so far, and checkpointed the furthest cut among them.
 	seen, checkpointed int64
 	// young is the earliest record that stays for its own age, or for that of its operation's later record.
@@ -22,12 +24,16 @@ type plan struct {
 	// cuts are the signed records, in order, up to the first that is too young.
 	cuts []int64
 
-	// began is the first record of each operation. Digests keep it small, and
+	// began is the first record of each operation and request. Digests keep it small, and
 	// two ids with one digest only make more records stay.
 	began map[uint64]int64
 	seed  maphash.Seed
-	// open is the first record of each operation that is not over.
-	open map[string]int64
+	// open is each operation that is not over.
+	open map[string]opened
+	// owed is each channel's notices that are yet to be sent.
+	owed map[string][]owedNotice
+	// pauses is the records that the pauses in force need, by mark.
+	pauses map[string]int64
 	// newest is the last record with each mark that must stay, or 0.
 	newest map[string]int64
 
@@ -40,19 +46,29 @@ type plan struct {
 type kept struct {
 	seq     int64
 	because string
+	// stops is set if the record was asked to go.
+	stops bool
 }
 
+// opened is an operation that is not over.
+type opened struct {
+	first  int64
+	status string
+}
+
+func (o opened) running() bool { return o.status == "running" || strings.HasPrefix(o.status, "step_") }
+
 // lower moves k to an earlier record.
-func (k *kept) lower(seq int64, format string, a ...any) {
+func (k *kept) lower(seq int64, stops bool, format string, a ...any) {
 	if seq < k.seq {
-		*k = kept{seq, fmt.Sprintf(format, a...)}
+		*k = kept{seq, fmt.Sprintf(format, a...), stops}
 	}
 }
 
 func newPlan(options PruneOptions) *plan {
 	p := &plan{
-		before: options.Before, young: kept{seq: math.MaxInt64}, seed: maphash.MakeSeed(),
-		began: map[uint64]int64{}, open: map[string]int64{}, newest: map[string]int64{},
+		before: options.Before, now: time.Now(), retention: options.Retention, young: kept{seq: math.MaxInt64}, seed: maphash.MakeSeed(),
+		began: map[uint64]int64{}, open: map[string]opened{}, owed: map[string][]owedNotice{}, newest: map[string]int64{},
 		erased: partSet{}, sharedSince: partSet{},
 	}
 	for _, mark := range options.KeepNewest {
@@ -63,12 +79,21 @@ func newPlan(options PruneOptions) *plan {
 
 func (p *plan) see(r Record, signed bool) {
 	p.seen, p.checkpointed = r.Seq, max(p.checkpointed, r.cut().Seq)
-	if !r.Time.Before(p.before) && r.Seq < p.young.seq {
-		p.young.lower(r.Seq, "record %d is not from before %s", r.Seq, p.beforeText())
+	if r.ApprovalID != "" {
+		p.firstOf(r.ApprovalID, r)
 	}
 	if r.OperationID != "" {
 		p.trackOperation(r)
 	}
+	if r.Seq < p.young.seq {
+		if why := p.whyNeeded(r); !r.Time.Before(p.before) {
+			p.young.lower(r.Seq, false, "record %d is not from before %s", r.Seq, timeText(p.before))
+		} else if why != "" {
+			p.young.lower(r.Seq, true, "record %d %s", r.Seq, why)
+		}
+	}
+	p.trackNotices(r)
+	p.trackPauses(r)
 	for _, mark := range r.Marks {
 		if _, stays := p.newest[mark]; stays {
 			p.newest[mark] = r.Seq
@@ -87,25 +112,54 @@ func (p *plan) see(r Record, signed bool) {
 	}
 }
 
-func (p *plan) beforeText() string { return p.before.UTC().Format(time.RFC3339) }
+func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// whyNeeded is empty for a record that can bear on no write any more.
+func (p *plan) whyNeeded(r Record) string {
+	own, present := r.Time.Add(time.Duration(r.KeepSeconds)*time.Second), r.Time.Add(p.retention)
+	switch {
+	case r.KeepSeconds > 0 && own.After(p.now) && own.After(present):
+		return fmt.Sprintf("may bear on a write until %s, by a key, a duplicates window, a budget or a request as it was when the record was made", timeText(own))
+	case p.retention > 0 && present.After(p.now):
+		return fmt.Sprintf("may bear on a write until %s, by the longest of the catalog's write.key_ttl, duplicates windows, budgets and requests", timeText(present))
+	default:
+		return ""
+	}
+}
+
+func (p *plan) digest(id string) uint64 { return maphash.String(p.seed, id) }
+
+// firstOf returns the first record of an operation or a request, or 0 if all of it stays anyway.
+func (p *plan) firstOf(id string, r Record) int64 {
+	digest := p.digest(id)
+	if _, known := p.began[digest]; !known && r.Seq < p.young.seq && r.Time.Before(p.before) {
+		p.began[digest] = r.Seq
+	}
+	return p.began[digest]
+}
 
 func (p *plan) trackOperation(r Record) {
-	digest := maphash.String(p.seed, r.OperationID)
-	first, known := p.began[digest]
-	if !known {
-		if r.Seq >= p.young.seq {
-			return // It stays whole.
-		}
-		first, p.began[digest] = r.Seq, r.Seq
+	first := p.firstOf(r.OperationID, r)
+	if first == 0 {
+		return
 	}
-	if r.Event == Intent || r.Event == Outcome || r.Event == Resolved || r.Event == Undo {
-		if p.open[r.OperationID] = first; slices.Contains(closedStatuses, r.Status) && r.Event != Intent {
+	wasRunning := p.open[r.OperationID].running()
+	setsStatus := r.Event == Intent || r.Event == Outcome || r.Event == Resolved || r.Event == Undo
+	if setsStatus {
+		if p.open[r.OperationID] = (opened{first, r.Status}); slices.Contains(closedStatuses, r.Status) && r.Event != Intent {
 			delete(p.open, r.OperationID)
 		}
 	}
-	if !r.Time.Before(p.before) {
-		p.young.lower(first, "the operation %q, which begins at record %d, has a later record, %d, that is not from before %s",
-			r.OperationID, first, r.Seq, p.beforeText())
+	if first == r.Seq {
+		return
+	}
+	const later = "the operation %q, which begins at record %d, has a later record, %d, that %s"
+	why := p.whyNeeded(r)
+	// Without a retention, Before stands for it. With one, a replay that binds its key no more holds nothing back.
+	if !r.Time.Before(p.before) && (setsStatus || p.retention == 0) {
+		p.young.lower(first, !wasRunning, later, r.OperationID, first, r.Seq, "is not from before "+timeText(p.before))
+	} else if why != "" {
+		p.young.lower(first, true, later, r.OperationID, first, r.Seq, why)
 	}
 }
 
@@ -114,13 +168,25 @@ func (p *plan) firstKept() kept {
 	k := p.young
 	for _, mark := range slices.Sorted(maps.Keys(p.newest)) {
 		if seq := p.newest[mark]; seq > 0 {
-			k.lower(seq, "the newest record marked %q, which is %d, must stay", mark, seq)
+			k.lower(seq, true, "the newest record marked %q, which is %d, must stay", mark, seq)
 		}
 	}
-	for id, seq := range p.open {
+	for _, seq := range p.pauses {
+		k.lower(seq, true, "record %d has the pauses in force, and no write server has repeated it yet", seq)
+	}
+	for _, channel := range slices.Sorted(maps.Keys(p.owed)) {
+		for _, notice := range p.owed[channel] {
+			k.lower(notice.from, true, "record %d owes a notice that the webhook has yet to take", notice.seq)
+		}
+	}
+	for id, o := range p.open {
 		// Time mends the other causes, so this one wins a tie.
-		if seq <= k.seq {
-			k = kept{seq, fmt.Sprintf("the operation %q is running, unknown or partly done, and begins at record %d", id, seq)}
+		if o.first <= k.seq {
+			status := strings.ReplaceAll(o.status, "_", " ")
+			if o.running() {
+				status = "running"
+			}
+			k = kept{o.first, fmt.Sprintf("the operation %q is %s, and begins at record %d", id, status, o.first), true}
 		}
 	}
 	return k

@@ -79,6 +79,9 @@ type Record struct {
 	Result json.RawMessage `json:"result,omitzero"`
 	// Count is how many refusals or replays the record stands for, where it sums them.
 	Count int `json:"count,omitzero"`
+	// KeepSeconds is how long after its time the record may bear on a write, by the
+	// catalog that it was made under. No prune removes it sooner.
+	KeepSeconds int64 `json:"keep_seconds,omitzero"`
 	// Pruned is, in a checkpoint, the last record that may be removed.
 	Pruned Anchor `json:"pruned,omitzero"`
 	// Erased lists, for each part, the records whose stored part may be missing.

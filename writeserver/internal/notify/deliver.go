@@ -16,8 +16,7 @@ const (
 	longestPause = 2 * time.Minute
 	// suspectAfter is the attempts after which the fault may be the notice's own, and not the receiver's.
 	suspectAfter = 10
-	// staleAfter outlasts a weekend's outage.
-	staleAfter = 72 * time.Hour
+	staleAfter   = chain.NoticeLife
 )
 
 var errStale = fmt.Errorf("it has been owed for over %d hours", staleAfter/time.Hour)

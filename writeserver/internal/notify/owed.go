@@ -24,8 +24,8 @@ func ChannelOf(publicURL string) Channel {
 	return Channel(hex.EncodeToString(sum[:8]))
 }
 
-func (c Channel) owedMark() string     { return "notice:" + string(c) }
-func (c Channel) progressMark() string { return "notified:" + string(c) }
+func (c Channel) owedMark() string     { return chain.NoticeMark + string(c) }
+func (c Channel) progressMark() string { return chain.NotifiedMark + string(c) }
 
 // ending is what became of a notice, and the status of its `notified` record.
 type ending string

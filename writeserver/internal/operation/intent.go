@@ -65,6 +65,7 @@ func (a *Attempt) intent() (_ *Operation, err error) {
 		KeepSeconds: int64(max(a.journal.keyTTL, t.Duplicates.Window)/time.Second) + 1,
 	}
 	record := a.Record(chain.Intent, string(Running))
+	record.KeepSeconds = chain.Seconds(max(a.journal.keyTTL, t.Retention()))
 	if record.OperationID = id; t.Stages != nil {
 		s.Task = newTask(t, id)
 		record.Step = s.Task.stepName()
@@ -97,6 +98,7 @@ func (o *Operation) spend(p Permit, now time.Time) {
 	if p.ApprovalID != "" {
 		o.record.ApprovalID, o.state.ApprovedUntil = p.ApprovalID, p.ApprovedUntil
 		o.state.KeepSeconds = max(o.state.KeepSeconds, int64(p.ApprovedUntil.Sub(now)/time.Second)+1)
+		o.record.KeepSeconds = max(o.record.KeepSeconds, chain.Seconds(p.ApprovedUntil.Sub(now)))
 	}
 }
 

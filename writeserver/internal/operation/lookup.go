@@ -154,6 +154,7 @@ func (a *Attempt) bindKey(ctx context.Context, view chain.View, replay *chain.Re
 		return notYet{busy()}
 	}
 	s := state{Version: stateVersion, identity: a.ids[0].replaying(o.state.identity, shown)}
+	replay.KeepSeconds = chain.Seconds(j.keyTTL + j.unrecordedUse())
 	s.secrets, err = j.liveSecrets(ctx, view, replay.Time, s, j.keyTTL+j.unrecordedUse())
 	replay.State, replay.Marks = s.encode(), append(a.key().marks(keyMark), secretsMark)
 	return err

@@ -58,7 +58,7 @@ func (a *Attempt) refusalRecord(why *tool.Error) chain.Record {
 // returns the refusal only once that is durable, and is never merely counted.
 func (a *Attempt) RefuseSpending(ctx context.Context, why *tool.Error, permit Permit) error {
 	record := a.refusalRecord(why)
-	record.Marks = append(record.Marks, permit.Marks...)
+	record.Marks, record.KeepSeconds = append(record.Marks, permit.Marks...), chain.Seconds(a.Tool.Retention())
 	return a.Ask(context.WithoutCancel(ctx), func(ctx context.Context, store Chain) error {
 		_, err := store.Append(ctx, chain.Entry{
 			Record: record,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -38,6 +39,7 @@ func (p *Pages) session(v *visit) (*session, error) {
 // signOut leaves the cookie alone if the chain fails, so that the person can try again.
 func (p *Pages) signOut(v *visit) error {
 	record := chain.Record{Event: chain.SignedOut, Caller: recorded(v.person), Marks: []string{signedOutMark(v.sessionID)}}
+	record.KeepSeconds = chain.Seconds(config.SessionLifetime)
 	if _, err := p.chain.Append(v.r.Context(), chain.Entry{Record: record}); err != nil {
 		return err
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,14 +18,11 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config/setting"
 )
 
-const (
-	pruneStoreVariable = "POSTERN_PRUNE_STORE"
-	// secretsMark is on the records that tell a write server which secrets it needs.
-	secretsMark = "secrets"
-)
+const pruneStoreVariable = "POSTERN_PRUNE_STORE"
 
 type pruning struct {
 	catalog, store string
@@ -39,7 +38,8 @@ func newAuditPrune() *cobra.Command {
 		Use:   "prune (--before TIME | --older-than DURATION)",
 		Short: "Remove the audit chain's oldest records",
 		Long: "Verify the audit chain, and remove its oldest records for good. Whatever a write may\n" +
-			"still depend on stays, and a signed checkpoint lets the rest verify.",
+			"still depend on stays, and a signed checkpoint lets the rest verify. Then remove the\n" +
+			"receipts of the writes that are gone. The status is 1 if something held it back.",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 { // Cobra's own error would quote it, and it may hold a password.
 				return errors.New("prune takes only flags; name the store with --store or " + pruneStoreVariable)
@@ -82,22 +82,41 @@ func (p pruning) run(cmd *cobra.Command) (r pruneReport, err error) {
 		return r, err
 	}
 	trusted.Keys = append(trusted.Keys, options.SigningKey.Public().(ed25519.PublicKey))
-	chain, err := openExisting(cmd.Context(), options, p.dryRun)
+	opened, err := openExisting(cmd.Context(), options, p.dryRun)
 	if err != nil {
 		return r, err
 	}
-	defer chain.Close()
+	defer opened.Close()
 
 	r = pruneReport{DryRun: p.dryRun, Before: p.before.UTC()}
-	if latest := time.Now().Add(-c.Retention()); p.before.After(latest) {
-		r.Before, r.Retention = latest.UTC(), c.Retention().String()
+	if time.Since(p.before) < c.Retention() {
+		r.Retention = c.Retention().String()
 	}
 	defer terminal.Progress(cmd.ErrOrStderr(), "Pruning")()
-	r.PruneReport, err = chain.Prune(cmd.Context(), audit.PruneOptions{
-		Verify: trusted, Before: r.Before, KeepNewest: []string{secretsMark},
+	r.PruneReport, err = opened.Prune(cmd.Context(), audit.PruneOptions{
+		Verify: trusted, Before: r.Before, Retention: c.Retention(),
 		By: audit.Caller{Issuer: cliIssuer, Subject: loginName()}, DryRun: p.dryRun,
 	})
+	if err != nil {
+		return r, err
+	}
+	s, err := sweepAfter(cmd.Context(), (*chain.Chain)(opened), r)
+	if s.cut > 0 {
+		r.Receipts = s.all(cmd.Context(), c)
+	}
 	return r, err
+}
+
+// sweepAfter covers earlier prunes too, which may have left their receipts.
+func sweepAfter(ctx context.Context, c *chain.Chain, r pruneReport) (sweep, error) {
+	s := sweep{chain: c, cut: r.Through.Seq, since: time.Now(), dryRun: r.DryRun}
+	for first, err := range c.SearchParts(ctx, chain.Filter{AfterSeq: s.cut, OldestFirst: true, Limit: 1}) {
+		if err != nil {
+			return sweep{}, fmt.Errorf("old receipts were not removed, so run this again: %w", err)
+		}
+		s.cut, s.since = first.Seq-1, first.Time
+	}
+	return s, nil
 }
 
 func (p pruning) chainOptions(cmd *cobra.Command, c *catalog.Catalog) (options audit.Options, err error) {
@@ -145,25 +164,30 @@ type pruneReport struct {
 	DryRun bool `json:"dry_run"`
 	audit.PruneReport
 	Before time.Time `json:"before"`
-	// Retention is set if it made Before earlier than was asked.
-	Retention string `json:"retention,omitzero"`
+	// Retention is set if it reaches further back than Before.
+	Retention string           `json:"retention,omitzero"`
+	Receipts  []receiptsReport `json:"receipts,omitzero"`
 }
 
-func (pruneReport) fine() bool { return true }
+func (r pruneReport) fine() bool {
+	return !r.Stopped && !slices.ContainsFunc(r.Receipts, func(table receiptsReport) bool { return table.Error != "" })
+}
 
 func (r pruneReport) print(p terminal.Printer) {
 	switch records := terminal.Count(r.Records, "record"); {
 	case r.Records == 0:
-		p.Line("There is nothing to remove.")
+		p.Line("No record can be removed.")
 	case r.DryRun:
 		p.Line("Would remove %s, through %s", records, r.Through)
 	default:
 		p.Line("%s %s, through %s", p.Green("Removed"), records, r.Through)
 	}
-	if r.KeptBecause != "" {
+	if r.Stopped {
+		p.Line("%s records from before %s stay, since %s.", p.Yellow("Stopped:"), r.Before.Format(time.RFC3339), r.KeptBecause)
+	} else if r.KeptBecause != "" {
 		p.Line("The rest stays, since %s.", r.KeptBecause)
 	}
-	if r.Retention != "" {
-		p.Line("The last %s always stay: the catalog's write.key_ttl and duplicates windows depend on them.", r.Retention)
+	for _, table := range r.Receipts {
+		table.print(p, r.DryRun)
 	}
 }

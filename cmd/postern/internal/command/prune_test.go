@@ -58,12 +58,14 @@ func (n *notebook) loggedHeads() []string {
 	return regexp.MustCompile(`\d+:[0-9a-f]{64}`).FindAllString(n.Logs(), -1)
 }
 
-// outlive waits until what was written so far is past the shortest windows, and
+// brief makes the windows as short as a write's timeout allows, for the servers that start next and for a prune.
+func (n *notebook) brief(t *testing.T) { n.configure(t, "1s", "1ms", "3s") }
+
+// outlive waits until what was written so far is past the brief windows, and
 // returns a time between that and whatever is written next.
-func (n *notebook) outlive(t *testing.T) string {
-	n.configure(t, "1s", "1ms", "1ms")
+func outlive(t *testing.T) string {
 	now := time.Now()
-	testbed.Eventually(t, "the windows to pass", func() bool { return time.Since(now) > time.Second })
+	testbed.Eventually(t, "the windows to pass", func() bool { return time.Since(now) > 4*time.Second })
 	return now.Format(time.RFC3339Nano)
 }
 
@@ -84,16 +86,20 @@ func TestAWriteServerWorksThroughAPrune(t *testing.T) {
 }
 
 func workThroughAPrune(t *testing.T, n *notebook) {
+	// These keep their long windows, so that no retry depends on the machine's speed.
 	addNote, idle := n.start(t), n.start(t)
-	idle("old", "k0").Want(t, "status", "succeeded")
-	addNote("older", "k1").Want(t, "status", "succeeded")
-	got, _ := run(t, 0, "audit", "prune", "--older-than", "0s")
-	wantText(t, got, "nothing to remove", "The last 1h1m0s always stay")
+	n.brief(t)
+	hasty := n.start(t)
+	hasty("old", "k0").Want(t, "status", "succeeded")
+	hasty("older", "k1").Want(t, "status", "succeeded")
+	n.configure(t, "1h", "1h", "1m")
+	got, _ := run(t, 1, "audit", "prune", "--older-than", "0s")
+	wantText(t, got, "No record can be removed", "Stopped:", "record 1 may bear on a write", "write.key_ttl")
 
-	// The servers keep their long windows, so that no retry depends on the machine's speed.
-	before := n.outlive(t)
+	n.brief(t)
+	before := outlive(t)
 	got, _ = run(t, 0, "audit", "prune", "--before", before, "--dry-run")
-	wantText(t, got, "Would remove 2 records", `marked "secrets"`)
+	wantText(t, got, "Would remove") // The last record about secrets goes too.
 	id := addNote("new", "k2").Want(t, "status", "succeeded").Get("operation_id")
 
 	var calls sync.WaitGroup
@@ -105,7 +111,10 @@ func workThroughAPrune(t *testing.T, n *notebook) {
 	})
 	got, _ = run(t, 0, "audit", "prune", "--before", before, "--json")
 	calls.Wait()
-	wantText(t, got, `"records":4,"through":"4:`)
+	cut := regexp.MustCompile(`"through":"(\d+):`).FindStringSubmatch(got)[1]
+	if export, _ := run(t, 0, "audit", "export"); strings.Contains(export, `"older"`) {
+		t.Errorf("got %s, and the old writes stayed", got)
+	}
 
 	n.redis.FlushAll()
 	for i, answer := range answers {
@@ -120,7 +129,7 @@ func workThroughAPrune(t *testing.T, n *notebook) {
 	export, _ := run(t, 0, "audit", "export")
 	for _, source := range []string{"--catalog=postern.yaml", "--file=-"} {
 		got, _ = runWithInput(t, export, 0, "audit", "verify", source, "--key", "audit.pub", "--anchor", heads[0], "--anchor", heads[len(heads)-1])
-		wantText(t, got, "through 4 were pruned", "record 1 is in the pruned part", "Anchored at record")
+		wantText(t, got, "through "+cut+" were pruned", "record 1 is in the pruned part", "Anchored at record")
 	}
 	got, _ = run(t, 0, "audit", "verify", "--key", "audit.pub", "--anchor", heads[0], "--json")
 	wantText(t, got, `"truncation_checked":false`, `"pruned_anchors":["`+heads[0])
@@ -146,13 +155,20 @@ func TestRotatingTheSigningKey(t *testing.T) {
 		got, _ := run(t, 1, "audit", "verify", "--key", key)
 		wantText(t, got, want, "not among the keys")
 	}
+}
 
-	before := n.outlive(t)
-	onNewKey("c", "c").Want(t, "status", "succeeded")
+func TestAPruneRetiresAnOldSigningKey(t *testing.T) {
+	n := newNotebook(t, "sqlite:audit.db")
+	n.brief(t)
+	n.start(t)("a", "a").Want(t, "status", "succeeded")
+	run(t, 0, "keygen", "keys-2")
+	n.WriteFile(t, "audit.pem", string(must(os.ReadFile("keys-2/audit.pem"))))
+	before := outlive(t)
+	n.start(t)("c", "c").Want(t, "status", "succeeded")
 	_, got := run(t, 1, "audit", "prune", "--before", before)
 	wantText(t, got, "nothing was pruned", "not among the keys")
 	got, _ = run(t, 0, "audit", "prune", "--before", before, "--key", "audit.pub")
-	wantText(t, got, "Removed 6 records")
+	wantText(t, got, "Removed")
 	run(t, 0, "audit", "verify", "--key", "keys-2/audit.pub")
 }
 
@@ -184,5 +200,39 @@ func TestRetentionIsTheLongestWindow(t *testing.T) {
 	write(t, "postern.yaml", bothTools)
 	if got := must(catalog.Load(catalog.Source{File: "postern.yaml"})).Retention(); got != 24*time.Hour {
 		t.Errorf("got %s without a write section, want a day", got)
+	}
+}
+
+func TestAWindowHoldsAsItWasWhenItsRecordWasMade(t *testing.T) {
+	for window, keep := range map[string]time.Duration{
+		"duplicates: {window: 2h}":            2*time.Hour + time.Minute,
+		"budget: [{calls: 5, per: 3h}]":       3 * time.Hour,
+		"approval: {by: 'true', expires: 4h}": 4 * time.Hour,
+		"# write.key_ttl alone":               time.Hour + time.Minute,
+	} {
+		t.Run(window, func(t *testing.T) {
+			n := newNotebook(t, "sqlite:audit.db")
+			if !strings.HasPrefix(window, "duplicates") {
+				window = "duplicates: false\n        " + window
+			}
+			n.WriteFile(t, "postern.yaml", fmt.Sprintf("%s        timeout: 1m\n        %s\n%s  key_ttl: 61m\n  approvals: {url: 'http://localhost/approvals', client: {id: pages}}\n",
+				bothTools, window, n.WriteSections("redis://"+n.redis.Addr(), n.store)))
+			began := time.Now().Truncate(time.Second)
+			n.start(t)("note", "key")
+			ended := time.Now().Add(time.Second)
+
+			n.configure(t, "1s", "1ms", "1ms")
+			var got string
+			testbed.Eventually(t, "the new windows to pass", func() bool {
+				got, _ = run(t, 1, "audit", "prune", "--older-than", "0s")
+				return strings.Contains(got, "as it was when the record was made")
+			})
+			until := must(time.Parse(time.RFC3339, regexp.MustCompile(`until (\S+),`).FindStringSubmatch(got)[1]))
+			if made := until.Add(-keep); made.Before(began) || made.After(ended) {
+				t.Errorf("got %s, want it kept for %s", got, keep)
+			}
+			export, _ := run(t, 0, "audit", "export")
+			wantText(t, export, `"text":"note"`)
+		})
 	}
 }

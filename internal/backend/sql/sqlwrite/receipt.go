@@ -58,7 +58,7 @@ func ReceiptsDDL(dialect, table string) (string, error) {
 // ReceiptKey is the column that a table of receipts must keep unique.
 const ReceiptKey = "operation_id"
 
-// ReceiptStatements returns all that is ever run on a table of receipts.
+// ReceiptStatements returns all that a write server runs on a table of receipts.
 func ReceiptStatements(dialect sqltext.Dialect, table string) (insert, find *sqltext.Statement, _ error) {
 	insert, insertErr := sqltext.Parse(dialect, "INSERT INTO "+table+" ("+ReceiptKey+", voided) VALUES (:id, :voided)")
 	find, findErr := sqltext.Parse(dialect, "SELECT voided FROM "+table+" WHERE "+ReceiptKey+" = :id")

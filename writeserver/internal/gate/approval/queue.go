@@ -172,6 +172,7 @@ func (q *Queue) askerMarksOf(request chain.Record) []string {
 func (s state) write(record *chain.Record, status Status, askerMarks []string, waiting map[string]time.Time) (err error) {
 	s.Version, s.Waiting = stateVersion, waiting
 	record.Event, record.Status, record.ApprovalID = chain.Approval, string(status), s.ID
+	record.KeepSeconds = chain.Seconds(s.Expires.Sub(record.Time))
 	record.Marks = append([]string{requestMark + s.ID, callMark + s.Call, queueMark}, askerMarks...)
 	record.Marks = slices.DeleteFunc(record.Marks, func(mark string) bool { return strings.Contains(mark, " ") }) // That is the one of format 1.
 	if !status.open() && s.Confirmed != "" {
