@@ -42,6 +42,9 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"a missing section":      {with("read", "write: {enabled: true}"), "add one, or set write.enabled=false"},
 		"pages not in a catalog": {both("write: {approvals: {url: 'https://a.example.com'}}"), "the catalog has no such section"},
 
+		"an export with no Secret": {both("auditExport: {enabled: true}"), "with the auditor's login"},
+		"an export that may write": {both("auditExport: {enabled: true, existingSecret: postern-write}"), "give auditExport its own"},
+
 		"one Secret":               {both("read: {existingSecret: postern-write}"), shared},
 		"one Secret for TLS":       {with("existing-configmap", "read: {tlsSecret: postern-write}"), shared},
 		"one Secret by env":        {both("read: {extraEnv: [{name: A, valueFrom: {secretKeyRef: {name: postern-write, key: a}}}]}"), shared},

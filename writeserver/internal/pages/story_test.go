@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
@@ -19,8 +18,8 @@ func TestAStoryIsPagedFilteredAndErased(t *testing.T) {
 		s.payout(200, "7")
 	}
 	s.ask(`"payment_id":7731`)
-	s.Client(t, s.server.Handler(), login.Grant{Subject: "other", Client: "kiosk", Audience: rig.WriteURL, Scopes: []string{"write"}}).
-		Call(t.Context(), "bank_send_payout", `{"status":200,"payout":"8"}`).Want(t, "status", "succeeded")
+	s.agent.Token = s.issuer.sign(claims{"sub": "other", "aud": rig.WriteURL, "client_id": "kiosk", "scope": "write"}, nil)
+	s.payout(200, "8").Want(t, "status", "succeeded")
 	b := s.signIn(staff("oncall", "sre"))
 
 	for _, order := range []string{"", "&order=newest"} {
@@ -45,7 +44,7 @@ func TestAStoryIsPagedFilteredAndErased(t *testing.T) {
 	}
 
 	operation := b.get("/audit?event=outcome").find(`href="/approvals(/operations/[^"]+)"`)
-	b.get(operation).want(http.StatusOK, "About customer 7").without("erased")
+	b.get(operation).want(http.StatusOK, "About customer 8").without("erased")
 	db, err := sql.Open("sqlite", filepath.Join(s.Dir, "audit.db"))
 	must(t, err)
 	defer db.Close()
