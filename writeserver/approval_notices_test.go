@@ -147,7 +147,11 @@ func TestOnlyWhatAServerWithTheWebhookRecordsIsAnnouncedThere(t *testing.T) {
 
 func TestNoticesOutlastAPruneAndAnErasure(t *testing.T) {
 	d := newDepot(t)
-	id := d.ask(t, "depot_ask", `{"n":1}`)
+	catalog, err := os.ReadFile(d.Catalog)
+	must(t, err)
+	must(t, os.WriteFile(d.Catalog, []byte(strings.Replace(string(catalog), "count: 2}", "count: 2, expires: 1s}", 1)), 0o600))
+	d.restart(t, "s", "p")
+	id := d.ask(t, "depot_ask_two", `{"n":1}`)
 	d.wantNotice(t, "approval.requested", id)
 	d.wantNoMoreNotices(t)
 
@@ -178,9 +182,10 @@ func (d *depot) prune(t *testing.T) {
 	chain, err := audit.Open(t.Context(), audit.Options{Store: "sqlite:" + filepath.Join(d.Dir, "audit.db"), SigningKey: key})
 	must(t, err)
 	defer chain.Close()
-	_, err = chain.Prune(t.Context(), audit.PruneOptions{Before: time.Now(), Verify: audit.VerifyOptions{Keys: []ed25519.PublicKey{key.Public().(ed25519.PublicKey)}}})
-	must(t, err)
-	if records, export := d.chain(t); len(records) != 1 {
-		t.Fatalf("got %s, want the checkpoint alone", export)
-	}
+	testbed.Eventually(t, "the checkpoint to be alone, once the request has expired", func() bool {
+		_, err = chain.Prune(t.Context(), audit.PruneOptions{Before: time.Now(), Verify: audit.VerifyOptions{Keys: []ed25519.PublicKey{key.Public().(ed25519.PublicKey)}}})
+		must(t, err)
+		records, _ := d.chain(t)
+		return len(records) == 1
+	})
 }
