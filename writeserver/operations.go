@@ -29,6 +29,8 @@ type Operation struct {
 	UnknownStep string `json:"unknown_step,omitzero"`
 	// Undoable is set if it is at rest, and an effect stands that has an undo.
 	Undoable bool `json:"undoable,omitzero"`
+	// Erased is set if its caller, arguments and results were erased.
+	Erased bool `json:"erased,omitzero"`
 	// Event is the record's. Step is the step or the undo that it is about, if any, and StepStatus how that then stood.
 	Event      audit.Event  `json:"event"`
 	Step       string       `json:"step,omitzero"`
@@ -76,7 +78,7 @@ func summarize(summaries []operation.Summary, err error) ([]Operation, error) {
 		r := s.Record
 		operations[i] = Operation{
 			ID: r.OperationID, Status: string(s.Status), Steps: s.Steps, Stopped: string(s.Stopped),
-			UnknownStep: s.UnknownStep(), Undoable: s.Undoable, Event: r.Event, Step: r.Step, StepStatus: s.StepStatus(),
+			UnknownStep: s.UnknownStep(), Undoable: s.Undoable, Erased: s.Erased, Event: r.Event, Step: r.Step, StepStatus: s.StepStatus(),
 			Tool: r.Tool, Caller: r.Caller, Arguments: r.Arguments, Result: r.Result, Reason: r.Reason,
 			Began: s.Began, Deadline: s.Deadline, Locks: s.Locks, Resendable: s.Resendable, Operator: s.Operator, Seq: r.Seq, Time: r.Time,
 		}

@@ -50,7 +50,7 @@ REVOKE ALL ON SCHEMA public FROM PUBLIC;
 
 SELECT format('CREATE ROLE %I LOGIN', name) FROM (VALUES
   ('postern_recorder'),  -- write.audit.store
-  ('postern_prune'),     -- postern audit prune, which inserts its checkpoint
+  ('postern_prune'),     -- postern audit prune and erase, which insert a record of their own
   ('postern_auditor')    -- postern audit export, search and verify
 ) AS roles(name) WHERE to_regrole(name) IS NULL \gexec
 

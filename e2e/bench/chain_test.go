@@ -17,7 +17,7 @@ import (
 )
 
 func writeToLongChain(t *testing.T, w *world, r *report) {
-	services, size := testdata(t, "postern.yaml"), fmt.Sprint(*records, " records")
+	services, size := strings.Replace(testdata(t, "postern.yaml"), "  archive:\n", creditTool+"  archive:\n", 1), fmt.Sprint(*records, " records")
 	filled, empty := w.deploy(t, services), w.deploy(t, services)
 	fillChain(t, filled, *records)
 	// A chain that grew at its own pace would have had this from autovacuum.
@@ -32,10 +32,11 @@ func writeToLongChain(t *testing.T, w *world, r *report) {
 	empty.Verify(t).Succeeded(t)
 	r.addDetails("write", long, short)
 	r.addRatio("a write's time (p50) with "+size+" in the chain, to that with none", p50Milliseconds, long, short, atMost(1.2))
+	creditCustomers(t, w, r, long.server, short.server)
+	findAndErase(t, w, r, filled)
 
 	for _, c := range exportAndVerify(t, filled, *records+2*int(long.sent.Load())) {
-		r.addResult(fmt.Sprintf("peak memory of `%s` on %s", c.name, size), rounded(c.peak)+" MiB", c.peak,
-			target{"under 100 MiB", func(got float64) bool { return got < 100 }})
+		r.addResult(fmt.Sprintf("peak memory of `%s` on %s", c.name, size), rounded(c.peak)+" MiB", c.peak, underHundredMebibytes)
 	}
 }
 

@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 
 // fillChain appends an even number of records to a deployment's chain, under its
 // key: the intent and the success of one payment after another, as a write server words them.
+// The customers take turns, so that each one's records lie far apart.
 func fillChain(t *testing.T, d *harness.Deployment, records int) {
 	// Twice what a batch takes, so that each is full.
 	const appenders = 512
@@ -50,15 +52,17 @@ func fillChain(t *testing.T, d *harness.Deployment, records int) {
 func appendOperation(ctx context.Context, c *chain.Chain, n int64) error {
 	id, fingerprint, lock := "op_"+strings.ToLower(rand.Text()), randomHex(20), randomHex(20)
 	clerk, now := fmt.Sprint("clerk-", n%callers), time.Now().UTC()
+	total := fmt.Sprintf("total:%.20x", sha256.Sum256(fmt.Append(nil, n%chainCustomers)))
 	record := chain.Record{
 		Event: chain.Intent, Status: "running", OperationID: id,
 		Tool: "billing_record_payment", ToolDigest: "sha256:" + strings.Repeat("5e", 32), Credential: "cashier",
 		Caller:    chain.Caller{Issuer: "https://login.example.com", Subject: clerk, Email: clerk + "@example.com", Client: "agent"},
 		Arguments: fmt.Appendf(nil, `{"invoice_id":%d,"cents":%d,"note":"an earlier payment"}`, n, 100+n%9000),
+		About:     fmt.Appendf(nil, `{"customer":%d}`, n%chainCustomers),
 		TraceID:   randomHex(16), Reference: randomHex(8),
 		State: fmt.Appendf(nil, `{"v":2,"secret":"000000000000","fingerprints":[%q],"locks":[%q],"scope":"billing:record_payment","began":%q,"deadline":%q,"keep_seconds":86401}`,
 			fingerprint, lock, now.Format(time.RFC3339Nano), now.Add(time.Minute).Format(time.RFC3339Nano)),
-		Marks: []string{"op:" + id, "secrets", "call:" + fingerprint, "key:" + randomHex(20), "lock:" + lock},
+		Marks: []string{"op:" + id, "secrets", "call:" + fingerprint, "key:" + randomHex(20), "lock:" + lock, total},
 	}
 	record, err := c.Append(ctx, chain.Entry{Record: record})
 	if err != nil {

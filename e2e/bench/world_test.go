@@ -69,7 +69,7 @@ func (w *world) tokens(t *testing.T, audience string) []string {
 	for i := range tokens {
 		tokens[i] = w.provider.Token(t, audience, harness.Identity{
 			Subject: fmt.Sprint("clerk-", i),
-			Scopes:  []string{"billing:read", "billing:record_payment", "archive:read"},
+			Scopes:  []string{"billing:read", "billing:record_payment", "billing:credit_customer", "archive:read"},
 			Groups:  []string{"clerks"},
 		})
 	}

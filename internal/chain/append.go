@@ -37,6 +37,9 @@ type Entry struct {
 	Reads []string
 	// Guard is optional.
 	Guard Guard
+
+	// removes is SQL that commits with the record, or not at all.
+	removes string
 }
 
 // Append adds a record to the chain, and returns it once it is durable. A

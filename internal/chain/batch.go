@@ -88,6 +88,10 @@ func (b *batch) add(caller context.Context, entry Entry) (Record, error) {
 	if err := record.load(copiedParts, b.parts); err != nil {
 		return Record{}, err
 	}
+	// No erasure could find a reply that comes after its operation was erased.
+	if record.Event == Outcome && record.Lacks(CallerPart) {
+		record.Result, record.Reason, record.Brief = nil, "", nil
+	}
 	r, err := newRow(&record)
 	if err != nil {
 		return Record{}, err

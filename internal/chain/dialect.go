@@ -26,6 +26,8 @@ type dialect struct {
 	// wantedParts is a table "p" of the parts in $1, a JSON array of [seq, name]. It probes the index for each.
 	wantedParts string
 	insert      func(ctx context.Context, conn *sql.Conn, rows []row) error
+	// dropCopies, if it is set, clears the store's files of what was deleted.
+	dropCopies func(context.Context, *store) error
 	// transient reports whether a fresh connection may do better at once.
 	transient func(error) bool
 	// full reports whether the store has no room for another connection just now.

@@ -26,12 +26,15 @@ const (
 const (
 	// Checkpoint is what [Chain.Prune] appends.
 	Checkpoint Event = "checkpoint"
-	// Erasure lists parts that may be missing. It is appended before they are deleted.
+	// Erasure lists parts that may be missing. [Chain.Erase] appends it.
 	Erasure Event = "erasure"
 )
 
 // OperationMark and an operation's id make the mark of every record that sets its status.
 const OperationMark = "op:"
+
+// ApprovalMark and a request's id make the mark of the request, its decisions, and the intent that spent it.
+const ApprovalMark = "approval:"
 
 // closedStatuses are those of an operation that is over. Any other leaves it open, so that
 // neither recovery nor a prune can lose one that is half done.

@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/postern-mcp/postern/internal/wait"
 )
 
 const sqliteDDL = `CREATE TABLE IF NOT EXISTS postern_audit (
@@ -68,6 +71,7 @@ func sqliteDialect(path string, writable bool, within timeouts) (dialect, error)
 		elements:     "json_each($1) AS wanted",
 		wantedParts:  "json_each($1) AS wanted CROSS JOIN postern_audit_parts p ON p.seq = wanted.value->>0 AND p.name = wanted.value->>1",
 		insert:       insertValues,
+		dropCopies:   rewriteFile,
 		transient:    isBusy,
 		full:         func(error) bool { return false },
 	}, nil
@@ -119,6 +123,29 @@ func insertInto(ctx context.Context, conn *sql.Conn, table, columns string, valu
 		}
 	}
 	return nil
+}
+
+// rewriteFile leaves nothing that was deleted in the file or its write-ahead log. The
+// pragma secure_delete is not enough: it misses the copies left by rows that moved between pages.
+func rewriteFile(ctx context.Context, s *store) error {
+	conn, err := s.readers.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	own := &transaction{store: s, conn: conn}
+	defer own.abandon() // No other query may get its timeout.
+	// Each try at the log is short, since writers wait while it waits for readers.
+	const patience = 50 * time.Millisecond
+	if _, err := conn.ExecContext(ctx, fmt.Sprintf("VACUUM; PRAGMA busy_timeout(%d)", patience.Milliseconds())); err != nil {
+		return fmt.Errorf("rewrite %s, which still has the erased bytes: %w", s.name, err)
+	}
+	for until := time.Now().Add(s.within.settle); time.Now().Before(until); wait.For(ctx, patience) {
+		var busy, frames, moved int
+		if err := conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &moved); err != nil || busy == 0 {
+			return err
+		}
+	}
+	return fmt.Errorf("%s still has the erased bytes, since a long read holds on to them", s.name)
 }
 
 // isBusy covers the one wait that busy_timeout does not: when two connections

@@ -192,7 +192,17 @@ func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 		b.rows[0].keys = append(b.rows[0].keys, format2Mark)
 	}
 	b.rows[len(b.rows)-1].sign(w.key, b.rows[0].seq, b.head.seq)
-	return b.rows, tx.insert(ctx, b.rows)
+	if err := tx.insert(ctx, b.rows); err != nil {
+		return nil, err
+	}
+	for _, p := range entries {
+		if p.err == nil && p.entry.removes != "" {
+			if err := tx.exec(ctx, p.entry.removes); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return b.rows, nil
 }
 
 // look reads the head and the marks, and checks that the chain has only grown,

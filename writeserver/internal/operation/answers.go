@@ -90,6 +90,8 @@ func (a *Attempt) duplicateSuspected(ctx context.Context, view chain.View, earli
 	case superseded:
 		what += "A later write held the same lock and may have changed that, so do not take this call as done. Check with a read tool. "
 		again = "If it must be done again"
+	case earlier.erased():
+		what += "Its result has since been erased on request. Tell the user. "
 	case !earlier.belongsTo(a.Command.Caller):
 		what = "Someone else's call like this one already succeeded as operation %[1]s, so this one did nothing. Tell the user. "
 	default:

@@ -38,12 +38,20 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 			if err := intent.checkKey(ctx, view, record); err != nil {
 				return err
 			}
+			if e.source() == byUndo {
+				if err := j.refuseErased(ctx, before); err != nil {
+					return err
+				}
+			}
 			if after, err = j.successor(ctx, view, before, o, e, record); err == nil {
 				*record = after.record
 			}
 			return err
 		},
 	})
+	if e.end().result != nil && before != nil && before != o {
+		j.dropLateReply(ctx, before)
+	}
 	switch {
 	case errors.Is(err, errNotPermitted) && before != nil:
 		return before, false, nil
@@ -68,7 +76,8 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 		o.record, o.state = before.record, before.state
 	}
 	r, s := &o.record, &o.state
-	if r.Caller == (chain.Caller{}) {
+	// What was known of an operation that has since been closed may have been erased.
+	if r.Seq == known.record.Seq && o.Status().open() {
 		r.Caller, r.About = known.record.Caller, known.record.About // This spares the chain a query.
 	}
 	r.Seq, r.Time, r.Event, r.Status = blank.Seq, blank.Time, chain.Outcome, string(end.status)

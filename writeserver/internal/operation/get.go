@@ -123,7 +123,7 @@ func (j *Journal) Get(ctx context.Context, v Viewer, id string) (Report, error) 
 	case o == nil:
 		return Report{}, NotFound()
 	}
-	if err := v.mayAskAbout(o.record.Caller, o.state.Scope); err != nil {
+	if err := v.mayAskAbout(o.record, o.state.Scope); err != nil {
 		return Report{}, err
 	}
 	// If the owner cannot be checked, the chain's word stands.
@@ -131,9 +131,11 @@ func (j *Journal) Get(ctx context.Context, v Viewer, id string) (Report, error) 
 	return j.report(ctx, o, j.maySee(v, o)), nil
 }
 
-func (v Viewer) mayAskAbout(caller chain.Caller, scope string) error {
+func (v Viewer) mayAskAbout(record chain.Record, scope string) error {
 	switch {
-	case caller.Issuer != v.Caller.Issuer || caller.Subject != v.Caller.Subject:
+	case record.Lacks(chain.CallerPart):
+		return wasErased()
+	case record.Caller.Issuer != v.Caller.Issuer || record.Caller.Subject != v.Caller.Subject:
 		return NotFound()
 	case !v.Caller.Holds(scope):
 		return tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", scope).Because(LackedScope(scope))

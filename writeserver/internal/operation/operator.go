@@ -108,6 +108,8 @@ func (j *Journal) UndoAsSeen(ctx context.Context, id, reason string, operator ch
 	}
 	defer j.wake()
 	switch _, changed, err := j.apply(ctx, o, undoAsked{move{ending{status: Running, reason: reason}, cmp.Or(seen, o.record.Seq)}, operator}); {
+	case errors.Is(err, errSealed):
+		return fmt.Errorf("%s cannot be undone: %w", id, err)
 	case errors.Is(err, errLocked):
 		return fmt.Errorf("%s cannot be undone now: %w", id, err)
 	case err == nil && !changed:
@@ -157,6 +159,8 @@ type Summary struct {
 	Stopped Stop
 	// Undoable is set if an operator may ask for it to be undone.
 	Undoable bool
+	// Erased is set if its caller, arguments and results were erased.
+	Erased bool
 	// Back is set once a task has turned to undoing its effects.
 	Back            bool
 	Began, Deadline time.Time
@@ -242,7 +246,7 @@ func Trail(ctx context.Context, store Chain, id string) (trail []Summary, _ erro
 		if err != nil {
 			return nil, err
 		}
-		trail = append(trail, s)
+		trail = append(trail, s.notingErasure())
 	}
 	if len(trail) == 0 {
 		return nil, noSuchOperation(id)
@@ -277,7 +281,7 @@ func openAmong(ctx context.Context, store Chain, w *watch, parts ...chain.Part) 
 			return nil, err
 		}
 		s.Record.Arguments = Listed(s.Record.Arguments)
-		open = append(open, s)
+		open = append(open, s.notingErasure())
 	}
 	slices.SortFunc(open, func(a, b Summary) int { return cmp.Compare(a.Record.Seq, b.Record.Seq) })
 	return open, nil

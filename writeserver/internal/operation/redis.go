@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -120,6 +121,17 @@ func (r Redis) Reply(ctx context.Context, id string) ([]byte, error) {
 		return nil, nil
 	}
 	return sealed, err
+}
+
+// ForgetReplies deletes the operations' replies.
+func (r Redis) ForgetReplies(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	if err := r.Client.Del(ctx, Marked(replyPrefix, ids)...).Err(); err != nil {
+		return fmt.Errorf("delete the replies in Redis: %w", err)
+	}
+	return nil
 }
 
 func claimKeys(claim Claim) []string {

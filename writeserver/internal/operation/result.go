@@ -46,10 +46,12 @@ func (j *Journal) resultOf(ctx context.Context, o *Operation, shown bool) []byte
 			return whole
 		}
 	}
-	switch err := j.chain.Load(ctx, &o.record, chain.ResultPart); {
+	switch err := j.chain.Load(ctx, &o.record, chain.ResultPart, chain.CallerPart); {
 	case err != nil:
 		j.log.Warn("a result could not be read", "operation_id", o.ID(), "error", err)
 		return []byte(`{"hint":"The write took effect, but its result cannot be read just now. Ask postern_get_operation later."}`)
+	case o.erased():
+		return []byte(`{"hint":"The write took effect, but its result has since been erased on request. Use a read tool to see it."}`)
 	case len(o.record.Result) == 0:
 		return []byte(`{"hint":"The write took effect, but its reply was lost. Use a read tool to see it."}`)
 	default:

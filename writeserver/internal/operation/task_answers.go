@@ -60,7 +60,7 @@ func (j *Journal) causeOf(ctx context.Context, o *Operation, shown bool) *tool.E
 	if err != nil || !shown {
 		return cause
 	}
-	if record, _ := Newest(ctx, view, failureMark+o.ID()); record != nil && record.Code != "" && j.chain.Load(ctx, record, chain.ReasonPart) == nil {
+	if record, _ := Newest(ctx, view, failureMark+o.ID()); record != nil && record.Code != "" && j.chain.Load(ctx, record, chain.ReasonPart) == nil && record.Reason != "" {
 		cause.Code, cause.Message, cause.Retry = tool.Code(record.Code), record.Reason, tool.Code(record.Code).Retry()
 	}
 	return cause

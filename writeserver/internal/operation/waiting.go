@@ -25,7 +25,7 @@ func (a *Attempt) Asker() Asker {
 // MaySee refuses a viewer who did not make the record's request. It reports whether they have its claims and its proof too.
 func (j *Journal) MaySee(v Viewer, request chain.Record, asker Asker) (bool, error) {
 	asked := &Operation{record: request, state: state{identity: identity{Secret: asker.Secret, Claims: asker.Claims, Proof: asker.Proof}}}
-	return j.maySee(v, asked), v.mayAskAbout(request.Caller, asker.Scope)
+	return j.maySee(v, asked), v.mayAskAbout(request, asker.Scope)
 }
 
 // WaitsMarks go on a request for approval, so that the call's key finds it.

@@ -69,7 +69,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newDemo(), newDev(), newCheck(), newImport(), newKeygen(), newSchema(),
 		newInit(), newTools(), newCall(), newTest(), newStdio(),
-		group("audit", "Export, search, verify and prune the audit chain", newAuditExport(), newAuditSearch(), newAuditVerify(), newAuditPrune()),
+		group("audit", "Export, search, verify, prune and erase from the audit chain", newAuditExport(), newAuditSearch(), newAuditVerify(), newAuditPrune(), newAuditErase()),
 		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit(), newDDLReceipts()),
 		group("ops", "See operations, settle unknown ones, and undo writes", newOpsList(), newOpsShow(), newOpsResolve(), newOpsUndo()),
 	)

@@ -97,6 +97,9 @@ func (r opsShowReport) print(p terminal.Printer) {
 		{"operation", r.ID}, {"status", r.Status}, {"tool", r.Tool},
 		{"caller", r.Caller.Subject + " at " + r.Caller.Issuer}, {"arguments", string(r.Arguments)},
 	}
+	if r.Erased {
+		facts = append(facts[:3], []string{"erased", "its caller, arguments, result and reasons"})
+	}
 	if r.Result != nil {
 		facts = append(facts, []string{"result", string(r.Result)})
 	}

@@ -50,11 +50,11 @@ func (s Status) open() bool { return s == Pending || s == PartlyApproved || s ==
 
 // The marks by which records are found again.
 const (
-	requestMark = "approval:" // a request, its decisions, and the intent that spent it
-	callMark    = "ask:"      // the same records, by the digest of the call
-	deniedMark  = "denied:"   // a denial under `duplicates: false`, by the digest of the call without it
-	askerMark   = "asker:"    // a request and its decision, by requester
-	queueMark   = "approvals" // every request and decision
+	requestMark = chain.ApprovalMark // a request, its decisions, and the intent that spent it
+	callMark    = "ask:"             // the same records, by the digest of the call
+	deniedMark  = "denied:"          // a denial under `duplicates: false`, by the digest of the call without it
+	askerMark   = "asker:"           // a request and its decision, by requester
+	queueMark   = "approvals"        // every request and decision
 )
 
 const stateVersion = 2

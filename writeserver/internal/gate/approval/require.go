@@ -272,5 +272,5 @@ func (q *Queue) denied(ctx context.Context, decision *entry) error {
 	if err := q.Chain.Load(ctx, &decision.record, chain.ReasonPart); err != nil {
 		return err
 	}
-	return denial(decision.state.ID, decision.record.Reason)
+	return denial(decision.state.ID, cmp.Or(decision.record.Reason, "It was erased on request."))
 }
