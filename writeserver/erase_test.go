@@ -119,3 +119,11 @@ func TestAnErasedTaskIsNotUndone(t *testing.T) {
 	}
 	s.want(1, "POST /hotel", "POST /flight")
 }
+
+// With only its caller gone, the task passes the first look and is found erased under the lock.
+func TestAnErasureThatOvertakesAnUndoRefusesIt(t *testing.T) {
+	s := newTrip(t)
+	op := s.call("trip_book", `{"car":false}`).Want(t, "status", "succeeded").Get("operation_id")
+	s.SQLite(t, "audit.db", "DELETE FROM postern_audit_parts WHERE name = 'caller'")
+	wantWords(t, fmt.Sprint(s.undo(op)), "cannot be undone: its arguments have been erased")
+}

@@ -55,7 +55,14 @@ func onSite(t *testing.T, test func(*site)) {
 
 type brittleChain struct {
 	operationtest.Chain
-	down, losesAReply atomic.Bool
+	down, losesAReply, erased atomic.Bool
+}
+
+func (c *brittleChain) Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error {
+	if c.erased.Load() {
+		return nil
+	}
+	return c.Chain.Load(ctx, record, parts...)
 }
 
 func (c *brittleChain) Append(ctx context.Context, entry chain.Entry) (chain.Record, error) {
