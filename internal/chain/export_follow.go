@@ -54,7 +54,7 @@ func (c *Chain) Feed(ctx context.Context, w io.Writer, options FeedOptions) erro
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // It was told to stop, and did so between batches.
 		case err != nil:
 			if pause = outagePause; time.Since(warned) > outageReminder {
 				f.Logger.Warn("waiting for the audit store", "after", f.After.Seq, "error", err)
