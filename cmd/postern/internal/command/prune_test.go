@@ -210,7 +210,7 @@ func TestAWindowHoldsAsItWasWhenItsRecordWasMade(t *testing.T) {
 		"approval: {by: 'true', expires: 4h}": 4 * time.Hour,
 		"# write.key_ttl alone":               time.Hour + time.Minute,
 	} {
-		t.Run(window, func(t *testing.T) {
+		t.Run(keep.String(), func(t *testing.T) {
 			n := newNotebook(t, "sqlite:audit.db")
 			if !strings.HasPrefix(window, "duplicates") {
 				window = "duplicates: false\n        " + window
