@@ -24,6 +24,8 @@ const (
 	Heartbeat  = chain.Heartbeat  // a write server was running
 	SignedOut  = chain.SignedOut  // a person signed out of the pages
 	Notified   = chain.Notified   // a notice was delivered, or dropped
+	Pause      = chain.Pause      // calls were paused or resumed, or a pause still stands
+	Catalog    = chain.Catalog    // a write server began to serve a catalog
 	Checkpoint = chain.Checkpoint // the records up to its cut may be pruned
 	Erasure    = chain.Erasure    // the parts that it lists may be missing
 )

@@ -3,6 +3,7 @@ package readserver
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -10,8 +11,10 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/drivers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/mcp"
+	"github.com/postern-mcp/postern/internal/pause"
 	"github.com/postern-mcp/postern/internal/server/gateway"
 )
 
@@ -22,6 +25,7 @@ const drainMargin = 10 * time.Second
 type generation struct {
 	catalog  *catalog.Catalog
 	memory   *gateway.Memory
+	pauses   *pause.Watcher
 	gates    *gate.Gates
 	backends *backend.Clients
 	handler  http.Handler
@@ -35,10 +39,12 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	if err := catalog.Link(c.ReadTools(), s.options.Funcs); err != nil {
 		return nil, err
 	}
+	var pausesErr error
 	if earlier == nil {
+		s.pauses, pausesErr = watchPauses(c.Read.Pauses, s.log)
 		s.section, earlier = c.Read.Server, &generation{}
 	}
-	g := &generation{catalog: c, memory: earlier.memory.Next()}
+	g := &generation{catalog: c, pauses: s.pauses, memory: earlier.memory.Next()}
 	var handlerErr, gatesErr, backendErr error
 	g.gates, gatesErr = gate.New(c, c.ReadTools(), nil, g.memory.Counts)
 	g.handler, handlerErr = gateway.Handler(gateway.Options{
@@ -57,7 +63,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		Logger:       s.log,
 	})
 	g.backends, backendErr = backend.Connect(c.ReadTools(), drivers.New, backend.Options{ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
-	err := errors.Join(handlerErr, gatesErr, backendErr)
+	err := errors.Join(pausesErr, handlerErr, gatesErr, backendErr)
 	if err == nil {
 		err = g.backends.Check(ctx)
 	}
@@ -66,6 +72,14 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		return nil, err
 	}
 	return g, nil
+}
+
+func watchPauses(file setting.Setting, log *slog.Logger) (*pause.Watcher, error) {
+	path, err := file.ResolvePath()
+	if path == "" {
+		return nil, err
+	}
+	return pause.Watch(path, log)
 }
 
 // Drain implements reload.Generation.

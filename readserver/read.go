@@ -21,6 +21,9 @@ func (g *generation) read(ctx context.Context, t *catalog.Tool, call tool.Call, 
 	var counted string
 	in, err := g.gates.Admit(ctx, t, call, arguments)
 	if err == nil {
+		err = g.pauses.Check(t, call.Caller)
+	}
+	if err == nil {
 		counted, err = g.gates.Throttle(ctx, t, in)
 	}
 	if err != nil {

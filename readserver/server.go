@@ -12,6 +12,7 @@ import (
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/pause"
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/tool"
@@ -39,8 +40,10 @@ type Server struct {
 	// section is as it was at the start, since no reload may move a listener.
 	section config.Server
 	pools   backend.Pools
-	live    *reload.Live[*generation]
-	log     *slog.Logger
+	// pauses is apart from any generation, so that no faulty catalog holds it up.
+	pauses *pause.Watcher
+	live   *reload.Live[*generation]
+	log    *slog.Logger
 }
 
 // New loads the catalog and tries each backend. It fails on a login that can
@@ -55,6 +58,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 		Logger: s.log,
 	})
 	if err != nil {
+		s.pauses.Close()
 		return nil, err
 	}
 	return s, nil
@@ -85,5 +89,6 @@ func (s *Server) Serve(ctx context.Context) error {
 // Close closes the connections to the backends.
 func (s *Server) Close() error {
 	s.live.Close()
+	s.pauses.Close()
 	return nil
 }

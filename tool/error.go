@@ -36,6 +36,7 @@ const (
 	ApprovalRequired     Code = "approval_required"
 	ApprovalDenied       Code = "approval_denied"
 	Stale                Code = "stale"
+	Paused               Code = "paused"
 )
 
 // Retry tells the model whether calling again can help.

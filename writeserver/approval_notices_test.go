@@ -114,8 +114,8 @@ func TestAPlainWriteOwesNoNotice(t *testing.T) {
 	d := newDepot(t)
 	d.agent.Call(t.Context(), "depot_ship", `{}`).Want(t, "status", "succeeded")
 	d.wantNoMoreNotices(t)
-	if records, export := d.chain(t); len(records) != 2 || strings.Contains(export, "notice") {
-		t.Errorf("got the records %s, want an intent and an outcome with no word of a notice", export)
+	if records, export := d.chain(t); len(records) != 3 || strings.Contains(export[strings.Index(export, "\n"):], "notice") {
+		t.Errorf("got the records %s, want the catalog, and then an intent and an outcome with no word of a notice", export)
 	}
 }
 

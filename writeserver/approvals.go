@@ -1,6 +1,7 @@
 package writeserver
 
 import (
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -75,6 +76,7 @@ func (s *Server) openPages(c *catalog.Catalog, queue *approval.Queue, earlier *p
 		Journal:      s.journal,
 		Chain:        s.stores.chain,
 		ChainKeys:    keys,
+		NoticeMarks:  func(ctx context.Context) []string { return noticeMarks(ctx, s.stores.chain, s.stores.notices.Mark()) },
 		Logger:       s.log,
 		Replaces:     earlier,
 	})

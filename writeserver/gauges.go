@@ -20,7 +20,7 @@ const gaugeTimeout = 2 * time.Second
 // gauges are read at each scrape or export, so they cost nothing when nobody looks.
 type gauges struct {
 	*Server
-	storeUp, headSeq, headTime, unknown, partlyDone, pending metric.Int64Observable
+	storeUp, headSeq, headTime, unknown, partlyDone, pending, pauses metric.Int64Observable
 }
 
 // startMetrics returns a registration that must end before the stores close.
@@ -39,6 +39,7 @@ func (s *Server) startMetrics() (metric.Registration, error) {
 		headTime:   gauge("postern.audit.head.timestamp", "s", "When the audit chain's newest record was made, or 0 if it has none."),
 		unknown:    gauge("postern.unknown_operations", "{operation}", "Writes whose outcome is unknown and not yet settled."),
 		partlyDone: gauge("postern.partly_done_operations", "{operation}", "Tasks that have stopped with some of their effects standing."),
+		pauses:     gauge("postern.pauses", "{pause}", "The pauses that are in force for writes."),
 		pending:    gauge("postern.pending_approvals", "{request}", "Writes that wait for a person."),
 	}
 	if faults != nil {
@@ -53,12 +54,17 @@ func (g gauges) observe(ctx context.Context, o metric.Observer) error {
 	defer cancel()
 	var auditErr, redisErr error
 	var head *chain.Record
-	var pending *int
+	var pending, pauses *int
 	var asking sync.WaitGroup
 	asking.Go(func() { redisErr = g.stores.pingRedis(ctx) })
 	asking.Go(func() { auditErr = g.stores.chain.Ping(ctx) })
 	asking.Go(func() { head = headOf(ctx, g.stores.chain) })
 	asking.Go(func() { g.live.Use(func(current *generation) { pending = current.pendingApprovals(ctx) }) })
+	asking.Go(func() {
+		if count, err := g.journal.CountPauses(ctx); err == nil {
+			pauses = &count
+		}
+	})
 	asking.Wait()
 
 	g.observeStore(o, "audit", auditErr)
@@ -69,6 +75,9 @@ func (g gauges) observe(ctx context.Context, o metric.Observer) error {
 	}
 	if pending != nil {
 		o.ObserveInt64(g.pending, int64(*pending))
+	}
+	if pauses != nil {
+		o.ObserveInt64(g.pauses, int64(*pauses))
 	}
 	if count, known := g.journal.Count(operation.Unknown); known {
 		o.ObserveInt64(g.unknown, int64(count))

@@ -88,6 +88,9 @@ func (s *Server) messageOf(ctx context.Context, r chain.Record) (m notify.Messag
 	if err := errors.Join(err, s.stores.chain.Load(ctx, &r, chain.CallerPart, chain.ReasonPart)); err != nil {
 		return m, err
 	}
+	if r.Event == chain.Pause {
+		return pauseMessage(r)
+	}
 	if r.Event == chain.Approval {
 		m = requestMessage(r, request)
 	} else if m, err = operationMessage(r, request); err != nil {

@@ -48,11 +48,12 @@ type Server struct {
 	options Options
 	log     *slog.Logger
 	// A reload keeps these, so it touches no lease, no record that waits for the chain, and no session.
-	secrets keyring.Ring
-	stores  stores
-	journal *operation.Journal
-	runner  *approval.Runner
-	pools   backend.Pools
+	secrets  keyring.Ring
+	stores   stores
+	journal  *operation.Journal
+	runner   *approval.Runner
+	pools    backend.Pools
+	catalogs *catalogLog
 	// section is as it was at the start, since no reload may move a listener or a store.
 	section *config.Write
 	live    *reload.Live[*generation]
@@ -65,11 +66,12 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	s := &Server{options: options, log: cmp.Or(options.Logger, slog.Default())}
 	s.runner = s.newRunner()
 	s.live, err = reload.Start(ctx, reload.Options[*generation]{
-		Server: "write",
-		Source: catalog.Source{File: options.Catalog, Overrides: options.Overrides, Services: options.Services},
-		Fixed:  (*catalog.Catalog).FixedForWrite,
-		Build:  s.build,
-		Logger: s.log,
+		Server:   "write",
+		Source:   catalog.Source{File: options.Catalog, Overrides: options.Overrides, Services: options.Services},
+		Fixed:    (*catalog.Catalog).FixedForWrite,
+		Build:    s.build,
+		Reloaded: func(ctx context.Context, g *generation) { s.recordCatalog(ctx, "reloaded", g) },
+		Logger:   s.log,
 	})
 	if err == nil {
 		s.metrics, err = s.startMetrics()
@@ -82,6 +84,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	if err := s.stores.ping(ctx); err != nil {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
+	s.live.Use(func(g *generation) { s.recordCatalog(ctx, "started", g) })
 	s.journal.Recover(s.settle, s.lend)
 	s.stores.notices.Start()
 	s.live.Use(func(g *generation) {
@@ -102,6 +105,7 @@ func (s *Server) open(ctx context.Context, section *config.Write) error {
 	if err := errors.Join(secretsErr, storesErr, noticesErr); err != nil {
 		return err
 	}
+	s.catalogs = newCatalogLog(s.stores.chain, s.log)
 	s.journal = newJournal(section, s.stores, s.secrets, s.tool, s.log)
 	return nil
 }
@@ -164,5 +168,6 @@ func (s *Server) Close() (err error) {
 		s.live.Use((*generation).closePages)
 		s.live.Close()
 	}
+	s.catalogs.close()
 	return errors.Join(err, s.stores.close())
 }

@@ -58,5 +58,5 @@ func (e *executor) settle(ctx context.Context, u operation.Unsettled) operation.
 // tenth of that time is left for clocks that disagree.
 func (e *executor) resend(ctx context.Context, t *catalog.Tool, u operation.Unsettled) operation.Outcome {
 	keptFor := t.Effect.Service.Idempotency.KeptFor
-	return u.Resend(ctx, t.Timeout, keptFor-keptFor/10, e.effectOf(t, *u.Command))
+	return u.Resend(ctx, e.tools[u.Tool], t.Timeout, keptFor-keptFor/10, e.effectOf(t, *u.Command))
 }

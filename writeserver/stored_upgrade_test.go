@@ -19,6 +19,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/go-json-experiment/json"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -238,7 +239,7 @@ func (r *restored) wantToSettle() {
 	impatient := newJournal(s.section, s.stores, s.secrets, s.tool, slog.New(slog.DiscardHandler))
 	defer impatient.Close(r.t.Context())
 	impatient.Recover(func(ctx context.Context, u operation.Unsettled) operation.Settlement {
-		u.Resend = func(ctx context.Context, _, _ time.Duration, effect operation.Effect) operation.Outcome {
+		u.Resend = func(ctx context.Context, _ *catalog.Tool, _, _ time.Duration, effect operation.Effect) operation.Outcome {
 			return effect(ctx, u.ID)
 		}
 		return s.settle(ctx, u)

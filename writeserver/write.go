@@ -34,6 +34,7 @@ type effects interface {
 func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, approvals *approval.Queue) *executor {
 	return &executor{tools: tools, journal: journal, effects: backends, gates: gate.List{
 		confirm.Answered{},
+		gate.Pause{},
 		gate.RateLimit{},
 		gate.Preview{Backends: backends},
 		&budget.Gate{},

@@ -178,7 +178,7 @@ func TestEveryCallLeavesARecord(t *testing.T) {
 		}
 	}
 	want := []string{
-		"intent running clerk", "outcome succeeded clerk", "replayed succeeded clerk", "refused refused clerk duplicate_suspected",
+		"catalog started", "intent running clerk", "outcome succeeded clerk", "replayed succeeded clerk", "refused refused clerk duplicate_suspected",
 		"intent running clerk", "outcome failed clerk invalid_arguments", "refused refused clerk invalid_arguments",
 	}
 	if !slices.Equal(got, want) {

@@ -126,3 +126,10 @@ func TestACertificateIsMountedForItsServerAlone(t *testing.T) {
 }
 
 var withTLS = []string{"      audit:\n", "      tls: {cert: /etc/postern/tls/tls.crt, key: /etc/postern/tls/tls.key}\n      audit:\n"}
+
+func TestTheReadServerMountsItsPausesAsAFolder(t *testing.T) {
+	t.Parallel()
+	pod := release{ci: "read", values: "read: {pausesConfigMap: stop}", edit: []string{"/read/mcp", "/read/mcp\n      pauses: /etc/postern/pauses/pauses.yaml"}}.render(t).pod("read")
+	pod.at("volumes").items()[2].want(t, "{name: pauses, configMap: {name: stop}}")
+	pod.at("containers").items()[0].at("volumeMounts").items()[2].want(t, "{name: pauses, mountPath: /etc/postern/pauses, readOnly: true}")
+}

@@ -29,6 +29,9 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"no server":               {both("{read: {enabled: false}, write: {enabled: false}}"), "set read.enabled or write.enabled"},
 		"no image":                {both(`image: {tag: ""}`), "target postern-read, then set image.registry and image.tag"},
 
+		"pauses that nothing reads":  {both("read: {pausesConfigMap: stop}"), "add `pauses: /etc/postern/pauses/pauses.yaml`"},
+		"pauses that nothing mounts": {edited("read", readURL, readURL+"\n      pauses: /etc/postern/pauses/pauses.yaml"), "set read.pausesConfigMap"},
+
 		"no catalog":             {both(`catalog: {text: ""}`), "add --set-file catalog.text=postern.yaml"},
 		"two catalogs":           {both("catalog: {existingConfigMap: c}"), "are both given; remove one"},
 		"files with a ConfigMap": {with("existing-configmap", "catalog: {files: {a.yaml: b}}"), "put them in it"},

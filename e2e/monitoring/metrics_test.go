@@ -90,6 +90,16 @@ func TestAGaugeCountsTheTasksThatArePartlyDone(t *testing.T) {
 	awaitSample(t, write, "0", "postern_partly_done_operations")
 }
 
+func TestAGaugeCountsThePauses(t *testing.T) {
+	t.Parallel()
+	d := newDepot(t, harness.Options{})
+	write := d.Write.Start(t)
+	wantSample(t, scrape(t, write), "0", "postern_pauses")
+	d.Postern(t, "ops", "pause", "--all", "--reason", "It loops.", "-c", "postern.yaml").Succeeded(t)
+	wantSample(t, scrape(t, write), "1", "postern_pauses")
+	write.As(t, clerk).Call("depot_reship", `{}`).Error(t, "paused")
+}
+
 func TestTheGaugesFollowEachStore(t *testing.T) {
 	t.Parallel()
 	postgres := testbed.Postgres(t)

@@ -26,7 +26,7 @@ func TestWhatCannotBeReadStopsWrites(t *testing.T) {
 	want(t, client, "api_pay", locked, "busy")
 	first.Stop(t, syscall.SIGTERM)
 	s.query(t, `CREATE TABLE records AS TABLE postern_audit; CREATE TABLE marks AS TABLE postern_audit_marks; CREATE TABLE parts AS TABLE postern_audit_parts`)
-	if got := s.query(t, "SELECT string_agg(event, ' ' ORDER BY seq) FROM postern_audit"); got != "intent outcome intent outcome refused" {
+	if got := s.query(t, "SELECT string_agg(event, ' ' ORDER BY seq) FROM postern_audit"); got != "catalog intent outcome intent outcome refused" {
 		t.Fatalf("the chain has the records %q", got)
 	}
 
@@ -40,18 +40,18 @@ func TestWhatCannotBeReadStopsWrites(t *testing.T) {
 		// A server that can still append records the refusal.
 		appends bool
 	}{
-		{"the head is of a later format", edit(5, `{"v":2,"seq"`, `{"v":3,"seq"`), fresh, []string{"record 5", "format version 3", "newer Postern"}, false},
-		{"the head is no record", "UPDATE postern_audit SET record = 'rubbish' WHERE seq = 5", fresh, []string{"record 5", "damaged"}, false},
+		{"the head is of a later format", edit(6, `{"v":2,"seq"`, `{"v":3,"seq"`), fresh, []string{"record 6", "format version 3", "newer Postern"}, false},
+		{"the head is no record", "UPDATE postern_audit SET record = 'rubbish' WHERE seq = 6", fresh, []string{"record 6", "damaged"}, false},
 		{"a table is lost", "ALTER TABLE postern_audit_parts RENAME TO lost", fresh, []string{"postern_audit_parts", "restore"}, false},
-		{"the last intent is of a later version", edit(3, `"state":{"v":2`, `"state":{"v":3`), fresh, []string{"record 3", "newer Postern"}, true},
-		{"a lock's record is cut short", "UPDATE postern_audit SET record = left(record, 200) WHERE seq = 1", locked, []string{"record 1", "cannot be read"}, true},
-		{"a key's operation has a later status", edit(4, `"status":"succeeded"`, `"status":"mislaid"`), keyed, []string{"record 4", "newer Postern"}, true},
+		{"the last intent is of a later version", edit(4, `"state":{"v":2`, `"state":{"v":3`), fresh, []string{"record 4", "newer Postern"}, true},
+		{"a lock's record is cut short", "UPDATE postern_audit SET record = left(record, 200) WHERE seq = 2", locked, []string{"record 2", "cannot be read"}, true},
+		{"a key's operation has a later status", edit(5, `"status":"succeeded"`, `"status":"mislaid"`), keyed, []string{"record 5", "newer Postern"}, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			defer s.query(t, `ALTER TABLE IF EXISTS lost RENAME TO postern_audit_parts; TRUNCATE postern_audit, postern_audit_marks, postern_audit_parts;
 				INSERT INTO postern_audit TABLE records; INSERT INTO postern_audit_marks TABLE marks; INSERT INTO postern_audit_parts TABLE parts`)
 			s.query(t, c.damage)
-			before := s.digest(t, "seq <= 5")
+			before := s.digest(t, "seq <= 6")
 			server := s.Write.StartUnready(t)
 			want(t, server.As(t, clerk()), "api_pay", c.call, "unavailable")
 			server.AwaitLog(t, append(c.says, "api_pay")...)
@@ -60,11 +60,11 @@ func TestWhatCannotBeReadStopsWrites(t *testing.T) {
 			}
 			server.Stop(t, syscall.SIGTERM)
 
-			added := s.query(t, "SELECT event FROM postern_audit WHERE seq > 5")
+			added := s.query(t, "SELECT event FROM postern_audit WHERE seq > 6")
 			if c.appends {
-				added = strings.NewReplacer("refused", "", "heartbeat", "", "\n", "").Replace(added)
+				added = strings.NewReplacer("refused", "", "heartbeat", "", "catalog", "", "\n", "").Replace(added)
 			}
-			if s.digest(t, "seq <= 5") != before || added != "" {
+			if s.digest(t, "seq <= 6") != before || added != "" {
 				t.Errorf("the chain was changed, or gained the records %q", added)
 			}
 			if got := s.api.counts(); len(got) != 2 {

@@ -29,6 +29,8 @@ read:
   existingSecret: ""
   # A certificate for the listener, mounted as /etc/postern/tls/tls.crt and tls.key.
   tlsSecret: ""
+  # Your ConfigMap with the key pauses.yaml, mounted as /etc/postern/pauses/pauses.yaml for the catalog's `read.pauses`.
+  pausesConfigMap: ""
   # The public URL. Give it only where `catalog.text` does not spell it out.
   url: ""
   # The ports of the catalog's `listen` and `admin`.

@@ -16,7 +16,10 @@ import (
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 )
 
-const maxFileBytes = 32 << 20
+const (
+	maxFileBytes = 32 << 20
+	rootKeys     = "version include auth login read write limits waive services tests"
+)
 
 // Problem is one fault in a catalog.
 type Problem = yamldoc.Problem
@@ -38,7 +41,9 @@ type Catalog struct {
 	// Adjusted is set if its tools may not be what their files say. Its server then takes up no work that others left.
 	Adjusted bool
 	config.Settings
-	File     string
+	File string
+	// Digest is of the bytes of its files and its overrides, wherever those lie.
+	Digest   string
 	Services []*Service
 	Tests    []*Test
 	// Warnings are things to look at that do not stop the catalog from serving.
@@ -106,7 +111,26 @@ func loadFrom(source Source, inputs *Inputs) (*Catalog, error) {
 	if len(l.problems) > 0 {
 		return nil, l.problems.Sorted()
 	}
+	l.catalog.Digest = inputs.digest(source.Overrides)
 	return l.catalog, nil
+}
+
+// LoadAudit reads the `write` section for its chain, whatever is wrong elsewhere. It is nil if there is none.
+func LoadAudit(file string) (*config.Write, error) {
+	content, err := readFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name the catalog with -c FILE", err)
+	}
+	var problems Problems
+	root := yamldoc.Parse(file, content, &problems)
+	if !root.IsMapping() {
+		return nil, errors.Join(errors.New(problems.Sorted().Error()), fmt.Errorf("%s cannot be read as YAML; give -c an earlier copy, or a file with just its `write.audit`", file))
+	}
+	section := config.Load(config.Only(withoutExtensions(root), rootKeys)).Write
+	if section != nil && (!section.Audit.Store.IsSet() || !section.Audit.SigningKey.IsSet()) {
+		return nil, problems.Sorted()
+	}
+	return section, nil
 }
 
 // loader holds what one load must remember across services.
@@ -124,7 +148,7 @@ type loader struct {
 }
 
 func (l *loader) load(root *yamldoc.Node) {
-	root = config.Only(withoutExtensions(root), "version include auth login read write limits waive services tests")
+	root = config.Only(withoutExtensions(root), rootKeys)
 	checkVersion(root)
 	l.catalog.Written = loadWritten(root, root, nil)
 	l.catalog.Settings = config.Load(root)

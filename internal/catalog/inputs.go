@@ -1,9 +1,12 @@
 package catalog
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"os"
+	"slices"
 )
 
 // Inputs is the files that one load read, or tried to, as they were then.
@@ -31,6 +34,15 @@ func (in *Inputs) read(file string) ([]byte, error) {
 	}
 	in.digests[identity(file)] = digest
 	return content, err
+}
+
+func (in *Inputs) digest(overrides []byte) string {
+	all := sha256.New()
+	for _, digest := range slices.SortedFunc(maps.Values(in.digests), func(a, b [sha256.Size]byte) int { return bytes.Compare(a[:], b[:]) }) {
+		all.Write(digest[:])
+	}
+	all.Write(overrides)
+	return hex.EncodeToString(all.Sum(nil)[:16])
 }
 
 // Changed reports whether a load would now read anything else: whether a file

@@ -128,3 +128,19 @@ func (t *Tool) AllSteps() []*Step {
 	}
 	return all
 }
+
+// ActsOn returns the tool's own service, and each that it may change or, as a read tool, reads. One may come twice.
+func (t *Tool) ActsOn() []*Service {
+	services := []*Service{t.Service}
+	for _, step := range t.Steps {
+		if step.Credential != nil && (t.ReadOnly || step.Effect != nil) {
+			services = append(services, step.Credential.Service)
+		}
+	}
+	for _, stage := range t.Stages {
+		if services = append(services, stage.Effect.Service); stage.Stage.Undo != nil {
+			services = append(services, stage.Stage.Undo.Effect.Service)
+		}
+	}
+	return services
+}

@@ -20,6 +20,8 @@ const (
 	Heartbeat Event = "heartbeat"
 	SignedOut Event = "signed_out"
 	Notified  Event = "notified"
+	Pause     Event = "pause"
+	Catalog   Event = "catalog"
 )
 
 // The events of the chain's own upkeep.
@@ -35,6 +37,9 @@ const OperationMark = "op:"
 
 // ApprovalMark and a request's id make the mark of the request, its decisions, and the intent that spent it.
 const ApprovalMark = "approval:"
+
+// PausesMark is on each record that lists the pauses in force. No prune removes the newest.
+const PausesMark = "pauses"
 
 // closedStatuses are those of an operation that is over. Any other leaves it open, so that
 // neither recovery nor a prune can lose one that is half done.

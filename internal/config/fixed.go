@@ -24,7 +24,7 @@ func (c *Settings) FixedForRead() []Fixed {
 	if c.Read == nil {
 		return nil
 	}
-	return append(c.fixedListener("read", c.Read.URL, c.Read.Listen), c.fixed("read.admin", c.Read.Admin))
+	return append(c.fixedListener("read", c.Read.URL, c.Read.Listen), c.fixed("read.admin", c.Read.Admin), c.fixed("read.pauses", c.Read.Pauses))
 }
 
 // FixedForWrite lists what postern-write cannot change while it runs.

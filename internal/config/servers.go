@@ -28,6 +28,8 @@ type Server struct {
 type Read struct {
 	Server
 	AccessLog bool
+	// Pauses is the path of a file, if it is set.
+	Pauses setting.Setting
 }
 
 // Write is the `write` section.
@@ -70,10 +72,11 @@ func loadRead(n *yamldoc.Node) *Read {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls hosts origins rate_limit access_log")
+	n = Only(n, "url listen admin tls hosts origins rate_limit access_log pauses")
 	return &Read{
 		Server:    loadServer(n, ":8080", ":9080", ratelimit.Rate{PerSecond: 50, Burst: 100}),
 		AccessLog: n.Get("access_log").Bool(true),
+		Pauses:    LoadSetting(n.Get("pauses")),
 	}
 }
 

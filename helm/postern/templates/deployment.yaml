@@ -102,6 +102,9 @@ spec:
             {{- if $values.tlsSecret }}
             - {name: tls, mountPath: /etc/postern/tls, readOnly: true}
             {{- end }}
+            {{- if $values.pausesConfigMap }}
+            - {name: pauses, mountPath: /etc/postern/pauses, readOnly: true}
+            {{- end }}
             {{- if .claim }}
             - {name: data, mountPath: /var/lib/postern}
             {{- end }}
@@ -118,6 +121,10 @@ spec:
         {{- with $values.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- with $values.pausesConfigMap }}
+        - name: pauses
+          configMap: {name: {{ quote . }}}
         {{- end }}
         {{- with .claim }}
         - name: data

@@ -31,8 +31,10 @@ type Options[G Generation] struct {
 	Fixed func(*catalog.Catalog) []config.Fixed
 	// Build returns a generation that is ready to serve, or else leaves nothing
 	// open. It must not disturb earlier, which is the zero G the first time.
-	Build  func(ctx context.Context, c *catalog.Catalog, earlier G) (G, error)
-	Logger *slog.Logger
+	Build func(ctx context.Context, c *catalog.Catalog, earlier G) (G, error)
+	// Reloaded, if set, is told of each generation after the first, once it serves.
+	Reloaded func(context.Context, G)
+	Logger   *slog.Logger
 }
 
 // Live holds a server's current generation, and earlier ones until their calls end.

@@ -58,6 +58,9 @@ func (l *Live[G]) apply(ctx context.Context) error {
 		return err
 	}
 	l.swap(next)
+	if l.options.Reloaded != nil {
+		l.options.Reloaded(ctx, next)
+	}
 	r.due = time.Time{}
 	return nil
 }

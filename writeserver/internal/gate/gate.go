@@ -32,6 +32,16 @@ func (l List) Pass(ctx context.Context, a *operation.Attempt) (permits []operati
 	return permits, nil
 }
 
+// Pause refuses a paused call before it asks anything of a person or a backend, or uses up
+// a rate limit. The intent checks again by itself, which is all that a plain write needs.
+type Pause struct{}
+
+// Check implements Gate.
+func (Pause) Check(ctx context.Context, a *operation.Attempt) (operation.Permit, error) {
+	t := a.Tool
+	return operation.Permit{}, a.Unpaused(ctx, t.Confirm || t.AskUser || t.Approval != nil || t.Preview != nil || t.RateLimit != nil || t.Budgets != nil)
+}
+
 // RateLimit is a tool's own.
 type RateLimit struct{}
 

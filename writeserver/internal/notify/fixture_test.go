@@ -81,7 +81,7 @@ func (w *world) replica() *Sender { return w.start(w.options("ours")) }
 // owe appends a record for each name, and wakes nobody.
 func (w *world) owe(channel Channel, names ...string) {
 	for _, name := range names {
-		if _, err := w.chain.Append(w.t.Context(), chain.Entry{Record: chain.Record{Tool: name, Marks: []string{channel.owedMark()}}}); err != nil {
+		if _, err := w.chain.Append(w.t.Context(), chain.Entry{Record: chain.Record{Tool: name, Marks: []string{channel.OwedMark()}}}); err != nil {
 			w.t.Fatal(err)
 		}
 	}

@@ -87,7 +87,7 @@ func (s *Sender) Mark() string {
 	if s == nil {
 		return ""
 	}
-	return s.options.Channel.owedMark()
+	return s.options.Channel.OwedMark()
 }
 
 // Wake says that such a record has been appended. It never waits.

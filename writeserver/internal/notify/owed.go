@@ -24,7 +24,9 @@ func ChannelOf(publicURL string) Channel {
 	return Channel(hex.EncodeToString(sum[:8]))
 }
 
-func (c Channel) owedMark() string     { return chain.NoticeMark + string(c) }
+// OwedMark is on each record that owes the channel a notice.
+func (c Channel) OwedMark() string { return chain.NoticeMark + string(c) }
+
 func (c Channel) progressMark() string { return chain.NotifiedMark + string(c) }
 
 // ending is what became of a notice, and the status of its `notified` record.
@@ -64,7 +66,7 @@ func (c Channel) through(ctx context.Context, view chain.View) (int64, error) {
 func (s *Sender) owed(ctx context.Context) iter.Seq2[chain.Record, error] {
 	return func(yield func(chain.Record, error) bool) {
 		channel, through := s.options.Channel, int64(0)
-		view, err := s.options.Chain.View(ctx, channel.owedMark(), channel.progressMark())
+		view, err := s.options.Chain.View(ctx, channel.OwedMark(), channel.progressMark())
 		if err == nil {
 			through, err = channel.through(ctx, view)
 		}
@@ -72,7 +74,7 @@ func (s *Sender) owed(ctx context.Context) iter.Seq2[chain.Record, error] {
 			yield(chain.Record{}, err)
 			return
 		}
-		for record, err := range view.Marked(ctx, channel.owedMark()) {
+		for record, err := range view.Marked(ctx, channel.OwedMark()) {
 			if (err == nil && record.Seq <= through) || !yield(record, err) {
 				return
 			}

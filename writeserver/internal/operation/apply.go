@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
 var errNotPermitted = errors.New("the operation's status does not permit the event")
@@ -22,9 +23,14 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 	if isIntent {
 		blank.Event = chain.Intent
 	}
+	reads := append(Marked(totalMark, slices.Sorted(maps.Keys(o.state.Charges))), operationMark+o.ID())
+	sender, sends := e.(interface{ sends() sending })
+	if sends {
+		reads = append(reads, pause.Mark)
+	}
 	recorded, err := j.chain.Append(ctx, chain.Entry{
 		Record: blank,
-		Reads:  append(Marked(totalMark, slices.Sorted(maps.Keys(o.state.Charges))), operationMark+o.ID()),
+		Reads:  reads,
 		Guard: func(ctx context.Context, view chain.View, record *chain.Record) (err error) {
 			// Nearly always the owner reports on its own intent, which it still holds.
 			if _, own := e.(reported); own && view.IsNewest(operationMark+o.ID(), o.record.Seq, o.record.State) {
@@ -40,6 +46,11 @@ func (j *Journal) apply(ctx context.Context, o *Operation, e event) (_ *Operatio
 			}
 			if e.source() == byUndo {
 				if err := j.refuseErased(ctx, before); err != nil {
+					return err
+				}
+			}
+			if sends {
+				if err := j.unpaused(ctx, view, sender.sends()); err != nil {
 					return err
 				}
 			}

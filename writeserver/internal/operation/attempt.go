@@ -160,7 +160,7 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 				}
 				continue
 			}
-			err = blocked.refusal
+			err = a.unlessPaused(ctx, blocked.refusal)
 		}
 		return tool.Result{}, a.Refuse(ctx, err)
 	}

@@ -168,6 +168,7 @@ func (sighted) allows(o *Operation, now time.Time) bool {
 // resent comes before the effect is sent again. Its deadline keeps other replicas and operators off meanwhile.
 type resent struct {
 	ending
+	sending
 	deadline time.Time
 }
 

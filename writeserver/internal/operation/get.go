@@ -183,6 +183,9 @@ func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {
 		r.Result = j.resultOf(ctx, o, shown)
 	case Running:
 		r.Hint, r.failure = "It is still running. Ask again in a few seconds.", inProgress(o, false)
+		if j.isHeld(ctx, o) {
+			r.Hint = heldTask(o, j.tool(o.record.Tool)).Message
+		}
 	case Unknown:
 		r.Hint, r.failure = "It may or may not have taken effect. Do not send it again; tell the user, and ask again later.", outcomeUnknown(o)
 	case PartlyDone, Undone:

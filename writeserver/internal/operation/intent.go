@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
 // RecordIntent makes the operation durable. The chain decides again, under its
@@ -22,7 +23,7 @@ func (a *Attempt) RecordIntent(ctx context.Context, permits []Permit) error {
 	if err != nil {
 		return err
 	}
-	reads := append(a.reads(), operationMark+intent.ID(), secretsMark)
+	reads := append(a.reads(), operationMark+intent.ID(), secretsMark, pause.Mark)
 	for _, permit := range permits {
 		intent.spend(permit, a.Now())
 		reads = slices.Concat(reads, permit.Reads, permit.Marks)
@@ -102,7 +103,7 @@ func (o *Operation) spend(p Permit, now time.Time) {
 	}
 }
 
-// admit is the chain's own check of keys, fingerprints, locks and gates. What it
+// admit is the chain's own check of keys, fingerprints, pauses, locks and gates. What it
 // refuses goes back to the look-up, which finds the same records and words the answer.
 func (a *Attempt) admit(ctx context.Context, view chain.View, permits []Permit, now time.Time) (s siblings, _ error) {
 	closed, err := load(ctx, view, a.claim.ID)
@@ -115,6 +116,11 @@ func (a *Attempt) admit(ctx context.Context, view chain.View, permits []Permit, 
 	h, err := a.unanswered(ctx, view, now)
 	if err != nil {
 		return s, err
+	}
+	if refusal, err := a.journal.pauses.Refusal(ctx, view, a.Tool, a.Command.Caller); err != nil {
+		return s, err
+	} else if refusal != nil {
+		return s, notYet{refusal}
 	}
 	// A preview's last run is good only if no write has had the call's locks since the look-up before it.
 	previewed := a.Tool.Preview != nil && !a.Tool.Plan.PreviewInEffect

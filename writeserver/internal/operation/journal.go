@@ -12,6 +12,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
 // storeTimeout bounds each request to Redis or the chain.
@@ -62,9 +63,10 @@ type Journal struct {
 	log     *slog.Logger
 	now     func() time.Time
 
-	woken chan struct{}
-	loops loops
-	watch watch
+	woken  chan struct{}
+	loops  loops
+	watch  watch
+	pauses pause.Checker
 	// pastFormat1 is set once no record of format 1 can bear on a call.
 	pastFormat1 atomic.Bool
 	lastIntent  atomic.Pointer[stamped]

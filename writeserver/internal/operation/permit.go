@@ -8,6 +8,7 @@ import (
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
 // Permit is what a gate lets a call through on. The intent uses up all of a
@@ -75,9 +76,13 @@ func (a *Attempt) UnlessAnswered(ctx context.Context, refusal error) error {
 		return refusal
 	}
 	err := a.Ask(ctx, func(ctx context.Context, store Chain) error {
-		view, err := store.View(ctx, a.reads()...)
+		view, err := store.View(ctx, append(a.reads(), pause.Mark)...)
 		if err != nil {
 			return err
+		}
+		// With Redis down, a paused call is still told that it is paused.
+		if paused := a.journal.unpaused(ctx, view, a.sending()); isPaused(paused) && tool.AsError(refusal).Retry == tool.SameCall && tool.AsError(refusal).ApprovalID == "" {
+			refusal = paused
 		}
 		return a.Unanswered(ctx, view, a.Now())
 	})

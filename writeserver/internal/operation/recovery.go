@@ -11,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/wait"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
 const (
@@ -28,7 +29,7 @@ func (j *Journal) Recover(settle Settler, lend Lender) {
 	j.pending.Go(func() {
 		failing := false
 		for ok := true; ok; ok = r.rest() {
-			err := errors.Join(r.closeExpiredClaims(j.serving), r.sweep(j.serving))
+			err := errors.Join(r.closeExpiredClaims(j.serving), r.noticePauses(j.serving), r.sweep(j.serving))
 			if err != nil && !failing && j.serving.Err() == nil {
 				j.log.Warn("recovery cannot finish, and keeps trying", "error", err)
 			}
@@ -40,6 +41,8 @@ func (j *Journal) Recover(settle Settler, lend Lender) {
 		for wait.For(j.serving, heartbeatPeriod) {
 			if _, err := j.chain.Append(j.serving, chain.Entry{Record: chain.Record{Event: chain.Heartbeat}}); err != nil {
 				j.log.Warn("a heartbeat could not be recorded", "error", err)
+			} else if err := pause.Carry(j.serving, j.chain, j.now()); err != nil {
+				j.log.Warn("the pauses could not be repeated, and may hold up a prune", "error", err)
 			}
 		}
 	})
@@ -51,6 +54,8 @@ type recovery struct {
 	settle  Settler
 	lend    Lender
 	due     settleQueue
+	// pausesSeq numbers the pauses that the last sweep saw.
+	pausesSeq int64
 }
 
 func (r *recovery) period() time.Duration { return min(r.journal.lease/2, 10*time.Second) }

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -100,7 +101,7 @@ func TestAnOverturnedSuccessMakesNoTwinOfAnOlderOne(t *testing.T) {
 
 func resending(within time.Duration, effect operation.Effect) operation.Settler {
 	return func(ctx context.Context, u operation.Unsettled) operation.Settlement {
-		return operation.Settlement{Outcome: u.Resend(ctx, timeout, within, effect)}
+		return operation.Settlement{Outcome: u.Resend(ctx, &catalog.Tool{}, timeout, within, effect)}
 	}
 }
 

@@ -36,9 +36,9 @@ type Unsettled struct {
 	// Unchanged reports whether the tool would send just what it sent then.
 	Unchanged func(*catalog.Tool) bool
 	// Resend dispatches the effect again, after recording that it will. It
-	// returns Unknown, without dispatching, if it is too soon, if another replica is
-	// at it, or if the request could end more than limit after the intent.
-	Resend func(ctx context.Context, timeout, limit time.Duration, effect Effect) Outcome
+	// returns Unknown, without dispatching, if it is too soon, if the whole tool is paused, if another
+	// replica is at it, or if the request could end more than limit after the intent.
+	Resend func(ctx context.Context, of *catalog.Tool, timeout, limit time.Duration, effect Effect) Outcome
 }
 
 // Settlement is what a Settler found out. Status is Unknown if it found nothing.
@@ -213,8 +213,8 @@ func (r *recovery) unsettled(ctx context.Context, o *Operation) (u Unsettled, er
 			}
 			return of
 		},
-		Resend: func(ctx context.Context, timeout, limit time.Duration, effect Effect) Outcome {
-			return r.resend(ctx, o, timeout, limit, effect)
+		Resend: func(ctx context.Context, of *catalog.Tool, timeout, limit time.Duration, effect Effect) Outcome {
+			return r.resend(ctx, o, sending{of, u.Command.Caller}, timeout, limit, effect)
 		},
 	}
 	if u.ID, _, _ = o.attempt(); o.hasCommand() {
@@ -230,7 +230,7 @@ func (o *Operation) isUnchangedIn(t *catalog.Tool) bool {
 	return t.Plan.Behaviour == o.state.Behaviour
 }
 
-func (r *recovery) resend(ctx context.Context, o *Operation, timeout, limit time.Duration, effect Effect) Outcome {
+func (r *recovery) resend(ctx context.Context, o *Operation, call sending, timeout, limit time.Duration, effect Effect) Outcome {
 	now := r.journal.now()
 	if o.state.Resends >= mostResends || now.Before(o.state.Deadline.Add(r.period()*(1<<o.state.Resends-1))) {
 		return Outcome{Status: Unknown}
@@ -242,7 +242,10 @@ func (r *recovery) resend(ctx context.Context, o *Operation, timeout, limit time
 	}
 	ctx, cancel := context.WithTimeout(ctx, latest.Sub(now))
 	defer cancel()
-	_, changed, err := r.journal.apply(ctx, o, resent{ending{status: Unknown, reason: "sending it again under the same key"}, deadline})
+	_, changed, err := r.journal.apply(ctx, o, resent{ending{status: Unknown, reason: "sending it again under the same key"}, call, deadline})
+	if isPaused(err) {
+		err = nil
+	}
 	if !changed {
 		return Outcome{Status: Unknown, Err: err}
 	}

@@ -23,6 +23,7 @@ func (e move) allows(o *Operation, _ time.Time) bool { return o.record.Seq == e.
 // begun is the intent of an attempt after the first.
 type begun struct {
 	move
+	sending
 	stage     *catalog.Tool
 	id, owner string
 	// by is the call that takes up a task which was partly done, if one does. The intent binds its key.

@@ -47,8 +47,11 @@ func (a *Attempt) RunTask(ctx context.Context, run Runner) (tool.Result, error) 
 		}
 		if changed && standing.isBetween() {
 			a.operation = standing
-			if standing, changed, _ = a.begin(standing.state.Task); changed && standing.Status() == Running {
+			var err error
+			if standing, changed, err = a.begin(standing.state.Task); changed && standing.Status() == Running {
 				continue
+			} else if isPaused(err) {
+				return tool.Result{}, a.operation.state.Task.detail(heldTask(a.operation, a.Tool), Running, cause)
 			}
 		}
 		return a.answerTask(standing, stage, outcome, cause)
@@ -62,7 +65,7 @@ func (a *Attempt) begin(t *task) (standing *Operation, changed bool, err error) 
 	if stage == nil {
 		return a.apply(stopped{move{ending{status: PartlyDone, reason: string(stop)}, seen}})
 	}
-	e := begun{move: move{ending{status: Running}, seen}, stage: stage, id: newAttemptID(a.operation.ID()), owner: a.claim.ID}
+	e := begun{move: move{ending{status: Running}, seen}, sending: a.sending(), stage: stage, id: newAttemptID(a.operation.ID()), owner: a.claim.ID}
 	if a.operation.Status() == PartlyDone {
 		e.by = a
 	}
@@ -75,7 +78,7 @@ func (a *Attempt) begin(t *task) (standing *Operation, changed bool, err error) 
 		a.operation = &Operation{record: chain.Record{OperationID: a.operation.ID()}, state: a.operation.state}
 		e.amend(a.operation)
 		a.recordInBackground(reported{ending: ending{status: NotExecuted, reason: "the intent's commit was not confirmed"}, unsent: true})
-	case err != nil:
+	case err != nil && !isPaused(err):
 		j.log.Warn("a task waits for the chain", "operation_id", a.operation.ID(), "error", err)
 	}
 	return standing, changed, err
@@ -136,6 +139,9 @@ func (a *Attempt) GoOn(ctx context.Context, o *Operation, allow func(engine.Inpu
 		return a.RunTask(ctx, run)
 	case errors.Is(err, chain.ErrUncertain):
 		return none, a.unconfirmed(err)
+	case isPaused(err):
+		a.Command, a.operation = asked, nil
+		return none, o.state.Task.detail(heldTask(o, a.Tool), PartlyDone, nil)
 	case err != nil:
 		a.Command, a.operation = asked, nil
 		return none, storeDown(err)
@@ -158,6 +164,8 @@ func (r *recovery) goOn(ctx context.Context, o *Operation) (err error) {
 		var began bool
 		if began, err = a.takeUp(ctx, o, o.state.Task); began {
 			_, _ = a.RunTask(ctx, run) // The chain has the answer, and nobody waits for it.
+		} else if isPaused(err) {
+			err = nil
 		}
 	})
 	return err

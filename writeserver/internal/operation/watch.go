@@ -98,6 +98,14 @@ func (w *watch) update(id string, o *Operation) {
 	}
 }
 
+func (w *watch) tryAfresh() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, o := range w.open {
+		o.tries, o.nextTry = 0, time.Time{}
+	}
+}
+
 // holdUp keeps calls with any of the digests from running, until the chain has them or the operation ends.
 func (w *watch) holdUp(id string, digests []string) {
 	w.mu.Lock()

@@ -45,6 +45,8 @@ type operationView struct {
 	operation.Summary
 	History []operation.Summary
 	Form    form
+	// Held is set on a task that waits for a pause to be lifted.
+	Held bool
 	// Approval is the request that let it run, if it needed one.
 	Approval *approval.Request
 }
@@ -78,6 +80,7 @@ func (p *Pages) history(v *visit) ([]operation.Summary, error) {
 
 func (p *Pages) renderOperation(v *visit, status int, history []operation.Summary, sent form) error {
 	view := operationView{Summary: history[len(history)-1], History: history, Form: sent}
+	view.Held = p.journal.IsHeld(v.r.Context(), view.Record)
 	if id := approval.SpentBy(history[0].Record); id != "" {
 		r, err := p.queue.Outline(v.r.Context(), id)
 		if err == nil {

@@ -6,6 +6,7 @@
 package pages
 
 import (
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"html/template"
@@ -40,7 +41,9 @@ type Options struct {
 	Chain        *chain.Chain
 	// ChainKeys are those that may have signed a part of the chain.
 	ChainKeys []ed25519.PublicKey
-	Logger    *slog.Logger
+	// NoticeMarks are those of the webhooks that hear of a pause.
+	NoticeMarks func(context.Context) []string
+	Logger      *slog.Logger
 	// Replaces is the pages of an earlier catalog. The two share what is verified of the chain, and closing either closes both.
 	Replaces *Pages
 }
@@ -60,6 +63,8 @@ type Pages struct {
 	templates *template.Template
 	routes    http.Handler
 	log       *slog.Logger
+
+	noticeMarks func(context.Context) []string
 }
 
 // New does not touch the network, so a server starts while its issuer is down.
@@ -70,7 +75,7 @@ func New(o Options) (*Pages, error) {
 	}
 	p := &Pages{
 		url: base, hosts: o.Section.Hosts, operators: o.Section.Operators, cookies: newCookies(base, o.Secrets),
-		queue: o.Queue, journal: o.Journal, chain: o.Chain, log: o.Logger,
+		queue: o.Queue, journal: o.Journal, chain: o.Chain, log: o.Logger, noticeMarks: o.NoticeMarks,
 	}
 	var providerErr, templatesErr error
 	p.provider, providerErr = signin.New(signin.Options{
@@ -98,6 +103,8 @@ func (p *Pages) router() http.Handler {
 	r.Get("/unknown", p.signedIn(forOperators(p.showUnknown)))
 	r.Get("/operations/{id}", p.signedIn(forOperators(p.showOperation)))
 	r.Post("/operations/{id}", p.signedIn(forOperators(p.operate)))
+	r.Get("/pauses", p.signedIn(forOperators(p.showPauses)))
+	r.Post("/pauses", p.signedIn(forOperators(p.changePauses)))
 	r.Get("/audit", p.signedIn(forOperators(p.showTrail)))
 	r.Get("/story", p.signedIn(forOperators(p.showStory)))
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -39,7 +40,7 @@ func (p *Pages) showTrail(v *visit) error {
 		Query:      query,
 		AboutNames: p.aboutNames(),
 		Tools:      slices.Sorted(maps.Keys(p.queue.Tools)),
-		Events:     including(query.Get("event"), "intent", "outcome", "resolved", "undo", "approval", "refused", "replayed", "signed_out", "notified", "heartbeat", "checkpoint"),
+		Events:     including(query.Get("event"), "intent", "outcome", "resolved", "undo", "approval", "refused", "replayed", "pause", "catalog", "signed_out", "notified", "heartbeat", "checkpoint"),
 		Statuses:   including(query.Get("status"), "succeeded", "failed", "not_executed", "unknown", "partly_done", "undone", "running", "refused", "pending", "partly_approved", "approved", "denied", "withdrawn", "not_run"),
 	}
 	if view.Records, err = p.search(ctx, filter); err != nil {
@@ -80,9 +81,9 @@ func (p *Pages) search(ctx context.Context, filter chain.Filter) (entries []entr
 		if pending != nil && !slices.Contains(pending, record.Seq) {
 			continue
 		}
-		decider := deciderOf(record)
+		decider, paused := deciderOf(record), pausedIn(record)
 		record.Arguments, record.State = operation.Listed(record.Arguments), nil
-		if entries = append(entries, entry{record, decider}); len(entries) > recordsPerPage {
+		if entries = append(entries, entry{record, decider, paused}); len(entries) > recordsPerPage {
 			break
 		}
 	}
@@ -93,6 +94,8 @@ func (p *Pages) search(ctx context.Context, filter chain.Filter) (entries []entr
 type entry struct {
 	chain.Record
 	Decider *chain.Caller
+	// Paused is what a pause is of.
+	Paused string
 }
 
 func deciderOf(record chain.Record) *chain.Caller {
@@ -102,9 +105,24 @@ func deciderOf(record chain.Record) *chain.Caller {
 	case chain.Resolved, chain.Undo:
 		summary, _ := operation.Summarize(record) // A state that cannot be read names nobody.
 		return summary.Operator
+	case chain.Pause:
+		_, by, _ := pause.ChangeIn(record)
+		return by
 	default:
 		return nil
 	}
+}
+
+// pausedIn is empty but for a record about a pause.
+func pausedIn(record chain.Record) string {
+	if record.Event != chain.Pause {
+		return ""
+	}
+	of, _, err := pause.ChangeIn(record)
+	if err != nil {
+		return ""
+	}
+	return of.String()
 }
 
 func (p *Pages) trailLink(query url.Values, before int64) string {

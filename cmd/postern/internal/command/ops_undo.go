@@ -86,6 +86,10 @@ func (u undo) run(cmd *cobra.Command) error {
 	if err != nil {
 		return fmt.Errorf("the undo is recorded, but %s cannot be read now: %w", u.id, err)
 	}
+	if report.Status == "running" {
+		pauses, _ := writeserver.Pauses(cmd.Context(), chain) // They only add a line of advice.
+		report.mayBeHeld = len(pauses) > 0
+	}
 	return deliver(cmd, report, u.asJSON)
 }
 
@@ -121,19 +125,22 @@ func (u undo) follow(ctx context.Context, chain *audit.Chain, after int64, notes
 				notes.Line("%s", terminal.Plain(happening(o)))
 			}
 		}
-		report := undoReport{history[len(history)-1]}
+		report := undoReport{Operation: history[len(history)-1]}
 		if after = report.Seq; report.Status != "running" || waiting.Err() != nil {
 			return report, nil
 		}
 		if report.Event == audit.Undo && time.Since(began) > undoPickUp && !warned {
-			notes.Line("No write server has taken it up yet. Is one running that serves %s?", report.Tool)
+			notes.Line("No write server has taken it up yet. Is one running that serves %s, and is no pause in the way?", report.Tool)
 			warned = true
 		}
 		wait.For(waiting, undoPoll)
 	}
 }
 
-type undoReport struct{ writeserver.Operation }
+type undoReport struct {
+	writeserver.Operation
+	mayBeHeld bool
+}
 
 func (r undoReport) fine() bool { return r.Status == "undone" }
 
@@ -142,6 +149,9 @@ func (r undoReport) print(p terminal.Printer) {
 	switch p.Line(""); {
 	case r.fine():
 		p.Line("%s is undone.", r.ID)
+	case r.mayBeHeld:
+		p.Line("%s is not undone yet. The undo stays recorded, and waits for any pause that covers the write;\n"+
+			"'postern ops pauses' lists them. A write server then runs it.", r.ID)
 	case r.Event == audit.Undo:
 		p.Line("%s is not undone yet: no write server has taken the undo up. It stays recorded, and runs\n"+
 			"within seconds once %s is served by a write server, or by 'postern dev'.", r.ID, r.Tool)

@@ -151,7 +151,7 @@ func TestRotatingTheSigningKey(t *testing.T) {
 	onOldKey("b", "b").Want(t, "deduplicated", "true")
 	wantCount(t, n.db, "notes", 2)
 	run(t, 0, "audit", "verify", "--key", "audit.pub", "--key", "keys-2/audit.pub")
-	for key, want := range map[string]string{"audit.pub": "record 3", "keys-2/audit.pub": "record 1"} {
+	for key, want := range map[string]string{"audit.pub": "record 2", "keys-2/audit.pub": "record 1"} {
 		got, _ := run(t, 1, "audit", "verify", "--key", key)
 		wantText(t, got, want, "not among the keys")
 	}

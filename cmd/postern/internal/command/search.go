@@ -55,7 +55,7 @@ func newAuditSearch() *cobra.Command {
 func (s search) check(cmd *cobra.Command) error {
 	events := []audit.Event{
 		audit.Intent, audit.Outcome, audit.Replayed, audit.Refused, audit.Approval, audit.Resolved, audit.Undo,
-		audit.Heartbeat, audit.SignedOut, audit.Notified, audit.Checkpoint, audit.Erasure,
+		audit.Heartbeat, audit.SignedOut, audit.Notified, audit.Pause, audit.Catalog, audit.Checkpoint, audit.Erasure,
 	}
 	switch f := s.filter; {
 	case f.Limit < 0 || f.AfterSeq < 0 || f.BeforeSeq < 0:

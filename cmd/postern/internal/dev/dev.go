@@ -171,7 +171,7 @@ func (s *Stack) listen(address Address) (net.Listener, error) {
 
 // plan decides which servers run, and returns what to lay over their catalog.
 func (s *Stack) plan(declared *catalog.Catalog, login *issuer, origin string) (_ []byte, err error) {
-	patch := overrides{Auth: admitAll(declared, s.State), Read: serverSection{URL: origin + readPath}}
+	patch := overrides{Auth: admitAll(declared, s.State), Read: serverSection{URL: origin + readPath, Pauses: s.State.pausesFile()}}
 	if patch.Auth.Grants != nil {
 		s.Notes = append(s.Notes, "The catalog has more scopes than a token holds, so every token reaches every tool.")
 	}

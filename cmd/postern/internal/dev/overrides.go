@@ -45,6 +45,7 @@ type serverSection struct {
 	Audit     auditSection `json:"audit,omitzero"`
 	Approvals pagesSection `json:"approvals,omitzero"`
 	Tasks     bool         `json:"tasks,omitzero"`
+	Pauses    string       `json:"pauses,omitzero"`
 }
 
 type pagesSection struct {

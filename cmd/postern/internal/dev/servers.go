@@ -17,6 +17,9 @@ func (s *Stack) assemble(ctx context.Context, patch []byte, login *issuer, host 
 	client := &http.Client{Transport: login}
 	logger = slog.New(serversLog{cmp.Or(logger, slog.Default()).Handler()})
 	if s.Read != nil {
+		if err := s.followPauses(ctx); err != nil {
+			return nil, err
+		}
 		if s.read, err = readserver.New(ctx, readserver.Options{Catalog: s.Catalog, Overrides: patch, IssuerClient: client, Logger: logger}); err != nil {
 			return nil, err
 		}

@@ -19,6 +19,14 @@
   {{- end }}
 {{- end }}
 {{- $volumes := list "catalog" "secrets" "tls" "data" "tmp" }}
+{{- if $values.pausesConfigMap }}
+  {{- $volumes = append $volumes "pauses" }}
+  {{- if and .server.section (not .server.section.pauses) }}
+    read.pausesConfigMap is not in use; add `pauses: /etc/postern/pauses/pauses.yaml` to the catalog's `read`
+  {{- end }}
+{{- else if and (contains "/etc/postern/pauses/" (toJson .server.section)) (not (contains "/etc/postern/pauses" (toJson $values.extraVolumeMounts))) }}
+  the catalog's `{{ $name }}` reads /etc/postern/pauses, which is not mounted; set read.pausesConfigMap
+{{- end }}
 {{- range $values.extraVolumes }}
   {{- if has .name $volumes }}
     the volume name {{ .name }} is taken; choose another in {{ $name }}.extraVolumes
