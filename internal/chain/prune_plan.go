@@ -166,13 +166,13 @@ func (p *plan) trackOperation(r Record) {
 // firstKept returns the earliest record that must stay.
 func (p *plan) firstKept() kept {
 	k := p.young
+	for _, seq := range p.pauses {
+		k.lower(seq, true, "record %d has the pauses in force, and no write server has repeated it yet", seq)
+	}
 	for _, mark := range slices.Sorted(maps.Keys(p.newest)) {
 		if seq := p.newest[mark]; seq > 0 {
 			k.lower(seq, true, "the newest record marked %q, which is %d, must stay", mark, seq)
 		}
-	}
-	for _, seq := range p.pauses {
-		k.lower(seq, true, "record %d has the pauses in force, and no write server has repeated it yet", seq)
 	}
 	for _, channel := range slices.Sorted(maps.Keys(p.owed)) {
 		for _, notice := range p.owed[channel] {
