@@ -118,12 +118,7 @@ func (r *replica) lend(use func(*approval.Queue, approval.Execute)) {
 		r.calls, cmd.Reference = append(r.calls, c), c.ref
 		c.began = r.note("%s on %s runs %s: %s", c.ref, r.name, p.id, c)
 		r.sees(p.decided.offset != r.offset, "an approved write that another replica tried")
-		runs := e
-		if r.bug.command != nil {
-			cmd.Tool = c.name
-			runs = r.bug.command(*e, &cmd)
-		}
-		return tool.Result{}, r.execute(context.WithValue(ctx, callKey{}, c), r, runs, c, cmd)
+		return tool.Result{}, r.execute(context.WithValue(ctx, callKey{}, c), r, e, c, cmd)
 	})
 }
 
