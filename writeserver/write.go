@@ -63,7 +63,7 @@ func (e *executor) execute(ctx context.Context, cmd operation.Command) (none too
 			return none, err
 		}
 		if attempt.MayGoOn(earlier) {
-			return attempt.GoOn(ctx, earlier, func(in engine.Input) error { return policy.AllowPreview(ctx, t, in) }, e.effects.Run)
+			return attempt.GoOn(ctx, earlier, func(in engine.Input) error { return policy.AllowAgain(ctx, t, in) }, e.effects.Run)
 		}
 		if earlier != nil {
 			return attempt.Replay(ctx, earlier)

@@ -38,6 +38,35 @@ var authorCodes = []tool.Code{
 	tool.Unavailable, tool.Timeout, tool.TooLarge, tool.Internal, tool.Busy, tool.Stale,
 }
 
+// refuseSameCall is for a condition that comes out the same each time, so that a model would try for ever.
+func refuseSameCall(at *yamldoc.Node, code tool.Code, why string) {
+	if code.Retry() == tool.SameCall {
+		at.Errorf("%s tells the model to send the same call again, and this %s, so that could never work; choose a code such as invalid_arguments or rejected", code, why)
+	}
+}
+
+// checkCodes takes a tool whose stages are known. A task goes on with the preview and the replies that it had.
+func (t *Tool) checkCodes() {
+	stages := t.Stages
+	if stages == nil {
+		stages = []*Tool{t}
+	}
+	for i, stage := range stages {
+		why, anew := "check reads no reply and no preview", Uses{{"preview"}}
+		if i > 0 {
+			why, anew = "check reads no reply that is fetched again when the task goes on", nil
+		}
+		for _, step := range stage.Steps {
+			read := Uses(slices.Concat(step.When.Uses(), step.FailIf.Uses()))
+			if step.FailIf == nil {
+				anew = append(anew, expr.Path{"steps", "last"}, expr.Path{"steps", step.ID})
+			} else if !slices.ContainsFunc(anew, func(p expr.Path) bool { return read.Touch(p...) }) {
+				refuseSameCall(step.declared.Get("code"), step.Code, why)
+			}
+		}
+	}
+}
+
 var sqlState = regexp.MustCompile(`^([0-9A-Z]{2}|[0-9A-Z]{5})$`)
 
 func loadErrorRules(n *yamldoc.Node, scope *expr.Scope) []ErrorRule {

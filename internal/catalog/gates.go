@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/tool"
 )
 
 // Gates say whether one call of a tool may run. A nil field is a gate that the tool does not have.
@@ -36,6 +37,7 @@ type Rule struct {
 	If *expr.Expr
 	// Else may be nil.
 	Else *expr.Template
+	Code tool.Code
 }
 
 // UsesPreview reports whether the rule has to wait for the preview.
@@ -75,11 +77,7 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 		scope = l.loadPreview(t, n, declared, scope)
 	}
 	for _, rule := range n.Get("allow").Items() {
-		rule = rule.Only("if", "else")
-		t.Allow = append(t.Allow, Rule{
-			If:   config.Compiled(rule.Need("if", "say when the call may run"), scope.Condition),
-			Else: config.Compiled(rule.Get("else"), scope.Template),
-		})
+		t.Allow = append(t.Allow, loadRule(rule, scope))
 	}
 	if allow := n.Get("allow"); allow != nil && allow.IsEmpty() {
 		allow.Errorf("there is no rule here, so this would allow every call; add one, or remove `allow`")
@@ -88,6 +86,22 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 	t.Budgets = l.loadBudgets(n.Get("budget"), declared, scope)
 	t.Approval = loadApproval(n.Get("approval"), scope)
 	return scope
+}
+
+func loadRule(n *yamldoc.Node, scope *expr.Scope) Rule {
+	n = n.Only("if", "else", "code")
+	rule := Rule{
+		If:   config.Compiled(n.Need("if", "say when the call may run"), scope.Condition),
+		Else: config.Compiled(n.Get("else"), scope.Template),
+		Code: yamldoc.OneOf(n.Get("code"), tool.Forbidden, authorCodes...),
+	}
+	if rule.Code != tool.Forbidden {
+		n.Need("else", "tell the model what is wrong and what to do next")
+	}
+	if rule.If != nil && !rule.UsesPreview() {
+		refuseSameCall(n.Get("code"), rule.Code, "rule reads no preview")
+	}
+	return rule
 }
 
 func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {

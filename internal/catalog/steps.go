@@ -11,6 +11,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/tool"
 )
 
 // Step is one thing that a tool does: a request to a backend, or a check.
@@ -18,9 +19,10 @@ type Step struct {
 	ID   string
 	When *expr.Expr
 
-	// A check has FailIf and Message, and no Credential.
+	// A check has FailIf, Message and Code, and no Credential.
 	FailIf  *expr.Expr
 	Message *expr.Template
+	Code    tool.Code
 
 	Credential *Credential
 	// A request has one of these two.
@@ -162,9 +164,10 @@ func newStep(n *yamldoc.Node, scope *expr.Scope) *Step {
 }
 
 func loadCheck(n *yamldoc.Node, scope *expr.Scope) *Step {
-	n = n.Only("id", "when", "fail_if", "message")
+	n = n.Only("id", "when", "fail_if", "message", "code")
 	step := newStep(n, scope)
 	step.FailIf = config.Compiled(n.Need("fail_if", "say when to refuse the call"), scope.Condition)
+	step.Code = yamldoc.OneOf(n.Get("code"), tool.Rejected, authorCodes...)
 	step.Message = config.Compiled(n.Need("message", "tell the model what is wrong and what to do next"), scope.Template)
 	return step
 }

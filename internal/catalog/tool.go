@@ -133,6 +133,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		if t.Stages == nil {
 			t.planSessions()
 		}
+		t.checkCodes()
 	}
 	return t
 }

@@ -90,7 +90,7 @@ func (r *Run) step(ctx context.Context, i int, window backend.Window) error {
 		if fails, err := step.FailIf.Holds(ctx, r.Vars); !fails {
 			return err
 		}
-		return tool.Errorf(tool.Rejected, "%s", step.Message.Message(ctx, r.Vars))
+		return tool.Errorf(step.Code, "%s", step.Message.Message(ctx, r.Vars))
 	}
 	r.release(i)
 	if step.Needed {

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -14,6 +15,9 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
+
+// ErrRule is the cause of a refusal that has the code of its rule, and may look like an outage.
+var ErrRule = errors.New("a rule of `allow` does not hold")
 
 // Gates checks the calls of one server.
 type Gates struct {
@@ -87,6 +91,15 @@ func AllowPreview(ctx context.Context, t *catalog.Tool, in engine.Input) error {
 	return allow(ctx, t, in, catalog.Rule.UsesPreview)
 }
 
+// AllowAgain is AllowPreview for a task that goes on. Its preview is not fetched again, so waiting cannot help.
+func AllowAgain(ctx context.Context, t *catalog.Tool, in engine.Input) error {
+	err := AllowPreview(ctx, t, in)
+	if refusal, ok := errors.AsType[*tool.Error](err); ok && refusal.Retry == tool.SameCall {
+		refusal.Retry = tool.NoRetry
+	}
+	return err
+}
+
 // Visible says who is shown the tool. It is nil if everyone with the scope is.
 func Visible(t *catalog.Tool) func(tool.Caller) bool {
 	if !slices.ContainsFunc(t.Allow, catalog.Rule.UsesOnlyCaller) {
@@ -111,7 +124,10 @@ func allow(ctx context.Context, t *catalog.Tool, in engine.Input, due func(catal
 		holds, err := rule.If.Holds(ctx, vars)
 		switch {
 		case holds:
-		case rule.Else != nil:
+		case err == nil && rule.Code != tool.Forbidden:
+			return tool.Errorf(rule.Code, "%s", rule.Else.Message(ctx, vars)).Because(ErrRule)
+		// Under another code, `else` is advice for a call that the rule could judge.
+		case rule.Else != nil && rule.Code == tool.Forbidden:
 			return tool.Errorf(tool.Forbidden, "%s", rule.Else.Message(ctx, vars)).Because(err)
 		default:
 			return tool.Errorf(tool.Forbidden, "A rule of this tool does not allow the call. Tell the user.").Because(err)

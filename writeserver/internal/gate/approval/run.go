@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -36,7 +37,8 @@ func (q *Queue) run(ctx context.Context, id string, execute Execute, log *slog.L
 		}
 		refusal.Message = masked(t, cmd.Input, refusal.Message)
 	}
-	if isPassing(refusal.Code) {
+	// A rule that held when it was approved fails only on another preview, which nobody has approved.
+	if isPassing(refusal.Code) && !errors.Is(refusal, policy.ErrRule) {
 		return refusal
 	}
 	// This is recorded only if no intent has spent the approval, which is what a write that ran has done.

@@ -1,0 +1,36 @@
+write:
+  wait: 50ms
+  lease: 200ms
+  approvals: {url: "http://localhost/approvals", client: {id: pages}}
+  notify: {url: API_URL/hook}
+services:
+  vault:
+    type: http
+    url: API_URL
+    idempotency: {header: Idempotency-Key, kept_for: 24h}
+    credentials: {open: {none: true}}
+    defaults:
+      write:
+        does: Test.
+        credential: open
+        timeout: 1m
+        args: {n: {type: integer, default: 1}}
+        http: &post {method: POST, path: /changes}
+    write:
+      order:
+        preview: {http: &get {path: /stock}}
+        allow:
+          - {if: preview.left >= args.n, else: Out of stock. Pick another., code: not_found}
+          - {if: "!preview.packing", else: It is being packed., code: busy}
+        approval: {when: args.n > 1, by: &finance '"finance" in approver.groups'}
+      reserve:
+        steps:
+          - {http: *get}
+          - {fail_if: steps.last.body.left < args.n, message: Out of stock. Pick another., code: invalid_arguments}
+          - {http: *post}
+      ship:
+        steps:
+          - {http: *post}
+          - {http: *get}
+          - {fail_if: steps.last.body.packing, message: It is being packed., code: busy}
+          - {http: *post}
