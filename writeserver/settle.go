@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -50,7 +51,7 @@ func (e *executor) settle(ctx context.Context, u operation.Unsettled) operation.
 		resent.Err = cmp.Or(resent.Err, found.Err)
 		found = operation.Settlement{Outcome: resent, How: "by sending it again under the same key"}
 	}
-	found.Sensitive = t.Args.Sensitive(u.Command.Arguments)
+	found.Sensitive = append(t.SensitiveIn(u.Command.Arguments, u.Command.Preview), secret.Quoted(found.Err)...)
 	return found
 }
 

@@ -47,9 +47,10 @@ func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, bac
 
 // execute is the path of a write. When a step must wait for another call, Run
 // starts again from the look-up, holding nothing.
-func (e *executor) execute(ctx context.Context, cmd operation.Command) (none tool.Result, _ error) {
+func (e *executor) execute(ctx context.Context, cmd operation.Command) (none tool.Result, err error) {
 	t := e.tools[cmd.Tool]
 	attempt := e.journal.Begin(ctx, t, cmd)
+	defer func() { err = attempt.Discreet(err) }()
 	// Even a retry must be allowed.
 	if err := policy.Allow(ctx, t, cmd.Input); err != nil {
 		return none, attempt.Refuse(ctx, err)

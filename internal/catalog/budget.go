@@ -34,13 +34,18 @@ type Budget struct {
 	declared *yamldoc.Node
 }
 
-func (l *loader) loadBudgets(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) (budgets []Budget) {
+const sensitiveSum = "`%s` is sensitive, and the audit chain shows what a budget counts; count `calls`, or drop `sensitive`"
+
+func (l *loader) loadBudgets(t *Tool, n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) (budgets []Budget) {
 	if n != nil && n.IsEmpty() && !n.IsList() {
 		n.Errorf("there is no budget here; add one, or write [] to lift the service's")
 	}
 	for _, item := range n.Items() {
 		before := len(l.problems)
 		b := loadBudget(item, declared, scope)
+		if name := t.SensitivePreview.readBy(b.Sum); name != "" {
+			item.Get("sum").Errorf(sensitiveSum, name)
+		}
 		if b.Name != "" && slices.ContainsFunc(budgets, func(other Budget) bool { return other.Name == b.Name }) {
 			item.Get("name").Errorf("this tool has the budget %s already, and a call is counted once; add up the two in one `sum`, or choose another name", b.Name)
 		} else if b.Name != "" && len(l.problems) == before {
@@ -74,7 +79,7 @@ func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Bu
 	}
 	for _, argument := range declared {
 		if argument.Sensitive && Uses(b.Sum.Uses()).Touch("args", argument.Name) {
-			n.Get("sum").Errorf("`%s` is sensitive, and the audit chain shows what a budget counts; count `calls`, or drop `sensitive`", argument.Name)
+			n.Get("sum").Errorf(sensitiveSum, argument.Name)
 		}
 	}
 	switch calls, sum := n.Get("calls"), n.Get("sum"); {

@@ -23,6 +23,8 @@ type Gates struct {
 
 	// Preview is a tool of one step that shows what the write would act on.
 	Preview *Tool
+	// SensitivePreview is that tool's, for the stages of a task that no longer have it.
+	SensitivePreview Sensitive
 	// Confirm has the model confirm each call, or with AskUser the person at the client.
 	Confirm, AskUser bool
 	Budgets          []Budget
@@ -83,7 +85,7 @@ func (l *loader) loadGates(t *Tool, n *yamldoc.Node, declared []args.Declared, s
 		allow.Errorf("there is no rule here, so this would allow every call; add one, or remove `allow`")
 	}
 	t.Confirm, t.AskUser = loadConfirm(n.Get("confirm"))
-	t.Budgets = l.loadBudgets(n.Get("budget"), declared, scope)
+	t.Budgets = l.loadBudgets(t, n.Get("budget"), declared, scope)
 	t.Approval = loadApproval(n.Get("approval"), scope)
 	return scope
 }
@@ -105,7 +107,7 @@ func loadRule(n *yamldoc.Node, scope *expr.Scope) Rule {
 }
 
 func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.Declared, scope *expr.Scope) *expr.Scope {
-	shaping := []string{"kind", "at", "fields", "total"}
+	shaping := []string{"kind", "at", "fields", "sensitive", "total"}
 	n := toolKeys.Get("preview").Only(slices.Concat(actionKeys, shaping, []string{"service", "credential", "bind", "safe", "if_none", "succeeded_if"})...)
 	step := n.Without(func(e yamldoc.Entry) bool { return slices.Contains(shaping, e.Name) })
 	// The tool's binds may use these two, as long as the preview names no such bind.
@@ -117,6 +119,8 @@ func (l *loader) loadPreview(t *Tool, toolKeys *yamldoc.Node, declared []args.De
 		Fields: loadFields(n.Get("fields"), withReply),
 		Total:  config.Compiled(n.Get("total"), withReply.Expr),
 	}
+	t.SensitivePreview = loadSensitive(n.Get("sensitive"), preview.Returns)
+	preview.Returns.Sensitive = t.SensitivePreview
 	preview.traceUses()
 	if preview.Uses.Touch("preview") || preview.Uses.Touch("operation") {
 		n.Errorf("the preview comes before `preview` and `operation` exist; use only args, caller and proof")

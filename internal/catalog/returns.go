@@ -31,6 +31,8 @@ type Returns struct {
 	At *expr.Expr
 	// Fields rebuilds each item. Nil keeps it as it is.
 	Fields expr.Map
+	// Sensitive is for a write, whose result is recorded.
+	Sensitive Sensitive
 	// More tells the model how else to get what was left out.
 	More *expr.Template
 
@@ -47,7 +49,7 @@ func (r Returns) uses() Uses {
 }
 
 func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
-	n = n.Only("kind", "at", "fields", "more", "limit", "sums", "total", "next")
+	n = n.Only("kind", "at", "fields", "sensitive", "more", "limit", "sums", "total", "next")
 	kind := loadKind(t, n.Get("kind"))
 	r := Returns{
 		Kind:   kind,
@@ -59,8 +61,11 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 		Total:  config.Compiled(n.Get("total"), scope.Expr),
 		Next:   config.Compiled(n.Get("next"), scope.Expr),
 	}
-	suited := map[Kind]string{One: "at fields", Document: "at", Text: "at limit", Raw: ""}
-	for _, key := range []string{"at", "fields", "limit", "sums", "total", "next"} {
+	if r.Sensitive = loadSensitive(n.Get("sensitive"), r); t.ReadOnly && n.Get("sensitive") != nil {
+		n.Entry("sensitive").Key.Errorf("a read's result is in no record and no log, so there is nothing to mask; remove `sensitive`")
+	}
+	suited := map[Kind]string{One: "at fields sensitive", Document: "at", Text: "at limit", Raw: ""}
+	for _, key := range []string{"at", "fields", "sensitive", "limit", "sums", "total", "next"} {
 		if keys, narrow := suited[kind]; narrow && n.Get(key) != nil && !slices.Contains(strings.Fields(keys), key) {
 			n.Entry(key).Key.Errorf("`%s` does not apply to the kind %s; remove it, or set `kind: list`", key, kind)
 		}

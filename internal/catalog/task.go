@@ -93,6 +93,7 @@ func (t *Tool) stage(start, end int) *Tool {
 	}
 	undo := &Tool{
 		Tool: t.Tool, Service: t.Service, Args: t.Args, Errors: t.Errors, Timeout: t.Timeout, MaxBytes: t.MaxBytes, declared: t.declared,
+		Gates: Gates{SensitivePreview: t.SensitivePreview}, Returns: Returns{Sensitive: t.Returns.Sensitive},
 		Steps: undos, Stage: &Stage{Name: stage.Stage.Name, task: t},
 	}
 	for _, step := range undos {

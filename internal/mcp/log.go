@@ -29,7 +29,7 @@ func (x *exchange) logSuccess() {
 
 // logError writes the line that the error's reference finds.
 func (x *exchange) logError(code tool.Code, err error) {
-	cause := secret.Excerpt(err.Error(), longestLoggedCause, x.tool.Args.Sensitive(x.arguments), masked)
+	cause := secret.Excerpt(err.Error(), longestLoggedCause, append(x.tool.Args.Sensitive(x.arguments), secret.Quoted(err)...), masked)
 	attributes := []slog.Attr{slog.String("cause", value.Shorten(cause, longestLoggedCause))}
 	if panicked, ok := errors.AsType[*panicError](err); ok {
 		attributes = append(attributes, slog.String("stack", string(panicked.stack)))

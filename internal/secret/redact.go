@@ -1,5 +1,5 @@
 // Package secret hides the secrets that a reply, a log line or a record repeats,
-// however they are escaped. A secret is a credential or a sensitive argument.
+// however they are escaped. A secret is a credential or a sensitive value.
 package secret
 
 import (

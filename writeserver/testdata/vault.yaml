@@ -34,3 +34,22 @@ services:
           - {http: *get}
           - {fail_if: steps.last.body.packing, message: It is being packed., code: busy}
           - {http: *post}
+      bare: {returns: {sensitive: [Password, admin]}}
+      listed: {returns: {fields: [id, login, link], sensitive: [login]}}
+      mapped: {returns: &mapped {fields: {id: item.id, word: item.login.password}, sensitive: [word]}}
+      misspelled: {returns: {sensitive: [pasword]}}
+      refused:
+        errors: [{status: 409, message: "It is ${steps.last.body.login.password} already."}]
+        returns: *mapped
+      task:
+        steps:
+          - {id: made, http: *post}
+          - {id: look, http: *get}
+          - {fail_if: steps.look.body.packing, message: "${steps.made.body.login.password} is not ready.", code: busy}
+          - {http: *post}
+        returns: {fields: {word: steps.made.body.login.password}, sensitive: [word]}
+      pay:
+        preview: {http: *get, fields: {left: "item.left < 0 ? int(timestamp(item.account)) : item.left", iban: item.account}, sensitive: [iban]}
+        allow: [{if: preview.left > 0, else: "${preview.iban} is empty."}]
+        approval: {by: *finance, summary: "Pay ${preview.iban}, or ${preview.iban.substring(0, 6)}."}
+        returns: {fields: {to: preview.iban, word: item.login.password}, sensitive: [word]}

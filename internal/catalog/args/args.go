@@ -49,18 +49,30 @@ func (a *argument) required() bool { return !a.Optional && !a.hasDefault }
 func (s *Schema) InputSchema() json.RawMessage { return s.published }
 
 // Masked returns the arguments with each sensitive value replaced by its mask,
-// also where another argument repeats it.
+// also where the text of another argument repeats it.
 func (s *Schema) Masked(arguments value.Object, mask func(value.Value) string) value.Object {
 	masked := s.MaskedInPlace(arguments, mask)
 	if sensitive := s.Sensitive(arguments); len(sensitive) > 0 && len(sensitive) < len(arguments) {
 		hide := secret.Masker(sensitive, mask)
 		for i, field := range masked {
-			if !s.isSensitive(field.Name) {
+			if !s.isSensitive(field.Name) && !s.byName[field.Name].isClosed(field.Value) {
 				masked[i].Value = value.Rewrite(field.Value, hide)
 			}
 		}
 	}
 	return masked
+}
+
+// isClosed holds for a valid value that has no room to quote a secret. Masking it
+// would only let a caller hide an amount or an id, by sending it as a secret too.
+func (a *argument) isClosed(v value.Value) bool {
+	if a == nil {
+		return false
+	}
+	_, isNumber := v.(value.Number)
+	isFixed := a.Schema.Get("enum") != nil || slices.Contains([]string{"uuid", "date", "date-time"}, value.Text(a.Schema.Get("format")))
+	_, isText := v.(value.String)
+	return ((isNumber && !a.form.admits(texts)) || (isText && isFixed)) && a.validator.Validate(plain(v)) == nil
 }
 
 // MaskedInPlace masks the sensitive arguments alone, as the chain's format 1 did.

@@ -16,6 +16,7 @@ import (
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/engine/shape"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/testing/fault"
 	"github.com/postern-mcp/postern/internal/value"
@@ -53,7 +54,7 @@ func Connect(tools []*catalog.Tool, gates *gate.Gates, options backend.Options) 
 }
 
 // Run runs the steps of a tool with one effect, or of a task's stage. The id is the effect's own.
-func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id string) operation.Outcome {
+func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id string) (outcome operation.Outcome) {
 	var effect backend.Effect
 	run := engine.Start(t, in, func(ctx context.Context, step *catalog.Step) (_ backend.Session, err error) {
 		if step.Effect == nil {
@@ -71,6 +72,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 		return session, err
 	})
 	defer run.Close()
+	defer func() { outcome.Err = discreet(outcome.Err, t, run) }()
 	run.Set("operation", operationVariable(id))
 
 	err := run.All(ctx, backend.Window{})
@@ -87,6 +89,14 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 	default:
 		return r.withResult(ctx, run, ended)
 	}
+}
+
+// discreet notes what a run's error may quote of the tool's sensitive fields, since no result is there to show it.
+func discreet(err error, t *catalog.Tool, run *engine.Run) error {
+	if err == nil {
+		return nil
+	}
+	return secret.Quoting(err, t.Returns.Sensitive.InReplies(run.Vars.Get("steps")))
 }
 
 // endStage keeps the replies that the rest of the task needs. A stage that `when` skips is no failure.
@@ -155,7 +165,7 @@ func (r *Runner) withResult(ctx context.Context, run *engine.Run, ended backend.
 	}
 	// An empty result is not nil, which stands for one that is lost.
 	result = append(value.Object{}, gate.WithProof(shape.Incomplete(result, incomplete), proof)...)
-	outcome := operation.Outcome{Status: operation.Succeeded, Result: result}
+	outcome := operation.Outcome{Status: operation.Succeeded, Result: result, Fields: run.Tool.Returns.Sensitive}
 	if proof != "" {
 		outcome.Secrets = []value.Value{value.String(proof)}
 	}

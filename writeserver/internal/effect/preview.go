@@ -22,9 +22,10 @@ func (r *Runner) Preview(ctx context.Context, t *catalog.Tool, in engine.Input) 
 	return preview(ctx, t, in, r.reads.Open)
 }
 
-func preview(ctx context.Context, t *catalog.Tool, in engine.Input, open engine.Opener) (value.Object, error) {
+func preview(ctx context.Context, t *catalog.Tool, in engine.Input, open engine.Opener) (_ value.Object, err error) {
 	run := engine.Start(t.Preview, in, open)
 	defer run.Close()
+	defer func() { err = discreet(err, t.Preview, run) }()
 	if err := run.All(ctx, backend.Window{}); err != nil {
 		return nil, fmt.Errorf("preview: %w", err)
 	}

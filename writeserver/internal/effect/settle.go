@@ -29,11 +29,12 @@ func (r *Runner) ByReceipt(ctx context.Context, receipt, operationID string) ope
 }
 
 // ByLookUp runs the tool's `settle`. Not finding the effect proves nothing, as it may yet come.
-func (r *Runner) ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) operation.Outcome {
+func (r *Runner) ByLookUp(ctx context.Context, t *catalog.Tool, in engine.Input, operationID string) (outcome operation.Outcome) {
 	ctx, cancel := context.WithTimeout(ctx, t.Timeout)
 	defer cancel()
 	run := engine.Start(t.Settle.LookUp, in, r.reads.Open)
 	defer run.Close()
+	defer func() { outcome.Err = discreet(outcome.Err, t, run) }()
 	run.Set("operation", operationVariable(operationID))
 	// A refusal is a reply like any other here: a 404 may be the very sign that a DELETE worked.
 	if err := run.All(ctx, backend.Window{}); run.Last == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/value"
@@ -42,6 +43,8 @@ type Attempt struct {
 	// locks are digests under the current secret, and lockMarks find any holder of them.
 	locks, lockMarks []string
 
+	// quoted is the sensitive values of replies, which the errors so far may hold.
+	quoted []value.Value
 	// token is set once the tool's own rate limit has let the call through.
 	token *Token
 	// overdue is the answer of a call that has no time left for another try at its gates.
@@ -169,6 +172,7 @@ func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Resu
 // Refuse counts and records a call that ends before its intent, and returns its answer.
 func (a *Attempt) Refuse(ctx context.Context, why error) *tool.Error {
 	refusal := tool.AsError(why)
+	a.quoted = append(a.quoted, secret.Quoted(why)...)
 	telemetry.Refused(ctx, string(refusal.Code))
 	a.RecordRefusal(refusal)
 	return refusal
@@ -216,14 +220,24 @@ func (a *Attempt) recordedPreview() []byte {
 	if a.Command.Preview == nil {
 		return nil
 	}
-	return a.journal.recorded(a.Command.Preview, a.sensitive())
+	return a.journal.recorded(a.Command.Preview, a.Tool.SensitivePreview, a.sensitive())
 }
 
 func (a *Attempt) maskedArguments() value.Object {
 	return a.Tool.Args.Masked(a.Command.Arguments, a.journal.mask)
 }
 
-func (a *Attempt) sensitive() []value.Value { return a.Tool.Args.Sensitive(a.Command.Arguments) }
+func (a *Attempt) sensitive() []value.Value {
+	return append(a.Tool.SensitiveIn(a.Command.Arguments, a.Command.Preview), a.quoted...)
+}
+
+// Discreet notes on the call's error what the log must not show of it.
+func (a *Attempt) Discreet(err error) error {
+	if err == nil {
+		return nil
+	}
+	return secret.Quoting(err, append(a.Tool.SensitivePreview.In(a.Command.Preview), a.quoted...))
+}
 
 func recordedCaller(c tool.Caller) chain.Caller {
 	return chain.Caller{Issuer: c.Issuer, Subject: c.Subject, Email: c.Email, Client: c.Client}

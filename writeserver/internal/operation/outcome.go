@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
@@ -19,7 +20,8 @@ type Outcome struct {
 	Status Status
 	// Result is the shaped result of a success.
 	Result value.Object
-	// Secrets are the parts of Result that the chain must not hold.
+	// Fields and Secrets are the parts of Result that the chain must not hold, by name and by value.
+	Fields  catalog.Sensitive
 	Secrets []value.Value
 	// Err says why it did not succeed. Beside a success, it is for the log.
 	Err error
@@ -37,7 +39,13 @@ type Effect func(ctx context.Context, id string) Outcome
 // Dispatch runs the effect. The caller's disconnect does not cancel it, and it
 // never starts after the deadline in its intent.
 func (a *Attempt) Dispatch(ctx context.Context, effect Effect) Outcome {
-	return a.journal.dispatch(context.WithoutCancel(ctx), a.operation.ID(), a.deadline, effect)
+	return a.dispatch(context.WithoutCancel(ctx), a.operation.ID(), effect)
+}
+
+func (a *Attempt) dispatch(ctx context.Context, id string, effect Effect) Outcome {
+	outcome := a.journal.dispatch(ctx, id, a.deadline, effect)
+	a.quoted = append(a.quoted, secret.Quoted(outcome.Err)...)
+	return outcome
 }
 
 func (j *Journal) dispatch(ctx context.Context, id string, deadline time.Time, effect Effect) (outcome Outcome) {
@@ -95,7 +103,7 @@ func (a *Attempt) record(outcome Outcome) (standing *Operation, changed bool) {
 // keep puts in a success what it leaves behind: its result, and for a task its replies.
 func (j *Journal) keep(within trace.Span, end *ending, o *Operation, success Outcome, sensitive []value.Value) {
 	if success.Result != nil {
-		end.result = j.keepResult(within, o.ID(), success.Result, slices.Concat(sensitive, success.Secrets))
+		end.result = j.keepResult(within, o.ID(), success, sensitive)
 	}
 	if success.Kept != nil {
 		end.kept = j.secrets.Seal(keptLabel+o.ID(), value.JSON(value.Pack(success.Kept)))

@@ -3,9 +3,11 @@ package operation
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/engine/shape"
 	"github.com/postern-mcp/postern/internal/secret"
@@ -18,9 +20,9 @@ const maxRecordedBytes = 8 << 10
 
 // keepResult returns the masked and bounded result that the chain may hold.
 // Where that is not the whole, the whole goes to Redis, sealed, for replays.
-func (j *Journal) keepResult(within trace.Span, id string, result value.Object, sensitive []value.Value) []byte {
-	recorded := j.recorded(result, sensitive)
-	if whole := value.ForModel(result); !bytes.Equal(whole, recorded) {
+func (j *Journal) keepResult(within trace.Span, id string, success Outcome, sensitive []value.Value) []byte {
+	recorded := j.recorded(success.Result, success.Fields, slices.Concat(sensitive, success.Secrets))
+	if whole := value.ForModel(success.Result); !bytes.Equal(whole, recorded) {
 		ctx, cancel := j.storeContext(within)
 		defer cancel()
 		if err := j.claims.KeepReply(ctx, id, j.secrets.Seal("reply "+id, whole), j.keyTTL); err != nil {
@@ -31,9 +33,8 @@ func (j *Journal) keepResult(within trace.Span, id string, result value.Object, 
 }
 
 // recorded is as much of a result or a preview as the chain holds.
-func (j *Journal) recorded(v value.Object, sensitive []value.Value) []byte {
-	masked, _ := secret.Redact(v, sensitive, j.mask).(value.Object)
-	return value.ForModel(shape.Fit(masked, maxRecordedBytes, "The audit trail keeps no more of it."))
+func (j *Journal) recorded(v value.Object, fields catalog.Sensitive, sensitive []value.Value) []byte {
+	return value.ForModel(shape.Fit(fields.Masked(v, sensitive, j.mask), maxRecordedBytes, "The audit trail keeps no more of it."))
 }
 
 // resultOf returns a success's cached reply or, failing that, the chain's copy.

@@ -26,7 +26,7 @@ func (a *Attempt) RunTask(ctx context.Context, run Runner) (tool.Result, error) 
 	for {
 		t := a.operation.state.Task
 		stage := t.stageIn(a.Tool, t.At, t.Undoing)
-		outcome := a.journal.dispatch(ctx, t.current().ID, a.deadline, func(ctx context.Context, id string) Outcome {
+		outcome := a.dispatch(ctx, t.current().ID, func(ctx context.Context, id string) Outcome {
 			return run(ctx, stage, a.Command.Input, id)
 		})
 		if t.hasLost(stage.Stage.ResultReads) {

@@ -99,14 +99,14 @@ func (q *Queue) openApprover(ctx context.Context, approval *entry) (tool.Caller,
 func mask(value.Value) string { return "[masked]" }
 
 // publicSummary is for the chain and the webhook. It is made from masked
-// arguments, since a summary may show only a part of one.
+// values, since a summary may show only a part of one.
 func publicSummary(ctx context.Context, t *catalog.Tool, in engine.Input) string {
 	public := in
-	public.Arguments = t.Args.Masked(in.Arguments, mask)
+	public.Arguments, public.Preview = t.Args.Masked(in.Arguments, mask), t.SensitivePreview.Masked(in.Preview, nil, mask)
 	return masked(t, in, summaryOf(ctx, t, public))
 }
 
-// masked hides each sensitive argument that a text quotes.
-func masked(t *catalog.Tool, in engine.Input, text string) string {
-	return value.Text(secret.Redact(value.String(text), t.Args.Sensitive(in.Arguments), mask))
+// masked hides each sensitive value that a text quotes.
+func masked(t *catalog.Tool, in engine.Input, text string, others ...value.Value) string {
+	return value.Text(secret.Redact(value.String(text), append(t.SensitiveIn(in.Arguments, in.Preview), others...), mask))
 }

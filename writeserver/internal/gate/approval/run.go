@@ -9,6 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -33,9 +34,9 @@ func (q *Queue) run(ctx context.Context, id string, execute Execute, log *slog.L
 		refusal = tool.Errorf(tool.DuplicateSuspected, "The same call has already succeeded, so this one did nothing.")
 		if _, err := execute(ctx, *cmd); err != nil {
 			refusal = tool.AsError(err)
-			log.Warn("an approved write did not succeed", "approval_id", id, "tool", r.Tool, "code", refusal.Code, "error", masked(t, cmd.Input, err.Error()))
+			log.Warn("an approved write did not succeed", "approval_id", id, "tool", r.Tool, "code", refusal.Code, "error", masked(t, cmd.Input, err.Error(), secret.Quoted(err)...))
+			refusal.Message = masked(t, cmd.Input, refusal.Message, secret.Quoted(err)...)
 		}
-		refusal.Message = masked(t, cmd.Input, refusal.Message)
 	}
 	// A rule that held when it was approved fails only on another preview, which nobody has approved.
 	if isPassing(refusal.Code) && !errors.Is(refusal, policy.ErrRule) {
