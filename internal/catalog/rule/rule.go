@@ -37,6 +37,7 @@ const (
 	UnorderedList       = "unordered-list"
 	NoNextStep          = "no-next-step"
 	UngatedWrite        = "ungated-write"
+	RespelledBudget     = "respelled-budget"
 	OpenWrite           = "open-write"
 	OneWriteCredential  = "one-write-credential"
 	SuccessRule         = "success-rule"
@@ -71,7 +72,7 @@ var (
 	Warnings = []string{
 		CrowdedService, CrowdedServer, TableShaped, GenericQuery, UseWhen, ReadsAlike, UnknownTool,
 		LongName, LongDescription, LargeSchema, LargeResult, ArgumentDescription, ArgumentBound, ArgumentUnit,
-		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, OpenWrite, OneWriteCredential,
+		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, RespelledBudget, OpenWrite, OneWriteCredential,
 		SuccessRule, NoUndo, UnissuedClaim,
 	}
 

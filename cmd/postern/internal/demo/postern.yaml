@@ -112,6 +112,7 @@ services:
         not_for: What is still owed; use billing_find_overdue_invoices.
         # No argument names the customer. The proof chooses the rows.
         requires: identity
+        about: {customer: proof.customer_id}
         bind: {customer: proof.customer_id}
         sql: |
           SELECT id AS payment_id, invoice_id, paid_on, amount_cents, refunded_cents
@@ -175,6 +176,7 @@ services:
             maximum: 90
             default: 30
             description: Days from today until it is due.
+        about: {customer: args.customer_id}
         steps:
           - sql: SELECT id FROM customers WHERE id = :customer_id
             if_none: There is no customer ${args.customer_id}. Get an id from billing_find_customer.
@@ -193,6 +195,8 @@ services:
           amount_cents: *amount_cents
           reason: {type: string, minLength: 3, maxLength: 200, description: "Why, for whoever approves it."}
         requires: identity
+        # Each record of the call names the customer, to be searched for or erased.
+        about: {customer: proof.customer_id}
         bind: {customer: proof.customer_id, clerk: caller.subject}
         locks: ["payment:${args.payment_id}"]
         # What the rules judge and the approver sees. If it changes, they judge again.
@@ -206,6 +210,7 @@ services:
           - if: preview.refunded_cents + args.amount_cents <= preview.paid_cents
             else: That is more than is left of the payment. Check it with billing_list_payments.
         budget:
+          - {sum: args.amount_cents, max: 1000000, per: 24h, by: proof.customer_id}
           - {sum: args.amount_cents, max: 2000000, per: 24h, by: all}
         approval:
           # Earlier refunds count, so a large one cannot pass as several small ones.

@@ -75,6 +75,7 @@ func (r *Report) lint() {
 			r.checkResult(t)
 			r.checkMessages(t, names)
 			r.checkGates(t)
+			r.checkBudgets(t)
 			r.checkSideEffects(t)
 			r.checkExpressions(t)
 			r.checkSuccessRule(t)

@@ -22,6 +22,20 @@ func (r *Report) checkGates(t *catalog.Tool) {
 	}
 }
 
+// checkBudgets finds a customer whom the model spells, where a backend may take several spellings for one.
+func (r *Report) checkBudgets(t *catalog.Tool) {
+	for _, budget := range t.Budgets {
+		for _, argument := range t.Written.Keys.Get("args").Entries() {
+			schema := argument.Value
+			isFree := schema.Get("type").RawText() == "string" && !hasAny(schema, "enum", "const", "pattern") && schema.Get("format").RawText() != "uuid"
+			if isFree && catalog.Uses(budget.By.Uses()).Touch("args", argument.Name) {
+				r.warn(t.Written, rule.RespelledBudget, budget.By.Declared(), "take the value from a proof or a preview, or give the argument a `pattern` that allows one spelling",
+					"each spelling of `%s` has a budget of its own, so a model gets another if the backend ignores case, spaces or leading zeros", argument.Name)
+			}
+		}
+	}
+}
+
 // checkCallers only reminds: no server starts without `auth`, and with it the loader warns of each open write.
 func (r *Report) checkCallers() {
 	if c := r.Catalog; c.Auth == nil && len(c.WriteTools()) > 0 {
