@@ -133,10 +133,17 @@ func (c charge) accountsUnder(secrets keyring.Ring) []string {
 	} else if c.By != nil {
 		what = append(what, value.String(c.By.Canonical()))
 	}
-	if c.ByAll {
-		return []string{plainDigest(what)}
+	var accounts []string
+	if !c.ByAll {
+		accounts = secrets.Digests("account", string(value.JSON(what)), string(value.JSON(c.whose)))
+	} else if c.isNew() {
+		accounts = []string{plainDigest(what)}
 	}
-	return secrets.Digests("account", string(value.JSON(what)), string(value.JSON(c.whose)))
+	// A chain may have totals under the plain name too. Only `by: all` still charges it.
+	if !c.isNew() {
+		accounts = append(accounts, format1Account(c.tool, c.whose, c.Counts))
+	}
+	return accounts
 }
 
 func plainDigest(v value.Value) string {
