@@ -10,7 +10,7 @@ import (
 // trackPauses keeps the newest list of pauses, and for each pause on it the newest record that has its
 // reason. Write servers repeat both as they grow old, so neither holds a prune back for long.
 func (p *plan) trackPauses(r Record) {
-	if !slices.Contains(r.Marks, pausesMark) {
+	if !slices.Contains(r.Marks, PausesMark) {
 		return
 	}
 	var list struct {
@@ -19,7 +19,7 @@ func (p *plan) trackPauses(r Record) {
 		} `json:"in_force"`
 	}
 	_ = json.Unmarshal(r.State, &list) // A list that cannot be read stays all the same.
-	pauses := map[string]int64{pausesMark: r.Seq}
+	pauses := map[string]int64{PausesMark: r.Seq}
 	for _, pause := range list.InForce {
 		mark := fmt.Sprint("pause:", pause.ID)
 		if slices.Contains(r.Marks, mark) {
@@ -30,5 +30,3 @@ func (p *plan) trackPauses(r Record) {
 	}
 	p.pauses = pauses
 }
-
-const pausesMark = "pauses"

@@ -71,7 +71,7 @@ func newPlan(options PruneOptions) *plan {
 		began: map[uint64]int64{}, open: map[string]opened{}, owed: map[string][]owedNotice{}, newest: map[string]int64{},
 		erased: partSet{}, sharedSince: partSet{},
 	}
-	for _, mark := range append([]string{PausesMark}, options.KeepNewest...) {
+	for _, mark := range options.KeepNewest {
 		p.newest[recorded(mark)] = 0
 	}
 	return p
