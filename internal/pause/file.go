@@ -14,15 +14,6 @@ import (
 
 const maxFileBytes = 256 << 10
 
-// Load reads a file of pauses.
-func Load(path string) ([]Selector, error) {
-	content, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, content)
-}
-
 func readFile(path string) ([]byte, error) {
 	if catalog.IsStream(path) {
 		return nil, fmt.Errorf("%s cannot be read twice; keep the pauses in a file", path)
