@@ -133,17 +133,10 @@ func (c charge) accountsUnder(secrets keyring.Ring) []string {
 	} else if c.By != nil {
 		what = append(what, value.String(c.By.Canonical()))
 	}
-	var accounts []string
-	if !c.ByAll {
-		accounts = secrets.Digests("account", string(value.JSON(what)), string(value.JSON(c.whose)))
-	} else if c.isNew() {
-		accounts = []string{plainDigest(what)}
+	if c.ByAll {
+		return []string{plainDigest(what)}
 	}
-	// A chain may have totals under the plain name too. Only `by: all` still charges it.
-	if !c.isNew() {
-		accounts = append(accounts, format1Account(c.tool, c.whose, c.Counts))
-	}
-	return accounts
+	return secrets.Digests("account", string(value.JSON(what)), string(value.JSON(c.whose)))
 }
 
 func plainDigest(v value.Value) string {
