@@ -9,6 +9,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/oidc/codeflow"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -20,15 +21,30 @@ type session struct {
 	Version      int    `json:"v"`
 	RefreshToken string `json:"refresh_token"`
 	// Sub is that claim, and Subject what the claim paths made of the person.
-	Sub       string `json:"sub"`
-	Subject   string `json:"subject"`
-	HadGroups bool   `json:"had_groups"`
-	HadEmail  bool   `json:"had_email"`
+	Sub       string          `json:"sub"`
+	Subject   string          `json:"subject"`
+	HadGroups bool            `json:"had_groups"`
+	HadEmail  bool            `json:"had_email"`
+	Access    codeflow.Access `json:"access,omitzero"`
 }
 
-func sessionOf(tokens *oauth2.Token, said claims, person tool.Caller) session {
+// AccessToken returns the one that a session holds, if it holds one.
+func AccessToken(encoded []byte) codeflow.Access {
+	var s session
+	_ = json.Unmarshal(encoded, &s) // What is no session holds none.
+	return s.Access
+}
+
+func (c *Client) withTokens(s session, tokens *oauth2.Token) session {
+	if s.RefreshToken, s.Access = tokens.RefreshToken, (codeflow.Access{}); c.options.KeepAccessToken {
+		s.Access = codeflow.AccessOf(tokens)
+	}
+	return s
+}
+
+func sessionOf(said claims, person tool.Caller) session {
 	return session{
-		Version: sessionVersion, RefreshToken: tokens.RefreshToken, Sub: said.text("sub"), Subject: person.Subject,
+		Version: sessionVersion, Sub: said.text("sub"), Subject: person.Subject,
 		HadGroups: len(person.Groups) > 0, HadEmail: person.Email != "",
 	}
 }
@@ -49,23 +65,17 @@ func (c *Client) Recheck(ctx context.Context, encoded []byte) (person tool.Calle
 	if json.Unmarshal(encoded, &last) != nil || last.Version != sessionVersion || last.RefreshToken == "" {
 		return tool.Caller{}, nil, fmt.Errorf("%w: this version has nothing to ask it with", ErrRefused)
 	}
-	provider, err := c.discovery.Metadata(ctx)
+	flow, err := c.flow(ctx)
 	if err != nil {
 		return tool.Caller{}, nil, err
 	}
 	// To hang up would lose a rotated token. The client's timeout still holds.
-	tokens, err := c.grant(context.WithoutCancel(ctx), provider, func(ctx context.Context, config *oauth2.Config) (*oauth2.Token, error) {
-		return config.TokenSource(ctx, &oauth2.Token{RefreshToken: last.RefreshToken}).Token()
-	})
-	if failure, ok := errors.AsType[tokenError](err); ok && failure.blamesGrant() {
-		err = fmt.Errorf("%w: %w", ErrRefused, err)
-	}
+	tokens, err := flow.Refresh(context.WithoutCancel(ctx), last.RefreshToken)
 	if err != nil {
-		return tool.Caller{}, nil, err
+		return tool.Caller{}, nil, c.placed(err)
 	}
-	// The library repeats the old token where the provider gives no new one.
-	last.RefreshToken = tokens.RefreshToken
-	person, err = c.reidentify(ctx, provider, tokens, last)
+	last = c.withTokens(last, tokens)
+	person, err = c.reidentify(ctx, flow.Provider, tokens, last)
 	if errors.Is(err, errTokenRefused) || errors.Is(err, errOtherSubject) {
 		err = fmt.Errorf("%w: %w", ErrRefused, err)
 	}

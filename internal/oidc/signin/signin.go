@@ -7,7 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -20,12 +20,13 @@ import (
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/oidc/codeflow"
 	"github.com/postern-mcp/postern/tool"
 )
 
 // ErrRefused is the provider's word that a person has no access. Any other
 // error says nothing of the person, and may pass.
-var ErrRefused = errors.New("the provider refuses")
+var ErrRefused = codeflow.ErrRefused
 
 // Options needs Issuer, Client and RedirectURL.
 type Options struct {
@@ -41,7 +42,9 @@ type Options struct {
 	PublicSubjects bool
 	// VerifiedEmailOnly leaves out an address that nobody vouches for.
 	VerifiedEmailOnly bool
-	HTTPClient        *http.Client
+	// KeepAccessToken keeps the provider's in each session, for AccessToken.
+	KeepAccessToken bool
+	HTTPClient      *http.Client
 }
 
 // Client signs people in at one provider.
@@ -87,30 +90,30 @@ type Wishes struct {
 	Offline bool
 }
 
-// Begin returns the address at which the person signs in. It always has a PKCE
-// challenge, since some providers check one without saying so in their metadata.
+// Begin returns the address at which the person signs in.
 func (c *Client) Begin(ctx context.Context, state string, a Attempt, wishes Wishes) (string, error) {
-	provider, err := c.discovery.Metadata(ctx)
+	flow, err := c.flow(ctx)
 	if err != nil {
 		return "", err
 	}
-	oauth := c.config(provider)
-	oauth.Scopes = slices.Concat([]string{gooidc.ScopeOpenID, "email", "profile"}, c.options.Client.Scopes)
-	if wishes.Offline && slices.Contains(provider.Scopes, gooidc.ScopeOfflineAccess) {
-		oauth.Scopes = append(oauth.Scopes, gooidc.ScopeOfflineAccess)
+	scopes := Scopes(c.options.Client)
+	if wishes.Offline {
+		scopes = flow.Provider.WithOffline(scopes)
 	}
-	oauth.Scopes = slices.Compact(slices.Sorted(slices.Values(oauth.Scopes)))
-	parameters := []oauth2.AuthCodeOption{gooidc.Nonce(a.Nonce), oauth2.S256ChallengeOption(a.Verifier)}
-	for name, text := range c.options.Parameters {
-		parameters = append(parameters, oauth2.SetAuthURLParam(name, text))
-	}
+	parameters := map[string]string{"nonce": a.Nonce}
+	maps.Copy(parameters, c.options.Parameters)
 	if wishes.Afresh {
-		parameters = append(parameters, oauth2.SetAuthURLParam("prompt", withLogin(c.options.Parameters["prompt"])))
+		parameters["prompt"] = withLogin(parameters["prompt"])
 	}
 	if wishes.Silent {
-		parameters = append(parameters, oauth2.SetAuthURLParam("prompt", "none"))
+		parameters["prompt"] = "none"
 	}
-	return oauth.AuthCodeURL(state, parameters...), nil
+	return flow.Address(state, a.Verifier, scopes, parameters), nil
+}
+
+// Scopes are those that every sign-in asks for.
+func Scopes(client config.OIDCClient) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append([]string{gooidc.ScopeOpenID, "email", "profile"}, client.Scopes...))))
 }
 
 // withLogin keeps the catalog's own prompt, on which a refresh token may depend.
@@ -125,47 +128,25 @@ func withLogin(prompt string) string {
 // Finish turns the query of the provider's redirect into the person who signed
 // in. The session is for Recheck: a secret, and nil if the provider gave no refresh token.
 func (c *Client) Finish(ctx context.Context, answer url.Values, a Attempt) (person tool.Caller, session []byte, err error) {
-	provider, err := c.discovery.Metadata(ctx)
+	flow, err := c.flow(ctx)
 	if err != nil {
 		return tool.Caller{}, nil, err
 	}
-	if err := c.checkAnswer(provider, answer); err != nil {
-		return tool.Caller{}, nil, err
-	}
-	tokens, err := c.grant(ctx, provider, func(ctx context.Context, oauth *oauth2.Config) (*oauth2.Token, error) {
-		return oauth.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(a.Verifier))
-	})
+	tokens, err := flow.Finish(ctx, answer, a.Verifier)
 	if err != nil {
-		return tool.Caller{}, nil, err
+		return tool.Caller{}, nil, c.placed(err)
 	}
-	said, err := c.verify(ctx, provider, tokens)
+	said, err := c.verify(ctx, flow.Provider, tokens)
 	switch {
 	case err != nil:
 		return tool.Caller{}, nil, err
 	case said.text("nonce") != a.Nonce:
 		return tool.Caller{}, nil, errors.New("the ID token does not have this sign-in's nonce")
 	}
-	if person, err = c.identify(ctx, provider, tokens, said, c.options.Claims); err != nil {
+	if person, err = c.identify(ctx, flow.Provider, tokens, said, c.options.Claims); err != nil {
 		return tool.Caller{}, nil, err
 	}
-	return person, sessionOf(tokens, said, person).encode(), nil
-}
-
-func (c *Client) checkAnswer(provider oidc.Metadata, answer url.Values) error {
-	switch code := answer.Get("error"); {
-	case answer.Has("iss") && answer.Get("iss") != c.issuer: // RFC 9207
-		return errors.New("the answer is from another issuer")
-	case code == "access_denied":
-		return fmt.Errorf("%w: it answered %q", ErrRefused, code)
-	case code != "":
-		return fmt.Errorf("the provider answered %.64q: %.200q", code, answer.Get("error_description"))
-	case provider.NamesIssuer && !answer.Has("iss"):
-		return errors.New("the answer has no iss, which this provider's metadata promises")
-	case answer.Get("code") == "":
-		return errors.New("the answer has no code")
-	default:
-		return nil
-	}
+	return person, c.withTokens(sessionOf(said, person), tokens).encode(), nil
 }
 
 // Caller returns again the person whose Claims were kept from Finish.

@@ -47,7 +47,7 @@ func (s *server) check(ctx context.Context, issuers []string) {
 	if err == nil && r.Status != http.StatusUnauthorized {
 		err = oidc.StatusError{Address: s.url, Status: r.Status}
 	}
-	switch metadataURL := bearerChallenge(r.Header.Values("WWW-Authenticate"))["resource_metadata"]; {
+	switch metadataURL := oidc.BearerChallenge(r.Header.Values("WWW-Authenticate"))["resource_metadata"]; {
 	case isDown(err):
 		s.add(Unchecked, "server-down", fmt.Sprintf("%s was not checked, as %v", s, err), fmt.Sprintf("start postern-%s, and check again", s.side))
 	case r.Status == 0:

@@ -1,4 +1,4 @@
-package live
+package oidc
 
 import (
 	"maps"
@@ -12,7 +12,7 @@ func TestBearerChallenge(t *testing.T) {
 		`bearer`:                   {},
 		`Basic realm="a", Bearer Scope = b,x="c, \"d\"", DPoP algs="ES256"`: {"scope": "b", "x": `c, "d"`},
 	} {
-		if got := bearerChallenge([]string{header}); !maps.Equal(got, want) || (got == nil) != (want == nil) {
+		if got := BearerChallenge([]string{header}); !maps.Equal(got, want) || (got == nil) != (want == nil) {
 			t.Errorf("%s: got %q, want %q", header, got, want)
 		}
 	}
@@ -21,9 +21,9 @@ func TestBearerChallenge(t *testing.T) {
 func FuzzBearerChallenge(f *testing.F) {
 	f.Add(`https://example.com/a, b="c"\`)
 	f.Fuzz(func(t *testing.T, text string) {
-		bearerChallenge([]string{text})
+		BearerChallenge([]string{text})
 		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text)
-		if got := bearerChallenge([]string{"Basic", `Bearer a="` + quoted + `", b=1`}); got["a"] != text || got["b"] != "1" {
+		if got := BearerChallenge([]string{"Basic", `Bearer a="` + quoted + `", b=1`}); got["a"] != text || got["b"] != "1" {
 			t.Errorf("%q came back as %q", text, got)
 		}
 	})

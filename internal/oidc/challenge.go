@@ -1,4 +1,4 @@
-package live
+package oidc
 
 import (
 	"regexp"
@@ -11,9 +11,9 @@ var (
 	quotedPair    = regexp.MustCompile(`\\(.)`)
 )
 
-// bearerChallenge returns the parameters of the Bearer challenge among
+// BearerChallenge returns the parameters of the Bearer challenge among
 // WWW-Authenticate headers, or nil if there is none.
-func bearerChallenge(headers []string) map[string]string {
+func BearerChallenge(headers []string) map[string]string {
 	var parameters map[string]string
 	for _, part := range challengePart.FindAllStringSubmatch(strings.Join(headers, ", "), -1) {
 		name, isScheme := strings.ToLower(part[1]), part[2] == ""
