@@ -48,5 +48,5 @@ func (c *tokenCache) verify(ctx context.Context, raw string) (*verifiedToken, er
 }
 
 func (t *verifiedToken) stands() bool {
-	return time.Now().Before(t.expires) && (t.signer == nil || t.issuer.keys.trusts(*t.signer))
+	return time.Now().Before(t.expires) && (t.signer == nil || t.issuer.keys.Trusts(*t.signer))
 }

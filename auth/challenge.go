@@ -43,7 +43,7 @@ func (g *Guard) refuseToken(w http.ResponseWriter) {
 
 // askToRetry sends no challenge, or the client would throw a good token away.
 func askToRetry(w http.ResponseWriter) {
-	w.Header().Set("Retry-After", strconv.Itoa(int(retryEvery.Seconds())))
+	w.Header().Set("Retry-After", strconv.Itoa(int(oidc.RetryEvery.Seconds())))
 	oidc.WriteJSON(w, http.StatusServiceUnavailable, oidc.Problem{Code: "temporarily_unavailable", Description: "The token's issuer cannot be reached. Keep the token and try again."})
 }
 

@@ -21,7 +21,7 @@ import (
 )
 
 // ErrUnavailable means that a token could not be checked, and may well be good.
-var ErrUnavailable = errors.New("the issuer cannot be asked")
+var ErrUnavailable = oidc.ErrUnavailable
 
 // Options configures a Guard.
 type Options struct {

@@ -64,7 +64,7 @@ type issuer struct {
 	namesResource bool
 	// stepsUp is whether a client can gain a scope by asking the issuer for it.
 	stepsUp      bool
-	keys         *keySet
+	keys         *oidc.KeySet
 	introspector *introspector // nil without Introspection
 }
 
@@ -77,7 +77,7 @@ func newIssuer(given Issuer, opts Options) (*issuer, error) {
 		return nil, fmt.Errorf("an issuer's URL: %w", err)
 	}
 	client := oidc.NewClient(opts.HTTPClient)
-	i := &issuer{Issuer: given, keys: &keySet{issuer: given.URL, client: client, logger: opts.Logger.With("issuer", given.URL)}}
+	i := &issuer{Issuer: given, keys: oidc.NewKeySet(given.URL, client, opts.Logger)}
 	if i.Audience == "" {
 		i.Audience = opts.Resource
 	}

@@ -99,7 +99,7 @@ func (all issuers) verify(ctx context.Context, raw string, known bool) (*verifie
 	}
 	if i.Introspection != nil {
 		// Okta's organization server keeps to itself the key of its access tokens.
-		if _, err := i.keys.lookup(ctx, header.KeyID); errors.Is(err, errUnknownKey) {
+		if _, err := i.keys.Lookup(ctx, header.KeyID); errors.Is(err, oidc.ErrUnknownKey) {
 			return i.introspect(ctx, raw, known)
 		}
 	}
@@ -121,7 +121,7 @@ func (i *issuer) verifySigned(ctx context.Context, raw, keyID string, c *claims,
 	if err != nil {
 		return nil, err
 	}
-	keys, err := i.keys.lookup(ctx, keyID)
+	keys, err := i.keys.Lookup(ctx, keyID)
 	if err != nil {
 		return nil, err
 	}

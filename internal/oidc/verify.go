@@ -23,7 +23,7 @@ type Signed struct {
 // audience unless that is empty. The keys are given, since go-oidc's own set
 // fetches for every bad token and never forgets a key.
 func Verify(ctx context.Context, token string, keys []Key, issuer, audience string) (Signed, error) {
-	set := &keySet{keys: keys}
+	set := &givenKeys{keys: keys}
 	_, err := gooidc.NewVerifier(issuer, set, &gooidc.Config{
 		ClientID: audience, SkipClientIDCheck: audience == "", SupportedSigningAlgs: AlgorithmNames(),
 		Now: func() time.Time { return time.Now().Add(-ClockSkew) },
@@ -34,13 +34,13 @@ func Verify(ctx context.Context, token string, keys []Key, issuer, audience stri
 	return set.signed, nil
 }
 
-// keySet is the gooidc.KeySet of one token.
-type keySet struct {
+// givenKeys is the gooidc.KeySet of one token.
+type givenKeys struct {
 	keys   []Key
 	signed Signed
 }
 
-func (s *keySet) VerifySignature(_ context.Context, token string) ([]byte, error) {
+func (s *givenKeys) VerifySignature(_ context.Context, token string) ([]byte, error) {
 	parsed, err := jose.ParseSignedCompact(token, Algorithms)
 	if err != nil {
 		return nil, err
