@@ -24,8 +24,8 @@ func (s *Server) build(_ context.Context, c *catalog.Catalog, earlier generation
 		return generation{}, fmt.Errorf("%s:1:1: there is no server to issue tokens for; add a `read` or a `write` section", c.File)
 	}
 	options, optionsErr := optionsOf(c, s.log)
-	var providerErr, redisErr error
-	options.Provider, providerErr = newProvider(c.Login.Provider, options.URL, s.options.ProviderClient, s.log)
+	provider, providerErr := newProvider(c.Login.Provider, options.URL, s.options.ProviderClient, s.log)
+	var redisErr error
 	if earlier.Server == nil {
 		s.section = c.Login
 		s.redis, redisErr = redisconn.Open(c.Login.Redis, s.log)
@@ -33,7 +33,7 @@ func (s *Server) build(_ context.Context, c *catalog.Catalog, earlier generation
 	if err := errors.Join(optionsErr, providerErr, redisErr); err != nil {
 		return generation{}, err
 	}
-	options.Redis = s.redis
+	options.Provider, options.IDJAG, options.Redis = provider, provider.idJAG(c.Login.IDJAG), s.redis
 	issuer, err := earlier.Next(options)
 	if err != nil {
 		return generation{}, c.Login.URL.Errorf("%w", err)

@@ -21,6 +21,7 @@ type tokens struct {
 	Type      string `json:"token_type,omitzero"`
 	ExpiresIn int    `json:"expires_in,omitzero"`
 	Scope     string `json:"scope,omitzero"`
+	Resource  string `json:"resource,omitzero"`
 	Refresh   string `json:"refresh_token,omitzero"`
 	ID        string `json:"id_token,omitzero"`
 }
@@ -33,6 +34,8 @@ func (s *Server) exchange(ctx context.Context, client clients.Client, form url.V
 		answer, err = s.redeem(ctx, client, form)
 	case "refresh_token":
 		answer, err = s.refresh(ctx, client, form)
+	case jwtBearer:
+		answer, err = s.redeemIDJAG(ctx, client, form)
 	default:
 		return tokens{}, refuse("unsupported_grant_type", "grant_type must be authorization_code or refresh_token")
 	}

@@ -28,6 +28,7 @@ func (s *Server) describeSignIn(m *oidc.Metadata) {
 	m.RevocationMethods, m.RevocationSigning = m.TokenMethods, m.TokenSigning
 	m.SubjectTypes, m.Algorithms = []string{"public"}, []string{string(jose.ES256)}
 	m.NamesIssuer, m.TakesDocuments = true, s.opts.MetadataDocuments != nil
+	s.describeIDJAG(m)
 	if s.opts.Registration != nil {
 		m.RegistrationURL = s.link("/register")
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	Registration *Registration
 	// MetadataDocuments, if set, lets a client's id be the URL of its metadata.
 	MetadataDocuments *MetadataDocuments
+	// IDJAG, if set, lets a client sign a person in with the Provider's assertion, and no browser.
+	IDJAG *IDJAG
 
 	// AccessTTL is how long an access token lasts: 10 minutes by default, and at
 	// most KeyRotation.

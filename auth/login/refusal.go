@@ -86,7 +86,7 @@ func by(name, value string) metric.AddOption {
 // startCounts lets Prometheus see the first of each as a rise.
 func startCounts() {
 	telemetry.MayRefuse("access_denied", "invalid_client", "invalid_grant", "server_error", "temporarily_unavailable")
-	for _, grant := range []string{"authorization_code", "refresh_token"} {
+	for _, grant := range []string{"authorization_code", "refresh_token", jwtBearer} {
 		issued.Add(context.Background(), 0, by("grant", grant))
 	}
 	for _, why := range []ending{byClient, codeMisused, tokenReused, providerRefused, notAllowed} {

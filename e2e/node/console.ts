@@ -27,7 +27,7 @@ export function serveConsole(provider: Provider): void {
       context.body = account;
     } else if (context.path === "/console/clients") {
       const { redirect_uris } = (await json(context.req)) as { redirect_uris: string[] };
-      const grant_types = ["authorization_code", "refresh_token"];
+      const grant_types = ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:token-exchange"];
       const client = { client_id: randomUUID(), client_secret: randomUUID(), redirect_uris, grant_types };
       await clients.upsert(client.client_id, client, 24 * 3600);
       context.body = client;

@@ -8,6 +8,7 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import Provider, { type Configuration, type JWK } from "oidc-provider";
 import { findAccount, serveConsole } from "./console.ts";
+import { serveExchange } from "./exchange.ts";
 import { type Quirks, checkParameters, showQuirks } from "./quirks.ts";
 
 const port = process.argv[2];
@@ -19,6 +20,8 @@ function signingKey(): JWK {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   return privateKey.export({ format: "jwk" }) as JWK;
 }
+
+const key = signingKey();
 
 const configuration: Configuration = {
   clients: [
@@ -42,7 +45,7 @@ const configuration: Configuration = {
   findAccount,
   extraParams: checkParameters(options),
   rotateRefreshToken: options.rotateRefreshTokens ?? false,
-  jwks: { keys: [signingKey()] },
+  jwks: { keys: [key] },
   cookies: { keys: [randomUUID()] },
   ttl: { AccessToken: hour, ClientCredentials: hour, Grant: hour, IdToken: hour, Interaction: hour, RefreshToken: hour, Session: hour },
   features: {
@@ -74,6 +77,7 @@ const configuration: Configuration = {
 
 const provider = new Provider(`http://127.0.0.1:${port}`, configuration);
 serveConsole(provider);
+serveExchange(provider, key);
 showQuirks(provider, options);
 provider.listen(Number(port), "127.0.0.1", (): void => {
   console.log("listening");

@@ -25,6 +25,8 @@ type Login struct {
 	// Registration and MetadataDocuments are nil if they are turned off.
 	Registration      *Registration
 	MetadataDocuments *MetadataDocuments
+	// IDJAG is nil unless it is turned on.
+	IDJAG *IDJAG
 
 	AccessTTL, RefreshTTL, KeyRotation time.Duration
 }
@@ -33,7 +35,8 @@ func loadLogin(n *yamldoc.Node) *Login {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls redis secret previous_secrets provider allow clients registration metadata_documents access_ttl refresh_ttl key_rotation")
+	n = Only(n, "url listen admin tls redis secret previous_secrets provider allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation")
+	idJAG := loadIDJAG(n.Get("id_jag"))
 	l := &Login{
 		URL:      CheckedSetting(n.Need("url", "give the public URL of postern-login, such as https://mcp.example.com/login"), setting.Setting.ResolveSecureURL),
 		Listen:   loadListener(n, ":8083"),
@@ -42,7 +45,8 @@ func loadLogin(n *yamldoc.Node) *Login {
 		Secrets:  loadSecrets(n, "login_secret"),
 		Provider: loadLoginProvider(n.Need("provider", "give the `url` and the `client` of the OIDC provider at which people sign in")),
 		Allow:    Compiled(n.Get("allow"), expr.NewScope(expr.Fields{"caller": expr.Caller}).Condition),
-		Clients:  loadLoginClients(n.Get("clients")),
+		Clients:  loadLoginClients(n.Get("clients"), idJAG != nil),
+		IDJAG:    idJAG,
 
 		Registration:      loadRegistration(n.Get("registration")),
 		MetadataDocuments: loadMetadataDocuments(n.Get("metadata_documents")),

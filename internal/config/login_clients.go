@@ -31,7 +31,7 @@ type MetadataDocuments struct {
 	AllowPrivate []netip.Prefix
 }
 
-func loadLoginClients(n *yamldoc.Node) []LoginClient {
+func loadLoginClients(n *yamldoc.Node, byIDJAG bool) []LoginClient {
 	var clients []LoginClient
 	for _, entry := range n.Entries() {
 		if entry.Name == pagesClientID {
@@ -39,7 +39,10 @@ func loadLoginClients(n *yamldoc.Node) []LoginClient {
 		}
 		keys := entry.Value.Only("name", "redirect_uris", "secret")
 		client := LoginClient{ID: entry.Key.Text(), Name: cmp.Or(keys.Get("name").Text(), entry.Name), Secret: LoadSetting(keys.Get("secret"))}
-		uris := keys.Need("redirect_uris", "list where the client receives its code, as [https://app.example.com/callback]")
+		uris := keys.Get("redirect_uris")
+		if needsBrowser := !byIDJAG || keys.Get("secret") == nil; needsBrowser {
+			uris = keys.Need("redirect_uris", "list where the client receives its code, as [https://app.example.com/callback]")
+		}
 		if uris != nil && uris.IsEmpty() && !uris.IsMapping() {
 			uris.Errorf("this list is empty; list where the client receives its code")
 		}

@@ -35,6 +35,7 @@ type Metadata struct {
 	Scopes               []string `json:"scopes_supported,omitzero"`
 	ResponseModes        []string `json:"response_modes_supported,omitzero"`
 	GrantTypes           []string `json:"grant_types_supported,omitzero"`
+	GrantProfiles        []string `json:"authorization_grant_profiles_supported,omitzero"`
 	ChallengeMethods     []string `json:"code_challenge_methods_supported,omitzero"`
 	TokenMethods         []string `json:"token_endpoint_auth_methods_supported,omitzero"`
 	TokenSigning         []string `json:"token_endpoint_auth_signing_alg_values_supported,omitzero"`

@@ -26,3 +26,4 @@ login:
   access_ttl: 30m
   refresh_ttl: 20m
   key_rotation: 10m
+  id_jag: {may_omit: [groups, subject]}

@@ -47,7 +47,7 @@ func (r *Registry) byAssertion(ctx context.Context, id, assertion string) (Clien
 	if err := r.checkSignature(ctx, client, token); err != nil {
 		return Client{}, err
 	}
-	first, err := r.store.spend(ctx, client.ID, claims.ID, time.Until(claims.Expiry.Time()).Abs()+2*oidc.ClockSkew)
+	first, err := r.Spend(ctx, client.ID, claims)
 	if err != nil {
 		return Client{}, r.unavailable(ctx, err)
 	}
@@ -56,6 +56,12 @@ func (r *Registry) byAssertion(ctx context.Context, id, assertion string) (Clien
 	}
 	client.Proved = true
 	return client, nil
+}
+
+// Spend reports whether this is the first use, at any replica, of the jti among
+// the owner's assertions. The claims must have an expiry.
+func (r *Registry) Spend(ctx context.Context, owner string, claims jwt.Claims) (first bool, _ error) {
+	return r.store.spend(ctx, owner, claims.ID, time.Until(claims.Expiry.Time()).Abs()+2*oidc.ClockSkew)
 }
 
 func (r *Registry) checkClaims(claims jwt.Claims, id string) error {

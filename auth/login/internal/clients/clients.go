@@ -147,6 +147,9 @@ func (r *Registry) list(c Listed) error {
 		client.secretDigest = digest(c.Secret)
 	}
 	r.listed[c.ID] = client
+	if !client.public && len(c.RedirectURIs) == 0 { // It uses no browser.
+		return nil
+	}
 	return checkRedirects(c.RedirectURIs)
 }
 

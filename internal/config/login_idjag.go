@@ -1,0 +1,23 @@
+package config
+
+import "github.com/postern-mcp/postern/internal/config/yamldoc"
+
+// IDJAG is `login.id_jag`: enterprise-managed authorization.
+type IDJAG struct{ MayOmitGroups, MayOmitEmail bool }
+
+func loadIDJAG(n *yamldoc.Node) *IDJAG {
+	options, on := feature(n, "may_omit")
+	if n == nil || !on {
+		return nil
+	}
+	section := &IDJAG{}
+	for _, item := range options.Get("may_omit").Items() {
+		switch yamldoc.OneOf(item, "", "groups", "email") {
+		case "groups":
+			section.MayOmitGroups = true
+		case "email":
+			section.MayOmitEmail = true
+		}
+	}
+	return section
+}

@@ -1,0 +1,23 @@
+package loginserver
+
+import (
+	"context"
+
+	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/config"
+)
+
+// idJAG takes assertions from the provider at which people sign in, so that a person has one subject.
+func (p provider) idJAG(section *config.IDJAG) *login.IDJAG {
+	if section == nil {
+		return nil
+	}
+	assertions := p.client.Assertions(p.log)
+	return &login.IDJAG{
+		MayOmitGroups: section.MayOmitGroups, MayOmitEmail: section.MayOmitEmail,
+		Verify: func(ctx context.Context, assertion string) (login.Person, error) {
+			caller, err := assertions.Person(ctx, assertion)
+			return personOf(caller), translated(err)
+		},
+	}
+}
