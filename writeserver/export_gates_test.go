@@ -3,7 +3,9 @@ package writeserver
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
+	"github.com/postern-mcp/postern/internal/mcp"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate"
@@ -30,11 +32,12 @@ func (s *Server) Write(ctx context.Context, sent tool.Call, arguments string) er
 	return err
 }
 
-// Call is Write, or postern_get_operation, with the answer as a model gets it.
+// Call is Write, or one of the server's own tools, with the answer as a model gets it.
 func (s *Server) Call(ctx context.Context, sent tool.Call, arguments string) string {
 	g := s.current()
 	own, _ := g.ownTools()
-	schema, run := own[0].Args, own[0].Run
+	named := own[max(0, slices.IndexFunc(own, func(t mcp.Tool) bool { return t.Name == sent.Tool }))]
+	schema, run := named.Args, named.Run
 	if t := g.executor.tools[sent.Tool]; t != nil {
 		schema, run = t.Args, func(ctx context.Context, call tool.Call, parsed value.Object) (tool.Result, error) {
 			return g.write(ctx, t, call, parsed)

@@ -60,3 +60,22 @@ func TestACallCostsTheSameHoweverManyTenantsMadeIt(t *testing.T) {
 		t.Errorf("allocations: 5th %d, 100th %d, 300th %d", cost[5], cost[100], cost[300])
 	}
 }
+
+func TestAClaimThatOnlyAboutReadsKeepsCustomersApart(t *testing.T) {
+	s, a, b := newTill(t), bot(`"customer":"a"`), bot(`"customer":"b"`)
+	s.edit("use_when: Asked.\n", "use_when: Asked.\n        about: {customer: caller.claims.customer}\n")
+	op := s.call(a, "till_tip", `"idempotency_key":"k"`).Want(t, "result.change", "1").Get("operation_id")
+	s.call(a, "postern_get_operation", `"operation_id":%q`, op).Want(t, "result.change", "1")
+	if got := s.call(b, "postern_get_operation", `"operation_id":%q`, op).Text; strings.Contains(got, `"change":1`) {
+		t.Errorf("b looked up a's result: %s", got)
+	}
+	s.call(b, "till_tip", `"idempotency_key":"k"`).Want(t, "result.change", "2")
+
+	confirmation := s.call(a, "till_confirm", "").Get("error.details.confirmation")
+	s.call(b, "till_confirm", `"confirmation":%q`, confirmation).Want(t, "error.code", "confirmation_required")
+	request := s.call(a, "till_ask", "").Want(t, "error.code", "approval_required").Get("error.details.approval_id")
+	if s.call(b, "till_ask", "").Get("error.details.approval_id") == request {
+		t.Error("b was given a's request for approval")
+	}
+	s.call(b, "postern_withdraw_request", `"approval_id":%q`, request).Want(t, "error.code", "forbidden")
+}

@@ -17,7 +17,7 @@ type Plan struct {
 	// Behaviour is a digest of all that the tool does, and of none of its wording.
 	// An approval, a confirmation and a resend hold only while it stays the same.
 	Behaviour string
-	// Facts is what the steps, binds, locks and result read of `caller` and `proof`.
+	// Facts is what the steps, binds, locks, result and `about` read of `caller` and `proof`.
 	// Beside the arguments, these tell one call from another.
 	Facts Uses
 	// Longest is the most time that one call can spend at its backends.
@@ -73,7 +73,7 @@ func (t *Tool) facts() Uses {
 		read = append(read, lock.Uses()...)
 	}
 	for _, named := range t.About {
-		read = append(read, slices.DeleteFunc(slices.Clone(named.Uses()), func(p expr.Path) bool { return p[0] != "proof" })...)
+		read = append(read, named.Uses()...)
 	}
 	read = slices.DeleteFunc(read, func(p expr.Path) bool { return p[0] != "caller" && p[0] != "proof" })
 	slices.SortFunc(read, slices.Compare)

@@ -15,8 +15,8 @@ import (
 
 // Binding is what a confirmation or an approval is for: the principal, what the
 // tool does, the arguments, all that the proof vouches for, and those of the
-// caller's claims that the steps read or that choose the approver. No rewording
-// changes it, and no new token with the same claims.
+// caller's claims that the steps or `about` read, or that choose the approver. No
+// rewording changes it, and no new token with the same claims.
 func Binding(a *operation.Attempt) string {
 	t, cmd := a.Tool, a.Command
 	read := t.Plan.Facts
