@@ -141,11 +141,16 @@ func (e *eraser) run(ctx context.Context) error {
 			e.report.Format1Unsearched = first.Version == 1
 		}
 	}
-	if s := e.chain.store; s.dropCopies != nil && !e.DryRun {
-		// Also if nothing was found, since the run before may have stopped just here.
-		return s.dropCopies(ctx, s)
+	if e.DryRun {
+		return nil
 	}
-	return nil
+	// An interrupted prune leaves parts that no record leads to.
+	s := e.chain.store
+	if err := s.removeUnusedParts(ctx); err != nil || s.dropCopies == nil {
+		return err
+	}
+	// Also if nothing was found, since the run before may have stopped just here.
+	return s.dropCopies(ctx, s)
 }
 
 // erase plans without the lock, and plans again if under the lock it finds that out of date.

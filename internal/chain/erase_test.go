@@ -273,3 +273,24 @@ func TestAnErasureReportsFormat1(t *testing.T) {
 	wantErased(t, c, ofCustomer("Annabel"), writePath(nil), EraseReport{Format1Unsearched: true})
 	wantChain(t, c, 3)
 }
+
+func TestAnErasureTakesThePartsThatAnInterruptedPruneLeft(t *testing.T) {
+	store := newSQLite(t)
+	c := openChain(t, store)
+	succeed(t, c, "a", "Annabel")
+	shared := succeed(t, c, "b", "Bogdan")
+	kept := add(t, c, Entry{Record: sharing(beat(), shared, ArgumentsPart)})
+	execSQL(t, store, "CREATE TRIGGER stop BEFORE DELETE ON postern_audit_parts BEGIN SELECT raise(ABORT, 'interrupted'); END")
+	options := oldOnes()
+	options.Before = kept.Time
+	_, err := c.Prune(t.Context(), options)
+	wantError(t, err, "interrupted")
+	execSQL(t, store, "DROP TRIGGER stop")
+
+	wantErased(t, c, ofCustomer("Annabel"), writePath(nil), EraseReport{})
+	if got := traces(everything(t, c, store), "Annabel"); len(got) > 0 {
+		t.Errorf("%q is still there", got)
+	}
+	wantParts(t, c, "3:arguments")
+	wantPruned(t, c, 4)
+}

@@ -11,6 +11,8 @@ import (
 // removalLength is the size of one removal, but for the rest of the batch that it ends in.
 const removalLength = 500
 
+const partsAtOnce = 2 * removalLength
+
 // removal is the records that one transaction deletes.
 type removal struct {
 	extent
@@ -68,12 +70,12 @@ func (s *store) removeUnusedParts(ctx context.Context) error {
 	var used partSet
 	for after := int64(0); ; {
 		parts, err := s.partSizes(ctx, selectPartSizes+`postern_audit_parts p WHERE seq > $1 AND seq < $2 ORDER BY seq LIMIT $3`,
-			after, e.first, 2*removalLength)
+			after, e.first, partsAtOnce)
 		if err != nil || len(parts) == 0 {
 			return err
 		}
 		if used == nil {
-			if used, err = s.partsFromBefore(ctx, e); err != nil {
+			if used, err = s.partsFromBefore(ctx, e, parts); err != nil {
 				return err
 			}
 		}
@@ -98,8 +100,9 @@ func (s *store) removeUnusedParts(ctx context.Context) error {
 }
 
 // partsFromBefore returns the parts that an extent's records share with earlier ones.
-func (s *store) partsFromBefore(ctx context.Context, e extent) (partSet, error) {
-	used := partSet{}
+// If the oldest that are stored are all there are, it reads no further than it takes to find them.
+func (s *store) partsFromBefore(ctx context.Context, e extent, oldest []partSize) (partSet, error) {
+	used, unseen := partSet{}, oldest
 	for r, err := range s.allRows(ctx, beforeAll, e) {
 		if err != nil {
 			return nil, err
@@ -112,6 +115,12 @@ func (s *store) partsFromBefore(ctx context.Context, e extent) (partSet, error) 
 			if ref.Seq < e.first {
 				used.add(partKey{ref.Seq, name})
 			}
+		}
+		for len(unseen) > 0 && used.has(partKey{unseen[0].seq, unseen[0].name}) {
+			unseen = unseen[1:]
+		}
+		if len(unseen) == 0 && len(oldest) < partsAtOnce {
+			break
 		}
 	}
 	return used, nil
