@@ -11,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 	"github.com/postern-mcp/postern/writeserver"
 )
 
@@ -126,4 +127,31 @@ func TestAnErasureThatOvertakesAnUndoRefusesIt(t *testing.T) {
 	op := s.call("trip_book", `{"car":false}`).Want(t, "status", "succeeded").Get("operation_id")
 	s.SQLite(t, "audit.db", "DELETE FROM postern_audit_parts WHERE name = 'caller'")
 	wantWords(t, fmt.Sprint(s.undo(op)), "cannot be undone: its arguments have been erased")
+}
+
+func TestARefusalUnderAnExpiredProofIsErasedWithItsCustomer(t *testing.T) {
+	s := newSupport(t)
+	s.edit(t, "proves: {name: identity,", "proves: {for: 1s, name: identity,")
+	must(t, s.read.Reload(t.Context()))
+	proof := s.proofOf("annabel")
+	testbed.Eventually(t, "the proof to expire", func() bool {
+		return s.reader(t, login.Grant{Subject: "bot"}).Call(t.Context(), "shop_refunds", fmt.Sprintf(`{"proof":%q}`, proof)).Get("error.code") != ""
+	})
+	s.agent.Call(t.Context(), "shop_refund", fmt.Sprintf(`{"cents":42,"proof":%q}`, proof)).Want(t, "error.code", "prerequisite_required")
+	s.agent.Call(t.Context(), "shop_refund", fmt.Sprintf(`{"cents":"annabel's","proof":%q}`, proof)).Want(t, "error.code", "invalid_arguments")
+	if got := s.erase(t, writeserver.Erasure{About: audit.About{Name: "customer", Value: "annabel"}}); got.Records != 2 {
+		t.Errorf("got %+v, want both refusals erased", got)
+	}
+	s.wantRefunds(t, 0)
+}
+
+func TestAUUIDIsOneCustomerInEitherCase(t *testing.T) {
+	s := newSupport(t)
+	const id = "0a1b2c3d-0000-4000-8000-00000000000f"
+	s.as(id, "shop_refund", `"cents":1`).Want(t, "status", "succeeded")
+	s.agent.Call(t.Context(), "shop_tag", fmt.Sprintf(`{"name":%q}`, strings.ToUpper(id))).Want(t, "status", "succeeded")
+	s.erase(t, writeserver.Erasure{About: audit.About{Name: "customer", Value: "0A1b" + id[4:]}})
+	if _, export := s.chain(t); strings.Contains(strings.ToLower(export), id) {
+		t.Errorf("the customer is still there:\n%s", export)
+	}
 }

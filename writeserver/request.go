@@ -18,6 +18,7 @@ func (g *generation) write(ctx context.Context, t *catalog.Tool, call tool.Call,
 		cmd.Sent = t.Args.AsSent(call.Sent)
 	}
 	if cmd.Proof, err = g.policy.Proved(t, call); err != nil {
+		cmd.Proof = g.policy.Concerned(t, call)
 		return tool.Result{}, g.executor.journal.Begin(ctx, t, cmd).Refuse(ctx, err)
 	}
 	return g.executor.execute(ctx, cmd)
@@ -42,7 +43,7 @@ func (g *generation) invalid(ctx context.Context, call tool.Call) *tool.Error {
 func (g *generation) refused(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
 	if t := g.executor.tools[call.Tool]; t != nil {
 		cmd := commandOf(call, arguments)
-		cmd.Proof, _ = g.policy.Proved(t, call) // It says whom the call was for.
+		cmd.Proof = g.policy.Concerned(t, call)
 		g.executor.journal.Begin(ctx, t, cmd).RecordRefusal(why)
 	}
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
@@ -117,8 +115,6 @@ func (l *loader) shareBudget(b Budget) {
 	}
 }
 
-var uuid = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-
 // Whose evaluates By, which gives a text, a number or a list of them. It joins only
 // the spellings that cannot be two customers: "aB" and "Ab", or "07" and "7", can.
 func (b Budget) Whose(ctx context.Context, vars value.Object) (whose value.List, refusal error) {
@@ -132,11 +128,7 @@ func (b Budget) Whose(ctx context.Context, vars value.Object) (whose value.List,
 			cause := cmp.Or(err, errors.New("budget.by is no text or number of 1 to 256 bytes, nor a list of them"))
 			return nil, Named{Name: "budget", Expr: b.By}.refusal().Because(cause)
 		}
-		text := AboutText(part)
-		if uuid.MatchString(text) {
-			text = strings.ToLower(text)
-		}
-		whose = append(whose, value.String(text))
+		whose = append(whose, value.String(AboutText(part)))
 	}
 	return whose, nil
 }

@@ -36,6 +36,7 @@ func (a About) String() string {
 
 // key has one length, whatever the value, and needs no secret, which an auditor does not have.
 func (a About) key() string {
+	a.Value = value.PlainText(value.String(a.Value))
 	sum := sha256.Sum256([]byte(recorded(a.String())))
 	return aboutKeyPrefix + base64.RawURLEncoding.EncodeToString(sum[:16])
 }

@@ -2,6 +2,7 @@ package value
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -99,7 +100,9 @@ func (n Number) fitsDouble() bool {
 	return math.Abs(f) < 1<<53 || strconv.FormatFloat(f, 'f', 0, 64) == want
 }
 
-// PlainText is [Text], with one spelling for each number: 7, 7.0 and "7" give 7.
+var uuid = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// PlainText is [Text], with one spelling for each number and UUID: 7, 7.0 and "7" give 7, and a UUID is in lower case.
 func PlainText(v Value) string {
 	if number, isNumber := v.(Number); isNumber {
 		if exact, ok := number.Decimal(); ok {
@@ -107,5 +110,9 @@ func PlainText(v Value) string {
 			return exact.Text('f')
 		}
 	}
-	return Text(v)
+	text := Text(v)
+	if uuid.MatchString(text) {
+		return strings.ToLower(text)
+	}
+	return text
 }

@@ -73,9 +73,7 @@ func AboutOf(ctx context.Context, t *catalog.Tool, in engine.Input) (value.Objec
 
 // About is for the log line of a call, which may have been refused before its proof was looked at.
 func (g *Gates) About(ctx context.Context, t *catalog.Tool, call tool.Call, arguments value.Object) value.Object {
-	in := engine.Input{Caller: call.Caller, Arguments: arguments}
-	in.Proof, _ = g.Proved(t, call)
-	about, _ := AboutOf(ctx, t, in)
+	about, _ := AboutOf(ctx, t, engine.Input{Caller: call.Caller, Arguments: arguments, Proof: g.Concerned(t, call)})
 	return about
 }
 

@@ -135,8 +135,21 @@ func (g *Gates) Proved(t *catalog.Tool, call tool.Call) (value.Object, error) {
 	return nil, err
 }
 
+// Concerned returns the values of the call's proof, if it is genuine, though it may have expired.
+// They say whom a refusal is about, and must let nothing through.
+func (g *Gates) Concerned(t *catalog.Tool, call tool.Call) (values value.Object) {
+	if t.Requires != nil {
+		values, _ = g.openAt(time.Time{}, t.Requires, call.Caller, call.Proof)
+	}
+	return values
+}
+
 // Open returns a proof's values, or a sentence on what is wrong with it.
 func (g *Gates) Open(p *catalog.Prerequisite, caller tool.Caller, proof string) (values value.Object, fault string) {
+	return g.openAt(time.Now(), p, caller, proof)
+}
+
+func (g *Gates) openAt(now time.Time, p *catalog.Prerequisite, caller tool.Caller, proof string) (values value.Object, fault string) {
 	if proof == "" {
 		return nil, fmt.Sprintf("This tool needs a proof of %s first.", p.Name)
 	}
@@ -153,7 +166,7 @@ func (g *Gates) Open(p *catalog.Prerequisite, caller tool.Caller, proof string) 
 	if !ours || err != nil || len(plain) < expiryBytes {
 		return nil, fmt.Sprintf("The proof is not your proof of %s.", p.Name)
 	}
-	if time.Now().UnixMilli() >= int64(binary.BigEndian.Uint64(plain)) {
+	if now.UnixMilli() >= int64(binary.BigEndian.Uint64(plain)) {
 		return nil, "The proof has expired."
 	}
 	parsed, _ := value.ParseReply(plain[expiryBytes:], value.DefaultLimits())
