@@ -121,6 +121,9 @@ func (p place) surroundings() []any {
 	case has("rows"):
 		statement := append(slices.Clone(p.path[:slices.Index(p.path, "rows")]), "sql")
 		return []any{with(service(`type: sqlite, read: {n: {}}, write: {n: {}}`), statement, "DELETE FROM t")}
+	case has("steps") && has("code"):
+		check := append(slices.Clone(p.path[:slices.Index(p.path, "code")]), "fail_if")
+		return []any{with(service(`type: sqlite, read: {n: {}}, write: {n: {}}`), check, "true")}
 	case has("defaults"):
 		return []any{service(`type: sqlite, read: {n: {}}, write: {n: {}}`)}
 	case has("read"), has("write"):
