@@ -55,6 +55,9 @@ type ClaimPaths struct {
 	Scopes []string
 	// Audience is aud by default.
 	Audience string
+	// GroupsUnused says that nothing depends on groups. A token whose groups are no
+	// list of names is then taken as in no group, where it would else be refused.
+	GroupsUnused bool
 }
 
 // issuer is an Issuer as one server uses it.

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,17 +16,20 @@ import (
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
 const noRefreshToken = "the provider gave no refresh token, so this sign-in ends with its access token; " +
 	"allow login.provider.client the refresh_token grant, and ask for one as the provider wants: " +
-	"client.scopes: [offline_access], or parameters: {prompt: consent}, or both that and access_type: offline"
+	"client.scopes: [offline_access], or parameters: {prompt: consent}, or both that and access_type: offline; " +
+	"if it never gives one, set login.provider.remember_for: 8h"
 
 // provider is the login.Provider of OpenID Connect.
 type provider struct {
-	client *signin.Client
-	log    *slog.Logger
+	client  *signin.Client
+	section config.LoginProvider
+	log     *slog.Logger
 }
 
 // pending waits in a sealed cookie for the provider's answer.
@@ -36,9 +41,9 @@ type pending struct {
 func newProvider(section config.LoginProvider, ownURL string, httpClient *http.Client, log *slog.Logger) (provider, error) {
 	client, err := signin.New(signin.Options{
 		Issuer: section.URL, Client: section.Client, RedirectURL: strings.TrimSuffix(ownURL, "/") + "/callback",
-		Parameters: section.Parameters, Claims: section.Claims, VerifiedEmailOnly: true, HTTPClient: httpClient,
+		Parameters: section.Parameters, Claims: section.Claims, Further: section.Further, VerifiedEmailOnly: true, HTTPClient: httpClient,
 	})
-	return provider{client, log}, err
+	return provider{client, section, log}, err
 }
 
 func (p provider) Begin(ctx context.Context, attempt login.Attempt) (string, []byte, error) {
@@ -54,20 +59,43 @@ func (p provider) Finish(ctx context.Context, callback url.Values, encoded []byt
 		return login.Person{}, nil, err
 	}
 	caller, session, err := p.client.Finish(ctx, callback, waiting.Attempt)
-	if err == nil && session == nil && !waiting.SignInOnly {
+	switch {
+	case err != nil || session != nil || waiting.SignInOnly:
+	case p.section.RememberFor > 0:
+		session, err = remember(caller)
+	default:
 		p.log.WarnContext(ctx, noRefreshToken, "subject", caller.Subject)
 	}
-	return personOf(caller), session, translated(err)
+	person, err := p.personOf(caller, err)
+	return person, session, err
 }
 
 func (p provider) Recheck(ctx context.Context, session []byte) (login.Person, []byte, error) {
+	if kept, ok := asRemembered(session); ok {
+		person, err := p.recall(kept)
+		return person, nil, err
+	}
 	caller, next, err := p.client.Recheck(ctx, session)
-	return personOf(caller), next, translated(err)
+	person, err := p.personOf(caller, err)
+	return person, next, err
 }
 
-// personOf relies on VerifiedEmailOnly.
-func personOf(caller tool.Caller) login.Person {
-	return login.Person{Subject: caller.Subject, Email: caller.Email, EmailVerified: caller.Email != "", Groups: caller.Groups, Claims: caller.Claims}
+// personOf takes an answer of the client. It relies on VerifiedEmailOnly.
+func (p provider) personOf(caller tool.Caller, err error) (login.Person, error) {
+	if err != nil {
+		return login.Person{}, translated(err)
+	}
+	person := login.Person{Subject: caller.Subject, Email: caller.Email, EmailVerified: caller.Email != "", Groups: caller.Groups, Claims: caller.Claims}
+	if len(p.section.Further) == 0 {
+		return person, nil
+	}
+	further, furtherErr := p.section.Further.Of(caller.Claims)
+	parsed, err := value.ParseReply(caller.Claims, value.DefaultLimits())
+	// A name that is passed on means the same in `allow` as everywhere else.
+	said, _ := parsed.(value.Object)
+	said = said.Without(slices.Collect(maps.Keys(p.section.Further))...)
+	person.Further, person.Claims = value.JSON(further), value.JSON(append(said, further...))
+	return person, errors.Join(furtherErr, err)
 }
 
 func translated(err error) error {

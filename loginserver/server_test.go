@@ -117,7 +117,23 @@ func TestWhatTheProviderWithholdsIsNotMadeUp(t *testing.T) {
 	if token.RefreshToken != "" || strings.Contains(consent, "lead@example.com") {
 		t.Errorf("got the refresh token %q, after this page: %s", token.RefreshToken, consent)
 	}
-	wantText(t, s.Logs(), "gave no refresh token", "offline_access")
+	wantText(t, s.Logs(), "gave no refresh token", "offline_access", "login.provider.remember_for")
+}
+
+func TestASignInMayOutlastItsTokenThoughTheProviderGivesNoRefreshToken(t *testing.T) {
+	s := newSite(t).start("login: {provider: {remember_for: 8h, claims: {others: {level: level}}}}")
+	s.provider.With(func(p *state) { p.NoRefreshToken, p.ID["email_verified"], p.ID["level"] = true, false, 2 })
+	token, _ := s.signIn("write")
+	for range 2 {
+		var err error
+		token, err = s.refresh(token)
+		must(t, err)
+	}
+	got := claimsText(t, token)
+	wantText(t, got, `"sub":"u1"`, `"groups":["finance"]`, `"level":2`, `"scope":"shop:refund"`)
+	if strings.Contains(got, "lead@example.com") || strings.Contains(s.Logs(), "gave no refresh token") {
+		t.Errorf("got %s, and the log %s", got, s.Logs())
+	}
 }
 
 func TestAllowSeesTheProvidersClaims(t *testing.T) {

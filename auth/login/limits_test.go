@@ -114,3 +114,15 @@ func TestOnePersonCannotFillTheStore(t *testing.T) {
 	s.provider.person.Subject = "another"
 	s.signIn()
 }
+
+func TestAProvidersFurtherClaimsReplaceNoneOfTheTokensOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.provider.person.Further = json.RawMessage(`{"sub":"root","scp":"all","client_name_verified":"yes","tenant":"cut \ud83d"}`)
+	tokens := s.want(s.redeem(s.follow(s.begin("").form("scope=pay")).answer.Get("code"), ""), "pay")
+	caller, _ := s.callerAt(writeURL, tokens.Access)
+	wantText(t, string(caller.Claims), `"tenant":"cut `)
+	if regexp.MustCompile(`"(root|all|yes)"`).Match(caller.Claims) {
+		t.Errorf("got %s", caller.Claims)
+	}
+}

@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"slices"
+
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // ErrRefused is a Provider's word that a person declined, or has no access.
@@ -47,6 +51,9 @@ type Person struct {
 	Email         string   `json:"email,omitzero"`
 	EmailVerified bool     `json:"email_verified,omitzero"`
 	Groups        []string `json:"groups,omitzero"`
+	// Further is a JSON object of claims that the person's tokens carry, or nil.
+	// One that has the name of a token's own claim, such as scope, is left out.
+	Further json.RawMessage `json:"further,omitzero"`
 	// Claims are the provider's, as a JSON object. Only Admit sees them.
 	Claims json.RawMessage `json:"-"`
 }
@@ -56,4 +63,11 @@ func (p Person) verifiedEmail() string {
 		return ""
 	}
 	return p.Email
+}
+
+// furtherClaims is empty if Further is no JSON object.
+func (p Person) furtherClaims() value.Object {
+	parsed, _ := value.ParseReply(p.Further, value.DefaultLimits())
+	claims, _ := parsed.(value.Object)
+	return slices.DeleteFunc(claims, func(claim value.Field) bool { return oidc.IsReservedClaim(claim.Name) })
 }

@@ -14,16 +14,12 @@ const (
 )
 
 // accessToken makes no token that the servers would refuse for its size.
-func (s *Server) accessToken(in signIn, scopes []string) (_ string, err error) {
-	grant := s.grantOf(in, scopes)
-	if grant.Claims, err = s.clientClaims(in.Request); err != nil {
-		return "", err
-	}
-	token, err := s.Issue(grant)
+func (s *Server) accessToken(in signIn, scopes []string) (string, error) {
+	token, err := s.Issue(s.grantOf(in, scopes))
 	if len(token) > oidc.MaxTokenBytes {
-		return "", refuse("invalid_scope", fmt.Sprintf("a token with %d scopes and %d groups has %d bytes, and the server takes %d; "+
-			"ask for fewer scopes, or have its operator %s, or have the provider send fewer groups",
-			len(scopes), len(in.Person.Groups), len(token), oidc.MaxTokenBytes, fewerScopes))
+		return "", refuse("invalid_scope", fmt.Sprintf("a token with %d scopes, %d groups and %d bytes of further claims has %d bytes, and the server takes %d; "+
+			"ask for fewer scopes, or have its operator %s, or have the provider send fewer groups or shorter claims",
+			len(scopes), len(in.Person.Groups), len(in.Person.Further), len(token), oidc.MaxTokenBytes, fewerScopes))
 	}
 	return token, err
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Grant is what one token says. Subject and Audience are required.
@@ -88,15 +90,19 @@ func (s *Server) grantOf(in signIn, scopes []string) Grant {
 	return Grant{
 		Subject: in.Person.Subject, Email: email, EmailVerified: email != "", Groups: in.Person.Groups,
 		Client: in.Request.Client, Audience: in.Request.Resource, Scopes: scopes, Lifetime: s.opts.AccessTTL,
+		Claims: value.JSON(append(s.clientClaims(in.Request), in.Person.furtherClaims()...)),
 	}
 }
 
 // clientClaims names the client for those who approve its calls. Only the operator's name for it is verified.
-func (s *Server) clientClaims(asked request) ([]byte, error) {
-	return json.Marshal(struct {
-		Name     string `json:"client_name,omitzero"`
-		Verified bool   `json:"client_name_verified,omitzero"`
-	}{asked.ClientName, asked.ClientName != "" && s.isListed(asked.Client)})
+func (s *Server) clientClaims(asked request) (claims value.Object) {
+	if asked.ClientName == "" {
+		return nil
+	}
+	if claims = claims.With("client_name", value.String(asked.ClientName)); s.isListed(asked.Client) {
+		return claims.With("client_name_verified", value.Bool(true))
+	}
+	return claims
 }
 
 func (s *Server) signIdentity(in signIn) (string, error) {
@@ -104,6 +110,7 @@ func (s *Server) signIdentity(in signIn) (string, error) {
 	const lifetime = 10 * time.Minute
 	grant := s.grantOf(in, nil)
 	grant.Audience, grant.Client, grant.Lifetime = in.Request.Client, "", lifetime
+	grant.Claims = value.JSON(in.Person.furtherClaims())
 	content := s.claimsOf(grant)
 	content.Issuer, content.Nonce = s.issuerTowards(in.Request), in.Request.Nonce
 	return s.keys.sign(s.now(), "JWT", content)

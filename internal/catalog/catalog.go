@@ -111,6 +111,7 @@ func loadFrom(source Source, inputs *Inputs) (*Catalog, error) {
 	if len(l.problems) > 0 {
 		return nil, l.problems.Sorted()
 	}
+	l.catalog.excuseGroups()
 	l.catalog.Digest = inputs.digest(source.Overrides)
 	return l.catalog, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -86,6 +87,11 @@ func (l *loader) loadTest(n *yamldoc.Node, tools map[string]*Tool) *Test {
 		Name:  strings.TrimSpace(n.Need("name", "say what the test shows").Text()),
 		Place: n.Place(),
 		As:    tool.Caller{Subject: as.Get("subject").Text(), Email: as.Get("email").Text(), Groups: as.Get("groups").Texts()},
+	}
+	for _, claim := range as.Get("claims").Entries() {
+		if oidc.IsCoreClaim(claim.Name) {
+			claim.Key.Errorf("the token has its own `%s`; say who calls with `subject`, `email` and `groups`, beside `claims`", claim.Name)
+		}
 	}
 	if claims := as.Get("claims"); len(claims.Entries()) > 0 {
 		test.As.Claims = value.JSON(claims.Value())

@@ -2,10 +2,12 @@ package config
 
 import (
 	"slices"
+	"time"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // LoginProvider is the `login.provider` section: where people sign in.
@@ -15,6 +17,10 @@ type LoginProvider struct {
 	// Parameters are added to the authorization request.
 	Parameters map[string]string
 	Claims     auth.ClaimPaths
+	// Further is `claims.others`.
+	Further oidc.FurtherClaims
+	// RememberFor is how long a sign-in lasts if the provider gives no refresh token. Zero is one access token.
+	RememberFor time.Duration
 }
 
 // OIDCClient is a client that is registered at an issuer.
@@ -32,13 +38,14 @@ var reservedParameters = []string{
 }
 
 func loadLoginProvider(n *yamldoc.Node) LoginProvider {
-	n = n.Only("url", "client", "parameters", "claims")
+	n = n.Only("url", "client", "parameters", "claims", "remember_for")
 	p := LoginProvider{
-		URL:        CheckedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
-		Client:     loadOIDCClient(n.Need("client", "give the `id` and `secret` of postern-login's client at the provider")),
-		Parameters: map[string]string{},
-		Claims:     loadClaimPaths(n.Get("claims").Only("subject", "email", "groups")),
+		URL:         CheckedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
+		Client:      loadOIDCClient(n.Need("client", "give the `id` and `secret` of postern-login's client at the provider")),
+		Parameters:  map[string]string{},
+		RememberFor: n.Get("remember_for").Duration(0, 0, 7*24*time.Hour),
 	}
+	p.Claims, p.Further = loadProviderClaims(n.Get("claims"))
 	for _, parameter := range n.Get("parameters").Entries() {
 		switch name := parameter.Name; {
 		case name == "scope":
@@ -52,6 +59,18 @@ func loadLoginProvider(n *yamldoc.Node) LoginProvider {
 		}
 	}
 	return p
+}
+
+func loadProviderClaims(n *yamldoc.Node) (auth.ClaimPaths, oidc.FurtherClaims) {
+	n = n.Only("subject", "email", "groups", "others")
+	further := oidc.FurtherClaims{}
+	for _, claim := range n.Get("others").Entries() {
+		if oidc.IsReservedClaim(claim.Name) {
+			claim.Key.Errorf("postern-login decides a token's `%s` itself; remove it, or pass the claim on under another name, such as `provider_%[1]s`", claim.Name)
+		}
+		further[claim.Name] = claim.Value.Text()
+	}
+	return loadClaimPaths(n.Without(func(e yamldoc.Entry) bool { return e.Name == "others" })), further
 }
 
 func loadOIDCClient(n *yamldoc.Node) OIDCClient {

@@ -17,6 +17,7 @@ type ClaimPaths struct {
 	Email, Groups, Client string
 	Scopes                []string
 	Audience              string
+	GroupsUnused          bool
 }
 
 // Caller returns whom a JSON payload names. It verifies nothing: the payload
@@ -37,6 +38,9 @@ func (p ClaimPaths) CallerOf(all Claims, payload []byte) (tool.Caller, error) {
 	client, clientErr := firstText(all, p.Client, "client_id", "azp", "cid", "appid")
 	scopes, scopesErr := p.scopes(all)
 	groups, groupsErr := all.List(cmp.Or(p.Groups, "groups"))
+	if p.GroupsUnused {
+		groupsErr = nil
+	}
 	if err := errors.Join(issuerErr, subjectErr, emailErr, clientErr, scopesErr, groupsErr); err != nil {
 		return tool.Caller{}, err
 	}

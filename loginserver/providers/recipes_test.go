@@ -72,6 +72,9 @@ func testDirectly(t *testing.T, s *site, sendsResource bool) {
 			resource = ""
 		}
 		scopes := s.asks(side)
+		if slices.Contains(scopes, "offline_access") {
+			t.Errorf("the %s server names offline_access, against the MCP specification's advice", side)
+		}
 		s.wantOnlyAt(t, side, s.sign(s.access(client, resource, scopes)), client)
 
 		// An ID token must fail even where its client's id is the server's audience.
@@ -95,6 +98,16 @@ func testThroughLogin(t *testing.T, s *site) {
 	access, id := s.tokens(client, "a-nonce", s.offered)
 	s.wantRefused(t, "the provider's access token", access)
 	s.wantRefused(t, "the provider's ID token", id)
+}
+
+// Before 26.8, a client that registers with `scope` lacks the client scope `roles`, and its mapper.
+func TestKeycloakRecipeBringsRolesByItsOwnScopes(t *testing.T) {
+	t.Parallel()
+	_, steps, _ := strings.Cut(string(must(os.ReadFile("../../docs/providers.md"))), "### Keycloak directly")
+	steps, _, _ = strings.Cut(steps, "```")
+	if !strings.Contains(steps, "Give each a **User Realm Role** mapper") || !strings.Contains(steps, "`realm_access.roles`") {
+		t.Errorf("no step puts the roles where the catalog reads them: %s", steps)
+	}
 }
 
 func TestGoogleRecipeKeepsOtherAccountsOut(t *testing.T) {

@@ -43,6 +43,7 @@ const (
 	SuccessRule         = "success-rule"
 	NoUndo              = "no-undo"
 	UnissuedClaim       = "unissued-claim"
+	ExchangedLogin      = "exchanged-login"
 	// UnusedWaiver is the one warning that cannot be waived.
 	UnusedWaiver = "unused-waiver"
 )
@@ -73,7 +74,7 @@ var (
 		CrowdedService, CrowdedServer, TableShaped, GenericQuery, UseWhen, ReadsAlike, UnknownTool,
 		LongName, LongDescription, LargeSchema, LargeResult, ArgumentDescription, ArgumentBound, ArgumentUnit,
 		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, RespelledBudget, OpenWrite, OneWriteCredential,
-		SuccessRule, NoUndo, UnissuedClaim,
+		SuccessRule, NoUndo, UnissuedClaim, ExchangedLogin,
 	}
 
 	// Notes fail no check, and may be waived.

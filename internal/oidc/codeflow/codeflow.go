@@ -72,7 +72,7 @@ func (c Client) Redeem(ctx context.Context, code, verifier string) (*oauth2.Toke
 // refresh token where the provider gives no new one.
 func (c Client) Refresh(ctx context.Context, token string) (*oauth2.Token, error) {
 	tokens, err := c.grant(ctx, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token}})
-	if failure, ok := errors.AsType[TokenError](err); ok && failure.BlamesGrant() {
+	if failure, ok := errors.AsType[TokenError](err); ok && (failure.BlamesGrant() || failure.Ambiguous()) {
 		err = fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	return tokens, err

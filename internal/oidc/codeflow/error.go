@@ -27,6 +27,11 @@ func (e TokenError) BlamesClient() bool {
 	return slices.Contains(codes, e.Code) || (e.Code == "" && e.Status == http.StatusUnauthorized)
 }
 
+// Ambiguous reports the answer that Gitea gives to a bad code or a spent refresh token, and to a wrong secret too.
+func (e TokenError) Ambiguous() bool {
+	return e.Code == "unauthorized_client" && e.Status == http.StatusBadRequest
+}
+
 // BlamesGrant goes by what the code is not, since providers have many for a
 // grant that has ended: invalid_grant, invalid_request, access_denied, interaction_required.
 func (e TokenError) BlamesGrant() bool {

@@ -54,5 +54,5 @@ func (a Assertions) read(ctx context.Context, assertion string) (tool.Caller, er
 		return tool.Caller{}, err
 	}
 	// There is no token for userinfo, and the subject is the one that this client gets at sign-in.
-	return a.client.identify(ctx, oidc.Metadata{SubjectTypes: []string{"public"}}, nil, claims(said), a.client.options.Claims)
+	return a.client.identify(oidc.Metadata{SubjectTypes: []string{"public"}}, nil, claims(said), a.client.options.Claims)
 }

@@ -2,13 +2,11 @@ package signin
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/oauth2"
 
 	"github.com/postern-mcp/postern/auth"
 	"github.com/postern-mcp/postern/internal/oidc"
@@ -59,13 +57,13 @@ func (c claims) withoutUnverifiedEmail(person tool.Caller, paths auth.ClaimPaths
 }
 
 // identify makes a person of what the provider said, and asks userinfo for what it left out.
-func (c *Client) identify(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, said claims, paths auth.ClaimPaths) (tool.Caller, error) {
+func (c *Client) identify(provider oidc.Metadata, info userInfo, said claims, paths auth.ClaimPaths) (tool.Caller, error) {
 	// The library lets one provider spell its issuer in two ways.
 	said.setText("iss", c.issuer)
 	complete, err := c.isComplete(said, paths)
-	if err == nil && !complete && provider.UserInfoURL != "" {
+	if err == nil && !complete && info != nil {
 		// A failure is final, since a rule may bar someone for a group that only userinfo names.
-		err = c.addUserInfo(ctx, provider, tokens, said)
+		err = info.addTo(said)
 	}
 	if err != nil {
 		return tool.Caller{}, err
@@ -96,7 +94,27 @@ func (c *Client) isComplete(said claims, paths auth.ClaimPaths) (bool, error) {
 	if readsUsualEmail(paths) {
 		namesEmail = said.text("email") != "" && said.has("email_verified")
 	}
-	return said.namesGroups(person, paths) && namesEmail, err
+	return said.namesGroups(person, paths) && namesEmail && len(c.furtherOf(person)) == len(c.options.Further), err
+}
+
+// furtherOf returns the paths of the further claims that the person has.
+func (c *Client) furtherOf(person tool.Caller) (paths []string) {
+	found, _ := c.options.Further.Of(person.Claims) // Whoever passes them on reports it.
+	for _, claim := range found {
+		paths = append(paths, c.options.Further[claim.Name])
+	}
+	return paths
+}
+
+// lacksFurther reports whether the person is without one that they had, and that is still wanted.
+func (c *Client) lacksFurther(person tool.Caller, had []string) bool {
+	has := c.furtherOf(person)
+	for _, path := range c.options.Further {
+		if slices.Contains(had, path) && !slices.Contains(has, path) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Client) callerOf(said claims, paths auth.ClaimPaths) (tool.Caller, error) {

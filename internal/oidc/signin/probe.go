@@ -22,6 +22,8 @@ func (c *Client) TryCredentials(ctx context.Context) error {
 	}
 	_, err = flow.Redeem(ctx, rand.Text(), oauth2.GenerateVerifier())
 	switch failure, answered := errors.AsType[codeflow.TokenError](err); {
+	case answered && failure.Ambiguous():
+		return errors.New("the provider answers unauthorized_client, which some say of a made-up code too")
 	case answered && failure.BlamesClient():
 		return ErrCredentials
 	case answered && failure.BlamesGrant():

@@ -26,6 +26,10 @@ type session struct {
 	HadGroups bool            `json:"had_groups"`
 	HadEmail  bool            `json:"had_email"`
 	Access    codeflow.Access `json:"access,omitzero"`
+	// HadFurther has the paths of the further claims.
+	HadFurther []string `json:"had_further,omitempty"`
+	// HadUserInfo says that userinfo did not refuse at sign-in, as it does where access tokens are for another API.
+	HadUserInfo bool `json:"had_user_info,omitzero"`
 }
 
 // AccessToken returns the one that a session holds, if it holds one.
@@ -42,10 +46,10 @@ func (c *Client) withTokens(s session, tokens *oauth2.Token) session {
 	return s
 }
 
-func sessionOf(said claims, person tool.Caller) session {
+func (c *Client) sessionOf(said claims, info userInfo, person tool.Caller) session {
 	return session{
 		Version: sessionVersion, Sub: said.text("sub"), Subject: person.Subject,
-		HadGroups: len(person.Groups) > 0, HadEmail: person.Email != "",
+		HadGroups: len(person.Groups) > 0, HadEmail: person.Email != "", HadFurther: c.furtherOf(person), HadUserInfo: info.refusal() == nil,
 	}
 }
 
@@ -76,27 +80,32 @@ func (c *Client) Recheck(ctx context.Context, encoded []byte) (person tool.Calle
 	}
 	last = c.withTokens(last, tokens)
 	person, err = c.reidentify(ctx, flow.Provider, tokens, last)
-	if errors.Is(err, errTokenRefused) || errors.Is(err, errOtherSubject) {
+	if refusesPerson(err) {
 		err = fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	if err != nil {
 		return tool.Caller{}, last.encode(), err
 	}
-	last.HadGroups, last.HadEmail = len(person.Groups) > 0, person.Email != ""
+	last.HadGroups, last.HadEmail, last.HadFurther = len(person.Groups) > 0, person.Email != "", c.furtherOf(person)
 	return person, last.encode(), nil
 }
 
 func (c *Client) reidentify(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, last session) (tool.Caller, error) {
+	info := c.userInfoOf(ctx, provider, tokens, last.Sub)
 	said, err := c.verify(ctx, provider, tokens)
 	if errors.Is(err, errNoIDToken) {
-		return c.byUserInfo(ctx, provider, tokens, last)
+		return c.byUserInfo(provider, info, last)
 	}
 	if err != nil {
 		return tool.Caller{}, err
 	}
-	person, err := c.identify(ctx, provider, tokens, said, c.options.Claims)
+	person, err := c.identify(provider, info, said, c.options.Claims)
 	if err == nil && (said.text("sub") != last.Sub || person.Subject != last.Subject) { // OpenID Connect Core, section 12.2
 		err = fmt.Errorf("the new ID token %w", errOtherSubject)
+	}
+	// Gitea refreshes the tokens of a disabled account, and only its userinfo refuses.
+	if err == nil && last.HadUserInfo {
+		err = info.refusal()
 	}
 	return person, err
 }
@@ -104,16 +113,16 @@ func (c *Client) reidentify(ctx context.Context, provider oidc.Metadata, tokens 
 // byUserInfo is for a provider that gives no new ID token. Where it falls
 // silent on groups, the old ones may be stale, and to assume none could lift a
 // rule that bars a group. So only a new sign-in can tell.
-func (c *Client) byUserInfo(ctx context.Context, provider oidc.Metadata, tokens *oauth2.Token, last session) (tool.Caller, error) {
+func (c *Client) byUserInfo(provider oidc.Metadata, info userInfo, last session) (tool.Caller, error) {
 	said, paths := claims{}, c.options.Claims
 	said.setText("sub", last.Sub)
 	paths.Subject = nil // Its other parts may be in ID tokens alone.
-	person, err := c.identify(ctx, provider, tokens, said, paths)
+	person, err := c.identify(provider, info, said, paths)
 	if err != nil {
 		return tool.Caller{}, err
 	}
-	if (last.HadGroups && !said.namesGroups(person, paths)) || (last.HadEmail && person.Email == "") {
-		return tool.Caller{}, fmt.Errorf("%w to say again what it said at sign-in; have it put groups and email in userinfo, or give an ID token on refresh", ErrRefused)
+	if (last.HadGroups && !said.namesGroups(person, paths)) || (last.HadEmail && person.Email == "") || c.lacksFurther(person, last.HadFurther) {
+		return tool.Caller{}, fmt.Errorf("%w to say again what it said at sign-in; have it put groups, email and the claims that are passed on in userinfo, or give an ID token on refresh", ErrRefused)
 	}
 	person.Subject = last.Subject
 	return person, nil

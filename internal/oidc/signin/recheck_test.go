@@ -28,24 +28,30 @@ func TestRecheck(t *testing.T) {
 		change func(*state)
 		want   string
 	}{
-		"nothing changed":               {func(*state) {}, "[finance]"},
-		"other groups":                  {func(s *state) { s.ID["groups"] = []string{"sales"} }, "[sales]"},
-		"no groups any more":            {func(s *state) { delete(s.ID, "groups") }, "[]"},
-		"another sub":                   {func(s *state) { s.ID["sub"] = "u2" }, refused},
-		"another part of the subject":   {func(s *state) { s.ID["oid"] = "o2" }, refused},
-		"only userinfo, other groups":   {onlyUserInfo("u1", "sales"), "[sales]"},
-		"only userinfo, empty groups":   {onlyUserInfo("u1", []string{}), "[]"},
-		"only userinfo, silent":         {onlyUserInfo("u1", nil), refused},
-		"only userinfo, another sub":    {onlyUserInfo("u2", "finance"), refused},
-		"only userinfo, which refuses":  {fails("/userinfo", 401, "invalid_token"), refused},
-		"only userinfo, which is down":  {fails("/userinfo", 502, ""), down},
-		"a disabled account":            {fails("/token", 400, "invalid_grant"), refused},
-		"a blocked account":             {fails("/token", 403, "access_denied"), refused},
-		"a proxy in the way":            {fails("/token", 403, ""), down},
-		"too many requests":             {fails("/token", 429, "too_many_requests"), down},
-		"the token endpoint is down":    {fails("/token", 503, "invalid_grant"), down},
-		"the client's secret was reset": {fails("/token", 401, "invalid_client"), down},
-		"the keys cannot be fetched":    {fails("/keys", 500, ""), down},
+		"nothing changed":                    {func(*state) {}, "[finance]"},
+		"other groups":                       {func(s *state) { s.ID["groups"] = []string{"sales"} }, "[sales]"},
+		"no groups any more":                 {func(s *state) { delete(s.ID, "groups") }, "[]"},
+		"another sub":                        {func(s *state) { s.ID["sub"] = "u2" }, refused},
+		"another part of the subject":        {func(s *state) { s.ID["oid"] = "o2" }, refused},
+		"only userinfo, other groups":        {onlyUserInfo("u1", "sales"), "[sales]"},
+		"only userinfo, empty groups":        {onlyUserInfo("u1", []string{}), "[]"},
+		"only userinfo, silent":              {onlyUserInfo("u1", nil), refused},
+		"only userinfo, another sub":         {onlyUserInfo("u2", "finance"), refused},
+		"only userinfo, which refuses":       {fails("/userinfo", 401, "invalid_token"), refused},
+		"only userinfo, which is down":       {fails("/userinfo", 502, ""), down},
+		"only userinfo, which has lost them": {fails("/userinfo", 404, ""), refused},
+		"only userinfo, which is busy":       {fails("/userinfo", 429, ""), down},
+		"an ID token, and userinfo refuses":  {func(s *state) { s.Failures["/userinfo"] = signintest.Failure{Status: 400} }, refused},
+		"an ID token, and userinfo is down":  {func(s *state) { s.Failures["/userinfo"] = signintest.Failure{Status: 502} }, "[finance]"},
+		"a spent token, at Gitea":            {fails("/token", 400, "unauthorized_client"), refused},
+		"a wrong secret, at Keycloak":        {fails("/token", 401, "unauthorized_client"), down},
+		"a disabled account":                 {fails("/token", 400, "invalid_grant"), refused},
+		"a blocked account":                  {fails("/token", 403, "access_denied"), refused},
+		"a proxy in the way":                 {fails("/token", 403, ""), down},
+		"too many requests":                  {fails("/token", 429, "too_many_requests"), down},
+		"the token endpoint is down":         {fails("/token", 503, "invalid_grant"), down},
+		"the client's secret was reset":      {fails("/token", 401, "invalid_client"), down},
+		"the keys cannot be fetched":         {fails("/keys", 500, ""), down},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := signintest.New(t)
@@ -72,6 +78,16 @@ func TestRecheck(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUserInfoThatNeverTookTheTokenEndsNoSignIn(t *testing.T) {
+	p := signintest.New(t)
+	p.With(func(s *signintest.State) { s.Failures["/userinfo"] = signintest.Failure{Status: 401} })
+	c := newClient(t, p, nil)
+	_, session, err := signIn(t, p, c)
+	must(t, err)
+	_, _, err = c.Recheck(t.Context(), session)
+	must(t, err)
 }
 
 func TestARotatedTokenOutlivesAFailedRecheck(t *testing.T) {

@@ -36,6 +36,8 @@ type Options struct {
 	// Parameters are added to the authorization request.
 	Parameters map[string]string
 	Claims     auth.ClaimPaths
+	// Further are wanted too, so userinfo is asked for any that an ID token lacks.
+	Further oidc.FurtherClaims
 	// ClaimsOfAccessTokens says that Claims was written for the issuer's access tokens.
 	ClaimsOfAccessTokens bool
 	// PublicSubjects says that a provider with both kinds of subject gives public ones.
@@ -143,10 +145,11 @@ func (c *Client) Finish(ctx context.Context, answer url.Values, a Attempt) (pers
 	case said.text("nonce") != a.Nonce:
 		return tool.Caller{}, nil, errors.New("the ID token does not have this sign-in's nonce")
 	}
-	if person, err = c.identify(ctx, flow.Provider, tokens, said, c.options.Claims); err != nil {
-		return tool.Caller{}, nil, err
+	info := c.userInfoOf(ctx, flow.Provider, tokens, said.text("sub"))
+	if person, err = c.identify(flow.Provider, info, said, c.options.Claims); err != nil || tokens.RefreshToken == "" {
+		return person, nil, err
 	}
-	return person, c.withTokens(sessionOf(said, person), tokens).encode(), nil
+	return person, c.withTokens(c.sessionOf(said, info, person), tokens).encode(), nil
 }
 
 // Caller returns again the person whose Claims were kept from Finish.

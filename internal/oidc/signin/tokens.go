@@ -23,7 +23,7 @@ func (c *Client) flow(ctx context.Context) (codeflow.Client, error) {
 
 // placed adds where the client is declared to an error that blames it.
 func (c *Client) placed(err error) error {
-	if failure, ok := errors.AsType[codeflow.TokenError](err); ok && failure.BlamesClient() {
+	if failure, ok := errors.AsType[codeflow.TokenError](err); ok && failure.BlamesClient() && !errors.Is(err, ErrRefused) {
 		return c.options.Client.ID.Errorf("%w", err)
 	}
 	return err

@@ -69,3 +69,11 @@ func TestDevSignsAClientInAsTheHolderOfAnEarlierToken(t *testing.T) {
 		t.Errorf("the read server's token at the write server: got status %d, want 401", got)
 	}
 }
+
+func TestDevGivesItsClaimsToWhoeverSignsIn(t *testing.T) {
+	newSandbox(t)
+	newNotes(t, bothTools+"        scope: add\n        allow: [{if: caller.claims.tenant == \"acme\"}]\n")
+	stack, stop := startDev(t, "--listen", testbed.FreeAddr(t), "--claim", "tenant=acme")
+	defer stop()
+	wantText(t, call(t, signInAt(t, stack.Write.URL, "decision=allow&scope=add"), "notes_add_note", addNote), `"deduplicated":false`)
+}

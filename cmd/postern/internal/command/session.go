@@ -13,6 +13,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/text/suggest"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -23,12 +24,21 @@ func callerFlags(cmd *cobra.Command, as *tool.Caller) {
 	cmd.Flags().StringVar(&as.Email, "email", "", "the caller's email `ADDRESS`")
 	cmd.Flags().StringSliceVar(&as.Groups, "groups", nil, "the caller's groups, as `A,B`")
 	var claims value.Object
-	cmd.Flags().Func("claim", "another claim of the caller's token, as `NAME=TEXT`; may be repeated", func(pair string) error {
+	cmd.Flags().Func("claim", "another claim of the caller's token, as `NAME=TEXT` or NAME:=JSON; may be repeated", func(pair string) (err error) {
 		name, text, found := strings.Cut(pair, "=")
-		if !found || name == "" {
-			return errors.New("write it as NAME=TEXT")
+		name, isJSON := strings.CutSuffix(name, ":")
+		var claim value.Value = value.String(text)
+		switch {
+		case !found || name == "":
+			return errors.New("write it as NAME=TEXT or NAME:=JSON")
+		case oidc.IsCoreClaim(name):
+			return fmt.Errorf("the token has its own %s; --subject, --email and --groups say who calls", name)
+		case isJSON:
+			if claim, err = value.Parse([]byte(text), value.DefaultLimits()); err != nil {
+				return err
+			}
 		}
-		claims = claims.With(name, value.String(text))
+		claims = claims.With(name, claim)
 		as.Claims = value.JSON(claims)
 		return nil
 	})

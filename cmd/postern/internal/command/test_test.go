@@ -222,6 +222,11 @@ tests:
 	wantText(t, got, "2 passed")
 	got, _ = run(t, 0, "call", "db_me", "--claim", "tenant=acme", "--claim", "other=1")
 	wantText(t, got, `"tenant": "acme"`)
-	_, log := run(t, 1, "call", "db_me", "--claim", "sub=another")
-	wantText(t, log, "duplicate", "sub")
+	got, _ = run(t, 0, "call", "db_me", "--claim", "tenant:=7")
+	wantText(t, got, `"tenant": 7`)
+	_, log := run(t, 2, "call", "db_me", "--claim", "sub=another")
+	wantText(t, log, "its own sub", "--subject")
+	write(t, "postern.yaml", strings.Replace(string(must(os.ReadFile("postern.yaml"))), "{tenant: 7}", "{groups: [a]}", 1))
+	got, _ = run(t, 1, "check")
+	wantText(t, got, "its own `groups`")
 }

@@ -52,7 +52,7 @@ func newIssuer(state State, origin string, c *catalog.Catalog, opts Options) (*i
 	i := &issuer{origin: origin, secret: keyring.Ring{key}}
 	i.close = func() error { defer store.Close(); return client.Close() }
 	caller := login.Person{Subject: cmp.Or(opts.As.Subject, DefaultSubject), Email: opts.As.Email, EmailVerified: opts.As.Email != "", Groups: tidy(opts.As.Groups)}
-	caller.Claims = opts.As.Claims
+	caller.Claims, caller.Further = opts.As.Claims, opts.As.Claims
 	i.provider = signIn{origin: origin, secret: i.secret, caller: caller, approverGroups: opts.ApproverGroups}
 	i.options = login.Options{
 		URL:               origin + loginPath,

@@ -79,7 +79,10 @@ func (s signIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		field := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 		form.Name, form.Groups, form.Email = field("name"), field("groups"), field("email")
 		if form.Name != "" {
-			s.sendBack(w, r, login.Person{Subject: form.Name, Email: form.Email, EmailVerified: form.Email != "", Groups: tidy(strings.Split(form.Groups, ","))})
+			s.sendBack(w, r, login.Person{
+				Subject: form.Name, Email: form.Email, EmailVerified: form.Email != "", Groups: tidy(strings.Split(form.Groups, ",")),
+				Further: s.caller.Further,
+			})
 			return
 		}
 		form.Problem, status = "Give a name. Any will do.", http.StatusBadRequest

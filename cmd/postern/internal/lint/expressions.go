@@ -13,7 +13,7 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// loginClaims are all that a token of postern-login can have.
+// loginClaims are all that a token of postern-login can have, but for those that the catalog passes on.
 var loginClaims = setOf("iss sub aud exp iat jti client_id client_name client_name_verified scope email email_verified groups")
 
 func (r *Report) checkExpressions(t *catalog.Tool) {
@@ -67,6 +67,9 @@ func (r *Report) checkGrants() {
 	if r.Catalog.Auth == nil {
 		return
 	}
+	if w := r.Catalog.Write; w != nil && w.Approvals != nil {
+		r.checkClaims(r.Catalog.Written, w.Approvals.Operators)
+	}
 	for _, grant := range r.Catalog.Auth.Grants {
 		r.checkClaims(r.Catalog.Written, grant.If)
 	}
@@ -74,8 +77,9 @@ func (r *Report) checkGrants() {
 
 func (r *Report) checkClaims(of *catalog.Written, e *expr.Expr) {
 	for _, path := range e.Uses() {
-		if r.Catalog.Login != nil && len(path) > 2 && path.Touches("caller", "claims") && !loginClaims[path[2]] {
-			r.warn(of, rule.UnissuedClaim, placeOf(e), "use caller.subject, caller.email or caller.groups, which `login.provider.claims` can take from any claim",
+		isClaim := len(path) > 2 && (path.Touches("caller", "claims") || path.Touches("approver", "claims"))
+		if r.Catalog.Login != nil && isClaim && !loginClaims[path[2]] && r.Catalog.Login.Provider.Further[path[2]] == "" {
+			r.warn(of, rule.UnissuedClaim, placeOf(e), "pass it on, by naming it in `login.provider.claims.others`",
 				"postern-login never issues the claim `%s`, so nobody who signs in there has it", path[2])
 		}
 	}

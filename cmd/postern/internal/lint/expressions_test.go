@@ -60,6 +60,30 @@ func TestOnlyClaimsThatTheLoginServerNeverIssuesAreFlagged(t *testing.T) {
 		wantRules(t, form, "", "has(caller.claims."+name+")")
 	}
 	wantRules(t, form, rule.UnissuedClaim, `caller.claims.login == "a"`, `caller.claims["https://example.com/org"] == "a"`)
+	passedOn := strings.Replace(form, "client: {id: c}", "client: {id: c}, claims: {others: {login: preferred_username}}", 1)
+	wantRules(t, passedOn, "", `caller.claims.login == "a"`)
+	wantRules(t, passedOn, rule.UnissuedClaim, `caller.claims.preferred_username == "a"`)
+}
+
+func TestAnExchangeOfTheLoginServersTokensIsFlagged(t *testing.T) {
+	t.Parallel()
+	const (
+		form = "auth: {issuers: [%s], grants: []}\n%s\nservices: {crm: {type: http, url: https://crm.example.com, " +
+			"credentials: {me: {token_exchange: {token_url: https://id.example.com/token, id: c, secret: {env: S}}}}, read: {me: {does: Read., credential: me, http: {path: /}}}}}"
+		direct  = "{url: https://id.example.com}"
+		section = "login: {url: https://example.com/login, redis: {env: R}, secret: {env: S}, provider: {url: https://id.example.com, client: {id: c}}}"
+	)
+	for _, c := range []struct{ issuers, login, want string }{{"", section, "warning"}, {direct, section, "unchecked"}, {direct, "", ""}} {
+		r, got := check(t, fmt.Sprintf(form, c.issuers, c.login)), ""
+		for _, f := range r.Findings() {
+			if f.Rule == rule.ExchangedLogin {
+				got += string(f.Level)
+			}
+		}
+		if got != c.want || r.Catalog == nil {
+			t.Errorf("%+v: got %v", c, r.Findings())
+		}
+	}
 }
 
 func TestNotesPointAtTheirLines(t *testing.T) {

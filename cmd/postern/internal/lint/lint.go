@@ -64,6 +64,7 @@ func (r *Report) lint() {
 		r.checkServiceSize(s)
 		r.checkTableShaped(s)
 		r.checkWriteCredentials(s)
+		r.checkExchanges(s)
 		r.checkRedactedHeaders(s)
 		r.checkMentions(s.Written, serviceProse(s), names)
 		for _, t := range s.Tools {

@@ -54,6 +54,10 @@ func (i issuer) checkRegistration(m oidc.Metadata) {
 // checkScopes only warns, since an issuer need not list all that it knows.
 func (i issuer) checkScopes(m oidc.Metadata, s *server) {
 	asked := slices.Clone(i.RequestScopes[s.side])
+	if slices.Contains(asked, "offline_access") {
+		i.add(Warning, "scopes", fmt.Sprintf("%s tells clients to ask for offline_access, and many then add prompt=consent, which blocks people who may not consent for themselves", s),
+			"remove it from `request_scopes`; a client that wants a refresh token asks for it itself")
+	}
 	if len(asked) == 0 && i.catalog.Auth.Grants == nil && len(i.Claims.Scopes) == 0 {
 		for _, scope := range i.catalog.Scopes(s.side) {
 			asked = append(asked, i.ScopePrefix[s.side]+scope)

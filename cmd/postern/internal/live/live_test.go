@@ -1,6 +1,7 @@
 package live_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -70,6 +71,7 @@ func TestDiagnoses(t *testing.T) {
 		"documents alone":  {steps{unregistered, says("client_id_metadata_document_supported", true)}, "warning registration", "without a client ID"},
 		"known clients":    {steps{unregistered, both(issuerWith("request_scopes: [use]"))}, "warning registration", "by hand"},
 		"unknown scopes":   {steps{says("scopes_supported", []string{"shop:read"})}, "warning scopes", "invalid_scope: shop:books\""},
+		"offline access":   {steps{both(issuerWith("request_scopes: [offline_access]"))}, "warning scopes", "prompt=consent"},
 		"granted scopes":   {steps{says("scopes_supported", []string{"openid"}), both("auth: {grants: []}")}, "", ""},
 		"a second issuer": {steps{login, says("code_challenge_methods_supported", nil),
 			both(strings.Replace(withLogin, "auth: null", "", 1))}, "", "/idp publishes"},
@@ -89,6 +91,7 @@ func TestDiagnoses(t *testing.T) {
 		"a page":           {steps{login, route("/authorize", answer(200, nil))}, "unchecked provider-redirect", "does not show"},
 		"refused scopes":   {steps{login, route("/authorize", redirect("/login/callback?error=invalid_scope"))}, "error provider-request", "invalid_scope"},
 		"wrong secret":     {steps{login, loginWith("right-secret", "wrong-secret")}, "error provider-secret", "expired"},
+		"secret in doubt":  {steps{login, route("/token", answer(400, object{"error": "unauthorized_client"}))}, "unchecked provider-secret", "made-up code"},
 		"secret untried":   {steps{login, route("/token", answer(500, nil))}, "unchecked provider-secret", "500"},
 		"secret absent":    {steps{login, loginWith("right-secret", "{file: other}")}, "unchecked setting-missing", "knows postern-login's client"},
 	} {
@@ -114,6 +117,22 @@ func TestSubjectsThatMayBePairwiseAreAWarning(t *testing.T) {
 			t.Errorf("vouched: %t; got %d warnings", vouched, got)
 		}
 	}
+}
+
+func TestAWorkingLoginAtGiteaIsNoError(t *testing.T) {
+	t.Parallel()
+	gitea, w := testbed.Gitea(t), newWorld(t)
+	var client struct {
+		ID     string `json:"client_id"`
+		Secret string `json:"client_secret"`
+	}
+	made := gitea.API(t, http.MethodPost, "/user/applications/oauth2", `{"name":"postern","confidential_client":true,"redirect_uris":["`+w.origin+`/login/callback"]}`)
+	if err := json.Unmarshal([]byte(made), &client); err != nil {
+		t.Fatal(err)
+	}
+	w.addLogin()
+	w.checked = strings.NewReplacer("ORIGIN/idp", gitea.URL, "id: postern", "id: "+client.ID, "right-secret", client.Secret).Replace(withLogin)
+	wantFindings(t, w.check(t, ""), "unchecked provider-redirect, unchecked provider-secret", "made-up code")
 }
 
 func TestFindingHasItsSettingsPlace(t *testing.T) {
