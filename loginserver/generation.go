@@ -19,12 +19,12 @@ type generation struct{ *login.Server }
 func (s *Server) build(_ context.Context, c *catalog.Catalog, earlier generation) (generation, error) {
 	switch {
 	case c.Login == nil:
-		return generation{}, fmt.Errorf("%s:1:1: the catalog has no `login` section; add one, or leave postern-login out", c.File)
+		return generation{}, fmt.Errorf("%s:1:1: the catalog has no `login` section with a `url`; add one, or leave postern-login out", c.File)
 	case c.Read == nil && c.Write == nil:
 		return generation{}, fmt.Errorf("%s:1:1: there is no server to issue tokens for; add a `read` or a `write` section", c.File)
 	}
-	options, optionsErr := optionsOf(c, s.log)
-	provider, providerErr := newProvider(c.Login.Provider, options.URL, s.options.ProviderClient, s.log)
+	options, optionsErr := optionsOf(c, s.options.ProviderClient, s.log)
+	provider, providerErr := newProvider(c, options.URL, s.options.ProviderClient, s.log)
 	var redisErr error
 	if earlier.Server == nil {
 		s.section = c.Login

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
@@ -15,12 +16,12 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// optionsOf fills in all but the provider and Redis. It resolves no secret of another server.
-func optionsOf(c *catalog.Catalog, log *slog.Logger) (login.Options, error) {
+// optionsOf fills in all but the provider and Redis. Of the other servers' secrets it resolves only those for accounts.
+func optionsOf(c *catalog.Catalog, client *http.Client, log *slog.Logger) (login.Options, error) {
 	section := c.Login
 	o := login.Options{
 		Admit: admit(section.Allow, log), Grants: c.Grants(log), Logger: log,
-		AccessTTL: section.AccessTTL, RefreshTTL: section.RefreshTTL, KeyRotation: section.KeyRotation,
+		AccessTTL: section.AccessTTL, RefreshTTL: section.RefreshTTL, KeyRotation: section.KeyRotation, OneRefreshToken: section.Provider.OneRefreshToken,
 	}
 	if r := section.Registration; r != nil {
 		o.Registration = &login.Registration{MaxClients: r.MaxClients, PerSecond: r.Rate.PerSecond, Burst: r.Rate.Burst}
@@ -34,7 +35,7 @@ func optionsOf(c *catalog.Catalog, log *slog.Logger) (login.Options, error) {
 		o.URL, urlErr = section.URL.Resolve()
 	}
 	o.Secrets, secretsErr = secretsOf(section.Secrets)
-	o.Resources, resourcesErr = resourcesOf(c)
+	o.Resources, resourcesErr = resourcesOf(c, client)
 	o.Clients, clientsErr = clientsOf(c)
 	return o, errors.Join(urlErr, secretsErr, resourcesErr, clientsErr)
 }

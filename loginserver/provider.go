@@ -3,7 +3,6 @@ package loginserver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/value"
@@ -38,10 +38,12 @@ type pending struct {
 	SignInOnly bool `json:"sign_in_only,omitzero"`
 }
 
-func newProvider(section config.LoginProvider, ownURL string, httpClient *http.Client, log *slog.Logger) (provider, error) {
+func newProvider(c *catalog.Catalog, ownURL string, httpClient *http.Client, log *slog.Logger) (provider, error) {
+	section, used := c.Login.Provider, slices.Concat(c.AccountsOf(config.ReadSide), c.AccountsOf(config.WriteSide))
 	client, err := signin.New(signin.Options{
 		Issuer: section.URL, Client: section.Client, RedirectURL: strings.TrimSuffix(ownURL, "/") + "/callback",
 		Parameters: section.Parameters, Claims: section.Claims, Further: section.Further, VerifiedEmailOnly: true, HTTPClient: httpClient,
+		KeepAccessToken: slices.Contains(used, config.ProviderAccount) && c.Accounts[config.ProviderAccount].OfSignIn,
 	})
 	return provider{client, section, log}, err
 }
@@ -83,7 +85,7 @@ func (p provider) Recheck(ctx context.Context, session []byte) (login.Person, []
 // personOf takes an answer of the client. It relies on VerifiedEmailOnly.
 func (p provider) personOf(caller tool.Caller, err error) (login.Person, error) {
 	if err != nil {
-		return login.Person{}, translated(err)
+		return login.Person{}, err
 	}
 	person := login.Person{Subject: caller.Subject, Email: caller.Email, EmailVerified: caller.Email != "", Groups: caller.Groups, Claims: caller.Claims}
 	if len(p.section.Further) == 0 {
@@ -96,11 +98,4 @@ func (p provider) personOf(caller tool.Caller, err error) (login.Person, error) 
 	said = said.Without(slices.Collect(maps.Keys(p.section.Further))...)
 	person.Further, person.Claims = value.JSON(further), value.JSON(append(said, further...))
 	return person, errors.Join(furtherErr, err)
-}
-
-func translated(err error) error {
-	if errors.Is(err, signin.ErrRefused) {
-		return fmt.Errorf("%w%s", login.ErrRefused, strings.TrimPrefix(err.Error(), signin.ErrRefused.Error()))
-	}
-	return err
 }

@@ -2,33 +2,39 @@ package loginserver
 
 import (
 	"errors"
+	"net/http"
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/oidc/accounts"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
-func resourcesOf(c *catalog.Catalog) ([]login.Resource, error) {
+func resourcesOf(c *catalog.Catalog, client *http.Client) ([]login.Resource, error) {
 	var resources []login.Resource
 	var faults []error
-	add := func(side config.Side, address setting.Setting) {
-		url, err := address.ResolveSecureURL()
-		if err != nil {
-			faults = append(faults, err)
-			return
+	for _, side := range []config.Side{config.ReadSide, config.WriteSide} {
+		if c.Server(side) != nil {
+			resource, err := resourceOf(c, side, client)
+			resources, faults = append(resources, resource), append(faults, err)
 		}
-		resources = append(resources, login.Resource{
-			URL: url.String(), Name: "The " + side.String() + " server", Scopes: scopesOf(c, side), Write: side == config.WriteSide,
-		})
-	}
-	if c.Read != nil {
-		add(config.ReadSide, c.Read.URL)
-	}
-	if c.Write != nil {
-		add(config.WriteSide, c.Write.URL)
 	}
 	return resources, errors.Join(faults...)
+}
+
+func resourceOf(c *catalog.Catalog, side config.Side, client *http.Client) (login.Resource, error) {
+	server := c.Server(side)
+	url, err := server.URL.ResolveSecureURL()
+	if err != nil {
+		return login.Resource{}, err
+	}
+	r := login.Resource{URL: url.String(), Name: "The " + side.String() + " server", Scopes: scopesOf(c, side), Write: side == config.WriteSide}
+	if r.Accounts, err = accounts.Of(c, side, client); len(r.Accounts) > 0 {
+		_, secretErr := keyring.Load(server.AccountsSecret)
+		r.AccountsSecret, err = server.AccountsSecret.Resolve, errors.Join(err, secretErr)
+	}
+	return r, err
 }
 
 func scopesOf(c *catalog.Catalog, side config.Side) (scopes []login.Scope) {

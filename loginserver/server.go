@@ -28,7 +28,7 @@ type Options struct {
 	Overrides []byte
 	// Services, if it names any, are the only services whose scopes are offered.
 	Services []string
-	// ProviderClient reaches the provider. The default is http.DefaultClient.
+	// ProviderClient reaches the provider, and those of people's accounts. The default is http.DefaultClient.
 	ProviderClient *http.Client
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger

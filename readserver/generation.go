@@ -62,8 +62,11 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 		IssuerClient: s.options.IssuerClient,
 		Logger:       s.log,
 	})
-	g.backends, backendErr = backend.Connect(c.ReadTools(), drivers.New, backend.Options{ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
-	err := errors.Join(pausesErr, handlerErr, gatesErr, backendErr)
+	accounts, accountsErr := g.memory.Accounts(c, config.ReadSide, s.options.IssuerClient)
+	g.backends, backendErr = backend.Connect(c.ReadTools(), drivers.New, backend.Options{
+		ProveReadOnly: true, Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Accounts: accounts, Logger: s.log,
+	})
+	err := errors.Join(pausesErr, handlerErr, gatesErr, accountsErr, backendErr)
 	if err == nil {
 		err = g.backends.Check(ctx)
 	}

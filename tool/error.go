@@ -37,6 +37,7 @@ const (
 	ApprovalDenied       Code = "approval_denied"
 	Stale                Code = "stale"
 	Paused               Code = "paused"
+	ConnectionRequired   Code = "connection_required"
 )
 
 // Retry tells the model whether calling again can help.
@@ -52,7 +53,7 @@ const (
 // Retry is the advice that goes with the code.
 func (c Code) Retry() Retry {
 	switch c {
-	case RateLimited, Unavailable, Timeout, InProgress, Busy, ApprovalRequired, Stale:
+	case RateLimited, Unavailable, Timeout, InProgress, Busy, ApprovalRequired, Stale, ConnectionRequired:
 		return SameCall
 	case InvalidArguments, NotFound, TooLarge, KeyConflict, PrerequisiteRequired, ConfirmationRequired:
 		return FixCall

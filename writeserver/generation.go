@@ -58,11 +58,12 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	}()
 	tools := byName(c.WriteTools())
 	g.policy, gatesErr = gate.New(c, c.WriteTools(), s.secrets, g.memory.Counts)
-	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Logger: s.log})
+	accounts, accountsErr := g.memory.Accounts(c, config.WriteSide, s.options.IssuerClient)
+	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Accounts: accounts, Logger: s.log})
 	g.approvals, approvalsErr = s.newQueue(c, tools)
-	g.executor = newExecutor(tools, s.journal, g.backends, g.approvals)
+	g.executor = newExecutor(tools, s.journal, g.backends, g.approvals, accounts)
 	g.handler, handlerErr = g.endpoint(s.newTasks(g), s.options.IssuerClient, s.log)
-	if err := errors.Join(handlerErr, openErr, gatesErr, approvalsErr, backendsErr); err != nil {
+	if err := errors.Join(handlerErr, openErr, gatesErr, approvalsErr, accountsErr, backendsErr); err != nil {
 		return nil, err
 	}
 	if err := g.backends.Check(ctx); err != nil {

@@ -29,7 +29,7 @@ func TestNoLookUpSpeaksForAStepThatMayHaveBeenSkipped(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := newExecutor(byName(c.WriteTools()), nil, sighting{}, nil)
+	e := newExecutor(byName(c.WriteTools()), nil, sighting{}, nil, nil)
 	for wasSent, want := range map[bool]operation.Status{true: operation.Succeeded, false: operation.Unknown} {
 		got := e.settle(t.Context(), operation.Unsettled{
 			Tool: "api_make", Command: &operation.Command{}, WasSent: wasSent, Stage: func(of *catalog.Tool) *catalog.Tool { return of.Stages[0] },

@@ -81,7 +81,7 @@ func (r *replica) load(version edit) {
 		Chain: chainLink{r}, Secrets: r.secrets, Tools: tools, Now: r.now,
 		MaxWaiting: 20, LeavesOut: func(string) bool { return false }, Start: r.runner.Start, Link: func(id string) string { return id },
 	}
-	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, r.approvals)
+	r.executor = newExecutor(tools, r.journal, backendLink{r, version}, r.approvals, nil)
 }
 
 // settle goes by the replica's current version, as Server.settle does.

@@ -3,6 +3,7 @@ package writeserver
 import (
 	"context"
 
+	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
@@ -31,10 +32,11 @@ type effects interface {
 }
 
 // newExecutor asks a person last, so that nobody approves what would be refused anyway.
-func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, approvals *approval.Queue) *executor {
+func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, approvals *approval.Queue, accounts *credential.Accounts) *executor {
 	return &executor{tools: tools, journal: journal, effects: backends, gates: gate.List{
 		confirm.Answered{},
 		gate.Pause{},
+		gate.Connected{Accounts: accounts},
 		gate.RateLimit{},
 		gate.Preview{Backends: backends},
 		&budget.Gate{},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -54,6 +55,8 @@ type fetcher func(context.Context) (*lease, error)
 // slot keeps one token fresh, with at most one request to the issuer at a time.
 type slot struct {
 	flights singleflight.Group
+	// refused is the token that was last dropped, until the issuer has been told.
+	refused atomic.Pointer[lease]
 
 	mu      sync.Mutex
 	current *lease
@@ -63,8 +66,8 @@ type slot struct {
 	pause   time.Duration
 }
 
-// get returns a token. It waits only when there is none that still serves.
-func (s *slot) get(ctx context.Context, fetch fetcher) (*lease, error) {
+// get returns a token. While one still serves, it waits for its renewal only as long as its patience.
+func (s *slot) get(ctx context.Context, fetch fetcher, patience time.Duration) (*lease, error) {
 	s.mu.Lock()
 	now := time.Now()
 	if s.current != nil && !now.Before(s.current.Expires()) {
@@ -77,15 +80,23 @@ func (s *slot) get(ctx context.Context, fetch fetcher) (*lease, error) {
 	}
 	s.mu.Unlock()
 
+	var impatient <-chan time.Time
 	switch {
-	case current != nil:
+	case current != nil && (flight == nil || patience == 0):
 		return current, nil
 	case flight == nil:
 		return nil, failure
+	case current != nil:
+		impatient = time.After(patience)
 	}
 	select {
 	case landed := <-flight:
+		if landed.Err != nil && current != nil && !isUnconnected(landed.Err) {
+			return current, nil
+		}
 		return landed.Val.(*lease), landed.Err
+	case <-impatient:
+		return current, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -100,7 +111,8 @@ func (s *slot) renew(fetch fetcher) (*lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.flights.Forget("") // A call that drops this token at once must not be given it again.
-	if s.failure = err; err == nil {
+	// Someone who connects their account must not then wait out a pause.
+	if s.failure = err; err == nil || isUnconnected(err) {
 		s.current, s.pause = fresh, 0
 	} else {
 		s.pause = min(max(2*s.pause, firstPause), longestPause)
@@ -115,5 +127,6 @@ func (s *slot) drop(refused *lease) {
 	defer s.mu.Unlock()
 	if s.current == refused {
 		s.current = nil
+		s.refused.Store(refused)
 	}
 }

@@ -33,6 +33,7 @@ type Options struct {
 	// TokenExchange is the grant of RFC 8693: the issuer trades each caller's
 	// token for one that is meant for the backend.
 	TokenExchange *OAuthClient
+	Account       *Account
 	TLS           TLS
 }
 
@@ -59,6 +60,8 @@ type proof struct {
 	inQuery bool
 	// drop, if set, forgets the cached token that the header holds.
 	drop func()
+	// again, if set, asks for a token in its place.
+	again func(context.Context) error
 }
 
 // New returns a credential. It resolves each source once, so that a missing
@@ -68,14 +71,14 @@ func New(opts Options) (*Credential, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tls: %w", err)
 	}
-	c := &Credential{tls: files, perCaller: opts.TokenExchange != nil}
+	c := &Credential{tls: files, perCaller: opts.TokenExchange != nil || opts.Account != nil}
 	switch schemes := opts.schemes(files); len(schemes) {
 	case 0:
 		return c, nil
 	case 1:
 		c.scheme = schemes[0]
 	default:
-		return nil, errors.New("a credential is one of bearer, header, query, basic, client_credentials and token_exchange; keep one")
+		return nil, errors.New("a credential is one of bearer, header, query, basic, client_credentials, token_exchange and account; keep one")
 	}
 	if err := c.scheme.check(); err != nil {
 		return nil, err
@@ -102,6 +105,9 @@ func (o Options) schemes(files *tlsFiles) []scheme {
 	}
 	if o.TokenExchange != nil {
 		schemes = append(schemes, newTokenExchange(*o.TokenExchange, files))
+	}
+	if o.Account != nil {
+		schemes = append(schemes, *o.Account)
 	}
 	return schemes
 }
@@ -132,11 +138,10 @@ func (c *Credential) PresentBeside(ctx context.Context, caller tool.Caller, head
 		}
 	}
 	matcher := secret.New(secrets...)
-	return Presented{redact: matcher.Redact, redactString: matcher.RedactString, drop: p.drop, addTo: p.addTo}, nil
+	return Presented{redact: matcher.Redact, redactString: matcher.RedactString, drop: p.drop, again: p.again, addTo: p.addTo}, nil
 }
 
-// PerCaller reports whether what is presented depends on the caller, whose
-// token Present then needs.
+// PerCaller reports whether what is presented depends on the caller.
 func (c *Credential) PerCaller() bool { return c.perCaller }
 
 // Presented is one use of a credential. Its zero value does nothing.
@@ -145,6 +150,7 @@ type Presented struct {
 	redact       func([]byte) []byte
 	redactString func(string) string
 	drop         func()
+	again        func(context.Context) error
 	addTo        func(*url.URL)
 }
 
@@ -179,6 +185,18 @@ func (p Presented) Refused() {
 	if p.drop != nil {
 		p.drop()
 	}
+}
+
+// Disconnected follows Refused. It returns connection_required if the caller's
+// account has ended at the backend, and else nil.
+func (p Presented) Disconnected(ctx context.Context) error {
+	if p.again == nil {
+		return nil
+	}
+	if err := p.again(ctx); isUnconnected(err) {
+		return err
+	}
+	return nil
 }
 
 // unusable is the error for a fault that only an operator can mend.

@@ -63,7 +63,7 @@ func (g *grant) prove(ctx context.Context, caller tool.Caller) (proof, error) {
 		}
 	}
 	slot := g.tokens.slot(request.digest())
-	token, err := slot.get(ctx, func(ctx context.Context) (*lease, error) { return g.endpoint.fetch(ctx, request) })
+	token, err := slot.get(ctx, func(ctx context.Context) (*lease, error) { return g.endpoint.fetch(ctx, request) }, 0)
 	if err != nil {
 		return proof{}, err
 	}

@@ -14,7 +14,7 @@ func (s *Server) stopEarly(w http.ResponseWriter, r *http.Request, in signIn, er
 		return
 	}
 	refused := s.report(r.Context(), err, in.about()...)
-	if refused.mayPass() {
+	if refused.mayPass() || in.Request.Page != "" {
 		showRefusal(w, refused, s.tryAgain(in.Request))
 		return
 	}
@@ -33,6 +33,9 @@ func (s *Server) turnBack(w http.ResponseWriter, r *http.Request, in signIn, err
 }
 
 func (s *Server) tryAgain(asked request) way {
+	if asked.Page != "" {
+		return way{Again: s.link(asked.Page)}
+	}
 	return way{Again: s.link("/authorize?" + asked.query().Encode())}
 }
 

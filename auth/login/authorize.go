@@ -28,6 +28,8 @@ type request struct {
 	Scopes []string `json:"scopes,omitzero"`
 	// Afresh has the provider ask who is there, though it may remember someone.
 	Afresh bool `json:"afresh,omitzero"`
+	// Page is set in place of a client, if this server's own page at that path asks who is there.
+	Page string `json:"page,omitzero"`
 }
 
 // query asks for the same again.
@@ -115,7 +117,7 @@ func prompts(query url.Values, word string) bool {
 
 func (s *Server) depart(w http.ResponseWriter, r *http.Request, asked request) error {
 	flow := rand.Text()
-	address, pending, err := s.opts.Provider.Begin(r.Context(), Attempt{State: flow, Afresh: asked.Afresh, SignInOnly: s.signInOnly(asked.Client)})
+	address, pending, err := s.opts.Provider.Begin(r.Context(), Attempt{State: flow, Afresh: asked.Afresh, SignInOnly: s.onlyIdentifies(asked), OwnPage: asked.Page != ""})
 	if err != nil {
 		return unavailable("the provider cannot be reached; try again shortly", err)
 	}

@@ -17,6 +17,9 @@ func (s *Server) callback(w http.ResponseWriter, r *http.Request) error {
 		redirect(w, s.consentURL(flow))
 		return nil
 	}
+	if s.flows.open(r, flow, &connecting{}) {
+		return s.finishConnecting(w, r)
+	}
 	var left departure
 	if !s.flows.open(r, flow, &left) {
 		return errLapsed
@@ -25,11 +28,16 @@ func (s *Server) callback(w http.ResponseWriter, r *http.Request) error {
 		showRefusal(w, s.report(r.Context(), errLapsed), s.tryAgain(left.Request))
 		return nil
 	}
-	in := signIn{id: rand.Text(), Request: left.Request, Expires: s.now().Add(stepLifetime)}
+	in := signIn{entry: signInEntry(rand.Text()), Request: left.Request, Expires: s.now().Add(stepLifetime)}
 	err := s.identify(r, &in, left.Pending)
-	if err == nil && s.signInOnly(in.Request.Client) {
+	switch {
+	case err != nil:
+	case in.Request.Page != "":
+		s.flows.drop(w, flow)
+		err = s.admitVisitor(w, in)
+	case s.signInOnly(in.Request.Client):
 		err = s.skipConsent(w, r, flow, in)
-	} else if err == nil {
+	default:
 		err = s.askConsent(w, r, flow, in)
 	}
 	if err != nil {
@@ -54,10 +62,12 @@ func (s *Server) identify(r *http.Request, in *signIn, pending []byte) (err erro
 	if _, ok := s.signIns.Allow(in.Person.Subject); !ok {
 		return unavailable("this account has signed in too often; try again shortly", nil).with(http.StatusTooManyRequests, nil)
 	}
-	if s.signInOnly(in.Request.Client) {
+	in.subject, in.Began, in.Vouched = in.Person.Subject, s.now(), s.now()
+	if s.onlyIdentifies(in.Request) {
 		in.Session = nil // It gets no refresh token.
 	}
-	return nil
+	in.Epoch, err = s.store.epoch(r.Context(), in.subject)
+	return err
 }
 
 func (s *Server) askConsent(w http.ResponseWriter, r *http.Request, flow string, in signIn) error {

@@ -64,6 +64,10 @@ func (s *Server) signInOnly(id string) bool {
 	return slices.ContainsFunc(s.opts.Clients, func(c Client) bool { return c.ID == id && c.SignInOnly })
 }
 
+func (s *Server) onlyIdentifies(asked request) bool {
+	return asked.Page != "" || s.signInOnly(asked.Client)
+}
+
 func clientRefusal(err error, status int) error {
 	if errors.Is(err, clients.ErrUnavailable) {
 		return unavailable(err.Error()+"; keep any token, and try again shortly", nil)

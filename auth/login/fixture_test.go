@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -35,11 +36,14 @@ const (
 	returnURL = "https://app.test/callback"
 	verifier  = "a-verifier-that-has-at-least-forty-three-characters"
 	secret    = "a secret of thirty-two bytes or more"
+	// databases keeps sites apart, since each has a person of one name.
+	databases = 1000
 )
 
 var (
 	suite       testbed.Suite
-	sharedRedis = testbed.Shared(&suite, func(t testing.TB) *testbed.RedisServer { return testbed.Redis(t) })
+	sharedRedis = testbed.Shared(&suite, func(t testing.TB) *testbed.RedisServer { return testbed.Redis(t, "--databases", fmt.Sprint(databases)) })
+	sites       atomic.Int64
 )
 
 func TestMain(m *testing.M) {
@@ -64,7 +68,9 @@ type directory struct {
 	failure      error
 	rotatesFirst bool
 	checks       int
-	duringCheck  func()
+	// keepsOne ends a session when the next is made.
+	keepsOne    bool
+	duringCheck func()
 }
 
 func (d *directory) Begin(_ context.Context, a Attempt) (string, []byte, error) {
@@ -98,6 +104,9 @@ func (d *directory) Recheck(_ context.Context, session []byte) (Person, []byte, 
 
 func (d *directory) newSession() []byte {
 	session := "session-" + rand.Text()
+	if d.keepsOne {
+		clear(d.sessions)
+	}
 	d.sessions[session] = true
 	return []byte(session)
 }
@@ -113,8 +122,10 @@ type site struct {
 	logs     bytes.Buffer
 }
 
-func redisAt(t testing.TB, server *testbed.RedisServer) func(*Options) {
-	client := redis.NewClient(&redis.Options{Addr: server.Addr(), MaxRetries: -1, DialerRetries: 1})
+func redisAt(t testing.TB, server *testbed.RedisServer) func(*Options) { return redisIn(t, server, 0) }
+
+func redisIn(t testing.TB, server *testbed.RedisServer, database int) func(*Options) {
+	client := redis.NewClient(&redis.Options{Addr: server.Addr(), DB: database, MaxRetries: -1, DialerRetries: 1})
 	t.Cleanup(func() { _ = client.Close() })
 	return func(o *Options) { o.Redis = client }
 }
@@ -139,7 +150,7 @@ func newSite(t testing.TB, changes ...func(*Options)) *site {
 		Grants: func(c tool.Caller) []string { return c.Groups },
 		Logger: slog.New(slog.NewJSONHandler(&s.logs, nil)),
 	}
-	redisAt(t, sharedRedis(t))(&opts)
+	redisIn(t, sharedRedis(t), int(sites.Add(1)%databases))(&opts)
 	for _, change := range changes {
 		change(&opts)
 	}

@@ -24,7 +24,10 @@ type Options struct {
 	// Provider says who is at the browser, and needs Secrets and Redis. Without
 	// one, nobody signs in and only Issue makes tokens.
 	Provider Provider
-	// Redis holds the sign-ins. The Server does not close it.
+	// OneRefreshToken says that each sign-in at the Provider ends the person's
+	// session from the one before. All their sign-ins then go on with the newest.
+	OneRefreshToken bool
+	// Redis holds the sign-ins and people's accounts. The Server does not close it.
 	Redis redis.UniversalClient
 	// Resources are the servers that tokens may be for.
 	Resources []Resource

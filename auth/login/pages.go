@@ -6,11 +6,13 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"errors"
 	"html/template"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
@@ -26,6 +28,7 @@ var (
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
 		"runs":  legible.Runs,
 		"lines": func(text string) []string { return strings.Split(text, "\n") },
+		"day":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
 		"style": func() template.CSS { return template.CSS(pagesCSS) },
 	}).Parse(pagesHTML))
 
@@ -46,6 +49,10 @@ func (s *Server) forPeople(handler func(http.ResponseWriter, *http.Request) erro
 		w.Header().Set("Cache-Control", "no-store")
 		if err := handler(w, r); err != nil {
 			refused, next := s.report(r.Context(), err), way{}
+			if failure, ok := errors.AsType[pageError](err); ok {
+				showNotice(w, refused, failure.title, way{Again: s.link(accountsPath), Label: "See your accounts"})
+				return
+			}
 			if refused.mayPass() {
 				next.Again = r.URL.RequestURI()
 			}
@@ -64,8 +71,8 @@ type noticePage struct {
 
 // way is how a person can go on. With neither link, they go back to their application themselves.
 type way struct {
-	// Again is an address of this server.
-	Again string
+	// Again is an address of this server. Label is its button's, unless it tries again.
+	Again, Label string
 	// Back leads to the client at Return.
 	Back   template.URL
 	Return destination
@@ -77,14 +84,19 @@ func wayBack(address string) way {
 }
 
 func showRefusal(w http.ResponseWriter, refused *refusal, next way) {
-	adviseRetry(w, refused)
-	page := noticePage{Title: "You are not signed in", Text: strings.ToUpper(refused.Description[:1]) + refused.Description[1:] + ".", Code: refused.Code, Way: next}
+	title := "You are not signed in"
 	switch {
 	case refused == errLapsed:
-		page.Title = "This sign-in is over"
+		title = "This sign-in is over"
 	case refused.mayPass():
-		page.Title = "The sign-in cannot go on just now"
+		title = "The sign-in cannot go on just now"
 	}
+	showNotice(w, refused, title, next)
+}
+
+func showNotice(w http.ResponseWriter, refused *refusal, title string, next way) {
+	adviseRetry(w, refused)
+	page := noticePage{Title: title, Text: strings.ToUpper(refused.Description[:1]) + refused.Description[1:] + ".", Code: refused.Code, Way: next}
 	if err := render(w, refused.status, "notice", page); err != nil {
 		http.Error(w, page.Text, refused.status)
 	}
@@ -107,7 +119,7 @@ func (s *Server) showAnswered(w http.ResponseWriter, in signIn) error {
 	return render(w, http.StatusOK, "notice", page)
 }
 
-func render[T noticePage | consentPage](w http.ResponseWriter, status int, name string, content T) error {
+func render[T noticePage | consentPage | accountsPage](w http.ResponseWriter, status int, name string, content T) error {
 	var page bytes.Buffer
 	if err := pages.ExecuteTemplate(&page, name, content); err != nil {
 		return err

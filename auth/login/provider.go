@@ -3,16 +3,16 @@ package login
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/url"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/oidc/codeflow"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 // ErrRefused is a Provider's word that a person declined, or has no access.
-var ErrRefused = errors.New("the provider refuses")
+var ErrRefused = codeflow.ErrRefused
 
 // Provider is where people prove who they are. Any replica may get any of its
 // calls. An error that is not ErrRefused means that it could not tell. Errors are
@@ -40,8 +40,10 @@ type Attempt struct {
 	State string
 	// Afresh has the provider ask who is there, though it may remember someone.
 	Afresh bool
-	// SignInOnly is that of the client.
+	// SignInOnly says that no session is needed.
 	SignInOnly bool
+	// OwnPage says that the person is on their way to the page of their accounts.
+	OwnPage bool
 }
 
 // Person is who signed in. Subject is required.

@@ -18,7 +18,7 @@ const (
 	refreshLease = recheckTimeout + 15*time.Second
 )
 
-// refresh takes turns with the other refreshes of its sign-in, since the
+// refresh takes turns with the other refreshes of its person, since the
 // provider's own refresh token may work only once.
 func (s *Server) refresh(ctx context.Context, client clients.Client, form url.Values) (tokens, error) {
 	arrived := s.now()
@@ -26,9 +26,11 @@ func (s *Server) refresh(ctx context.Context, client clients.Client, form url.Va
 	if !s.sealer.open(asRefreshToken, form.Get("refresh_token"), &presented) {
 		return tokens{}, errGone
 	}
-	waiting, stopWaiting := context.WithTimeout(ctx, recheckTimeout)
-	defer stopWaiting()
-	unlock, err := s.store.lock(waiting, presented.SignIn, refreshLease)
+	in, err := s.store.load(ctx, presented.SignIn, s.now())
+	if err != nil {
+		return tokens{}, err
+	}
+	unlock, err := s.store.lock(ctx, personKey(in.subject), recheckTimeout)
 	if err != nil {
 		return tokens{}, err
 	}
@@ -36,7 +38,9 @@ func (s *Server) refresh(ctx context.Context, client clients.Client, form url.Va
 
 	// What the provider has rotated must be stored, even if the client hangs up.
 	ctx = context.WithoutCancel(ctx)
-	in, err := s.store.load(ctx, presented.SignIn, s.now())
+	if in, err = s.store.load(ctx, presented.SignIn, s.now()); err == nil {
+		err = s.store.checkEpoch(ctx, in.subject, in.Epoch)
+	}
 	switch {
 	case err != nil:
 		return tokens{}, err
@@ -71,36 +75,49 @@ func (s *Server) narrowed(in signIn, form url.Values) ([]string, error) {
 }
 
 // renew spends the refresh token, unless it fails.
-func (s *Server) renew(ctx context.Context, in signIn, asked []string) (answer tokens, err error) {
-	switch err = s.recheck(ctx, &in); {
-	case errors.Is(err, ErrRefused):
-		return tokens{}, s.endAndRefuse(ctx, in, providerRefused, "the provider no longer accepts this sign-in", "cause", err)
-	case err != nil:
-		err = unavailable("the provider cannot be reached; keep the token, and try again shortly", err)
-	case !s.admits(in) || !s.hasAccess(in):
-		return tokens{}, s.endAndRefuse(ctx, in, notAllowed, "this account no longer has access")
-	default:
+func (s *Server) renew(ctx context.Context, in signIn, asked []string) (tokens, error) {
+	var answer tokens
+	err := s.vouch(ctx, &in, func() (err error) {
 		next := in
 		next.rotate(s.now())
 		if answer, err = s.grantedTokens(next, asked); err == nil {
 			in = next
 		}
-	}
-	// Even a failed check may have brought a new session.
-	if saveErr := s.store.save(ctx, in, s.now()); errors.Is(saveErr, errChanged) {
-		return tokens{}, errGone
-	} else if saveErr != nil {
-		return tokens{}, saveErr
-	}
+		return err
+	})
 	return answer, err
 }
 
+// vouch asks the provider about a sign-in, and ends it or saves it. If it stands,
+// then, which may be nil, changes it first. It needs the person's lock.
+func (s *Server) vouch(ctx context.Context, in *signIn, then func() error) error {
+	err := s.recheckShared(ctx, in)
+	switch {
+	case errors.Is(err, ErrRefused):
+		return s.endAndRefuse(ctx, *in, providerRefused, "the provider no longer accepts this sign-in", "cause", err)
+	case err != nil:
+		err = unavailable("the provider cannot be reached; keep the token, and try again shortly", err)
+	case !s.admits(*in) || !s.hasAccess(*in):
+		return s.endAndRefuse(ctx, *in, notAllowed, "this account no longer has access")
+	case then != nil:
+		err = then()
+	}
+	// Even a failed check may have brought a new session.
+	if saveErr := s.store.save(ctx, *in, s.now()); errors.Is(saveErr, errChanged) {
+		return errGone
+	} else if saveErr != nil {
+		return saveErr
+	}
+	return err
+}
+
 func (s *Server) recheck(ctx context.Context, in *signIn) error {
-	ctx, cancel := context.WithTimeout(ctx, recheckTimeout)
+	asking, cancel := context.WithTimeout(ctx, recheckTimeout)
 	defer cancel()
-	person, session, err := s.opts.Provider.Recheck(ctx, in.Session)
-	if len(session) > 0 {
+	person, session, err := s.opts.Provider.Recheck(asking, in.Session)
+	if old := in.Session; len(session) > 0 {
 		in.Session = session
+		err = errors.Join(err, s.followSession(ctx, *in, old))
 	}
 	switch {
 	case err != nil:
@@ -108,7 +125,7 @@ func (s *Server) recheck(ctx context.Context, in *signIn) error {
 	case person.Subject != in.Person.Subject:
 		return fmt.Errorf("%w: it now names another subject", ErrRefused)
 	default:
-		in.Person = person
+		in.Person, in.Vouched = person, s.now()
 		return nil
 	}
 }

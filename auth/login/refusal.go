@@ -89,7 +89,7 @@ func startCounts() {
 	for _, grant := range []string{"authorization_code", "refresh_token", jwtBearer} {
 		issued.Add(context.Background(), 0, by("grant", grant))
 	}
-	for _, why := range []ending{byClient, codeMisused, tokenReused, providerRefused, notAllowed} {
+	for _, why := range []ending{byClient, byPerson, codeMisused, tokenReused, providerRefused, notAllowed} {
 		revocations.Add(context.Background(), 0, by("reason", string(why)))
 	}
 }

@@ -17,6 +17,10 @@ type Resource struct {
 	Scopes []Scope
 	// Write says that its scopes change things, so a person picks each of them.
 	Write bool
+	// Accounts are those that its tools act under. One Resource with Write, and one without, may have some.
+	Accounts []Account
+	// AccountsSecret is what it presents to get their tokens. It is asked each time.
+	AccountsSecret func() (string, error)
 }
 
 // Scope is one thing that a person may consent to. Its Description may have several lines.
@@ -50,6 +54,10 @@ func newResources(given []Resource) (all resources, _ error) {
 		}
 		if _, taken := all.find(r.URL); taken {
 			return nil, fmt.Errorf("two servers have the URL %s; give each its own", r.URL)
+		}
+		taken := slices.ContainsFunc(all.places(), func(p place) bool { return p.resource.Write == r.Write })
+		if len(r.Accounts) > 0 && (taken || r.AccountsSecret == nil) {
+			return nil, fmt.Errorf("%s has accounts, so it needs a secret for them, and must be the only %s server with any", r.URL, r.side())
 		}
 		all = append(all, r)
 	}

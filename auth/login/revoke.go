@@ -15,6 +15,7 @@ type ending string
 
 const (
 	byClient        ending = "by_client"
+	byPerson        ending = "by_person"
 	codeMisused     ending = "code_misused"
 	tokenReused     ending = "token_reused"
 	providerRefused ending = "provider_refused"
@@ -46,11 +47,11 @@ func (s *Server) revoke(ctx context.Context, client clients.Client, form url.Val
 
 // end revokes the code and every refresh token. Access tokens last until they expire.
 func (s *Server) end(ctx context.Context, in signIn, why ending, about ...any) error {
-	if err := s.store.remove(ctx, in.id); err != nil {
+	if err := s.store.remove(ctx, in.entry); err != nil {
 		return err
 	}
 	level := slog.LevelWarn
-	if why == byClient {
+	if why == byClient || why == byPerson {
 		level = slog.LevelInfo
 	}
 	s.log.With(in.about()...).With("reason", string(why)).Log(ctx, level, "sign-in revoked", about...)

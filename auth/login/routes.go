@@ -38,6 +38,10 @@ func (s *Server) router() http.Handler {
 	r.Get(at("/callback"), s.forPeople(s.callback))
 	r.Get(at("/consent"), s.forPeople(s.consent))
 	r.With(http.NewCrossOriginProtection().Handler).Post(at("/consent"), s.forPeople(s.consent))
+	r.Get(at(accountsPath), s.forPeople(s.accounts))
+	r.With(http.NewCrossOriginProtection().Handler).Post(at(accountsPath), s.forPeople(s.accounts))
+	r.Get(at(accountsPath)+"/{name}/callback", s.forPeople(s.finishConnecting))
+	r.Post(at(oidc.AccountTokenPath), s.serveAccountToken)
 	forAnyOrigin(r, at("/token"), s.forClients(s.exchange), http.MethodPost)
 	forAnyOrigin(r, at("/revoke"), s.forClients(s.revoke), http.MethodPost)
 	if s.opts.Registration != nil {

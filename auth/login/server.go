@@ -3,8 +3,9 @@
 // signs people in to the approval pages by OpenID Connect.
 //
 // A sign-in passes through authorize.go, callback.go, consent.go and exchange.go,
-// and lives on through refresh.go until it ends or revoke.go ends it. Any replica
-// may serve any step.
+// and lives on through refresh.go until it ends or revoke.go ends it. A person's
+// account at a backend is made in connect.go, and account_token.go lends its token
+// to a server. Any replica may serve any step.
 package login
 
 import (
@@ -17,6 +18,7 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/secret/cookie"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
@@ -32,6 +34,7 @@ type Server struct {
 	sealer      sealer
 	store       store
 	flows       flows
+	visitors    cookie.Jar
 	resources   resources
 	clients     *clients.Registry
 	// signIns bounds what one person can have stored.
@@ -91,6 +94,8 @@ func (s *Server) offerSignIn() (err error) {
 		return err
 	}
 	s.store, s.flows = store{s.opts.Redis, s.sealer}, newFlows(s.sealer.ring, s.url.Scheme == "https")
+	s.visitors = s.flows.jar
+	s.visitors.Prefix = strings.Replace(s.visitors.Prefix, "login", "accounts", 1) // Or it would be dropped as an old flow.
 	startCounts()
 	s.warnOfLargeTokens()
 	return nil

@@ -16,8 +16,7 @@ const (
 	maxSpent = 16
 )
 
-// signIn is one person's sign-in to one client, and so a family of tokens. It is
-// all that Redis holds of them.
+// signIn is one person's sign-in to one client, and so a family of tokens.
 type signIn struct {
 	Request request `json:"request"`
 	Person  Person  `json:"person"`
@@ -35,10 +34,15 @@ type signIn struct {
 	// Spent says when the latest refresh tokens were spent, the newest first.
 	Spent   []time.Time `json:"spent,omitzero"`
 	Expires time.Time   `json:"expires"`
+	// Began is when the provider first answered for the person, and Vouched when it last did.
+	Began   time.Time `json:"began,omitzero"`
+	Vouched time.Time `json:"vouched,omitzero"`
+	// Epoch is the person's when they signed in. See epochKey.
+	Epoch string `json:"epoch,omitzero"`
+	// Shares says that other sign-ins may hold the same Session. See recheckShared.
+	Shares bool `json:"shares,omitzero"`
 
-	id string
-	// stored is the text that it was read from, and is empty for a new one.
-	stored string
+	entry `json:"-"`
 }
 
 // ticket is what a code or a refresh token holds. As it is sealed, no token is
@@ -56,6 +60,9 @@ const (
 )
 
 func (in signIn) answered() bool { return in.Consented || in.Denial != nil }
+
+// refreshable is true once the client holds a refresh token.
+func (in signIn) refreshable() bool { return in.Generation > 0 && len(in.Session) > 0 }
 
 func (in signIn) ticket() ticket { return ticket{in.id, in.Generation} }
 

@@ -26,9 +26,11 @@ func TestRedisHoldsLittleAndMayFail(t *testing.T) {
 		t.Errorf("strangers left %s keys", got)
 	}
 	tokens := s.want(s.refresh(s.signIn().Refresh, ""), "pay refund")
-	key := server.Do(t, "KEYS", "*")
-	if ttl := server.Do(t, "TTL", key); !strings.HasPrefix(ttl, "259") || strings.Contains(server.Do(t, "GET", key), "clerk") {
-		t.Errorf("%s lasts %s s; want one sealed key of 30 days", key, ttl)
+	keys := strings.Fields(server.Do(t, "KEYS", "*"))
+	for _, key := range keys {
+		if ttl := server.Do(t, "TTL", key); len(keys) != 2 || !strings.HasPrefix(ttl, "259") || strings.Contains(key+server.Do(t, "DUMP", key), "clerk") {
+			t.Errorf("%s of %q lasts %s s; want a sealed sign-in and its person's set, for 30 days", key, keys, ttl)
+		}
 	}
 
 	code, asked := s.code(""), s.begin("")
@@ -67,22 +69,26 @@ type stored struct {
 	Code, Spent, Refresh, KeyID string
 }
 
-func TestVersion1StillOpensUnderAPreviousSecret(t *testing.T) {
-	t.Parallel()
+func siteOfVersion1(t *testing.T) (*site, stored) {
 	var old stored
 	if err := json.Unmarshal(must(os.ReadFile("testdata/v1.json")), &old); err != nil {
 		t.Fatal(err)
 	}
 	s := newSite(t, func(o *Options) { o.Secrets = []string{"a newer " + secret, secret} })
 	for key, text := range old.Redis {
-		sharedRedis(t).Do(t, "SET", key, text)
+		must(s.replicas[0].opts.Redis.Set(t.Context(), key, text, 0).Result())
 	}
 	for _, replica := range s.replicas {
 		replica.now = func() time.Time { return old.Time }
 	}
 	s.provider.sessions = old.Sessions
 	s.cookies.SetCookies(must(url.Parse(issuerURL)), old.Cookies)
+	return s, old
+}
 
+func TestVersion1StillOpensUnderAPreviousSecret(t *testing.T) {
+	t.Parallel()
+	s, old := siteOfVersion1(t)
 	s.want(s.refresh(old.Spent, ""), "pay refund")
 	s.want(s.refresh(old.Refresh, ""), "pay refund")
 	s.want(s.redeem(old.Code, ""), "pay refund")
@@ -90,4 +96,11 @@ func TestVersion1StillOpensUnderAPreviousSecret(t *testing.T) {
 		s.want(s.redeem(s.follow(s.follow(get(address)).form("")).answer.Get("code"), ""), "pay")
 	}
 	wantText(t, s.send(get(issuerURL+"/keys")).Body.String(), fmt.Sprintf(`"kid":%q`, old.KeyID))
+}
+
+func TestSigningOutEndsASignInOfVersion1(t *testing.T) {
+	t.Parallel()
+	s, old := siteOfVersion1(t)
+	must(SignOut(t.Context(), s.replicas[0].opts.Redis, "clerk"))
+	s.want(s.refresh(old.Refresh, ""), "invalid_grant")
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 	"github.com/postern-mcp/postern/internal/value"
@@ -25,8 +26,10 @@ type Options struct {
 	// Counts, if set, carries the credentials' rate limits through a reload.
 	Counts *ratelimit.Counts
 	// Pools, if set, carries their connections through one.
-	Pools  *Pools
-	Logger *slog.Logger
+	Pools *Pools
+	// Accounts is nil if no credential is an `account`.
+	Accounts *credential.Accounts
+	Logger   *slog.Logger
 }
 
 // NewDriver fails on a secret that is missing, and does not touch the network.

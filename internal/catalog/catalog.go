@@ -160,6 +160,7 @@ func (l *loader) load(root *yamldoc.Node) {
 	}
 	l.loadServices(services)
 	l.loadTests(slices.Concat(root.Get("tests").Items(), l.includedTests))
+	l.checkAccounts(root)
 	l.keepServices(root, l.wanted)
 	l.warnOfOpenWrites()
 }

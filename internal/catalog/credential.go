@@ -18,13 +18,18 @@ type Credential struct {
 	// Rate bounds the requests under this credential. The zero Rate does not.
 	Rate  ratelimit.Rate
 	Login spec.Login
+	// Account is the name of an entry of `login.accounts`, or empty.
+	Account string
+
+	account *yamldoc.Node
 }
 
 func (c *Credential) String() string { return c.Service.Name + "." + c.Name }
 
 func loadCredential(service *Service, entry yamldoc.Entry) *Credential {
 	n := entry.Value.Only(slices.Concat(service.CredentialKeys, []string{"rate_limit"})...)
-	c := &Credential{Service: service, Name: entry.Name, Login: service.Login(n)}
+	c := &Credential{Service: service, Name: entry.Name, Login: service.Login(n), account: n.Get("account")}
+	c.Account = c.account.RawText()
 	if rate := n.Get("rate_limit"); rate != nil {
 		rate.Need("per_second", "say how many requests a second the backend takes")
 		c.Rate = config.LoadRate(rate, ratelimit.Rate{PerSecond: 1})

@@ -108,7 +108,7 @@ func (t *Tool) checkSettle() {
 }
 
 func (t *Tool) needsCallersToken() bool {
-	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Login.PerCaller() })
+	return slices.ContainsFunc(t.Steps, func(s *Step) bool { return s.Credential != nil && s.Credential.Login.NeedsToken() })
 }
 
 // AllSteps is the tool's steps, their undos, and the steps of its look-ups.

@@ -17,6 +17,8 @@ type Settings struct {
 	Read   *Read
 	Write  *Write
 	Limits value.Limits
+	// Accounts is `login.accounts`, by name. A catalog for `postern dev` may have them with no Login.
+	Accounts map[string]*Account
 
 	root *yamldoc.Node
 }
@@ -25,7 +27,7 @@ type Settings struct {
 func Load(root *yamldoc.Node) Settings {
 	c := &Settings{root: root}
 	c.Limits = loadLimits(root.Get("limits"))
-	c.Login = loadLogin(root.Get("login"))
+	c.Login, c.Accounts = loadLogin(root.Get("login"))
 	c.Auth = loadAuth(authWithLogin(root, c.Login))
 	markLoginIssuer(c)
 	c.Read = loadRead(root.Get("read"))
@@ -33,5 +35,6 @@ func Load(root *yamldoc.Node) Settings {
 	checkServersApart(root, c)
 	checkAudiencesApart(root, c)
 	checkLoginApart(root, c)
+	checkAccountSecretsApart(root, c)
 	return *c
 }

@@ -31,11 +31,19 @@ type Login struct {
 	AccessTTL, RefreshTTL, KeyRotation time.Duration
 }
 
-func loadLogin(n *yamldoc.Node) *Login {
+func loadLogin(n *yamldoc.Node) (*Login, map[string]*Account) {
 	if n == nil {
-		return nil
+		return nil, nil
 	}
-	n = Only(n, "url listen admin tls redis secret previous_secrets provider allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation")
+	ofServer := func(e yamldoc.Entry) bool { return e.Name != "accounts" && e.Name != "provider" }
+	if n.Get("accounts") != nil && !slices.ContainsFunc(n.Entries(), ofServer) {
+		var provider LoginProvider
+		if n.Get("provider") != nil {
+			provider = loadLoginProvider(n.Get("provider"))
+		}
+		return nil, loadAccounts(n, provider)
+	}
+	n = Only(n, "url listen admin tls redis secret previous_secrets provider accounts allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation")
 	idJAG := loadIDJAG(n.Get("id_jag"))
 	l := &Login{
 		URL:      CheckedSetting(n.Need("url", "give the public URL of postern-login, such as https://mcp.example.com/login"), setting.Setting.ResolveSecureURL),
@@ -67,7 +75,7 @@ func loadLogin(n *yamldoc.Node) *Login {
 	if l.Registration == nil && l.MetadataDocuments == nil && len(l.Clients) == 0 {
 		n.Errorf("no MCP client could sign in; list `clients`, or turn on `registration` or `metadata_documents`")
 	}
-	return l
+	return l, loadAccounts(n, l.Provider)
 }
 
 // authWithLogin returns the `auth` section with login.url as its first issuer,

@@ -21,6 +21,8 @@ type LoginProvider struct {
 	Further oidc.FurtherClaims
 	// RememberFor is how long a sign-in lasts if the provider gives no refresh token. Zero is one access token.
 	RememberFor time.Duration
+	// OneRefreshToken says that each sign-in there ends the person's refresh token from the one before.
+	OneRefreshToken bool
 }
 
 // OIDCClient is a client that is registered at an issuer.
@@ -38,27 +40,35 @@ var reservedParameters = []string{
 }
 
 func loadLoginProvider(n *yamldoc.Node) LoginProvider {
-	n = n.Only("url", "client", "parameters", "claims", "remember_for")
+	n = n.Only("url", "client", "parameters", "claims", "remember_for", "one_refresh_token")
 	p := LoginProvider{
-		URL:         CheckedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
-		Client:      loadOIDCClient(n.Need("client", "give the `id` and `secret` of postern-login's client at the provider")),
-		Parameters:  map[string]string{},
-		RememberFor: n.Get("remember_for").Duration(0, 0, 7*24*time.Hour),
+		URL:             CheckedSetting(n.Need("url", "give the provider's issuer URL"), setting.Setting.ResolveSecureURL),
+		Client:          loadOIDCClient(n.Need("client", "give the `id` and `secret` of postern-login's client at the provider")),
+		Parameters:      loadParameters(n.Get("parameters"), "client.scopes"),
+		OneRefreshToken: n.Get("one_refresh_token").Bool(false),
+		RememberFor:     n.Get("remember_for").Duration(0, 0, 7*24*time.Hour),
 	}
 	p.Claims, p.Further = loadProviderClaims(n.Get("claims"))
-	for _, parameter := range n.Get("parameters").Entries() {
+	if resource := n.Get("parameters").Entry("resource").Key; resource != nil {
+		resource.Errorf("postern-login issues the servers' tokens itself, so it names no `resource` to the provider; remove it")
+	}
+	return p
+}
+
+// loadParameters reads those of an authorization request. scopes is the key that lists its scopes.
+func loadParameters(n *yamldoc.Node, scopes string) map[string]string {
+	parameters := map[string]string{}
+	for _, parameter := range n.Entries() {
 		switch name := parameter.Name; {
 		case name == "scope":
-			parameter.Key.Errorf("`scope` is not set here; list the scopes under `client.scopes`")
-		case name == "resource":
-			parameter.Key.Errorf("postern-login issues the servers' tokens itself, so it names no `resource` to the provider; remove it")
+			parameter.Key.Errorf("`scope` is not set here; list the scopes under `%s`", scopes)
 		case slices.Contains(reservedParameters, name):
 			parameter.Key.Errorf("postern-login decides `%s` itself; remove it", name)
 		default:
-			p.Parameters[name] = parameter.Value.Text()
+			parameters[name] = parameter.Value.Text()
 		}
 	}
-	return p
+	return parameters
 }
 
 func loadProviderClaims(n *yamldoc.Node) (auth.ClaimPaths, oidc.FurtherClaims) {

@@ -22,6 +22,8 @@ type Server struct {
 	Rate    ratelimit.Rate
 	Hosts   Hosts
 	Origins Origins
+	// AccountsSecret gets people's tokens from postern-login, for this server alone.
+	AccountsSecret setting.Setting
 }
 
 // Read is the `read` section.
@@ -72,7 +74,7 @@ func loadRead(n *yamldoc.Node) *Read {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls hosts origins rate_limit access_log pauses")
+	n = Only(n, "url listen admin tls hosts origins rate_limit accounts_secret access_log pauses")
 	return &Read{
 		Server:    loadServer(n, ":8080", ":9080", ratelimit.Rate{PerSecond: 50, Burst: 100}),
 		AccessLog: n.Get("access_log").Bool(true),
@@ -84,7 +86,7 @@ func loadWrite(n *yamldoc.Node, login *Login) *Write {
 	if n == nil {
 		return nil
 	}
-	n = Only(n, "url listen admin tls hosts origins rate_limit redis secret previous_secrets lease wait key_ttl audit notify approvals tasks")
+	n = Only(n, "url listen admin tls hosts origins rate_limit accounts_secret redis secret previous_secrets lease wait key_ttl audit notify approvals tasks")
 	audit := n.Need("audit", "give its `store` and `signing_key`")
 	audit = Only(audit, "store signing_key previous_keys")
 	var previousKeys []setting.Setting
@@ -127,6 +129,8 @@ func loadServer(n *yamldoc.Node, listen, admin string, rate ratelimit.Rate) Serv
 		Rate:    LoadRate(n.Get("rate_limit"), rate),
 		Hosts:   loadHosts(n),
 		Origins: loadOrigins(n),
+
+		AccountsSecret: LoadSetting(n.Get("accounts_secret")),
 	}
 }
 

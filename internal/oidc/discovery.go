@@ -66,6 +66,9 @@ func (p Places) ForClients() []string {
 	return slices.Compact([]string{p.OAuth, p.OpenIDBeforePath, p.OpenID})
 }
 
+func (p Places) forServers() []string { return []string{p.OpenID, p.OAuth} }
+func (p Places) ofOpenID() []string   { return []string{p.OpenID} }
+
 // ReadMetadata returns the metadata at one place, whichever issuer it names.
 func ReadMetadata(ctx context.Context, client *http.Client, place string) (m Metadata, err error) {
 	if err = GetJSON(ctx, client, place, &m); err == nil && m.Issuer == "" {
@@ -76,16 +79,17 @@ func ReadMetadata(ctx context.Context, client *http.Client, place string) (m Met
 
 // Endpoint is what a Discovery looks for.
 type Endpoint struct {
-	name       string
-	address    func(Metadata) string
-	openIDOnly bool
+	name    string
+	address func(Metadata) string
+	places  func(Places) []string
 }
 
 // The endpoints that Postern looks for.
 var (
-	KeysEndpoint          = Endpoint{name: "jwks_uri", address: func(m Metadata) string { return m.KeysURL }}
-	IntrospectionEndpoint = Endpoint{name: "introspection_endpoint", address: func(m Metadata) string { return m.IntrospectionURL }}
-	SignInEndpoint        = Endpoint{name: "authorization_endpoint", address: func(m Metadata) string { return m.AuthorizationURL }, openIDOnly: true}
+	KeysEndpoint          = Endpoint{name: "jwks_uri", address: func(m Metadata) string { return m.KeysURL }, places: Places.forServers}
+	IntrospectionEndpoint = Endpoint{name: "introspection_endpoint", address: func(m Metadata) string { return m.IntrospectionURL }, places: Places.forServers}
+	SignInEndpoint        = Endpoint{name: "authorization_endpoint", address: func(m Metadata) string { return m.AuthorizationURL }, places: Places.ofOpenID}
+	CodeFlowEndpoint      = Endpoint{name: "authorization_endpoint", address: SignInEndpoint.address, places: Places.ForClients}
 )
 
 // Discovery finds the first of an issuer's metadata that gives a safe address
@@ -117,13 +121,8 @@ func (d *Discovery) Metadata(ctx context.Context) (Metadata, error) {
 }
 
 func (d *Discovery) find(ctx context.Context) (Metadata, error) {
-	all := PlacesOf(d.Issuer)
-	places := []string{all.OpenID, all.OAuth}
-	if d.Endpoint.openIDOnly {
-		places = places[:1]
-	}
 	var failures []error
-	for _, place := range places {
+	for _, place := range d.Endpoint.places(PlacesOf(d.Issuer)) {
 		m, err := ReadMetadata(ctx, d.Client, place)
 		switch unsafe := CheckEndpoint(d.Endpoint.address(m)); {
 		case err != nil:

@@ -37,7 +37,7 @@ func NewDriver(c *catalog.Credential, options backend.Options) (backend.Driver, 
 	if _, _, err := client.serviceHeader(); err != nil {
 		return nil, err
 	}
-	if client.credential, err = credential.New(login.Auth); err != nil {
+	if client.credential, err = login.Credential(options.Accounts); err != nil {
 		return nil, fmt.Errorf("the credential %s: %w", c, err)
 	}
 	client.pool = client.credential.Transport()

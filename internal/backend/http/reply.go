@@ -33,7 +33,11 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 	reply := &Reply{Status: response.StatusCode, Headers: r.headers(response.Header)}
 	reply.Links = parseLinks(value.Text(reply.Headers.Get("link")))
 	if reply.Status == http.StatusUnauthorized {
+		// No rule of `errors` may hide the link.
 		r.presented.Refused()
+		if err := r.presented.Disconnected(r.Context()); err != nil {
+			return nil, err
+		}
 	}
 	if !status.Succeeded(reply.Status) {
 		reply.Refusal = r.refusal(response)

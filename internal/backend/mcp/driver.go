@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/backend/mcp/mcpspec"
@@ -28,7 +27,7 @@ func NewDriver(c *catalog.Credential, o backend.Options) (backend.Driver, error)
 			options.Child.Env = append(options.Child.Env, Variable{Name: variable.Name, Value: variable.Value.Resolve, Secret: !slices.Contains(plainVariables, variable.Name)})
 		}
 	case *httpspec.Login:
-		presenting, err := credential.New(login.Auth)
+		presenting, err := login.Credential(o.Accounts)
 		if err != nil {
 			return nil, err
 		}

@@ -42,7 +42,12 @@ type Refusal struct {
 	// location is where a redirect points, as the log may show it. moved is set if it may be followed.
 	location string
 	moved    *url.URL
+	// disconnected is the answer if a 401 came of the caller's account having ended.
+	disconnected error
 }
+
+// Unwrap lets that answer stand for the refusal.
+func (r *Refusal) Unwrap() error { return r.disconnected }
 
 func (r *Refusal) Error() string {
 	text := "the upstream answered"

@@ -84,7 +84,11 @@ func (e *exchange) roundTrip(r *http.Request) (*http.Response, error) {
 	if !first {
 		return nil, fmt.Errorf("following up on the request: HTTP %d", response.StatusCode)
 	}
-	return nil, e.refusal(r, response)
+	refusal := e.refusal(r, response)
+	if response.StatusCode == http.StatusUnauthorized {
+		refusal.disconnected = presented.Disconnected(r.Context())
+	}
+	return nil, refusal
 }
 
 func (e *exchange) present(r *http.Request) (presented credential.Presented, _ error) {

@@ -98,6 +98,9 @@ func (p *pool) join(caller tool.Caller) (*slot, error) {
 		return nil, errClosed
 	}
 	s, found := p.slots.Get(key)
+	if found && s.lackedAccount() {
+		s, found = nil, false
+	}
 	if !found || s.spent(p.now()) {
 		s = p.start(s, caller)
 		p.slots.Add(key, s)
@@ -155,6 +158,16 @@ func (s *slot) spent(now time.Time) bool {
 	select {
 	case <-s.ready:
 		return s.retired || (s.err != nil && now.Sub(s.settled) >= backoff(s.streak))
+	default:
+		return false
+	}
+}
+
+// lackedAccount is true of an attempt that calls for no backoff: the caller may have connected since.
+func (s *slot) lackedAccount() bool {
+	select {
+	case <-s.ready:
+		return s.err != nil && tool.AsError(s.err).Code == tool.ConnectionRequired
 	default:
 		return false
 	}

@@ -14,8 +14,8 @@ type Verdict struct {
 	Problem string
 }
 
-// ErrPerCaller means that the upstream can be asked only with a caller's token.
-var ErrPerCaller = errors.New("the credential exchanges a caller's token, and there is no caller")
+// ErrPerCaller means that the upstream can be asked only for a caller.
+var ErrPerCaller = errors.New("the credential is each caller's own, and there is no caller")
 
 // Vet holds a call against the list of tools as Read or Send would, and sends no call.
 func (c *Client) Vet(ctx context.Context, call Call, reading bool) (Verdict, error) {

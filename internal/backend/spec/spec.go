@@ -58,8 +58,8 @@ type Idempotency struct {
 type Login interface {
 	// Shareable reports whether the read server gains no power by holding it.
 	Shareable() bool
-	// PerCaller reports whether it needs the caller's token.
-	PerCaller() bool
+	// NeedsToken reports whether it needs the caller's token.
+	NeedsToken() bool
 }
 
 // Step is a step that is being loaded.

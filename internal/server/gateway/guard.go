@@ -18,15 +18,11 @@ func Guard(c *catalog.Catalog, side config.Side, client *http.Client, logger *sl
 
 // guard adds what the catalog says to the options.
 func guard(c *catalog.Catalog, side config.Side, earlier *auth.Guard, options auth.Options) (*auth.Guard, error) {
-	var server config.Server
+	server := c.Server(side)
 	switch {
 	case c.Auth == nil:
 		return nil, MissingSection(c, "auth")
-	case side == config.ReadSide && c.Read != nil:
-		server = c.Read.Server
-	case side == config.WriteSide && c.Write != nil:
-		server = c.Write.Server
-	default:
+	case server == nil:
 		return nil, MissingSection(c, side.String())
 	}
 	resource, err := server.URL.ResolveSecureURL()

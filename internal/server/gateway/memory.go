@@ -2,16 +2,18 @@ package gateway
 
 import (
 	"github.com/postern-mcp/postern/auth"
+	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/server/admission"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
 
 // Memory is what a server has learnt while it ran, and must not forget in a
-// reload: what each rate limit has let through, the calls in flight, and the issuers' keys.
+// reload: what each rate limit has let through, the calls in flight, the issuers' keys and people's tokens.
 type Memory struct {
-	Counts *ratelimit.Counts
-	ledger *admission.Ledger
-	guard  *auth.Guard
+	Counts   *ratelimit.Counts
+	ledger   *admission.Ledger
+	guard    *auth.Guard
+	accounts *credential.Accounts
 }
 
 // Next returns the Memory of the next catalog, or of the first if m is nil.
@@ -20,5 +22,5 @@ func (m *Memory) Next() *Memory {
 	if m == nil {
 		m = &Memory{ledger: admission.NewLedger()}
 	}
-	return &Memory{Counts: m.Counts.Next(), ledger: m.ledger, guard: m.guard}
+	return &Memory{Counts: m.Counts.Next(), ledger: m.ledger, guard: m.guard, accounts: m.accounts}
 }

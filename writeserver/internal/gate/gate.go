@@ -6,6 +6,7 @@ package gate
 import (
 	"context"
 
+	"github.com/postern-mcp/postern/auth/credential"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
@@ -40,6 +41,23 @@ type Pause struct{}
 func (Pause) Check(ctx context.Context, a *operation.Attempt) (operation.Permit, error) {
 	t := a.Tool
 	return operation.Permit{}, a.Unpaused(ctx, t.Confirm || t.AskUser || t.Approval != nil || t.Preview != nil || t.RateLimit != nil || t.Budgets != nil)
+}
+
+// Connected needs each account that the tool acts under, so that nobody approves a
+// write that cannot run, and no task stops halfway for an account that was never there.
+type Connected struct{ Accounts *credential.Accounts }
+
+// Check implements Gate.
+func (g Connected) Check(ctx context.Context, a *operation.Attempt) (none operation.Permit, _ error) {
+	if g.Accounts == nil {
+		return none, nil
+	}
+	for _, name := range a.Tool.Accounts() {
+		if err := (credential.Account{Name: name, Via: g.Accounts}).Check(ctx, a.Command.Caller); err != nil {
+			return none, err
+		}
+	}
+	return none, nil
 }
 
 // RateLimit is a tool's own.

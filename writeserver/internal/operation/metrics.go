@@ -24,7 +24,7 @@ const replayedStatus = "replayed"
 var usualRefusals = []tool.Code{
 	tool.Unavailable, tool.KeyConflict, tool.DuplicateSuspected, tool.InProgress, tool.Busy,
 	tool.DependencyFailed, tool.OutcomeUnknown, tool.OverBudget, tool.PrerequisiteRequired, tool.ConfirmationRequired,
-	tool.Declined, tool.ApprovalRequired, tool.ApprovalDenied, tool.Stale,
+	tool.Declined, tool.ApprovalRequired, tool.ApprovalDenied, tool.Stale, tool.ConnectionRequired,
 }
 
 // StartCounting puts the counters at zero, since a series that is born at one shows no increase.

@@ -13,14 +13,14 @@ import (
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 const (
 	// issuerURL has no port in it. It is half of the caller's identity, which
-	// owns the idempotency keys, so it must be the same in every run. The name
-	// is reserved (RFC 6761), and the servers reach it without the network.
-	issuerURL = "https://postern.invalid/login"
+	// owns the idempotency keys, so it must be the same in every run.
+	issuerURL = config.DevIssuer
 
 	// DefaultSubject is who calls, unless Options names another.
 	DefaultSubject = "developer"

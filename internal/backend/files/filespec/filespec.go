@@ -34,8 +34,8 @@ func loadLogin(n *yamldoc.Node) spec.Login {
 // Shareable implements spec.Login.
 func (*Login) Shareable() bool { return false }
 
-// PerCaller implements spec.Login.
-func (*Login) PerCaller() bool { return false }
+// NeedsToken implements spec.Login.
+func (*Login) NeedsToken() bool { return false }
 
 // Request names the file that a step reads.
 type Request struct{ Name *expr.Template }

@@ -27,10 +27,21 @@ type Named struct {
 }
 
 // Shareable implements spec.Login.
-func (l *Login) Shareable() bool { return l.anonymous && l.Auth.TLS.Cert == nil }
+func (l *Login) Shareable() bool {
+	return (l.anonymous || l.Auth.Account != nil) && l.Auth.TLS.Cert == nil
+}
 
-// PerCaller implements spec.Login.
-func (l *Login) PerCaller() bool { return l.Auth.TokenExchange != nil }
+// NeedsToken implements spec.Login.
+func (l *Login) NeedsToken() bool { return l.Auth.TokenExchange != nil }
+
+// Credential returns what the login presents. accounts may be nil.
+func (l *Login) Credential(accounts *credential.Accounts) (*credential.Credential, error) {
+	options := l.Auth
+	if options.Account != nil {
+		options.Account = &credential.Account{Name: options.Account.Name, Via: accounts}
+	}
+	return credential.New(options)
+}
 
 // LoadRemote reads the `url` and `headers` of a service, for logins that are a *Login.
 func LoadRemote(n *yamldoc.Node) spec.Service {
@@ -41,7 +52,7 @@ func LoadRemote(n *yamldoc.Node) spec.Service {
 	}}
 }
 
-var waysToAuthenticate = []string{"bearer", "header", "query", "basic", "client_credentials", "token_exchange", "none"}
+var waysToAuthenticate = []string{"bearer", "header", "query", "basic", "client_credentials", "token_exchange", "account", "none"}
 
 // ChosenWay returns the one of the keys that n has.
 func ChosenWay(n *yamldoc.Node, ways ...string) string {
@@ -84,6 +95,8 @@ func loadAuthentication(n *yamldoc.Node) credential.Options {
 		options.ClientCredentials = loadOAuthClient(n.Get(way))
 	case "token_exchange":
 		options.TokenExchange = loadOAuthClient(n.Get(way))
+	case "account":
+		options.Account = &credential.Account{Name: n.Get(way).Text()}
 	}
 	return options
 }

@@ -60,8 +60,8 @@ type Child struct {
 // Shareable implements spec.Login.
 func (c *Child) Shareable() bool { return c.anonymous }
 
-// PerCaller implements spec.Login.
-func (*Child) PerCaller() bool { return false }
+// NeedsToken implements spec.Login.
+func (*Child) NeedsToken() bool { return false }
 
 func loadChild(service *yamldoc.Node) spec.Service {
 	command := service.Get("command").Texts()

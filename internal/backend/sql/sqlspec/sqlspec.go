@@ -44,8 +44,8 @@ const DefaultConnections = 16
 // Shareable implements spec.Login. SQLite has no logins, and the read server opens its file read-only.
 func (l *Login) Shareable() bool { return l.Dialect == sqltext.SQLite }
 
-// PerCaller implements spec.Login.
-func (*Login) PerCaller() bool { return false }
+// NeedsToken implements spec.Login.
+func (*Login) NeedsToken() bool { return false }
 
 // TableName is a table's name, with or without its schema, that needs no quotes.
 var TableName = regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_]{0,62}\.)?[A-Za-z_][A-Za-z0-9_]{0,62}$`)

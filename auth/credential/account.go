@@ -1,0 +1,153 @@
+package credential
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/oauth2"
+
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
+)
+
+const (
+	cachedAccounts = 16384
+	// loginPatience is how long a call that has a cached token waits to hear whether it still stands.
+	loginPatience = 2 * time.Second
+)
+
+// Account is each caller's own account at a backend.
+type Account struct {
+	// Name is the account's at the login.
+	Name string
+	Via  *Accounts
+}
+
+// AccountsOptions needs Login and Secret.
+type AccountsOptions struct {
+	// Login is the URL of postern-login, as its tokens give it.
+	Login string
+	// Secret is this server's accounts_secret.
+	Secret Source
+	// Trust is how long a token is used before the login is asked again, and so how
+	// long a disconnection can go unnoticed. While the login is down, tokens serve on.
+	Trust time.Duration
+	// HTTPClient defaults to http.DefaultClient.
+	HTTPClient *http.Client
+}
+
+// Accounts gets people's tokens from postern-login, for one server. It is safe for concurrent use.
+type Accounts struct {
+	opts   AccountsOptions
+	client *http.Client
+	tokens *tokenCache
+}
+
+// Next returns Accounts that share the tokens of a, which may be nil. It does not touch the network.
+func (a *Accounts) Next(opts AccountsOptions) (*Accounts, error) {
+	if _, err := opts.Secret.line("accounts_secret", notHeaderText); err != nil {
+		return nil, err
+	}
+	next := &Accounts{opts: opts, client: oidc.NewClient(opts.HTTPClient), tokens: newTokenCache(cachedAccounts)}
+	next.client.CheckRedirect = safehttp.NoRedirects
+	if a != nil {
+		next.tokens = a.tokens
+	}
+	return next, nil
+}
+
+// Check returns the *tool.Error that a request for the caller would end in for lack of a token.
+func (a Account) Check(ctx context.Context, caller tool.Caller) error {
+	return failure(a.prove(ctx, caller))
+}
+
+func (a Account) check() error { return nil }
+
+func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
+	switch {
+	case a.Via == nil:
+		return proof{}, unusable(errors.New("an account needs postern-login, and a person who has signed in there"))
+	case caller.Issuer != a.Via.opts.Login:
+		return proof{}, tool.Errorf(tool.Forbidden, "This tool acts under a person's own account, and this caller did not sign in where accounts are kept. Tell the user.").
+			Because(errors.New("the caller's token is not from login.url"))
+	}
+	slot := a.Via.tokens.slot(sha256.Sum256([]byte(a.Name + " " + caller.Principal())))
+	fetch := func(ctx context.Context) (*lease, error) { return a.fetch(ctx, caller, slot.refused.Swap(nil)) }
+	token, err := slot.get(ctx, fetch, loginPatience)
+	if err != nil {
+		return proof{}, err
+	}
+	p := bearerProof(token.Reveal())
+	p.drop = func() { slot.drop(token) }
+	p.again = func(ctx context.Context) error {
+		_, err := slot.get(ctx, fetch, loginPatience)
+		return err
+	}
+	return p, nil
+}
+
+// fetch returns a token or a *tool.Error.
+func (a Account) fetch(ctx context.Context, caller tool.Caller, refused *lease) (*lease, error) {
+	// The catalog may make a caller's subject of other claims. The login knows people by sub.
+	claims, _ := oidc.ParseClaims(caller.Claims)
+	sub, _ := claims.Text("sub")
+	form := url.Values{"account": {a.Name}, "subject": {cmp.Or(sub, caller.Subject)}}
+	if refused != nil {
+		form.Set("refused", oidc.TokenDigest(refused.Reveal()))
+	}
+	asked := time.Now()
+	answer, err := a.Via.ask(ctx, form)
+	if err != nil {
+		return nil, err
+	}
+	if answer.Token == "" {
+		e := tool.Errorf(tool.ConnectionRequired, "This tool acts as the user at %s, and their account there is not connected. Show them the link in details.url. Once they have connected it, send the same call again.", a.Name)
+		e.Details = value.JSON(value.Object{{Name: "url", Value: value.String(answer.ConnectURL)}, {Name: "account", Value: value.String(a.Name)}})
+		return nil, e
+	}
+	token := newLease(&oauth2.Token{AccessToken: answer.Token, Expiry: asked.Add(time.Duration(answer.ExpiresIn * float64(time.Second)))}, asked, time.Time{})
+	if until := asked.Add(a.Via.opts.Trust); until.Before(token.renewAt) {
+		token.renewAt = until
+	}
+	return token, nil
+}
+
+func (a *Accounts) ask(ctx context.Context, form url.Values) (answer oidc.AccountToken, _ error) {
+	secret, err := a.opts.Secret.line("accounts_secret", notHeaderText)
+	if err != nil {
+		return answer, unusable(err)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(a.opts.Login, "/")+oidc.AccountTokenPath, strings.NewReader(form.Encode()))
+	if err != nil {
+		return answer, unusable(err)
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + secret}, "Content-Type": {"application/x-www-form-urlencoded"}}
+	reply, err := oidc.Send(a.client, request)
+	if err == nil && reply.Status == http.StatusOK && json.Unmarshal(reply.Body, &answer) == nil && answer.Token+answer.ConnectURL != "" {
+		return answer, nil
+	}
+	if err == nil {
+		var problem oidc.Problem
+		_ = json.Unmarshal(reply.Body, &problem) // A proxy's page has only its status to tell.
+		err = fmt.Errorf("postern-login answered %d: %.200q", reply.Status, problem.Description)
+		if !(refusal{status: reply.Status}).passing() {
+			return answer, unusable(err)
+		}
+	}
+	return answer, tool.Errorf(tool.Unavailable, "The service that keeps the user's account is not answering, so the backend was not asked. Try again shortly.").Because(err)
+}
+
+func isUnconnected(err error) bool {
+	e, ok := errors.AsType[*tool.Error](err)
+	return ok && e.Code == tool.ConnectionRequired
+}

@@ -1,0 +1,59 @@
+// Package accounts makes the entries of `login.accounts` into providers for auth/login.
+package accounts
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/config/setting"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/oidc/signin"
+)
+
+// Of returns the accounts that one server's tools use. It does not touch the network. client may be nil.
+func Of(c *catalog.Catalog, side config.Side, client *http.Client) (accounts []login.Account, faults error) {
+	for _, name := range c.AccountsOf(side) {
+		account, err := newAccount(c.Accounts[name], side, oidc.NewClient(client))
+		accounts, faults = append(accounts, account), errors.Join(faults, err)
+	}
+	return accounts, faults
+}
+
+func newAccount(section *config.Account, side config.Side, client *http.Client) (login.Account, error) {
+	var faults error
+	resolve := func(s setting.Setting, isURL bool) string {
+		text, err := s.Resolve()
+		if err == nil && isURL && s.IsSet() {
+			_, err = s.ResolveSecureURL()
+		}
+		faults = errors.Join(faults, err)
+		return text
+	}
+	p := &provider{
+		fixed: oidc.Metadata{AuthorizationURL: resolve(section.AuthorizeURL, true), TokenURL: resolve(section.TokenURL, true)},
+		mcp:   resolve(section.MCP, true), id: resolve(section.Clients[side].ID, false), secret: section.Clients[side].Secret,
+		scopes: section.Scopes[side], parameters: section.Parameters, http: client,
+	}
+	resolve(p.secret, false)
+	issuer := resolve(section.Issuer, true)
+	if issuer != "" {
+		p.discovery = &oidc.Discovery{Issuer: issuer, Client: client, Endpoint: oidc.CodeFlowEndpoint}
+	}
+	if side == config.ReadSide {
+		p.barred = slices.DeleteFunc(slices.Clone(section.Scopes[config.WriteSide]), func(scope string) bool { return slices.Contains(p.scopes, scope) })
+	}
+	account := login.Account{Name: section.Name, Provider: p}
+	if section.OfSignIn {
+		p.scopes = signin.Scopes(section.Clients[side])
+		account.OfSession = func(session []byte) login.AccessToken { return login.AccessToken(signin.AccessToken(session)) }
+	}
+	terms := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.fixed.TokenURL, issuer, p.mcp, p.id, slices.Sorted(slices.Values(p.scopes))))
+	account.Scopes, account.Terms = p.scopes, fmt.Sprintf("%x", terms[:16])
+	return account, faults
+}

@@ -1,0 +1,146 @@
+package accounts
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+const (
+	resourcePath = "/.well-known/oauth-protected-resource"
+	secretInForm = "client_secret_post"
+)
+
+// protectedResource is the metadata of RFC 9728.
+type protectedResource struct {
+	Resource string   `json:"resource"`
+	Servers  []string `json:"authorization_servers"`
+	Scopes   []string `json:"scopes_supported"`
+}
+
+// discoverMCP finds an MCP server's authorization server, as the protocol tells a client to.
+func (p *provider) discoverMCP(ctx context.Context) (t target, err error) {
+	server, err := url.Parse(p.mcp)
+	if err != nil {
+		return t, err
+	}
+	challenge, err := p.challenge(ctx)
+	if err != nil {
+		return t, err
+	}
+	origin := server.Scheme + "://" + server.Host
+	places := []string{origin + resourcePath + strings.TrimSuffix(server.EscapedPath(), "/"), origin + resourcePath}
+	if named := challenge["resource_metadata"]; named != "" {
+		places = []string{named}
+	}
+	var about protectedResource
+	for _, place := range places {
+		if err = checkNamed(server, place); err == nil {
+			err = oidc.GetJSON(ctx, p.http, place, &about)
+		}
+		if err == nil {
+			break
+		}
+	}
+	switch {
+	case err != nil || len(about.Servers) == 0:
+		return t, errors.Join(fmt.Errorf("%s names no authorization server; give the account an `issuer` in place of `mcp`", p.mcp), err)
+	case !covers(about.Resource, server): // RFC 9728, section 3.3
+		return t, fmt.Errorf("the metadata of %s is about another resource, %.200q", p.mcp, about.Resource)
+	}
+	if err := checkNamed(server, about.Servers[0]); err != nil {
+		return t, err
+	}
+	if t.Metadata, err = (&oidc.Discovery{Issuer: about.Servers[0], Client: p.http, Endpoint: oidc.CodeFlowEndpoint}).Metadata(ctx); err != nil {
+		return t, err
+	}
+	if t.resource, t.scopes = about.Resource, p.scopes; len(t.scopes) == 0 {
+		usual := strings.Fields(cmp.Or(challenge["scope"], strings.Join(about.Scopes, " ")))
+		t.scopes = slices.DeleteFunc(usual, func(scope string) bool { return slices.Contains(p.barred, scope) })
+	}
+	return t, checkNamed(server, t.TokenURL)
+}
+
+// challenge is empty for a server that lets a stranger ping it.
+func (p *provider) challenge(ctx context.Context) (map[string]string, error) {
+	reply, err := p.post(ctx, p.mcp, []byte(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
+	return oidc.BearerChallenge(reply.Header.Values("WWW-Authenticate")), err
+}
+
+func (p *provider) post(ctx context.Context, address string, body []byte) (safehttp.Reply, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return safehttp.Reply{}, err
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	return oidc.Send(p.http, request)
+}
+
+// checkNamed keeps a server elsewhere from pointing the login at its own machine.
+func checkNamed(server *url.URL, address string) error {
+	if err := oidc.CheckEndpoint(address); err != nil {
+		return fmt.Errorf("%s names an address that will not do: %w", server.Host, err)
+	}
+	if named, _ := url.Parse(address); safehttp.IsLoopback(named.Hostname()) && !safehttp.IsLoopback(server.Hostname()) {
+		return fmt.Errorf("%s names an address on loopback, %.200q", server.Host, address)
+	}
+	return nil
+}
+
+// covers reports whether a resource is the server, or a path above it.
+func covers(resource string, server *url.URL) bool {
+	u, err := oidc.ParseIdentifier(resource)
+	return err == nil && safehttp.SameOrigin(u, server) && strings.HasPrefix(server.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
+}
+
+// registered is a client's answer in RFC 7591, section 3.2.1.
+type registered struct {
+	ID     string `json:"client_id"`
+	Secret string `json:"client_secret,omitzero"`
+}
+
+// register makes a client for one connection, as each MCP client does for its own user. So replicas
+// have none to share, one that lapses costs one connection, and no provider can merge two grants.
+func (p *provider) register(ctx context.Context, t target, callback string) (client registered, _ error) {
+	const advice = "register a client there by hand, and give it as the account's `client`"
+	if t.RegistrationURL == "" {
+		return client, fmt.Errorf("%s lets no client register itself; %s", t.Issuer, advice)
+	}
+	server, _ := url.Parse(p.mcp) // Discovery has parsed it.
+	if err := checkNamed(server, t.RegistrationURL); err != nil {
+		return client, err
+	}
+	method := "client_secret_basic"
+	if slices.Contains(t.TokenMethods, "none") {
+		method = "none"
+	} else if oidc.WantsSecretInForm(t.TokenMethods) {
+		method = secretInForm
+	}
+	body, err := json.Marshal(struct {
+		Name      string   `json:"client_name"`
+		Redirects []string `json:"redirect_uris"`
+		Grants    []string `json:"grant_types"`
+		Responses []string `json:"response_types"`
+		Method    string   `json:"token_endpoint_auth_method"`
+	}{"Postern", []string{callback}, []string{"authorization_code", "refresh_token"}, []string{"code"}, method})
+	if err != nil {
+		return client, err
+	}
+	reply, err := p.post(ctx, t.RegistrationURL, body)
+	if err == nil && (reply.Status/100 != 2 || json.Unmarshal(reply.Body, &client, value.Lenient) != nil || client.ID == "") {
+		err = fmt.Errorf("%w, and gives no client; %s", oidc.StatusError{Address: t.RegistrationURL, Status: reply.Status}, advice)
+	}
+	return client, err
+}
