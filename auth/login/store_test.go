@@ -104,3 +104,38 @@ func TestSigningOutEndsASignInOfVersion1(t *testing.T) {
 	must(SignOut(t.Context(), s.replicas[0].opts.Redis, "clerk"))
 	s.want(s.refresh(old.Refresh, ""), "invalid_grant")
 }
+
+// storedAccount is what one person's connection and sign-in left in Redis, and at the tracker.
+type storedAccount struct {
+	Time     time.Time
+	Redis    map[string]string
+	Sets     map[string][]string
+	Sessions map[string]bool
+	Token    string
+}
+
+func TestAStoredAccountIsLentRefreshedAndSignedOut(t *testing.T) {
+	t.Parallel()
+	var old storedAccount
+	if err := json.Unmarshal(must(os.ReadFile("testdata/accounts.json")), &old); err != nil {
+		t.Fatal(err)
+	}
+	s, p := withAccounts(t)
+	client := s.replicas[0].opts.Redis
+	for key, text := range old.Redis {
+		must(client.Set(t.Context(), key, text, 0).Result())
+	}
+	for key, members := range old.Sets {
+		for _, member := range members {
+			must(client.ZAdd(t.Context(), key, redis.Z{Member: member, Score: float64(old.Time.Add(time.Hour).UnixMilli())}).Result())
+		}
+	}
+	s.pass(time.Until(old.Time))
+	p.sessions = old.Sessions
+	if first := s.wantToken("write", ""); first != old.Token || s.wantToken("write", first) == first {
+		t.Errorf("got %s, want %s and then a new one", first, old.Token)
+	}
+	if got := must(SignOut(t.Context(), client, "clerk")); got != (SignedOut{SignIns: 1, Accounts: 1}) {
+		t.Errorf("signing out removed %+v", got)
+	}
+}

@@ -121,8 +121,8 @@ func (p *provider) Finish(ctx context.Context, answer url.Values, pending []byte
 func (p *provider) Refresh(ctx context.Context, encoded []byte) (login.AccessToken, []byte, error) {
 	return p.ask(encoded, func(flow codeflow.Client, s session) (*oauth2.Token, error) {
 		tokens, err := flow.Refresh(ctx, s.RefreshToken)
-		// Gitea says the first of a spent token. A client that registered itself is replaced by connecting again.
-		if failure, ok := errors.AsType[codeflow.TokenError](err); ok && (failure.Code == "unauthorized_client" || (failure.BlamesClient() && p.id == "")) {
+		// A client that registered itself is replaced by connecting again.
+		if failure, ok := errors.AsType[codeflow.TokenError](err); ok && failure.BlamesClient() && p.id == "" {
 			err = fmt.Errorf("%w: %w", login.ErrRefused, err)
 		}
 		return tokens, err
