@@ -71,8 +71,8 @@ func newRoot() *cobra.Command {
 		newInit(), newTools(), newCall(), newTest(), newStdio(),
 		group("audit", "Export, search, verify, prune and erase from the audit chain", newAuditExport(), newAuditSearch(), newAuditVerify(), newAuditPrune(), newAuditErase()),
 		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit(), newDDLReceipts()),
-		group("ops", "See operations, settle unknown ones, undo writes and pause them", newOpsList(), newOpsShow(), newOpsResolve(), newOpsUndo(),
-			newOpsPause(), newOpsResume(), newOpsPauses()),
+		group("ops", "See operations, settle unknown ones, undo writes, pause them, and sign people out", newOpsList(), newOpsShow(), newOpsResolve(), newOpsUndo(),
+			newOpsPause(), newOpsResume(), newOpsPauses(), newOpsSignOut()),
 	)
 	return root
 }
