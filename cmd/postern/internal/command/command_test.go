@@ -75,15 +75,18 @@ func TestEveryErrorOfACatalogIsPrinted(t *testing.T) {
 func TestKeygen(t *testing.T) {
 	newSandbox(t)
 	run(t, 0, "keygen", "new/keys")
-	wantFiles(t, "new/keys", "audit.pem", "audit.pub", "login_secret", "proof_key", "secret")
+	wantFiles(t, "new/keys", "audit.pem", "audit.pub", "login_secret", "proof_key", "read_accounts", "secret", "write_accounts")
 	read := func(name string) []byte { return must(os.ReadFile("new/keys/" + name)) }
 	if !must(audit.ParsePublicKey(read("audit.pub"))).Equal(must(audit.ParsePrivateKey(read("audit.pem"))).Public()) {
 		t.Error("audit.pub is not the public key of audit.pem")
 	}
-	if secret := string(read("secret")); len(secret) < 64 || secret == string(read("proof_key")) || secret == string(read("login_secret")) {
-		t.Error("want two long secrets that differ")
-	}
-	for _, name := range []string{"audit.pem", "secret", "proof_key", "login_secret"} {
+	seen := map[string]bool{}
+	for _, name := range []string{"audit.pem", "secret", "proof_key", "login_secret", "read_accounts", "write_accounts"} {
+		secret := string(read(name))
+		if len(secret) < 64 || seen[secret] {
+			t.Errorf("%s is short, or the same as another", name)
+		}
+		seen[secret] = true
 		if got := must(os.Stat("new/keys/" + name)).Mode(); got != fs.FileMode(0o600) {
 			t.Errorf("%s: got the mode %v, want 0600", name, got)
 		}

@@ -21,11 +21,13 @@ func newKeygen() *cobra.Command {
 			}
 			p := terminal.NewPrinter(cmd.OutOrStdout())
 			p.Line("Wrote into %s:", filepath.Clean(dir))
-			p.Line("  %-12s  signs the audit chain, as write.audit.signing_key", keys.AuditPrivate)
-			p.Line("  %-12s  verifies the chain; the only one to share", keys.AuditPublic)
-			p.Line("  %-12s  recognizes retries, as write.secret", keys.Secret)
-			p.Line("  %-12s  a second secret, for signing proofs", keys.ProofKey)
-			p.Line("  %-12s  a third, from which tokens are signed, as login.secret", keys.LoginSecret)
+			p.Line("  %-14s  signs the audit chain, as write.audit.signing_key", keys.AuditPrivate)
+			p.Line("  %-14s  verifies the chain; the only one to share", keys.AuditPublic)
+			p.Line("  %-14s  recognizes retries, as write.secret", keys.Secret)
+			p.Line("  %-14s  a second secret, for signing proofs", keys.ProofKey)
+			p.Line("  %-14s  a third, from which tokens are signed, as login.secret", keys.LoginSecret)
+			p.Line("  %-14s  gets people's tokens for reading, as read.accounts_secret", keys.ReadAccounts)
+			p.Line("  %-14s  gets their tokens for writing, as write.accounts_secret", keys.WriteAccounts)
 			return nil
 		}),
 	}

@@ -16,6 +16,9 @@ const (
 	Secret       = "secret"
 	ProofKey     = "proof_key"
 	LoginSecret  = "login_secret"
+
+	ReadAccounts  = "read_accounts"
+	WriteAccounts = "write_accounts"
 )
 
 // Generate writes a new set of keys into dir: all of them or none. It never
@@ -28,7 +31,7 @@ func Generate(dir string) error {
 	return newfiles.Write(dir, 0o700,
 		newfiles.File{Name: AuditPrivate, Mode: 0o600, Content: private},
 		newfiles.File{Name: AuditPublic, Mode: 0o644, Content: public},
-		newSecret(Secret), newSecret(ProofKey), newSecret(LoginSecret),
+		newSecret(Secret), newSecret(ProofKey), newSecret(LoginSecret), newSecret(ReadAccounts), newSecret(WriteAccounts),
 	)
 }
 
