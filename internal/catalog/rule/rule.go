@@ -44,6 +44,7 @@ const (
 	NoUndo              = "no-undo"
 	UnissuedClaim       = "unissued-claim"
 	ExchangedLogin      = "exchanged-login"
+	UnscopedAccount     = "unscoped-account"
 	// UnusedWaiver is the one warning that cannot be waived.
 	UnusedWaiver = "unused-waiver"
 )
@@ -74,7 +75,7 @@ var (
 		CrowdedService, CrowdedServer, TableShaped, GenericQuery, UseWhen, ReadsAlike, UnknownTool,
 		LongName, LongDescription, LargeSchema, LargeResult, ArgumentDescription, ArgumentBound, ArgumentUnit,
 		SelectStar, UnshapedReply, RedactedHeader, UnorderedList, NoNextStep, UngatedWrite, RespelledBudget, OpenWrite, OneWriteCredential,
-		SuccessRule, NoUndo, UnissuedClaim, ExchangedLogin,
+		SuccessRule, NoUndo, UnissuedClaim, ExchangedLogin, UnscopedAccount,
 	}
 
 	// Notes fail no check, and may be waived.

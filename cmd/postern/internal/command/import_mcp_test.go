@@ -73,7 +73,7 @@ func TestImportMCPNeverPrintsTheToken(t *testing.T) {
 	}
 	server.On("tools/list", upstreamtest.Refuse(http.StatusUnauthorized, -32000, "not "+token))
 	_, stderr := run(t, 1, args...)
-	wantText(t, stderr, "HTTP 401", "not [redacted]", "--token-env")
+	wantText(t, stderr, "HTTP 401", "not [redacted]", "--token-env", "`account`")
 }
 
 func TestImportMCPMakesACatalogOfADefinitionWithOddJSON(t *testing.T) {

@@ -57,6 +57,7 @@ func (r *Report) lint() {
 	r.checkServers()
 	r.checkCallers()
 	r.checkGrants()
+	r.checkAccounts()
 	r.checkPrompts()
 	r.checkAlike(r.Catalog.ReadTools())
 	r.checkAlike(r.Catalog.WriteTools())

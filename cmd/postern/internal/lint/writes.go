@@ -71,7 +71,7 @@ func changingCredentials(t *catalog.Tool) []*catalog.Credential {
 func (r *Report) warnOfShared(s *catalog.Service, shared *catalog.Credential, writes int) {
 	declared := shared.Service.Written.Keys.Get("credentials").Entry(shared.Name)
 	// These have no rights of their own to split.
-	if shared.Service.Type == catalog.SQLite || hasAny(declared.Value, "none", "token_exchange") {
+	if shared.Service.Type == catalog.SQLite || hasAny(declared.Value, "none", "token_exchange", "account") {
 		return
 	}
 	r.warn(s.Written, rule.OneWriteCredential, declared.Key, "give the riskiest tools a credential of their own, and take their rights from this one",

@@ -75,7 +75,8 @@ func (s Server) advice(err error) string {
 	case s.Command != nil:
 		return "see that the command runs, and name each variable that it needs with --env, such as PATH,HOME"
 	case refused && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden):
-		return "give a token that it accepts with --token-env NAME or --token-file FILE"
+		return "give a token that it accepts with --token-env NAME or --token-file FILE; " +
+			"if each person signs in there, import with your own, and then change the credentials to `account` (docs/accounts.md)"
 	default:
 		return "see that the URL is its Streamable HTTP endpoint, which often ends in /mcp"
 	}

@@ -109,7 +109,7 @@ func TestEachSchemeBecomesACredential(t *testing.T) {
 		`{type: http, scheme: basic}`:           "{basic: {user: {env: API_READ_USER}, password: {env: API_READ_PASSWORD}}}",
 		`{type: http, scheme: negotiate}`:       "{header: {name: Authorization, value: {env: API_READ_KEY}}}",
 		`{type: apiKey, in: cookie, name: sid}`: "give it as sid=VALUE",
-		`{type: openIdConnect}`:                 "token_exchange",
+		`{type: openIdConnect}`:                 "`account`",
 		`{type: mutualTLS}`:                     "tls: {cert: {env: API_READ_CERT}",
 		`{type: oauth2, flows: {clientCredentials: {tokenUrl: "https://login.example.com/t"}}}`: "https://login.example.com/t",
 	} {
