@@ -26,6 +26,19 @@ func Of(c *catalog.Catalog, side config.Side, client *http.Client) (accounts []l
 }
 
 func newAccount(section *config.Account, side config.Side, client *http.Client) (login.Account, error) {
+	p, faults := newProvider(section, side, client)
+	account := login.Account{Name: section.Name, Provider: p}
+	if section.OfSignIn {
+		p.scopes = signin.Scopes(section.Clients[side])
+		account.OfSession = func(session []byte) login.AccessToken { return login.AccessToken(signin.AccessToken(session)) }
+	}
+	issuer, _ := section.Issuer.Resolve() // Any fault is among the others.
+	terms := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.fixed.TokenURL, issuer, p.mcp, p.id, slices.Sorted(slices.Values(p.scopes))))
+	account.Scopes, account.Terms = p.scopes, fmt.Sprintf("%x", terms[:16])
+	return account, faults
+}
+
+func newProvider(section *config.Account, side config.Side, client *http.Client) (*provider, error) {
 	var faults error
 	resolve := func(s setting.Setting, isURL bool) string {
 		text, err := s.Resolve()
@@ -41,19 +54,11 @@ func newAccount(section *config.Account, side config.Side, client *http.Client) 
 		scopes: section.Scopes[side], parameters: section.Parameters, http: client,
 	}
 	resolve(p.secret, false)
-	issuer := resolve(section.Issuer, true)
-	if issuer != "" {
+	if issuer := resolve(section.Issuer, true); issuer != "" {
 		p.discovery = &oidc.Discovery{Issuer: issuer, Client: client, Endpoint: oidc.CodeFlowEndpoint}
 	}
 	if side == config.ReadSide {
 		p.barred = slices.DeleteFunc(slices.Clone(section.Scopes[config.WriteSide]), func(scope string) bool { return slices.Contains(p.scopes, scope) })
 	}
-	account := login.Account{Name: section.Name, Provider: p}
-	if section.OfSignIn {
-		p.scopes = signin.Scopes(section.Clients[side])
-		account.OfSession = func(session []byte) login.AccessToken { return login.AccessToken(signin.AccessToken(session)) }
-	}
-	terms := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.fixed.TokenURL, issuer, p.mcp, p.id, slices.Sorted(slices.Values(p.scopes))))
-	account.Scopes, account.Terms = p.scopes, fmt.Sprintf("%x", terms[:16])
-	return account, faults
+	return p, faults
 }

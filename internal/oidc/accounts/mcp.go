@@ -111,15 +111,20 @@ type registered struct {
 	Secret string `json:"client_secret,omitzero"`
 }
 
+const registerByHand = "register a client there by hand, and give it as the account's `client`"
+
+func (p *provider) mayRegister(t target) error {
+	if t.RegistrationURL == "" {
+		return fmt.Errorf("%s lets no client register itself; %s", t.Issuer, registerByHand)
+	}
+	server, _ := url.Parse(p.mcp) // Discovery has parsed it.
+	return checkNamed(server, t.RegistrationURL)
+}
+
 // register makes a client for one connection, as each MCP client does for its own user. So replicas
 // have none to share, one that lapses costs one connection, and no provider can merge two grants.
 func (p *provider) register(ctx context.Context, t target, callback string) (client registered, _ error) {
-	const advice = "register a client there by hand, and give it as the account's `client`"
-	if t.RegistrationURL == "" {
-		return client, fmt.Errorf("%s lets no client register itself; %s", t.Issuer, advice)
-	}
-	server, _ := url.Parse(p.mcp) // Discovery has parsed it.
-	if err := checkNamed(server, t.RegistrationURL); err != nil {
+	if err := p.mayRegister(t); err != nil {
 		return client, err
 	}
 	method := "client_secret_basic"
@@ -140,7 +145,7 @@ func (p *provider) register(ctx context.Context, t target, callback string) (cli
 	}
 	reply, err := p.post(ctx, t.RegistrationURL, body)
 	if err == nil && (reply.Status/100 != 2 || json.Unmarshal(reply.Body, &client, value.Lenient) != nil || client.ID == "") {
-		err = fmt.Errorf("%w, and gives no client; %s", oidc.StatusError{Address: t.RegistrationURL, Status: reply.Status}, advice)
+		err = fmt.Errorf("%w, and gives no client; %s", oidc.StatusError{Address: t.RegistrationURL, Status: reply.Status}, registerByHand)
 	}
 	return client, err
 }

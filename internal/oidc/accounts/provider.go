@@ -79,24 +79,33 @@ func (p *provider) Begin(ctx context.Context, state, callback string) (string, [
 	if err != nil {
 		return "", nil, err
 	}
-	s := session{Issuer: t.Issuer, NamesIssuer: t.NamesIssuer, TokenURL: t.TokenURL, Resource: t.resource, Callback: callback, Verifier: oauth2.GenerateVerifier()}
-	if oidc.WantsSecretInForm(t.TokenMethods) {
-		s.Methods = []string{secretInForm}
-	}
+	s := t.session(callback)
 	if p.id == "" {
 		if s.Registered, err = p.register(ctx, t, callback); err != nil {
 			return "", nil, err
 		}
 	}
+	flow, err := p.flow(s)
+	flow.Provider.AuthorizationURL = t.AuthorizationURL
+	pending, encodeErr := json.Marshal(s)
+	return flow.Address(state, s.Verifier, t.scopes, p.parametersFor(t)), pending, errors.Join(err, encodeErr)
+}
+
+func (t target) session(callback string) session {
+	s := session{Issuer: t.Issuer, NamesIssuer: t.NamesIssuer, TokenURL: t.TokenURL, Resource: t.resource, Callback: callback, Verifier: oauth2.GenerateVerifier()}
+	if oidc.WantsSecretInForm(t.TokenMethods) {
+		s.Methods = []string{secretInForm}
+	}
+	return s
+}
+
+func (p *provider) parametersFor(t target) map[string]string {
 	parameters := map[string]string{}
 	if p.mcp != "" && slices.Contains(t.scopes, "offline_access") {
 		parameters["prompt"] = "consent" // OpenID Connect Core, section 11
 	}
 	maps.Copy(parameters, p.parameters)
-	flow, err := p.flow(s)
-	flow.Provider.AuthorizationURL = t.AuthorizationURL
-	pending, encodeErr := json.Marshal(s)
-	return flow.Address(state, s.Verifier, t.scopes, parameters), pending, errors.Join(err, encodeErr)
+	return parameters
 }
 
 // flow reads the secret anew, so that it may be rotated.

@@ -93,6 +93,8 @@ func (c *credential) check(ctx context.Context) {
 	}
 	defer driver.Close()
 	switch {
+	case c.Account != "":
+		c.unreached(upstream.ErrPerCaller)
 	case c.Service.Backend.Database:
 		c.checkDatabase(ctx, driver)
 	case c.Service.Type == catalog.Upstream:

@@ -46,8 +46,9 @@ func Check(ctx context.Context, c *catalog.Catalog, token string) *Report {
 		}
 	}
 	if c.Login != nil {
-		loginURL, _ := c.Login.URL.Resolve() // It is an issuer, so a fault is noted.
+		loginURL := r.resolveURL(c.Login.URL, "the issuer") // As above, so a fault is noted once.
 		r.checkProvider(ctx, c.Login, loginURL)
+		r.checkAccounts(ctx, c, loginURL)
 	}
 	if token != "" {
 		top.checkToken(ctx, c, servers, token)

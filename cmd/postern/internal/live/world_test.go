@@ -128,6 +128,18 @@ func (w *world) token(claims object) string {
 	return must(jwt.Signed(signer).Claims(usual).Claims(claims).Serialize())
 }
 
+// start serves the routes, and gives any other path to rest.
+func (w *world) start(rest http.Handler) {
+	w.server.Config.Handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if route := w.routes[r.URL.Path]; route != nil {
+			route(rw, r)
+		} else {
+			rest.ServeHTTP(rw, r)
+		}
+	})
+	w.server.Start()
+}
+
 func (w *world) check(t *testing.T, token string) *live.Report {
 	t.Helper()
 	here := func(text string) []byte { return []byte(strings.ReplaceAll(text, "ORIGIN", w.origin)) }
@@ -138,14 +150,7 @@ func (w *world) check(t *testing.T, token string) *live.Report {
 	}
 	read := must(readserver.New(t.Context(), readserver.Options{Catalog: file, Overrides: here(w.served), Logger: slog.New(slog.DiscardHandler)}))
 	t.Cleanup(func() { read.Close() })
-	w.server.Config.Handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		if route := w.routes[r.URL.Path]; route != nil {
-			route(rw, r)
-		} else {
-			read.Handler().ServeHTTP(rw, r)
-		}
-	})
-	w.server.Start()
+	w.start(read.Handler())
 	report := live.Check(t.Context(), must(catalog.Load(catalog.Source{File: file, Overrides: here(w.checked)})), token)
 	for _, secret := range []string{token, "right-secret", "wrong-secret"} {
 		if secret != "" && strings.Contains(encode(report), secret) {
