@@ -112,6 +112,9 @@ func (a Account) fetch(ctx context.Context, caller tool.Caller, refused *lease) 
 	}
 	if answer.Token == "" {
 		e := tool.Errorf(tool.ConnectionRequired, "This tool acts as the user at %s, and their account there is not connected. Show them the link in details.url. Once they have connected it, send the same call again.", a.Name)
+		if a.Via.opts.Login == oidc.DevIssuer { // The server may be that of `postern stdio`, which has no pages.
+			e.Message += " The link opens only while `postern dev` serves this catalog."
+		}
 		e.Details = value.JSON(value.Object{{Name: "url", Value: value.String(answer.ConnectURL)}, {Name: "account", Value: value.String(a.Name)}})
 		return nil, e
 	}

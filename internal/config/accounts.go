@@ -6,6 +6,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
+	"github.com/postern-mcp/postern/internal/oidc"
 )
 
 // ProviderAccount names a person's account at login.provider. It needs no entry.
@@ -91,16 +92,13 @@ func (a Account) with(n *yamldoc.Node) *Account {
 	return &a
 }
 
-// DevIssuer is the name of the login of `postern dev`, which its servers reach without the network (RFC 6761).
-const DevIssuer = "https://postern.invalid/login"
-
 // AccountsKeeper returns the URL of the login that keeps people's accounts, if there is one.
 func (c *Settings) AccountsKeeper() setting.Setting {
 	if c.Login != nil {
 		return c.Login.URL
 	}
 	if c.Auth != nil && len(c.Auth.Issuers) > 0 {
-		if written, _ := c.Auth.Issuers[0].URL.Written(); written == DevIssuer {
+		if written, _ := c.Auth.Issuers[0].URL.Written(); written == oidc.DevIssuer {
 			return c.Auth.Issuers[0].URL
 		}
 	}

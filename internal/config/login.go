@@ -31,6 +31,9 @@ type Login struct {
 	AccessTTL, RefreshTTL, KeyRotation time.Duration
 }
 
+// LoginServerKeys are the keys of `login` that no account needs.
+const LoginServerKeys = "url listen admin tls redis secret previous_secrets allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation"
+
 func loadLogin(n *yamldoc.Node) (*Login, map[string]*Account) {
 	if n == nil {
 		return nil, nil
@@ -43,7 +46,7 @@ func loadLogin(n *yamldoc.Node) (*Login, map[string]*Account) {
 		}
 		return nil, loadAccounts(n, provider)
 	}
-	n = Only(n, "url listen admin tls redis secret previous_secrets provider accounts allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation")
+	n = Only(n, LoginServerKeys+" provider accounts")
 	idJAG := loadIDJAG(n.Get("id_jag"))
 	l := &Login{
 		URL:      CheckedSetting(n.Need("url", "give the public URL of postern-login, such as https://mcp.example.com/login"), setting.Setting.ResolveSecureURL),

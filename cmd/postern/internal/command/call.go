@@ -2,6 +2,7 @@ package command
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ func newCall() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showAnswer(cmd, answer, nextStep(c, args[0], answer.Error), asJSON)
+			return showAnswer(cmd, answer, nextStep(c, args[0], cmp.Or(as.Subject, dev.DefaultSubject), answer.Error), asJSON)
 		}),
 	}
 	catalogFlag(cmd, &file)
@@ -124,7 +125,7 @@ func showAnswer(cmd *cobra.Command, answer dev.Answer, next string, asJSON bool)
 }
 
 // nextStep says in the command line's terms what an error tells a model to do.
-func nextStep(c *catalog.Catalog, name string, e *tool.Error) string {
+func nextStep(c *catalog.Catalog, name, subject string, e *tool.Error) string {
 	if e == nil {
 		return ""
 	}
@@ -140,6 +141,8 @@ func nextStep(c *catalog.Catalog, name string, e *tool.Error) string {
 		return fmt.Sprintf("call %s as the same caller, and add proof=… from its result", strings.Join(t.Requires.Provers, " or "))
 	case e.Code == tool.ApprovalRequired:
 		return fmt.Sprintf("start 'postern dev -c %s', decide the request on its approval pages, and run the same command again", file)
+	case e.Code == tool.ConnectionRequired:
+		return fmt.Sprintf("start 'postern dev -c %s', open the link and sign in as %s, and run the same command again", file, terminal.Plain(subject))
 	case e.Code == tool.DuplicateSuspected && e.OperationID != "":
 		return "to do it once more, add repeat_of=" + e.OperationID
 	case e.Code == tool.OutcomeUnknown:

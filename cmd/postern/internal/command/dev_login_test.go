@@ -18,6 +18,11 @@ import (
 // signInAt takes an MCP client from a bare URL to a token, and refreshes that once.
 func signInAt(t *testing.T, address, consent string) *dev.Endpoint {
 	t.Helper()
+	return signInToRefresh(t, address, consent)()
+}
+
+func signInToRefresh(t *testing.T, address, consent string) (refresh func() *dev.Endpoint) {
+	t.Helper()
 	const redirectURI = "http://localhost/callback"
 	tokens := transport.NewMemoryTokenStore()
 	c := must(client.NewOAuthStreamableHttpClient(address, client.OAuthConfig{RedirectURI: redirectURI, TokenStore: tokens, PKCEEnabled: true}))
@@ -43,8 +48,10 @@ func signInAt(t *testing.T, address, consent string) *dev.Endpoint {
 	if err := handler.ProcessAuthorizationCallback(t.Context(), answer, verifier); err != nil {
 		t.Fatal(err)
 	}
-	renewed := must(handler.RefreshToken(t.Context(), must(tokens.GetToken(t.Context())).RefreshToken))
-	return &dev.Endpoint{URL: address, Token: renewed.AccessToken}
+	return func() *dev.Endpoint {
+		renewed := must(handler.RefreshToken(t.Context(), must(tokens.GetToken(t.Context())).RefreshToken))
+		return &dev.Endpoint{URL: address, Token: renewed.AccessToken}
+	}
 }
 
 func TestDevSignsAClientInAsTheHolderOfAnEarlierToken(t *testing.T) {

@@ -79,7 +79,7 @@ func writeOptions(file string) (options writeserver.Options, release func(), err
 	if err != nil || c.Write != nil {
 		return options, func() {}, err
 	}
-	options.Overrides, release, err = dev.WriteSection(file)
+	options.Overrides, release, err = dev.WriteSection(c)
 	return options, release, err
 }
 

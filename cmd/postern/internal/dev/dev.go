@@ -11,10 +11,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/server"
 	"github.com/postern-mcp/postern/internal/server/reload"
 	"github.com/postern-mcp/postern/readserver"
@@ -53,6 +52,8 @@ type Stack struct {
 	Write *Endpoint `json:"write,omitzero"`
 	// Pages is the URL of the pages for approvers and operators, which come with Write.
 	Pages string `json:"pages,omitzero"`
+	// Accounts is nil unless a tool acts under a person's own.
+	Accounts *Accounts `json:"accounts,omitzero"`
 	// AuditKey is the file of the chain's public key, if the chain is in State.
 	AuditKey string `json:"audit_key,omitzero"`
 	// Notes say what runs otherwise than the user may expect.
@@ -60,6 +61,7 @@ type Stack struct {
 
 	host    string
 	tasks   bool
+	log     *slog.Logger
 	read    *readserver.Server
 	write   *writeserver.Server
 	live    *reload.Live[*front]
@@ -81,7 +83,7 @@ func (s *Stack) endpoints() []*Endpoint {
 
 // Start serves a catalog until Close.
 func Start(ctx context.Context, opts Options) (*Stack, error) {
-	s := &Stack{Catalog: opts.Catalog, stopped: make(chan error, 1)}
+	s := &Stack{Catalog: opts.Catalog, log: cmp.Or(opts.Logger, slog.Default()), stopped: make(chan error, 1)}
 	if err := s.start(ctx, opts); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -114,7 +116,7 @@ func (s *Stack) start(ctx context.Context, opts Options) (err error) {
 		if earlier != nil {
 			return s.rebuild(ctx, c, earlier)
 		}
-		if err := s.openState(); err != nil {
+		if s.State, err = openState(s.Catalog); err != nil {
 			return nil, err
 		}
 		if listener, err = s.listen(opts.Listen); err != nil {
@@ -123,7 +125,7 @@ func (s *Stack) start(ctx context.Context, opts Options) (err error) {
 		return s.open(ctx, c, listener.Addr().String(), opts)
 	}
 	s.live, err = reload.Start(ctx, reload.Options[*front]{
-		Server: "dev", Source: catalog.Source{File: opts.Catalog}, Build: build, Logger: cmp.Or(opts.Logger, slog.Default()),
+		Server: "dev", Source: catalog.Source{File: opts.Catalog}, Build: build, Logger: s.log,
 	})
 	if err != nil {
 		return err
@@ -135,7 +137,7 @@ func (s *Stack) start(ctx context.Context, opts Options) (err error) {
 }
 
 func (s *Stack) open(ctx context.Context, declared *catalog.Catalog, host string, opts Options) (*front, error) {
-	login, err := newIssuer(s.State, "http://"+host, declared, opts)
+	login, err := newIssuer(s.State, "http://"+host, declared, declared, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -144,16 +146,21 @@ func (s *Stack) open(ctx context.Context, declared *catalog.Catalog, host string
 	if err != nil {
 		return nil, err
 	}
+	s.describeAccounts(declared, "http://"+host)
 	// An interrupt must drain the servers through Close, not cut them off.
 	handler, err := s.assemble(context.WithoutCancel(ctx), patch, login, host, opts.Logger)
-	return &front{Handler: handler, login: login, layout: layoutOf(declared)}, err
+	if err == nil {
+		err = s.State.saveAddress(host)
+	}
+	return &front{Handler: handler, login: login, layout: layoutOf(declared), redirectURIs: redirectURIs(declared, login.origin)}, err
 }
 
-func (s *Stack) openState() (err error) {
-	if s.State, err = StateOf(s.Catalog); err != nil {
-		return err
+func openState(catalog string) (State, error) {
+	state, err := StateOf(catalog)
+	if err != nil {
+		return "", err
 	}
-	return s.State.create()
+	return state, state.create()
 }
 
 func (s *Stack) listen(address Address) (net.Listener, error) {
@@ -171,7 +178,8 @@ func (s *Stack) listen(address Address) (net.Listener, error) {
 
 // plan decides which servers run, and returns what to lay over their catalog.
 func (s *Stack) plan(declared *catalog.Catalog, login *issuer, origin string) (_ []byte, err error) {
-	patch := overrides{Auth: admitAll(declared, s.State), Read: serverSection{URL: origin + readPath, Pauses: s.State.pausesFile()}}
+	patch := overrides{Auth: admitAll(declared, s.State), Login: accountsAlone()}
+	patch.Read = serverSection{URL: origin + readPath, Pauses: s.State.pausesFile(), AccountsSecret: accountsSecret(login.secret, config.ReadSide)}
 	if patch.Auth.Grants != nil {
 		s.Notes = append(s.Notes, "The catalog has more scopes than a token holds, so every token reaches every tool.")
 	}
@@ -191,8 +199,9 @@ func (s *Stack) plan(declared *catalog.Catalog, login *issuer, origin string) (_
 		if patch.Write, err = s.planWrites(declared); err != nil {
 			return nil, err
 		}
+		patch.Write.AccountsSecret = accountsSecret(login.secret, config.WriteSide)
 	}
-	return json.Marshal(patch, json.FormatNilSliceAsNull(true)) // A null removes the catalog's key.
+	return patch.encode()
 }
 
 func (s *Stack) planWrites(declared *catalog.Catalog) (*serverSection, error) {

@@ -3,6 +3,8 @@ package dev
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
@@ -30,6 +32,13 @@ func (s *Stack) Guide(p terminal.Printer) {
 	section("Claude Code", (*Endpoint).claudeCode)
 	section("VS Code", (*Endpoint).vsCode)
 	section("MCP Inspector", (*Endpoint).inspector)
+	if s.Accounts != nil {
+		p.Heading("Your accounts, in a browser")
+		p.Line("  %s", s.Accounts.Page)
+		for _, name := range slices.Sorted(maps.Keys(s.Accounts.RedirectURIs)) {
+			p.Line("  The OAuth client of %s needs the redirect URI %s", name, s.Accounts.RedirectURIs[name])
+		}
+	}
 	if s.Write != nil {
 		p.Heading("Approvals and the audit trail, in a browser")
 		p.Line("  %s", s.Pages)

@@ -7,25 +7,24 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 const (
 	// issuerURL has no port in it. It is half of the caller's identity, which
 	// owns the idempotency keys, so it must be the same in every run.
-	issuerURL = config.DevIssuer
+	issuerURL = oidc.DevIssuer
 
 	// DefaultSubject is who calls, unless Options names another.
 	DefaultSubject = "developer"
 
-	// accessTTL is long because a restart forgets every refresh token.
+	// accessTTL is long, for a client that cannot refresh.
 	accessTTL = 12 * time.Hour
 )
 
@@ -36,21 +35,22 @@ type issuer struct {
 	provider signIn
 	secret   keyring.Ring
 	options  login.Options
-	close    func() error
+	// current is the issuer of the newest catalog, which the servers reach.
+	current *atomic.Pointer[issuer]
+	close   func() error
 }
 
-func newIssuer(state State, origin string, c *catalog.Catalog, opts Options) (*issuer, error) {
+// newIssuer serves the scopes of c, and the accounts that the tools of running use.
+func newIssuer(state State, origin string, c, running *catalog.Catalog, opts Options) (*issuer, error) {
 	secret, key, err := state.loginSecret()
 	if err != nil {
 		return nil, err
 	}
-	store, password, err := embedRedis()
+	store, err := openLoginStore(state)
 	if err != nil {
 		return nil, err
 	}
-	client := redis.NewClient(&redis.Options{Addr: store.Addr(), Password: password})
-	i := &issuer{origin: origin, secret: keyring.Ring{key}}
-	i.close = func() error { defer store.Close(); return client.Close() }
+	i := &issuer{origin: origin, secret: keyring.Ring{key}, current: &atomic.Pointer[issuer]{}, close: store.close}
 	caller := login.Person{Subject: cmp.Or(opts.As.Subject, DefaultSubject), Email: opts.As.Email, EmailVerified: opts.As.Email != "", Groups: tidy(opts.As.Groups)}
 	caller.Claims, caller.Further = opts.As.Claims, opts.As.Claims
 	i.provider = signIn{origin: origin, secret: i.secret, caller: caller, approverGroups: opts.ApproverGroups}
@@ -58,24 +58,30 @@ func newIssuer(state State, origin string, c *catalog.Catalog, opts Options) (*i
 		URL:               origin + loginPath,
 		Secrets:           []string{secret},
 		Provider:          i.provider,
-		Redis:             client,
+		Redis:             store.Client,
 		Clients:           []login.Client{{ID: pagesClient, RedirectURIs: []string{origin + pagesPath + "/callback"}, SignInOnly: true}},
 		Registration:      &login.Registration{},
 		MetadataDocuments: &login.MetadataDocuments{},
 		AccessTTL:         accessTTL,
 		Logger:            opts.Logger,
 	}
-	first, err := i.forCatalog(c)
+	first, err := i.forCatalog(c, running)
 	if err != nil {
 		return nil, errors.Join(err, i.close())
 	}
+	i.current.Store(first)
 	return first, nil
 }
 
-// forCatalog returns an issuer of the catalog's scopes, with the same keys and sign-ins.
-func (i *issuer) forCatalog(c *catalog.Catalog) (_ *issuer, err error) {
+// forCatalog returns an issuer with the same keys, sign-ins and connections.
+func (i *issuer) forCatalog(c, running *catalog.Catalog) (_ *issuer, err error) {
 	next := *i
 	next.options.Resources = resourcesOf(c, i.origin)
+	for n := range next.options.Resources {
+		if err := i.lendTo(&next.options.Resources[n], running); err != nil {
+			return nil, err
+		}
+	}
 	next.Server, err = i.Next(next.options)
 	return &next, err
 }
@@ -83,7 +89,7 @@ func (i *issuer) forCatalog(c *catalog.Catalog) (_ *issuer, err error) {
 // RoundTrip answers in process.
 func (i *issuer) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply := httptest.NewRecorder()
-	i.ServeHTTP(reply, r.Clone(r.Context()))
+	i.current.Load().ServeHTTP(reply, r.Clone(r.Context()))
 	return reply.Result(), nil
 }
 

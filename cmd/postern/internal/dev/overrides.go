@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/go-json-experiment/json"
@@ -12,15 +13,29 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/secret/keyring"
 )
 
 // overrides is laid over the catalog. JSON is YAML, so encoding/json writes it.
 type overrides struct {
-	Auth  authSection    `json:"auth"`
-	Read  serverSection  `json:"read"`
-	Write *serverSection `json:"write,omitzero"`
-	// Login is always null, which removes the catalog's.
-	Login *struct{} `json:"login"`
+	Auth  authSection          `json:"auth"`
+	Read  serverSection        `json:"read,omitzero"`
+	Write *serverSection       `json:"write,omitzero"`
+	Login map[string]*struct{} `json:"login"`
+}
+
+// encode writes what is nil as null, which removes the catalog's key.
+func (o overrides) encode() ([]byte, error) {
+	return json.Marshal(o, json.FormatNilSliceAsNull(true), json.Deterministic(true))
+}
+
+// accountsAlone removes all of `login` but what describes people's accounts.
+func accountsAlone() map[string]*struct{} {
+	section := map[string]*struct{}{"accounts": {}}
+	for key := range strings.FieldsSeq(config.LoginServerKeys) {
+		section[key] = nil
+	}
+	return section
 }
 
 type authSection struct {
@@ -46,6 +61,8 @@ type serverSection struct {
 	Approvals pagesSection `json:"approvals,omitzero"`
 	Tasks     bool         `json:"tasks,omitzero"`
 	Pauses    string       `json:"pauses,omitzero"`
+
+	AccountsSecret string `json:"accounts_secret,omitzero"`
 }
 
 type pagesSection struct {
@@ -91,20 +108,24 @@ func pagesAt(url string, c *catalog.Catalog) pagesSection {
 
 // WriteSection returns overrides that give a catalog with no `write` section
 // the chain and the keys that dev keeps for it.
-func WriteSection(catalog string) (overrides []byte, stop func(), err error) {
-	state, err := StateOf(catalog)
+func WriteSection(c *catalog.Catalog) (patch []byte, stop func(), err error) {
+	state, err := StateOf(c.File)
 	if err != nil {
 		return nil, nil, err
 	}
 	if !isDir(state.Key("")) {
-		return nil, nil, fmt.Errorf("%s has no write section, and 'postern dev' has not served it, so it has no operations; name the servers' catalog with -c", catalog)
+		return nil, nil, fmt.Errorf("%s has no write section, and 'postern dev' has not served it, so it has no operations; name the servers' catalog with -c", c.File)
 	}
-	section := serverSection{URL: "http://localhost" + writePath}
+	_, key, err := state.loginSecret()
+	if err != nil {
+		return nil, nil, err
+	}
+	section := serverSection{URL: "http://localhost" + writePath, AccountsSecret: accountsSecret(keyring.Ring{key}, config.WriteSide)}
 	if stop, err = section.embedStores(state); err != nil {
 		return nil, nil, err
 	}
-	overrides, err = json.Marshal(map[string]serverSection{"write": section})
-	return overrides, stop, err
+	patch, err = overrides{Auth: admitAll(c, state), Write: &section, Login: accountsAlone()}.encode()
+	return patch, stop, err
 }
 
 // embedStores points a write section at the state folder and at a new Redis in

@@ -14,8 +14,9 @@ import (
 // the routes to the servers, which keep generations of their own.
 type front struct {
 	http.Handler
-	login  *issuer
-	layout layout
+	login        *issuer
+	layout       layout
+	redirectURIs map[string]string
 }
 
 // Drain implements reload.Generation. Close waits for calls without a bound.
@@ -62,10 +63,12 @@ func (s *Stack) rebuild(ctx context.Context, c *catalog.Catalog, earlier *front)
 	if change := earlier.layout.changeTo(layoutOf(c)); change != "" {
 		return nil, fmt.Errorf("%s; restart postern dev", change)
 	}
-	login, err := earlier.login.forCatalog(c)
+	login, err := earlier.login.forCatalog(c, c)
 	if err != nil {
 		return nil, err
 	}
+	// It must know a new account before a server asks for it.
+	login.current.Store(login)
 	if s.write != nil {
 		err = s.write.Reload(ctx)
 	}
@@ -73,7 +76,10 @@ func (s *Stack) rebuild(ctx context.Context, c *catalog.Catalog, earlier *front)
 		err = s.read.Reload(ctx)
 	}
 	if err != nil {
+		login.current.Store(earlier.login)
 		return nil, err
 	}
-	return &front{Handler: s.routes(login), login: login, layout: earlier.layout}, nil
+	next := &front{Handler: s.routes(login), login: login, layout: earlier.layout, redirectURIs: redirectURIs(c, login.origin)}
+	logNewAccounts(s.log, earlier.redirectURIs, next.redirectURIs)
+	return next, nil
 }

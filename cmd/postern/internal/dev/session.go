@@ -17,9 +17,6 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// sessionOrigin is where `postern dev` usually listens, so that the link to an approval leads there.
-const sessionOrigin = "http://" + DefaultAddress
-
 // SessionOptions says what of a catalog a Session runs, and for whom.
 type SessionOptions struct {
 	// Sides are the servers to start, where the catalog has anything for them.
@@ -28,7 +25,7 @@ type SessionOptions struct {
 	Tools []string
 	// Adjust, if set, changes each tool before it is served.
 	Adjust func(*catalog.Tool)
-	// Scratch uses a chain and keys that Close removes, whatever the catalog's write section says.
+	// Scratch uses a chain and keys that Close removes, whatever the catalog's write section says. Accounts are still dev's.
 	Scratch bool
 	// As gives the caller's Subject, Email and Groups.
 	As     tool.Caller
@@ -56,20 +53,22 @@ func Open(ctx context.Context, declared *catalog.Catalog, opts SessionOptions) (
 // Close lets the records of its calls reach the chain, and then stops.
 func (s *Session) Close() error { return s.stack.Close() }
 
-func (s *Session) open(ctx context.Context, opts SessionOptions) error {
-	stack, planned, openState := s.stack, *s.catalog, s.stack.openState
+func (s *Session) open(ctx context.Context, opts SessionOptions) (err error) {
+	stack, planned := s.stack, *s.catalog
 	if opts.Scratch {
-		planned.Write, openState = nil, stack.openScratch
+		planned.Write, err = nil, stack.openScratch()
+	} else {
+		stack.State, err = openState(stack.Catalog)
 	}
-	if err := openState(); err != nil {
+	if err != nil {
 		return err
 	}
-	login, err := newIssuer(stack.State, sessionOrigin, &planned, Options{As: opts.As, Logger: opts.Logger})
+	login, err := s.openLogin(opts)
 	if err != nil {
 		return err
 	}
 	stack.closers = append(stack.closers, login.close)
-	patch, err := stack.plan(&planned, login, sessionOrigin)
+	patch, err := stack.plan(&planned, login, login.origin)
 	if err != nil {
 		return err
 	}
@@ -83,6 +82,24 @@ func (s *Session) open(ctx context.Context, opts SessionOptions) error {
 		s.handler, err = stack.assemble(ctx, patch, login, DefaultAddress, slog.New(s.causes))
 		return err
 	})
+}
+
+// openLogin takes the address of `postern dev`, so that a link to approve or to connect leads there.
+func (s *Session) openLogin(opts SessionOptions) (_ *issuer, err error) {
+	state, running := s.stack.State, s.catalog
+	if len(usedAccounts(running)) > 0 {
+		// An idle tool, or one with a stand-in, needs no account and none of its secrets.
+		if running, err = catalog.Load(catalog.Source{File: s.catalog.File}); err != nil {
+			return nil, err
+		}
+		opts.adjustTools(running)
+	}
+	if opts.Scratch && len(usedAccounts(running)) > 0 {
+		if state, err = openState(s.catalog.File); err != nil {
+			return nil, err
+		}
+	}
+	return newIssuer(state, "http://"+state.address(), s.catalog, running, Options{As: opts.As, Logger: opts.Logger})
 }
 
 // startAdjusted fails unless each of the servers takes the adjustment, since a
@@ -104,7 +121,7 @@ func (s *Stack) openScratch() error {
 	return s.State.create()
 }
 
-func (o SessionOptions) adjust(c *catalog.Catalog) {
+func (o SessionOptions) adjustTools(c *catalog.Catalog) {
 	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
 		if !slices.Contains(o.Tools, t.Name) {
 			t.Idle()
@@ -113,6 +130,10 @@ func (o SessionOptions) adjust(c *catalog.Catalog) {
 			o.Adjust(t)
 		}
 	}
+}
+
+func (o SessionOptions) adjust(c *catalog.Catalog) {
+	o.adjustTools(c)
 	// The servers' own limits share them out among callers, and here is one.
 	c.Read.Rate = ratelimit.Rate{}
 	if c.Write == nil {

@@ -42,7 +42,7 @@ func (signIn) StableIssuer() string { return issuerURL }
 
 func (s signIn) Begin(_ context.Context, attempt login.Attempt) (string, []byte, error) {
 	query := url.Values{"state": {attempt.State}}
-	if attempt.SignInOnly {
+	if attempt.SignInOnly && !attempt.OwnPage {
 		query.Set("for", "pages")
 	}
 	return s.origin + signInPath + "?" + query.Encode(), nil, nil

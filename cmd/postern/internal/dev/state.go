@@ -18,7 +18,7 @@ import (
 // folder exists, it holds the catalog's State.
 const StateSuffix = ".state"
 
-// State is the folder with the keys and the audit chain that one catalog keeps
+// State is the folder with the keys, the audit chain and the accounts that one catalog keeps
 // between runs.
 type State string
 
@@ -60,6 +60,22 @@ func (s State) Store() string { return "sqlite:" + filepath.Join(string(s), "aud
 
 // Key is the path of one of the files of package keys.
 func (s State) Key(name string) string { return filepath.Join(string(s), "keys", name) }
+
+func (s State) addressFile() string { return filepath.Join(string(s), "address") }
+
+func (s State) saveAddress(host string) error {
+	return os.WriteFile(s.addressFile(), []byte(host+"\n"), 0o600)
+}
+
+// address is where `postern dev` last listened, or usually does. It is only for links.
+func (s State) address() string {
+	content, _ := os.ReadFile(s.addressFile())
+	var last Address
+	if last.Set(strings.TrimSpace(textfile.Decode(content))) != nil {
+		return DefaultAddress
+	}
+	return last.String()
+}
 
 // stateVersion is in a folder's file `version`.
 const stateVersion = "1"

@@ -91,6 +91,8 @@ func (r *run) call(ctx context.Context, call *catalog.TestCall) (answer dev.Answ
 		return answer, call.Place, fmt.Errorf("no reply is left for %s; add one to `replies`", unanswered)
 	case asked && call.User == "":
 		return answer, call.Place, errors.New("the tool asks its user; give their answer, as in `user: accept`")
+	case got != nil && got.Code == tool.ConnectionRequired && call.Error != got.Code:
+		return answer, call.Place, errors.New("the test's caller has not connected the tool's account; give the call `replies`, or start 'postern dev', open the link below and sign in as that caller")
 	case got != nil && call.Error == "":
 		return answer, call.Place, fmt.Errorf("the call failed with %s, and should succeed", got.Code)
 	case got != nil && got.Code != call.Error:
