@@ -33,7 +33,7 @@ func newOpsSignOut() *cobra.Command {
 				return err
 			}
 			if c.Login == nil {
-				return fmt.Errorf("%s has no login.redis, so no postern-login keeps its sign-ins; sign the person out at your provider", file)
+				return fmt.Errorf("%s has no login.redis, so no postern-login keeps its sign-ins; sign the person out at your provider, or under 'postern dev' on its page /login/accounts", file)
 			}
 			client, err := redisconn.Open(c.Login.Redis, warnings(cmd))
 			if err != nil {
