@@ -51,10 +51,11 @@ func TestAnExternalLoginIsNotInstalled(t *testing.T) {
 	}
 }
 
-func TestTheNotesGiveTheProvidersRedirectURI(t *testing.T) {
+func TestTheNotesGiveEachRedirectURI(t *testing.T) {
 	t.Parallel()
 	out, err := release{ci: "login"}.helm(t, "install", "--dry-run=client", "p")
-	if err != nil || !strings.Contains(out, "redirect URI https://mcp.example.com/login/callback\n") {
+	if err != nil || !strings.Contains(out, "redirect URI https://mcp.example.com/login/callback\n") ||
+		!strings.Contains(out, "at tracker the redirect URI https://mcp.example.com/login/accounts/tracker/callback\n") {
 		t.Errorf("got %v:\n%s", err, out)
 	}
 }

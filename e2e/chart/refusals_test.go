@@ -94,6 +94,12 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"another port for the login":      {with("login", "login: {ports: {login: 80}}"), "login.listen is :8083, but login.ports.login is 80"},
 		"no way to the login's Redis":     {with("login", "login: {networkPolicy: {egress: []}}"), "the login server could not reach Redis"},
 
+		"an accounts secret in place": {edited("login", "{file: /etc/postern/secrets/read_accounts}", "hunter2"), "holds read.accounts_secret itself"},
+		"an accounts secret at home":  {edited("login", "/etc/postern/secrets/write_accounts", "keys/write_accounts"), "write.accounts_secret is in keys/write_accounts, which the pod would lack; put it in write.existingSecret"},
+		"a login without its copy":    {with("login", `login: {existingSecret: ""}`), "read.accounts_secret is in /etc/postern/secrets, which is not mounted; set login.existingSecret"},
+		"an account's client secret":  {edited("login", "{env: TRACKER_SECRET}", "hunter2"), "holds login.accounts.tracker.client.secret itself"},
+		"one side's client secret":    {edited("login", "{id: postern, secret: {env: TRACKER_SECRET}}", "{write: {secret: hunter2}}"), "holds login.accounts.tracker.client.write.secret itself"},
+
 		"two writers on SQLite":   {with("write-sqlite", "write: {replicas: 2}"), "set write.replicas=1"},
 		"two writers on a volume": {with("existing-configmap", "write: {persistence: {enabled: true}}"), "set write.replicas=1"},
 		"SQLite by a variable":    {both("write: {extraEnv: [{name: AUDIT_DSN, value: 'sqlite:/var/lib/postern/a.db'}]}"), "set write.replicas=1"},

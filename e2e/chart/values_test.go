@@ -80,7 +80,7 @@ func TestACatalogOfTheWrongShapeDoesNotCrashATemplate(t *testing.T) {
 		"# nothing",
 		"{read: 1, write: [a], services: [a], include: 3}",
 		"{read: {url: 1, listen: 8080, admin: [a]}, write: {url: [a], audit: a, approvals: a, wait: [a], redis: [a]}, services: {a: 1, b: null}}",
-		"{auth: {issuers: [1, {introspection: a}]}, login: {url: [a], provider: a, clients: {a: 1}, previous_secrets: a, tls: [a]}}",
+		"{auth: {issuers: [1, {introspection: a}]}, login: {url: [a], provider: a, clients: {a: 1}, accounts: {a: 1, b: {client: [a]}}, previous_secrets: a, tls: [a]}}",
 		"{read: {url: {env: [a]}}, write: {approvals: {client: 1}, audit: {store: {file: 1}}}, services: {a: {type: [a], defaults: 1, read: [a], write: {b: 1, c: {timeout: {}}}, credentials: {d: 1, e: {basic: 1}}}}}",
 	} {
 		out, err := release{ci: "everything"}.helm(t, "template", "p", "--set-file", "catalog.text="+save(t, t.TempDir(), "postern.yaml", text))

@@ -41,6 +41,17 @@ func (n *node) token(t testing.TB, resource string) string {
 	return token.AccessToken
 }
 
+// wantLinksToConnect shows that each server reaches the login's route for accounts, and that its secret is known there as its own.
+func (n *node) wantLinksToConnect(t *testing.T) {
+	t.Helper()
+	for server, call := range map[string][2]string{"read": {"tracker_whoami", `{}`}, "write": {"tracker_mark_read", `{"idempotency_key":"an-empty-inbox"}`}} {
+		link := n.client(t, server, nil).Call(call[0], harness.JSON(call[1])).Error(t, "connection_required").Get("details.url").Text()
+		if want := loginURL(n.loginAddr) + "/accounts?connect=" + server + ".tracker&"; !strings.HasPrefix(link, want) {
+			t.Errorf("got the link %q, want %s…", link, want)
+		}
+	}
+}
+
 var filledInput = regexp.MustCompile(`<input [^>]*name="([^"]+)" value="([^"]*)"`)
 
 // signIn submits the provider's forms and the consent page as they come, and returns the code.

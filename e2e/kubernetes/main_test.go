@@ -18,6 +18,8 @@ const (
 	chart = "../../helm/postern"
 	// exampleIssuer is the issuer in the chart's ci values.
 	exampleIssuer = "https://login.example.com"
+	// exampleTracker is where people have accounts.
+	exampleTracker = "https://tracker.example.com"
 	// exampleLogin is their postern-login.
 	exampleLogin = "https://mcp.example.com/login"
 )

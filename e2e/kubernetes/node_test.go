@@ -24,7 +24,7 @@ type node struct {
 	// stored holds the data of Secrets, ConfigMaps and claims, by "Kind/name".
 	stored   map[string]map[string]string
 	services []service
-	// issuer takes the place of exampleIssuer.
+	// issuer takes the place of exampleIssuer and exampleTracker.
 	issuer string
 	// loginAddr is where the login pod listens, and takes the place of exampleLogin's host.
 	loginAddr string
@@ -117,7 +117,7 @@ var absolutePath = regexp.MustCompile(`(^|[\s"'=:\[])(/[\w.-]+)+`)
 
 // localize moves the paths in a text that lie in a mount to the pod's root.
 func (p *pod) localize(text string) string {
-	text = strings.NewReplacer(exampleIssuer, p.node.issuer, exampleLogin, loginURL(p.node.loginAddr)).Replace(text)
+	text = strings.NewReplacer(exampleIssuer, p.node.issuer, exampleTracker, p.node.issuer, exampleLogin, loginURL(p.node.loginAddr)).Replace(text)
 	return absolutePath.ReplaceAllStringFunc(text, func(match string) string {
 		start := strings.Index(match, "/")
 		for _, mount := range p.VolumeMounts {

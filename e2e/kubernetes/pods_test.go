@@ -31,6 +31,9 @@ func TestPodsServe(t *testing.T) {
 				call(t, s, n.client(t, server, nil))
 			}
 		}
+		if pods["login"] != nil {
+			n.wantLinksToConnect(t)
+		}
 		s.wantSecretsApart(t, pods)
 
 		var checks []*pod

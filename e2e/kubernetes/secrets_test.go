@@ -12,8 +12,8 @@ import (
 )
 
 // wantSecretsApart searches each container for the value of every server's
-// secrets. It must find all of its own server's, and none of another's but the
-// proof key, of which each has a copy.
+// secrets. It must find all of its own server's, and none of another's but
+// those of which its own Secret has a copy.
 func (s site) wantSecretsApart(t *testing.T, pods map[string]*pod) {
 	t.Helper()
 	for server, p := range pods {
@@ -29,7 +29,7 @@ func (s site) wantSecretsApart(t *testing.T, pods map[string]*pod) {
 						places = append(places, place)
 					}
 				}
-				if owner != server && key != "proof_key" && places != nil {
+				if s.secrets[server][key] != value && places != nil {
 					t.Errorf("the %s pod holds the %s server's %s in %q", server, owner, key, places)
 				}
 				if owner == server && len(places) != 2 {

@@ -31,6 +31,7 @@ func newSite(t testing.TB) site {
 	keys := t.TempDir()
 	harness.Run(t, exec.Command(harness.Binary(t, "postern"), "keygen", keys)).Succeeded(t)
 	proofKey := readFile(t, filepath.Join(keys, "proof_key"))
+	readAccounts, writeAccounts := readFile(t, filepath.Join(keys, "read_accounts")), readFile(t, filepath.Join(keys, "write_accounts"))
 	s.loginAddr = testbed.FreeAddr(t)
 	clientID, clientSecret := provider(t).Register(t, loginURL(s.loginAddr)+"/callback")
 	s.secrets = map[string]map[string]string{
@@ -39,8 +40,11 @@ func newSite(t testing.TB) site {
 			"CLIENT_ID":       clientID,
 			"CLIENT_SECRET":   clientSecret,
 			"login_secret":    readFile(t, filepath.Join(keys, "login_secret")),
+			"TRACKER_SECRET":  rand.Text(),
+			"read_accounts":   readAccounts,
+			"write_accounts":  writeAccounts,
 		},
-		"read": {"SHOP_READER_DSN": s.shop.Reader, "proof_key": proofKey},
+		"read": {"SHOP_READER_DSN": s.shop.Reader, "proof_key": proofKey, "read_accounts": readAccounts},
 		"write": {
 			"SHOP_WRITER_DSN": s.shop.Writer,
 			"AUDIT_DSN":       harness.NewDatabase(t, harness.PostgreSQL, "").AuditStore(),
@@ -49,6 +53,7 @@ func newSite(t testing.TB) site {
 			"proof_key":       proofKey,
 			"secret":          readFile(t, filepath.Join(keys, "secret")),
 			"audit.pem":       readFile(t, filepath.Join(keys, "audit.pem")),
+			"write_accounts":  writeAccounts,
 		},
 	}
 

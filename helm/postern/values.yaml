@@ -136,7 +136,7 @@ login:
     # This release's read and write servers may always call.
     from: []
     adminFrom: []
-    # For the provider, and clients' metadata documents.
+    # For the provider, those of `login.accounts`, and clients' metadata documents.
     allowHttps: true
     # The usual ports of Redis and Sentinel, at any address. Name its own by peer, to leave out the write server's.
     egress:

@@ -1,4 +1,4 @@
-# Both servers behind postern-login, which also signs approvers in.
+# Both servers behind postern-login, which also signs approvers in and keeps each person's account at a tracker.
 image: {registry: registry.example.com/platform, tag: "1.0.0"}
 ingress: {enabled: true}
 read:
@@ -26,10 +26,17 @@ catalog:
       provider:
         url: https://login.example.com
         client: {id: {env: CLIENT_ID}, secret: {env: CLIENT_SECRET}}
+      accounts:
+        tracker:
+          issuer: https://tracker.example.com
+          client: {id: postern, secret: {env: TRACKER_SECRET}}
+          scopes: {read: [issues:read], write: [issues:write]}
     read:
       url: https://mcp.example.com/read/mcp
+      accounts_secret: {file: /etc/postern/secrets/read_accounts}
     write:
       url: https://mcp.example.com/write/mcp
+      accounts_secret: {file: /etc/postern/secrets/write_accounts}
       redis: {env: REDIS_URL}
       secret: {file: /etc/postern/secrets/secret}
       audit:
@@ -61,3 +68,22 @@ catalog:
               order_id: {type: integer, description: The number of the order.}
               cents: {type: integer, minimum: 1, description: The amount in cents.}
             sql: INSERT INTO payments (order_id, cents) VALUES (:order_id, :cents)
+      tracker:
+        description: Issues.
+        type: http
+        url: https://tracker.example.com/api
+        credentials:
+          me: {account: tracker}
+        read:
+          whoami:
+            does: Say who the user is at the tracker.
+            use_when: The user asks for their name there.
+            credential: me
+            http: {path: /user}
+            returns: {fields: [login]}
+        write:
+          mark_read:
+            does: Mark all of the user's notifications as read.
+            use_when: The user wants an empty inbox.
+            credential: me
+            http: {method: PUT, path: /notifications}

@@ -7,7 +7,7 @@ The settings of one section, from the catalog and the section's name, as JSON:
 {{- $section := include "postern.map" (get $catalog $name) | fromJson -}}
 {{- $found := dict "secrets" dict "addresses" dict -}}
 {{- $paths := dict "addresses" (list "url" "redis" "redis.url" "audit.store")
-      "secrets" (list "secret" "notify" "notify.url" "audit.signing_key" "redis.password" "redis.sentinel.password" "approvals.client.secret" "provider.client.secret" "proof_key") -}}
+      "secrets" (list "secret" "notify" "notify.url" "audit.signing_key" "redis.password" "redis.sentinel.password" "approvals.client.secret" "provider.client.secret" "proof_key" "accounts_secret") -}}
 {{- range $kind, $_ := $paths -}}
   {{- range . -}}
     {{- $_ := set (get $found $kind) (print $name "." .) (include "postern.at" (list $section .) | fromJson).value -}}
@@ -30,6 +30,11 @@ The settings of one section, from the catalog and the section's name, as JSON:
 {{- range $id, $_ := include "postern.map" $section.clients | fromJson -}}
   {{- $_ := set $found.secrets (print $name ".clients." $id ".secret") (include "postern.map" . | fromJson).secret -}}
 {{- end -}}
+{{- range $account, $entry := include "postern.map" $section.accounts | fromJson -}}
+  {{- range list "client.secret" "client.read.secret" "client.write.secret" -}}
+    {{- $_ := set $found.secrets (print $name ".accounts." $account "." .) (include "postern.at" (list $entry .) | fromJson).value -}}
+  {{- end -}}
+{{- end -}}
 {{- toJson $found -}}
 {{- end -}}
 
@@ -50,7 +55,7 @@ The settings of one section, from the catalog and the section's name, as JSON:
     {{- if not (hasSuffix (ternary ".write" ".read" (eq $name "read")) $place) }}{{ $_ := set $settings $place . }}{{ end }}
   {{- end }}
 {{- end }}
-{{- range ternary (list "read.url" "write.url" "write.approvals.url") (list "login.url") (eq $name "login") }}
+{{- range ternary (list "read.url" "write.url" "write.approvals.url" "read.accounts_secret" "write.accounts_secret") (list "login.url") (eq $name "login") }}
   {{- $_ := set $settings . (include "postern.at" (list $.catalog .) | fromJson).value }}
 {{- end }}
 
