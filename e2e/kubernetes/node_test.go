@@ -29,6 +29,8 @@ type node struct {
 	// loginAddr is where the login pod listens, and takes the place of exampleLogin's host.
 	loginAddr string
 	running   []*pod
+	// exporter is the pod of auditExport, if there is one. It has no probes, and is not started.
+	exporter *pod
 }
 
 func newNode(t testing.TB, ns namespace, issuer, loginAddr string) *node {

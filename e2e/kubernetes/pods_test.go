@@ -34,6 +34,10 @@ func TestPodsServe(t *testing.T) {
 		if pods["login"] != nil {
 			n.wantLinksToConnect(t)
 		}
+		if given["auditExport"]["enabled"] == true {
+			export := testbed.StartProcess(t, n.exporter.command(t))
+			export.Await(t, "the write's record", func() bool { return strings.Contains(export.Output(), "shop_pay") })
+		}
 		s.wantSecretsApart(t, pods)
 
 		var checks []*pod

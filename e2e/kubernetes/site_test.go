@@ -64,7 +64,7 @@ func newSite(t testing.TB) site {
 	for server, data := range s.secrets {
 		objects = append(objects, secret("postern-"+server, data))
 	}
-	s.create(t, objects...)
+	s.create(t, append(objects, secret("postern-auditor", map[string]string{"AUDIT_DSN": s.secrets["write"]["AUDIT_DSN"]}))...)
 	return s
 }
 
@@ -77,12 +77,16 @@ func exampleCatalog(t testing.TB) string {
 	return readYAML[struct{ Catalog struct{ Text string } }](t, valuesFile("both")).Catalog.Text
 }
 
-// install installs the chart, and runs one pod of each Deployment. It returns them by server.
+// install installs the chart, and runs one pod of each server. It returns them by server.
 func (s site) install(t testing.TB, args ...string) (*node, map[string]*pod) {
 	t.Helper()
 	s.helm(t, append([]string{"install", release, chart}, args...)...)
 	n, pods := newNode(t, s.namespace, provider(t).URL, s.loginAddr), map[string]*pod{}
 	for _, admitted := range s.serverPods(t) {
+		if admitted.Get("metadata.name").Text() == release+"-audit-export" {
+			n.exporter = n.schedule(t, admitted)
+			continue
+		}
 		p := n.start(t, admitted)
 		pods[strings.TrimPrefix(p.Metadata.Name, release+"-")] = p
 	}
