@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/setting"
 )
@@ -28,7 +29,7 @@ func TestAPersonIsRememberedForAsLongAsTheCatalogNowSays(t *testing.T) {
 		{strings.Replace(session, ":1,", ":2,", 1), "https://id.test", 8 * time.Hour, false},
 	} {
 		section := config.LoginProvider{URL: setting.Literal(c.issuer, setting.Origin{}), RememberFor: c.limit}
-		p, err := newProvider(section, "https://mcp.test/login", nil, slog.New(slog.DiscardHandler))
+		p, err := newProvider(&catalog.Catalog{Settings: config.Settings{Login: &config.Login{Provider: section}}}, "https://mcp.test/login", nil, slog.New(slog.DiscardHandler))
 		if err != nil {
 			t.Fatal(err)
 		}
