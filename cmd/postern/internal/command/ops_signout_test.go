@@ -92,7 +92,10 @@ func submit(t *testing.T, address string, form url.Values) *url.URL {
 		}
 		return nil
 	}}
-	page := must(browser.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))))
+	page, err := browser.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer page.Body.Close()
 	text := must(io.ReadAll(page.Body))
 	token := regexp.MustCompile(`name="csrf" value="([^"]+)"`).FindSubmatch(text)
@@ -102,7 +105,10 @@ func submit(t *testing.T, address string, form url.Values) *url.URL {
 	form.Set("csrf", string(token[1]))
 	post := must(http.NewRequestWithContext(t.Context(), http.MethodPost, page.Request.URL.String(), strings.NewReader(form.Encode())))
 	post.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	answer := must(browser.Do(post))
+	answer, err := browser.Do(post)
+	if err != nil {
+		t.Fatal(err)
+	}
 	answer.Body.Close()
 	next, _ := answer.Location()
 	return next
