@@ -58,6 +58,10 @@ func (e *executor) settle(ctx context.Context, u operation.Unsettled) operation.
 // resend sends the same bytes only while the API still remembers their key. A
 // tenth of that time is left for clocks that disagree.
 func (e *executor) resend(ctx context.Context, t *catalog.Tool, u operation.Unsettled) operation.Outcome {
+	// With no account nothing could be sent, so none of the few resends is recorded or used up.
+	if err := e.connected.For(ctx, t, u.Command.Caller); err != nil {
+		return operation.Outcome{Status: operation.Unknown, Err: err}
+	}
 	keptFor := t.Effect.Service.Idempotency.KeptFor
 	return u.Resend(ctx, e.tools[u.Tool], t.Timeout, keptFor-keptFor/10, e.effectOf(t, *u.Command))
 }

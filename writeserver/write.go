@@ -17,10 +17,11 @@ import (
 
 // executor runs the Commands of one catalog. It knows nothing of HTTP or MCP.
 type executor struct {
-	tools   map[string]*catalog.Tool
-	journal *operation.Journal
-	gates   gate.List
-	effects effects
+	tools     map[string]*catalog.Tool
+	journal   *operation.Journal
+	gates     gate.List
+	effects   effects
+	connected gate.Connected
 }
 
 // effects is the backends, as the executor sees them. See effect.Runner.
@@ -33,10 +34,11 @@ type effects interface {
 
 // newExecutor asks a person last, so that nobody approves what would be refused anyway.
 func newExecutor(tools map[string]*catalog.Tool, journal *operation.Journal, backends effects, approvals *approval.Queue, accounts *credential.Accounts) *executor {
-	return &executor{tools: tools, journal: journal, effects: backends, gates: gate.List{
+	connected := gate.Connected{Accounts: accounts}
+	return &executor{tools: tools, journal: journal, effects: backends, connected: connected, gates: gate.List{
 		confirm.Answered{},
 		gate.Pause{},
-		gate.Connected{Accounts: accounts},
+		connected,
 		gate.RateLimit{},
 		gate.Preview{Backends: backends},
 		&budget.Gate{},

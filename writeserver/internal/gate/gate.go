@@ -7,8 +7,10 @@ import (
 	"context"
 
 	"github.com/postern-mcp/postern/auth/credential"
+	"github.com/postern-mcp/postern/internal/catalog"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
+	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -48,16 +50,21 @@ func (Pause) Check(ctx context.Context, a *operation.Attempt) (operation.Permit,
 type Connected struct{ Accounts *credential.Accounts }
 
 // Check implements Gate.
-func (g Connected) Check(ctx context.Context, a *operation.Attempt) (none operation.Permit, _ error) {
+func (g Connected) Check(ctx context.Context, a *operation.Attempt) (operation.Permit, error) {
+	return operation.Permit{}, g.For(ctx, a.Tool, a.Command.Caller)
+}
+
+// For is Check for a write that is past its gates.
+func (g Connected) For(ctx context.Context, t *catalog.Tool, caller tool.Caller) error {
 	if g.Accounts == nil {
-		return none, nil
+		return nil
 	}
-	for _, name := range a.Tool.Accounts() {
-		if err := (credential.Account{Name: name, Via: g.Accounts}).Check(ctx, a.Command.Caller); err != nil {
-			return none, err
+	for _, name := range t.Accounts() {
+		if err := (credential.Account{Name: name, Via: g.Accounts}).Check(ctx, caller); err != nil {
+			return err
 		}
 	}
-	return none, nil
+	return nil
 }
 
 // RateLimit is a tool's own.

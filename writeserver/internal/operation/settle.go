@@ -66,7 +66,8 @@ func (a *Attempt) sealCommand(id string) ([]byte, error) {
 	if t.Stages == nil {
 		kept.Preview = nil
 	}
-	if !t.Uses.Touch("caller", "claims") && (t.Settle == nil || !t.Settle.LookUp.Uses.Touch("caller", "claims")) {
+	// An account is found by the claim sub, which need not be the caller's subject.
+	if len(t.Accounts()) == 0 && !t.Uses.Touch("caller", "claims") && (t.Settle == nil || !t.Settle.LookUp.Uses.Touch("caller", "claims")) {
 		kept.Caller.Claims = nil
 	}
 	plain, err := json.Marshal(kept)
