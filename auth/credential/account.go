@@ -88,6 +88,7 @@ func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
 		return proof{}, err
 	}
 	p := bearerProof(token.Reveal())
+	p.connection = token.connection
 	p.drop = func() { slot.drop(token) }
 	p.again = func(ctx context.Context) error {
 		_, err := slot.get(ctx, fetch, loginPatience)
@@ -111,7 +112,7 @@ func (a Account) fetch(ctx context.Context, caller tool.Caller, refused *lease) 
 		return nil, err
 	}
 	if answer.Token == "" {
-		e := tool.Errorf(tool.ConnectionRequired, "This tool acts as the user at %s, and their account there is not connected. Show them the link in details.url. Once they have connected it, send the same call again.", a.Name)
+		e := tool.Errorf(tool.ConnectionRequired, "This tool acts under the user's own %s account, which is not connected. Show them the url in details, or call again to get it. Once they have connected, send the same call again.", a.Name)
 		if a.Via.opts.Login == oidc.DevIssuer { // The server may be that of `postern stdio`, which has no pages.
 			e.Message += " The link opens only while `postern dev` serves this catalog."
 		}
@@ -119,6 +120,7 @@ func (a Account) fetch(ctx context.Context, caller tool.Caller, refused *lease) 
 		return nil, e
 	}
 	token := newLease(&oauth2.Token{AccessToken: answer.Token, Expiry: asked.Add(time.Duration(answer.ExpiresIn * float64(time.Second)))}, asked, time.Time{})
+	token.connection = answer.Connection
 	if until := asked.Add(a.Via.opts.Trust); until.Before(token.renewAt) {
 		token.renewAt = until
 	}

@@ -48,6 +48,8 @@ func (c *tokenCache) slot(key digest) *slot {
 type lease struct {
 	tool.Token
 	renewAt time.Time
+	// connection is an account's. See Presented.Connection.
+	connection string
 }
 
 type fetcher func(context.Context) (*lease, error)

@@ -61,7 +61,8 @@ type proof struct {
 	// drop, if set, forgets the cached token that the header holds.
 	drop func()
 	// again, if set, asks for a token in its place.
-	again func(context.Context) error
+	again      func(context.Context) error
+	connection string
 }
 
 // New returns a credential. It resolves each source once, so that a missing
@@ -138,7 +139,7 @@ func (c *Credential) PresentBeside(ctx context.Context, caller tool.Caller, head
 		}
 	}
 	matcher := secret.New(secrets...)
-	return Presented{redact: matcher.Redact, redactString: matcher.RedactString, drop: p.drop, again: p.again, addTo: p.addTo}, nil
+	return Presented{redact: matcher.Redact, redactString: matcher.RedactString, drop: p.drop, again: p.again, addTo: p.addTo, connection: p.connection}, nil
 }
 
 // PerCaller reports whether what is presented depends on the caller.
@@ -152,7 +153,12 @@ type Presented struct {
 	drop         func()
 	again        func(context.Context) error
 	addTo        func(*url.URL)
+	connection   string
 }
+
+// Connection changes when the caller connects an Account again. It may then be
+// another account, so what the backend keeps for one must not be used under the next.
+func (p Presented) Connection() string { return p.connection }
 
 // AddTo puts a Query credential in the request's URL, in place of any
 // parameter of its name. For other credentials it does nothing.

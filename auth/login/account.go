@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -16,7 +17,8 @@ const ProviderAccount = "provider"
 type Account struct {
 	// Name may be part of a URL's path.
 	Name string
-	// Scopes are shown to the person.
+	// Title, if set, is shown to the person in its place. So are the Scopes.
+	Title  string
 	Scopes []string
 	// Terms stands for all that a connection is made under. One that was made under others is void.
 	Terms    string
@@ -65,6 +67,8 @@ type place struct {
 	Account
 	resource Resource
 }
+
+func (p place) title() string { return cmp.Or(p.Title, p.Name) }
 
 func (p place) id() string { return p.resource.side() + "." + p.Name }
 

@@ -242,7 +242,7 @@ func TestAPersonRemovesWhatIsTheirOwn(t *testing.T) {
 	s.connect("write")
 	kept, ended := s.signIn(), s.signIn()
 	page := s.follow(get(pageURL))
-	wantText(t, page.Body.String(), "The app", "Writes", "Disconnect")
+	wantText(t, page.Body.String(), "The app</span></strong>, for making changes", "Disconnect")
 	newest := regexp.MustCompile(`name="end" value="(\w+)"`).FindStringSubmatch(page.Body.String())[1]
 	if got := s.follow(page.form("csrf=wrong&end=" + newest)); got.Code != http.StatusForbidden {
 		t.Errorf("a forged form got %d", got.Code)

@@ -40,8 +40,9 @@ func (s *Server) lend(r *http.Request) (none oidc.AccountToken, _ error) {
 	if !offered || asked.subject == "" {
 		return none, refuse("invalid_request", "no "+resource.side()+" tool in the login's catalog uses this account, or no subject is named")
 	}
-	token, err := s.ofConnection(r.Context(), asked)
+	token, connection, err := s.ofConnection(r.Context(), asked)
 	if errors.Is(err, errGone) && p.OfSession != nil {
+		connection = ""
 		token, err = s.ofSignIn(r.Context(), asked)
 	}
 	if errors.Is(err, errGone) {
@@ -51,7 +52,7 @@ func (s *Server) lend(r *http.Request) (none oidc.AccountToken, _ error) {
 	if !token.Expires.IsZero() {
 		left = min(left, token.Expires.Sub(s.now()))
 	}
-	return oidc.AccountToken{Token: token.Token, ExpiresIn: left.Seconds()}, err
+	return oidc.AccountToken{Token: token.Token, ExpiresIn: left.Seconds(), Connection: connection}, err
 }
 
 func (s *Server) askingServer(r *http.Request) (Resource, error) {
@@ -117,7 +118,8 @@ func (s *Server) freshest(ctx context.Context, l loan, lock string, read, renew 
 	}
 }
 
-func (s *Server) ofConnection(ctx context.Context, l loan) (AccessToken, error) {
+// ofConnection also returns a name that no earlier connection of the person's had.
+func (s *Server) ofConnection(ctx context.Context, l loan) (AccessToken, string, error) {
 	c := connection{entry: connectionEntry(l.subject, l.id())}
 	read := func(ctx context.Context) (_ AccessToken, err error) {
 		c, err = s.store.connection(ctx, l.subject, l.place, s.now())
@@ -131,7 +133,7 @@ func (s *Server) ofConnection(ctx context.Context, l loan) (AccessToken, error) 
 			_ = s.keepConnection(ctx, c) // The next request tries again.
 		}
 	}
-	return token, err
+	return token, c.Made.UTC().Format(time.RFC3339Nano), err
 }
 
 func (s *Server) renewConnection(ctx context.Context, l loan, c connection) (AccessToken, error) {

@@ -120,10 +120,10 @@ type accountRow struct {
 }
 
 type signInRow struct {
-	ID, Client, Server string
-	Listed             bool
-	Return             destination
-	Used               time.Time
+	ID, Client    string
+	Write, Listed bool
+	Return        destination
+	Used          time.Time
 }
 
 func (s *Server) showAccounts(w http.ResponseWriter, r *http.Request, who visitor) error {
@@ -136,7 +136,7 @@ func (s *Server) showAccounts(w http.ResponseWriter, r *http.Request, who visito
 	for _, in := range signIns {
 		resource, _ := s.resources.find(in.Request.Resource)
 		page.SignIns = append(page.SignIns, signInRow{
-			ID: in.id, Client: cmp.Or(in.Request.ClientName, in.Request.Client), Server: cmp.Or(resource.Name, in.Request.Resource),
+			ID: in.id, Client: cmp.Or(in.Request.ClientName, in.Request.Client), Write: resource.Write,
 			Listed: s.isListed(in.Request.Client), Return: destinationOf(in.Request.RedirectURI), Used: in.Vouched,
 		})
 	}
@@ -159,7 +159,7 @@ func (s *Server) showAccounts(w http.ResponseWriter, r *http.Request, who visito
 }
 
 func (s *Server) accountRow(ctx context.Context, subject string, p place, signIns []signIn) (accountRow, error) {
-	row := accountRow{ID: p.id(), Name: p.Name, Write: p.resource.Write, Scopes: p.Scopes}
+	row := accountRow{ID: p.id(), Name: p.title(), Write: p.resource.Write, Scopes: p.Scopes}
 	row.BySignIn = p.OfSession != nil && slices.ContainsFunc(signIns, func(in signIn) bool {
 		return in.Request.Resource == p.resource.URL && p.OfSession(in.Session).Token != ""
 	})

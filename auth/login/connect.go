@@ -83,4 +83,4 @@ func (s *Server) finishConnecting(w http.ResponseWriter, r *http.Request) error 
 	return nil
 }
 
-func notConnected(p place, err error) error { return pageError{err, p.Name + " was not connected"} }
+func notConnected(p place, err error) error { return pageError{err, p.title() + " was not connected"} }

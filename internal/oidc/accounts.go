@@ -16,8 +16,10 @@ const AccountTokenPath = "/accounts/token"
 type AccountToken struct {
 	Token string `json:"access_token,omitzero"`
 	// ExpiresIn is in seconds.
-	ExpiresIn  float64 `json:"expires_in,omitzero"`
-	ConnectURL string  `json:"connect_url,omitzero"`
+	ExpiresIn float64 `json:"expires_in,omitzero"`
+	// Connection changes when the person connects again, perhaps with another account of theirs.
+	Connection string `json:"connection,omitzero"`
+	ConnectURL string `json:"connect_url,omitzero"`
 }
 
 // TokenDigest names, as refused, a token that a backend has turned down.

@@ -25,6 +25,8 @@ var (
 	errOverLimit  = errors.New("the reply passes the limit on nesting")
 	errWantsInput = errors.New("the upstream asks for input, which Postern never gives")
 	errRevision   = errors.New("the upstream speaks no protocol revision that Postern knows")
+	// errReconnected is of a message that was not sent.
+	errReconnected = errors.New("the session is of an account that the caller has since replaced")
 )
 
 // Refusal is an HTTP status or a JSON-RPC error, or both, in place of a result.
@@ -92,10 +94,10 @@ func NotRun(err error) bool {
 }
 
 // SessionEnded reports whether a call did not run because the upstream no
-// longer knows the session. The next call opens a new one.
+// longer knows the session, or the caller's account is another. The next call opens a new one.
 func SessionEnded(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && refusal.sessionEnded()
+	return (ok && refusal.sessionEnded()) || errors.Is(err, errReconnected)
 }
 
 // goneStatuses are how servers, and the proxies before them, answer a session from before a restart.
@@ -104,6 +106,9 @@ var goneStatuses = []int{http.StatusNotFound, http.StatusGone, http.StatusServic
 // forgotten reports whether a new handshake may help. Many servers answer an
 // unknown session with 400, as does one that has changed its revision.
 func forgotten(err error) bool {
+	if errors.Is(err, errReconnected) {
+		return true
+	}
 	r, ok := errors.AsType[*Refusal](err)
 	return ok && (r.sessionLost || r.moved != nil ||
 		(r.inSession && slices.Contains(goneStatuses, r.Status)) || (r.Status == http.StatusBadRequest && !r.OfTheCall()))
@@ -115,7 +120,7 @@ func (r *Refusal) mayBeOfSession() bool { return r.inSession && r.Status != http
 // deadSession is forgotten for the error of tools/list, which no tool has a part in.
 func deadSession(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && (forgotten(err) || refusal.mayBeOfSession())
+	return forgotten(err) || (ok && refusal.mayBeOfSession())
 }
 
 // notReadyError is a failure before the call itself. It does not unwrap, since

@@ -60,7 +60,9 @@ func (e *exchange) roundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.URL = e.wire.address.Load()
 	presented, err := e.present(r)
-	if err != nil {
+	if err != nil && !first { // It must not pass for a message that was never sent.
+		return nil, fmt.Errorf("following up on the request: %s", err.Error())
+	} else if err != nil {
 		return nil, err
 	}
 	telemetry.Inject(r.Context(), r.Header)
@@ -113,6 +115,9 @@ func (e *exchange) present(r *http.Request) (presented credential.Presented, _ e
 	}
 	if presented, err = e.wire.dialer.Credential.PresentBeside(r.Context(), e.caller, r.Header, secrets); err != nil {
 		return presented, err
+	}
+	if e.wire.connection.CompareAndSwap(nil, new(presented.Connection())); *e.wire.connection.Load() != presented.Connection() {
+		return presented, errReconnected
 	}
 	for _, cookie := range cookies {
 		// One that the catalog sets wins, so that a reply cannot change who is signed in.
@@ -170,6 +175,8 @@ func (e *exchange) failure(ctx context.Context, err error) error {
 		return worded
 	}
 	switch {
+	case errors.Is(err, errReconnected):
+		return errReconnected
 	case e.unheld.Load() != nil:
 		return e.unheld.Load()
 	case e.room.Load() < 0 || errors.Is(err, transport.ErrMessageTooLarge):

@@ -76,6 +76,8 @@ type remote struct {
 	stream *transport.StreamableHTTP
 	// cookies are the session's own, by which a balancer finds the server that has it.
 	cookies *cookiejar.Jar
+	// connection is that of the account which opened the session and got the cookies.
+	connection atomic.Pointer[string]
 	// address is where the redirects of the handshake have led.
 	address  atomic.Pointer[url.URL]
 	revision string

@@ -155,3 +155,43 @@ func TestOnlyAReadThatIsGivenUpIsCancelled(t *testing.T) {
 		}
 	}
 }
+
+func TestASessionEndsWithItsAccountAndOnlyAnUnsentWriteMayBeSentAgain(t *testing.T) {
+	var connection, resumed atomic.Int32
+	login := front(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"access_token":"token","expires_in":60,"connection":"%d"}`, connection.Load())
+	})
+	accounts, err := (*credential.Accounts)(nil).Next(credential.AccountsOptions{Login: login, Secret: fixed("secret")})
+	must(t, err)
+	server := upstreamtest.Start(t, upstreamtest.Sessions)
+	proxy := proxyTo(t, server)
+	var cutOff atomic.Bool
+	client := remoteAt(t, front(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Last-Event-ID") != "":
+			resumed.Add(1)
+		case cutOff.Swap(false): // The call has arrived, and the caller connects again before its stream is resumed.
+			connection.Add(1)
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "id: 1\nretry: 1\ndata: \n\n")
+		default:
+			proxy.ServeHTTP(w, r)
+		}
+	}), credential.Options{Account: &credential.Account{Name: "notes", Via: accounts}})
+	send := func() error {
+		_, err := client.Send(t.Context(), Call{Tool: "change", Caller: tool.Caller{Issuer: login, Subject: "clerk"}}, asWrite)
+		return err
+	}
+	must(t, send())
+
+	connection.Add(1)
+	want(t, "the unsent write may be sent again", SessionEnded(send()), true)
+	must(t, send())
+	want(t, "calls", len(server.Received("tools/call")), 2)
+	want(t, "handshakes", len(server.Received("initialize")), 2)
+
+	cutOff.Store(true)
+	err = send()
+	want(t, "the sent write failed, and may not be sent again", err != nil && !SessionEnded(err) && !NotRun(err), true)
+	want(t, "streams resumed under the other account", resumed.Load(), 0)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/postern-mcp/postern/auth/login"
@@ -28,11 +29,14 @@ func Of(c *catalog.Catalog, side config.Side, client *http.Client) (accounts []l
 func newAccount(section *config.Account, side config.Side, client *http.Client) (login.Account, error) {
 	p, faults := newProvider(section, side, client)
 	account := login.Account{Name: section.Name, Provider: p}
+	issuer, _ := section.Issuer.Resolve() // Any fault is among the others.
+	if at, err := url.Parse(issuer); err == nil && section.Name == config.ProviderAccount {
+		account.Title = at.Host // The word "provider" means nothing to the person.
+	}
 	if section.OfSignIn {
 		p.scopes = signin.Scopes(section.Clients[side])
 		account.OfSession = func(session []byte) login.AccessToken { return login.AccessToken(signin.AccessToken(session)) }
 	}
-	issuer, _ := section.Issuer.Resolve() // Any fault is among the others.
 	terms := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.fixed.TokenURL, issuer, p.mcp, p.id, slices.Sorted(slices.Values(p.scopes))))
 	account.Scopes, account.Terms = p.scopes, fmt.Sprintf("%x", terms[:16])
 	return account, faults
