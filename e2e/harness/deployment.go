@@ -41,12 +41,13 @@ type Options struct {
 type Deployment struct {
 	Dir         string
 	Read, Write *Role
-	// Login is nil unless Options.Login is set.
-	Login    *Role
-	Provider *Provider
-	Database *Database
-	Audit    *Database
-	Redis    *testbed.RedisServer
+	// Login and LoginRedis are nil unless Options.Login is set.
+	Login      *Role
+	LoginRedis *testbed.RedisServer
+	Provider   *Provider
+	Database   *Database
+	Audit      *Database
+	Redis      *testbed.RedisServer
 }
 
 // Deploy prepares a deployment. It starts neither server.

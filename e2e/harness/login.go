@@ -11,7 +11,8 @@ func (d *Deployment) addLogin(t testing.TB, origin string) {
 	t.Helper()
 	d.Login = d.newRole(t, "login", origin, "/login")
 	id, secret := d.Provider.Register(t, d.Login.URL+"/callback")
-	d.Login.Env = []string{"LOGIN_REDIS_URL=" + testbed.Redis(t).URL(), "CLIENT_ID=" + id, "CLIENT_SECRET=" + secret}
+	d.LoginRedis = testbed.Redis(t)
+	d.Login.Env = []string{"LOGIN_REDIS_URL=" + d.LoginRedis.URL(), "CLIENT_ID=" + id, "CLIENT_SECRET=" + secret}
 }
 
 func (d *Deployment) loginSection() object {

@@ -39,6 +39,8 @@ type ProviderOptions struct {
 	Audience string `json:"audience,omitempty"`
 	// RotateRefreshTokens lets each work once. A second use revokes its grant.
 	RotateRefreshTokens bool `json:"rotateRefreshTokens"`
+	// OpaqueTokens must be introspected, and so can be revoked.
+	OpaqueTokens bool `json:"opaqueTokens"`
 }
 
 // StartProvider starts a provider with a key of its own. Clients that register

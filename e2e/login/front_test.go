@@ -24,10 +24,12 @@ type front struct {
 	turns    map[string]int
 	// served counts the answers of each replica that were no error.
 	served map[string]int
+	// lenders has the replicas of the login that a server has asked for a person's token.
+	lenders map[string]bool
 }
 
 func newFront(t *testing.T) *front {
-	f := &front{replicas: map[string][]string{}, turns: map[string]int{}, served: map[string]int{}}
+	f := &front{replicas: map[string][]string{}, turns: map[string]int{}, served: map[string]int{}, lenders: map[string]bool{}}
 	server := httptest.NewServer(f.line.Before(&httputil.ReverseProxy{Rewrite: f.pick, ModifyResponse: f.note}))
 	t.Cleanup(server.Close)
 	f.url = strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
@@ -58,6 +60,21 @@ func (f *front) pick(r *httputil.ProxyRequest) {
 	}
 	f.turns[role]++
 	r.Out.URL.Scheme, r.Out.URL.Host = "http", f.replicas[role][f.turns[role]%len(f.replicas[role])]
+	if r.In.URL.Path == "/login/accounts/token" {
+		f.lenders[r.Out.URL.Host] = true
+	}
+}
+
+func (f *front) forgetLenders() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	clear(f.lenders)
+}
+
+func (f *front) countLenders() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.lenders)
 }
 
 func (f *front) note(response *http.Response) error {

@@ -9,6 +9,7 @@ import { generateKeyPairSync, randomUUID } from "node:crypto";
 import Provider, { type Configuration, type JWK } from "oidc-provider";
 import { findAccount, serveConsole } from "./console.ts";
 import { serveExchange } from "./exchange.ts";
+import { accessLifetime, serveGrants } from "./grants.ts";
 import { type Quirks, checkParameters, showQuirks } from "./quirks.ts";
 
 const port = process.argv[2];
@@ -47,7 +48,7 @@ const configuration: Configuration = {
   rotateRefreshToken: options.rotateRefreshTokens ?? false,
   jwks: { keys: [key] },
   cookies: { keys: [randomUUID()] },
-  ttl: { AccessToken: hour, ClientCredentials: hour, Grant: hour, IdToken: hour, Interaction: hour, RefreshToken: hour, Session: hour },
+  ttl: { AccessToken: accessLifetime, ClientCredentials: hour, Grant: hour, IdToken: hour, Interaction: hour, RefreshToken: hour, Session: hour },
   features: {
     clientCredentials: { enabled: true },
     devInteractions: { enabled: true },
@@ -59,7 +60,7 @@ const configuration: Configuration = {
       getResourceServerInfo: (context, audience: string) => ({
         audience,
         scope: scopes.join(" "),
-        accessTokenFormat: context.get("X-Opaque-Subject") ? "opaque" : "jwt",
+        accessTokenFormat: options.opaqueTokens || context.get("X-Opaque-Subject") ? "opaque" : "jwt",
       }),
     },
   },
@@ -77,6 +78,7 @@ const configuration: Configuration = {
 
 const provider = new Provider(`http://127.0.0.1:${port}`, configuration);
 serveConsole(provider);
+serveGrants(provider);
 serveExchange(provider, key);
 showQuirks(provider, options);
 provider.listen(Number(port), "127.0.0.1", (): void => {

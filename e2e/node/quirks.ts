@@ -7,6 +7,7 @@ export interface Quirks {
   noPKCEMethods?: boolean;
   audience?: string;
   rotateRefreshTokens?: boolean;
+  opaqueTokens?: boolean;
 }
 
 /** checkParameters returns the checks of an authorization request. */

@@ -104,7 +104,12 @@ func (tab *Tab) WantText(wants ...string) {
 // this tab, and returns the status of the page after them.
 func (tab *Tab) SignIn(link, name string) int {
 	tab.t.Helper()
-	status := tab.Open(link)
+	return tab.PassProvider(tab.Open(link), name)
+}
+
+// PassProvider is SignIn from the page that the tab is on, which had that status.
+func (tab *Tab) PassProvider(status int, name string) int {
+	tab.t.Helper()
 	if tab.Sees("Sign-in") {
 		tab.Do(chromedp.SendKeys(chromedp.CSS("[name=login]"), name), chromedp.SendKeys(chromedp.CSS("[name=password]"), "any"))
 		status = tab.Press("Sign-in")

@@ -41,10 +41,16 @@ INSTALL_LOCK = true
 DISABLE_GRAVATAR = true
 [cron.update_checker]
 ENABLED = false
-`
+%s`
 
 // Gitea starts a server that has only its administrator.
 func Gitea(t testing.TB) *GiteaServer {
+	t.Helper()
+	return GiteaWith(t, "")
+}
+
+// GiteaWith is Gitea with more sections of app.ini.
+func GiteaWith(t testing.TB, sections string) *GiteaServer {
 	t.Helper()
 	installed := Program(t, "gitea", "install gitea from conda-forge, as `make test` does")
 	git := Program(t, "git", "install the Debian package git")
@@ -55,7 +61,7 @@ func Gitea(t testing.TB) *GiteaServer {
 	program, err := os.ReadFile(installed)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "gitea"), program, 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "app.ini"), fmt.Appendf(nil, giteaSettings, portOf(addr), s.URL, filepath.Join(dir, "gitea.db")), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "app.ini"), fmt.Appendf(nil, giteaSettings, portOf(addr), s.URL, filepath.Join(dir, "gitea.db"), sections), 0o600))
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(dir, "gitea"), append([]string{"-c", filepath.Join(dir, "app.ini")}, args...)...)
 		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "USER=gitea", "GITEA_WORK_DIR=" + dir, "PATH=" + filepath.Dir(git) + ":/usr/bin:/bin"}
