@@ -81,8 +81,14 @@ func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
 		return proof{}, tool.Errorf(tool.Forbidden, "This tool acts under a person's own account, and this caller did not sign in where accounts are kept. Tell the user.").
 			Because(errors.New("the caller's token is not from login.url"))
 	}
-	slot := a.Via.tokens.slot(sha256.Sum256([]byte(a.Name + " " + caller.Principal())))
-	fetch := func(ctx context.Context) (*lease, error) { return a.fetch(ctx, caller, slot.refused.Swap(nil)) }
+	// The login knows people by sub. The catalog may make a subject of other claims, which two people can share.
+	var claims struct {
+		Sub string `json:"sub"`
+	}
+	_ = json.Unmarshal(caller.Claims, &claims, value.Lenient) // A caller with no claims has only a subject.
+	sub := cmp.Or(claims.Sub, caller.Subject)
+	slot := a.Via.tokens.slot(sha256.Sum256([]byte(a.Name + " " + caller.Issuer + " " + sub)))
+	fetch := func(ctx context.Context) (*lease, error) { return a.fetch(ctx, sub, slot.refused.Swap(nil)) }
 	token, err := slot.get(ctx, fetch, loginPatience)
 	if err != nil {
 		return proof{}, err
@@ -98,11 +104,8 @@ func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
 }
 
 // fetch returns a token or a *tool.Error.
-func (a Account) fetch(ctx context.Context, caller tool.Caller, refused *lease) (*lease, error) {
-	// The catalog may make a caller's subject of other claims. The login knows people by sub.
-	claims, _ := oidc.ParseClaims(caller.Claims)
-	sub, _ := claims.Text("sub")
-	form := url.Values{"account": {a.Name}, "subject": {cmp.Or(sub, caller.Subject)}}
+func (a Account) fetch(ctx context.Context, sub string, refused *lease) (*lease, error) {
+	form := url.Values{"account": {a.Name}, "subject": {sub}}
 	if refused != nil {
 		form.Set("refused", oidc.TokenDigest(refused.Reveal()))
 	}

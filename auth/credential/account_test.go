@@ -116,3 +116,15 @@ func TestAnAnswerThatIsNoTokenIsNeverSent(t *testing.T) {
 		}
 	}
 }
+
+func TestPeopleWhomTheCatalogGivesOneSubjectShareNoToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		i := newLogin(t, time.Minute)
+		named := func(sub string) tool.Caller {
+			return tool.Caller{Issuer: loginURL, Subject: "sam", Claims: fmt.Appendf(nil, `{"sub":%q}`, sub)}
+		}
+		i.want(named("first"), "token-1", 1)
+		i.want(named("second"), "token-2", 2)
+		i.want(named("first"), "token-1", 2)
+	})
+}
