@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
@@ -309,4 +311,73 @@ func TestSigningInConnectsTheProvidersAccount(t *testing.T) {
 		t.Errorf("got %+v for a revoked sign-in", got)
 	}
 	s.want(s.refresh(signedIn.Refresh, ""), "invalid_grant")
+}
+
+func TestATokenThatOutlivesRefreshTTLLastsWhileItIsUsed(t *testing.T) {
+	t.Parallel()
+	s, p := withAccounts(t)
+	p.life = 365 * 24 * time.Hour
+	s.connect("read")
+	for range 4 {
+		s.pass(20 * 24 * time.Hour)
+		s.wantToken("read", "")
+	}
+	s.pass(31 * 24 * time.Hour)
+	s.wantLink("read", "clerk")
+}
+
+func TestARevokedSignInLendsNoTokenThoughItHasTimeLeft(t *testing.T) {
+	t.Parallel()
+	began := time.Now()
+	s, _ := withAccounts(t, func(a *Account) {
+		a.OfSession = func(session []byte) AccessToken {
+			return AccessToken{Token: string(session), Issued: began, Expires: began.Add(time.Hour)}
+		}
+	})
+	s.signIn()
+	s.wantToken("write", "")
+	clear(s.provider.sessions)
+	s.pass(50 * time.Minute)
+	s.wantLink("write", "clerk")
+}
+
+// watchedRedis tells of each key before it is read.
+type watchedRedis struct {
+	redis.UniversalClient
+	reading func(key string)
+}
+
+func (r watchedRedis) Get(ctx context.Context, key string) *redis.StringCmd {
+	r.reading(key)
+	return r.UniversalClient.Get(ctx, key)
+}
+
+func TestSigningOutEndsAConnectionThatIsBeingStored(t *testing.T) {
+	t.Parallel()
+	s, _ := withAccounts(t)
+	back, signedOut := s.setOut("write"), false
+	for _, replica := range s.replicas {
+		replica.store.redis = watchedRedis{replica.opts.Redis, func(key string) {
+			if key == connectionEntry("clerk", "write.tracker").key() && !signedOut {
+				_, signedOut = must(SignOut(t.Context(), replica.opts.Redis, "clerk")), true
+			}
+		}}
+	}
+	if s.send(get(back)); !signedOut {
+		t.Fatal("the sign-out did not happen")
+	}
+	s.wantLink("write", "clerk")
+}
+
+func TestAnAccountThatMayWorkAgainCanBeDisconnected(t *testing.T) {
+	t.Parallel()
+	s, p := withAccounts(t)
+	token := s.connect("write")
+	p.failure = ErrRefused
+	s.borrow("write", "clerk", token)
+	page := s.follow(get(pageURL))
+	wantText(t, page.Body.String(), "No longer works", `name="disconnect" value="write.tracker"`)
+	s.follow(page.form("disconnect=write.tracker"))
+	p.failure = nil
+	s.wantLink("write", "clerk")
 }

@@ -126,8 +126,8 @@ func (s *Server) ofConnection(ctx context.Context, l loan) (AccessToken, string,
 		return c.Access, err
 	}
 	token, err := s.freshest(ctx, l, c.key(), read, func(ctx context.Context) (AccessToken, error) { return s.renewConnection(ctx, l, c) })
-	// A token that never ends is never renewed, and its connection must still outlast refresh_ttl and the secret.
-	if err == nil && c.Access.Expires.IsZero() && c.Expires.Sub(s.now()) < s.opts.RefreshTTL/10*9 {
+	// A token that lasts long is seldom renewed, and its connection must still outlast refresh_ttl and the secret.
+	if err == nil && token.Token == c.Access.Token && c.Expires.Sub(s.now()) < s.opts.RefreshTTL/10*9 {
 		if unlock, err := s.store.lock(ctx, c.key(), 0); err == nil {
 			defer unlock()
 			_ = s.keepConnection(ctx, c) // The next request tries again.
@@ -189,9 +189,12 @@ func (s *Server) ofSignIn(ctx context.Context, l loan) (AccessToken, error) {
 		}
 		token, err := s.freshest(ctx, l, personKey(l.subject), read, func(ctx context.Context) (AccessToken, error) {
 			err := s.vouch(ctx, &in, nil)
+			if refused, ok := errors.AsType[*refusal](err); ok && !refused.mayPass() {
+				err = errGone
+			}
 			return l.OfSession(in.Session), err
 		})
-		if refused, ok := errors.AsType[*refusal](err); !errors.Is(err, errGone) && (!ok || refused.mayPass()) {
+		if !errors.Is(err, errGone) {
 			return token, err
 		}
 	}

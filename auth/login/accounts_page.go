@@ -117,6 +117,8 @@ type accountRow struct {
 	// Since is zero if it is not connected. BySignIn says that it need not be.
 	Since    time.Time
 	BySignIn bool
+	// Refused is a connection that is kept though its provider refused it, and so may work again.
+	Refused bool
 }
 
 type signInRow struct {
@@ -167,7 +169,7 @@ func (s *Server) accountRow(ctx context.Context, subject string, p place, signIn
 	if errors.Is(err, errGone) {
 		return row, nil
 	}
-	if c.Access.Token != "" {
+	if row.Refused = c.Access.Token == ""; !row.Refused {
 		row.Since = c.Made
 	}
 	return row, err

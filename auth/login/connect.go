@@ -1,6 +1,7 @@
 package login
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"net/http"
@@ -61,25 +62,39 @@ func (s *Server) finishConnecting(w http.ResponseWriter, r *http.Request) error 
 	case err != nil:
 		return notConnected(p, unavailable("its provider's answer could not be had or accepted; the login's log says why", err))
 	}
-	unlock, err := s.store.lock(ctx, connectionEntry(left.Subject, p.id()).key(), recheckTimeout)
-	if err != nil {
-		return notConnected(p, err)
-	}
-	defer unlock()
-	if err := s.store.checkEpoch(ctx, left.Subject, left.Epoch); errors.Is(err, errGone) {
+	if err := s.addConnection(ctx, left, p, connection{Terms: p.Terms, Access: token, Session: session, Made: s.now()}); errors.Is(err, errGone) {
 		return notConnected(p, errLapsed)
 	} else if err != nil {
 		return notConnected(p, err)
 	}
-	before, err := s.store.connection(ctx, left.Subject, p, s.now())
-	if err == nil || errors.Is(err, errGone) {
-		err = s.keepConnection(ctx, connection{Terms: p.Terms, Access: token, Session: session, Made: s.now(), entry: before.entry})
-	}
-	if err != nil {
-		return notConnected(p, err)
-	}
 	s.log.InfoContext(ctx, "account connected", "subject", left.Subject, "account", p.id(), "refreshable", session != nil, "token_expires", token.Expires)
 	redirect(w, s.link(accountsPath+"?"+url.Values{"connected": {p.id()}}.Encode()))
+	return nil
+}
+
+// addConnection replaces any earlier one. It returns errGone if the person was signed out since they left.
+func (s *Server) addConnection(ctx context.Context, left connecting, p place, c connection) error {
+	unlock, err := s.store.lock(ctx, connectionEntry(left.Subject, p.id()).key(), recheckTimeout)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	ctx = context.WithoutCancel(ctx) // To hang up must not skip the second check.
+	if err := s.store.checkEpoch(ctx, left.Subject, left.Epoch); err != nil {
+		return err
+	}
+	before, err := s.store.connection(ctx, left.Subject, p, s.now())
+	if err != nil && !errors.Is(err, errGone) {
+		return err
+	}
+	c.entry = before.entry
+	if err := s.keepConnection(ctx, c); err != nil {
+		return err
+	}
+	// SignOut takes no lock, and may have looked for connections just before this one was there.
+	if err := s.store.checkEpoch(ctx, left.Subject, left.Epoch); err != nil {
+		return errors.Join(err, s.store.remove(ctx, c.entry))
+	}
 	return nil
 }
 
