@@ -12,6 +12,7 @@ import (
 	"github.com/postern-mcp/postern/auth/login"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/oidc/signin"
@@ -55,14 +56,30 @@ func newProvider(section *config.Account, side config.Side, client *http.Client)
 	p := &provider{
 		fixed: oidc.Metadata{AuthorizationURL: resolve(section.AuthorizeURL, true), TokenURL: resolve(section.TokenURL, true)},
 		mcp:   resolve(section.MCP, true), id: resolve(section.Clients[side].ID, false), secret: section.Clients[side].Secret,
-		scopes: section.Scopes[side], parameters: section.Parameters, http: client,
+		scopes: section.Scopes[side], parameters: section.Parameters, http: wary(*client),
 	}
 	resolve(p.secret, false)
 	if issuer := resolve(section.Issuer, true); issuer != "" {
-		p.discovery = &oidc.Discovery{Issuer: issuer, Client: client, Endpoint: oidc.CodeFlowEndpoint}
+		p.discovery = &oidc.Discovery{Issuer: issuer, Client: p.http, Endpoint: oidc.CodeFlowEndpoint}
 	}
 	if side == config.ReadSide {
 		p.barred = slices.DeleteFunc(slices.Clone(section.Scopes[config.WriteSide]), func(scope string) bool { return slices.Contains(p.scopes, scope) })
 	}
 	return p, faults
+}
+
+// wary holds a redirect to what checkNamed allows, and keeps a posted code or token at its origin.
+func wary(client http.Client) *http.Client {
+	usual := client.CheckRedirect
+	client.CheckRedirect = func(r *http.Request, via []*http.Request) error {
+		switch first := via[0]; {
+		case first.Method != http.MethodGet && !safehttp.SameOrigin(first.URL, r.URL):
+			return errors.New("it redirects a POST to another origin")
+		case safehttp.IsLoopback(r.URL.Hostname()) && !safehttp.IsLoopback(first.URL.Hostname()):
+			return errors.New("it redirects to loopback")
+		default:
+			return usual(r, via)
+		}
+	}
+	return &client
 }

@@ -23,6 +23,7 @@ const (
 	registerAt = "https://id.test/register"
 	tokenAt    = "https://id.test/token"
 	challenge  = "WWW-Authenticate"
+	movedTo    = "moved to "
 )
 
 // web is every host, in memory. It maps an address to its reply, which is an error if it names one.
@@ -53,7 +54,10 @@ func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply, page := httptest.NewRecorder(), w.pages[r.URL.String()]
 	reply.Header().Set("Content-Type", "application/json")
 	reply.Header().Set(challenge, cmp.Or(w.pages[challenge], "Bearer"))
-	if page == "" {
+	if to, moved := strings.CutPrefix(page, movedTo); moved {
+		reply.Header().Set("Location", to)
+		reply.WriteHeader(http.StatusTemporaryRedirect)
+	} else if page == "" {
 		reply.WriteHeader(http.StatusNotFound)
 	} else if strings.HasPrefix(page, `{"error"`) {
 		reply.WriteHeader(http.StatusBadRequest)
@@ -198,4 +202,25 @@ func FuzzDiscovery(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARedirectTakesNoSecretElsewhereAndNothingToLoopback(t *testing.T) {
+	for _, test := range []struct {
+		from, to string
+		followed bool
+	}{
+		{tokenAt, "https://id.test/token/", true},
+		{resourceAt, "https://cdn.test/resource", true},
+		{tokenAt, "https://elsewhere.test/token", false},
+		{registerAt, "http://localhost/register", false},
+		{resourceAt, "http://localhost/resource", false},
+		{issuerAt, "https://127.0.0.1/issuer", false},
+	} {
+		w := newWeb(nil)
+		w.pages[test.to], w.pages[test.from] = w.pages[test.from], movedTo+test.to
+		_, _, err := connect(t, w.account(t, notes, config.ReadSide))
+		if _, asked := w.sent[test.to]; asked != test.followed || (err == nil) != test.followed {
+			t.Errorf("from %s to %s: asked %v, and got %v", test.from, test.to, asked, err)
+		}
+	}
 }
