@@ -48,7 +48,7 @@ func Of(status int) Meaning {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusRequestedRangeNotSatisfiable:
 		return Meaning{tool.InvalidArguments, "The service did not accept these values. Check each against its description, and call again.", noEffect}
 	case http.StatusUnauthorized, http.StatusProxyAuthRequired:
-		return Meaning{tool.Unavailable, "The service refused the gateway's own credential, which is no fault of this call. Try once more; if that fails too, tell the user.", noEffect}
+		return Meaning{tool.Unavailable, "The service refused the credential that this tool uses, which is no fault of this call. Try once more; if that fails too, tell the user.", noEffect}
 	case http.StatusForbidden:
 		return Meaning{tool.Forbidden, "The service does not allow this tool to do that. Tell the user.", noEffect}
 	case http.StatusNotFound, http.StatusGone:
