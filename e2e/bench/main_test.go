@@ -21,7 +21,7 @@ import (
 const callers = 32
 
 var (
-	chosen   = flag.String("cases", "row,rows,http,write,tools,list,chain,approve", "the cases to run")
+	chosen   = flag.String("cases", "row,rows,http,account,write,tools,list,chain,approve", "the cases to run")
 	rounds   = flag.Int("rounds", 5, "how many rounds each server runs in a case")
 	seconds  = flag.Float64("seconds", 2, "the length of a round")
 	records  = flag.Int("records", 1_000_000, "how many records the long chain starts with")
@@ -33,6 +33,7 @@ var cases = map[string]func(*testing.T, *world, *report){
 	"row":     readOneRow,
 	"rows":    readTwentyRows,
 	"http":    readOverHTTP,
+	"account": readUnderAccounts,
 	"write":   writeBesideToolbox,
 	"tools":   callAmongManyTools,
 	"list":    listManyTools,
