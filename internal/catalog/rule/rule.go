@@ -51,8 +51,9 @@ const (
 
 // The notes on what only a real token or backend can show. They are reported as unchecked.
 const (
-	NeededValue  = "needed-value"
-	NumberedList = "numbered-list"
+	NeededValue      = "needed-value"
+	NumberedList     = "numbered-list"
+	OneAccountClient = "one-account-client"
 )
 
 // The warnings about backends, which only `check --live` gives.
@@ -79,7 +80,7 @@ var (
 	}
 
 	// Notes fail no check, and may be waived.
-	Notes = []string{NeededValue, NumberedList}
+	Notes = []string{NeededValue, NumberedList, OneAccountClient}
 
 	// LiveWarnings are the rules of which `check --live` may warn. A waiver does not cover their errors.
 	LiveWarnings = []string{

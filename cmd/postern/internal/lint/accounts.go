@@ -14,10 +14,17 @@ func (r *Report) checkAccounts() {
 	written := c.AccountsOf(config.WriteSide)
 	for _, credential := range backend.Credentials(c.ReadTools(), false) {
 		name, s := credential.Account, credential.Service
-		if _, shared := slices.BinarySearch(written, name); shared && !narrowsReads(c.Accounts[name]) {
-			r.warn(s.Written, rule.UnscopedAccount, s.Written.Keys.Get("credentials").Get(credential.Name).Get("account"),
-				"give `login.accounts."+name+"` its `scopes`, with those that can change anything under `write` alone",
+		if !slices.Contains(written, name) {
+			continue
+		}
+		account, at := c.Accounts[name], s.Written.Keys.Get("credentials").Get(credential.Name).Get("account")
+		switch read, write := account.Clients[config.ReadSide].ID, account.Clients[config.WriteSide].ID; {
+		case !narrowsReads(account):
+			r.warn(s.Written, rule.UnscopedAccount, at, "give `login.accounts."+name+"` its `scopes`, with those that can change anything under `write` alone",
 				"both servers use the account `%s`, and no `scopes` keep the read server's tokens from writing", name)
+		case read.IsSet() && read.SameSource(write):
+			r.note(s.Written, rule.OneAccountClient, at, "give `login.accounts."+name+".client` one under `read` and one under `write`, unless the provider keeps such grants apart",
+				"both servers use one client of the account `"+name+"`, and at some providers a person's second connection then widens or ends the first")
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package lint_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +33,12 @@ services:
 	wantRules(t, form, rule.UnscopedAccount, issuer, mcp, issuer+", scopes: {write: [w]}", issuer+", scopes: {read: [r, w], write: [w]}")
 	wantRules(t, form, "", issuer+", scopes: {read: [r], write: [r, w]}", issuer+", scopes: {read: [r]}", mcp+", scopes: {write: [w]}")
 	wantRules(t, strings.Replace(form, "account: crm", "account: provider", 1), rule.UnscopedAccount, mcp)
+	for keys, noted := range map[string]bool{issuer: true, mcp: false, "issuer: https://crm.example.com, client: {read: {id: a}, write: {id: b}}": false} {
+		found := check(t, fmt.Sprintf(form, keys+", scopes: {read: [r], write: [w]}")).Findings()
+		if slices.Contains(rulesOf(found), rule.OneAccountClient) != noted {
+			t.Errorf("%s: got %v", keys, found)
+		}
+	}
 	readsAlone, _, _ := strings.Cut(form, "\n    write:")
 	wantRules(t, readsAlone, "", issuer)
 }
