@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/postern-mcp/postern/auth/login"
@@ -13,7 +14,10 @@ import (
 
 // generation is the issuer of one catalog. Sign-ins lie in Redis and in sealed
 // cookies, so they pass to the next as they would to another replica.
-type generation struct{ *login.Server }
+type generation struct {
+	*login.Server
+	internal http.Handler
+}
 
 // build reports every bad setting at once.
 func (s *Server) build(_ context.Context, c *catalog.Catalog, earlier generation) (generation, error) {
@@ -38,7 +42,7 @@ func (s *Server) build(_ context.Context, c *catalog.Catalog, earlier generation
 	if err != nil {
 		return generation{}, c.Login.URL.Errorf("%w", err)
 	}
-	return generation{issuer}, nil
+	return generation{issuer, issuer.InternalHandler()}, nil
 }
 
 // Drain covers a refresh that waits for its twin, and then for the provider.

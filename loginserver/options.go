@@ -20,7 +20,7 @@ import (
 func optionsOf(c *catalog.Catalog, client *http.Client, log *slog.Logger) (login.Options, error) {
 	section := c.Login
 	o := login.Options{
-		Admit: admit(section.Allow, log), Grants: c.Grants(log), Logger: log,
+		Admit: admit(section.Allow, log), Grants: c.Grants(log), Logger: log, Internal: section.Internal.URL.IsSet(),
 		AccessTTL: section.AccessTTL, RefreshTTL: section.RefreshTTL, KeyRotation: section.KeyRotation, OneRefreshToken: section.Provider.OneRefreshToken,
 	}
 	if r := section.Registration; r != nil {

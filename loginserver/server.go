@@ -75,6 +75,14 @@ func (s *Server) Handler() http.Handler {
 	return s.live.Handler(func(g generation) http.Handler { return g })
 }
 
+// InternalHandler serves `login.internal`, where only the two servers may reach it. It is nil for a catalog without that section.
+func (s *Server) InternalHandler() http.Handler {
+	if !s.section.Internal.URL.IsSet() {
+		return nil
+	}
+	return s.live.Handler(func(g generation) http.Handler { return g.internal })
+}
+
 // Reload serves the catalog as it is now. Requests in flight finish on the one
 // before, which goes on serving if there is an error.
 func (s *Server) Reload(ctx context.Context) error { return s.live.Reload(ctx) }
@@ -84,7 +92,8 @@ func (s *Server) Reload(ctx context.Context) error { return s.live.Reload(ctx) }
 func (s *Server) Serve(ctx context.Context) error {
 	return server.Run(ctx, server.Options{
 		Listen: s.section.Listen, Admin: s.section.Admin, Handler: s.Handler(), Ready: s.ping,
-		Watch: s.live.Watch, Drain: s.live.Drain, Logger: s.log,
+		Second: server.Second{Name: "internal", Listen: s.section.Internal.Listen, Handler: s.InternalHandler(), Drain: s.live.Drain()},
+		Watch:  s.live.Watch, Drain: s.live.Drain, Logger: s.log,
 	})
 }
 

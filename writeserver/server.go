@@ -145,7 +145,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		Logger:  s.log,
 	}
 	if s.section.Approvals != nil {
-		options.Pages, options.PagesListen = s.Pages(), s.section.Approvals.Listen
+		options.Second = server.Second{Name: "pages", Listen: s.section.Approvals.Listen, Handler: s.Pages()}
 	}
 	defer context.AfterFunc(ctx, s.runner.Stop)()
 	return server.Run(ctx, options)

@@ -37,6 +37,8 @@ type Account struct {
 type AccountsOptions struct {
 	// Login is the URL of postern-login, as its tokens give it.
 	Login string
+	// Internal, if set, is the URL that is asked in its place. It alone may be plain http on any host.
+	Internal string
 	// Secret is this server's accounts_secret.
 	Secret Source
 	// Trust is how long a token is used before the login is asked again, and so how
@@ -59,6 +61,9 @@ func (a *Accounts) Next(opts AccountsOptions) (*Accounts, error) {
 		return nil, err
 	}
 	next := &Accounts{opts: opts, client: oidc.NewClient(opts.HTTPClient), tokens: newTokenCache(cachedAccounts)}
+	if opts.Internal != "" {
+		next.client = new(*cmp.Or(opts.HTTPClient, http.DefaultClient))
+	}
 	next.client.CheckRedirect = safehttp.NoRedirects
 	if a != nil {
 		next.tokens = a.tokens
@@ -123,7 +128,7 @@ func (a Account) fetch(ctx context.Context, sub string, refused *lease) (*lease,
 		return nil, e
 	}
 	token := newLease(&oauth2.Token{AccessToken: answer.Token, Expiry: asked.Add(time.Duration(answer.ExpiresIn * float64(time.Second)))}, asked, time.Time{})
-	token.connection = answer.Connection
+	token.connection = sub + " " + answer.Connection
 	if until := asked.Add(a.Via.opts.Trust); until.Before(token.renewAt) {
 		token.renewAt = until
 	}
@@ -135,7 +140,7 @@ func (a *Accounts) ask(ctx context.Context, form url.Values) (answer oidc.Accoun
 	if err != nil {
 		return answer, unusable(err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(a.opts.Login, "/")+oidc.AccountTokenPath, strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(cmp.Or(a.opts.Internal, a.opts.Login), "/")+oidc.AccountTokenPath, strings.NewReader(form.Encode()))
 	if err != nil {
 		return answer, unusable(err)
 	}

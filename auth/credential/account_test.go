@@ -126,5 +126,25 @@ func TestPeopleWhomTheCatalogGivesOneSubjectShareNoToken(t *testing.T) {
 		i.want(named("first"), "token-1", 1)
 		i.want(named("second"), "token-2", 2)
 		i.want(named("first"), "token-1", 2)
+		first, _ := i.Present(t.Context(), named("first"), http.Header{})
+		if second, _ := i.Present(t.Context(), named("second"), http.Header{}); first.Connection() == second.Connection() {
+			t.Error("they would share a session at the backend")
+		}
 	})
+}
+
+func TestOnlyTheInternalURLMayBePlainHTTP(t *testing.T) {
+	const plain = "http://login.invalid:8084"
+	for want, options := range map[string]AccountsOptions{"token-1": {Login: loginURL, Internal: plain}, "unavailable/same_call": {Login: plain}} {
+		i := &issuer{t: t}
+		options.Secret, options.HTTPClient = fixed("servers-secret"), &http.Client{Transport: i}
+		accounts, err := (*Accounts)(nil).Next(options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := mustNew(t, Options{Account: &Account{Name: "tracker", Via: accounts}})
+		if got := present(t.Context(), c, tool.Caller{Issuer: options.Login, Subject: "clerk"}); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Redis redis.UniversalClient
 	// Resources are the servers that tokens may be for.
 	Resources []Resource
+	// Internal moves the route at which they get people's tokens from the Server to its InternalHandler.
+	Internal bool
 	// Admit says who may sign in at all, and is asked again on each refresh. Its
 	// argument has the provider's claims. Without it, everyone may.
 	Admit func(tool.Caller) bool

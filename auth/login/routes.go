@@ -41,7 +41,9 @@ func (s *Server) router() http.Handler {
 	r.Get(at(accountsPath), s.forPeople(s.accounts))
 	r.With(http.NewCrossOriginProtection().Handler).Post(at(accountsPath), s.forPeople(s.accounts))
 	r.Get(at(accountsPath)+"/{name}/callback", s.forPeople(s.finishConnecting))
-	r.Post(at(oidc.AccountTokenPath), s.serveAccountToken)
+	if !s.opts.Internal {
+		r.Post(at(oidc.AccountTokenPath), s.serveAccountToken)
+	}
 	forAnyOrigin(r, at("/token"), s.forClients(s.exchange), http.MethodPost)
 	forAnyOrigin(r, at("/revoke"), s.forClients(s.revoke), http.MethodPost)
 	if s.opts.Registration != nil {
@@ -56,6 +58,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := chi.NewRouteContext()
 	route.RoutePath = literal(r.URL.Path)
 	s.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), chi.RouteCtxKey, route)))
+}
+
+// InternalHandler gives the Resources people's tokens, at /accounts/token. Let nobody else reach it.
+func (s *Server) InternalHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST "+oidc.AccountTokenPath, s.serveAccountToken)
+	return http.MaxBytesHandler(mux, maxRequestBytes)
 }
 
 // literal escapes a path, so that chi takes no * or { in it for a wildcard.

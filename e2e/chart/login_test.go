@@ -28,6 +28,10 @@ func TestTheServersReachTheLoginAndHoldNothingOfIt(t *testing.T) {
 	all := release{ci: "login", values: "login: {networkPolicy: {from: [{ipBlock: {cidr: 10.0.0.0/8}}]}}"}.render(t)
 	policy := all["NetworkPolicy/p-login"].at("spec")
 	policy.at("ingress").items()[0].want(t, "{ports: [{port: 8083}], from: [{ipBlock: {cidr: 10.0.0.0/8}}, "+pods("read")+", "+pods("write")+"]}")
+	policy.at("ingress").items()[1].want(t, "{ports: [{port: 8084}], from: ["+pods("read")+", "+pods("write")+"]}")
+	if route := all["Ingress/p-login"].at("spec").String(); strings.Contains(route, "internal") {
+		t.Errorf("the internal port has a route: %s", route)
+	}
 	policy.at("egress").want(t, `
 - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
 - ports: [{port: 443}]
@@ -35,7 +39,7 @@ func TestTheServersReachTheLoginAndHoldNothingOfIt(t *testing.T) {
 	all.pod("login").at("containers").items()[0].at("envFrom").want(t, "[{secretRef: {name: postern-login}}]")
 	all.pod("login").at("terminationGracePeriodSeconds").want(t, "75")
 	for _, server := range []string{"read", "write"} {
-		all["NetworkPolicy/p-"+server].at("spec", "egress").items()[2].want(t, "{ports: [{port: 8083}], to: ["+pods("login")+"]}")
+		all["NetworkPolicy/p-"+server].at("spec", "egress").items()[2].want(t, "{ports: [{port: 8083}, {port: 8084}], to: ["+pods("login")+"]}")
 		if strings.Contains(all.pod(server).String(), "login") || strings.Contains(all.pod("login").String(), "postern-"+server) {
 			t.Errorf("the login and %s pods name each other's Secret", server)
 		}

@@ -97,8 +97,10 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"an accounts secret in place": {edited("login", "{file: /etc/postern/secrets/read_accounts}", "hunter2"), "holds read.accounts_secret itself"},
 		"an accounts secret at home":  {edited("login", "/etc/postern/secrets/write_accounts", "keys/write_accounts"), "write.accounts_secret is in keys/write_accounts, which the pod would lack; put it in write.existingSecret"},
 		"a login without its copy":    {with("login", `login: {existingSecret: ""}`), "read.accounts_secret is in /etc/postern/secrets, which is not mounted; set login.existingSecret"},
-		"an account's client secret":  {edited("login", "{env: TRACKER_SECRET}", "hunter2"), "holds login.accounts.tracker.client.secret itself"},
-		"one side's client secret":    {edited("login", "{id: postern, secret: {env: TRACKER_SECRET}}", "{write: {secret: hunter2}}"), "holds login.accounts.tracker.client.write.secret itself"},
+		"an account's client secret":  {edited("login", "read: {id: postern-read, secret: {env: TRACKER_READ_SECRET}}", "secret: hunter2"), "holds login.accounts.tracker.client.secret itself"},
+		"one side's client secret":    {edited("login", "{env: TRACKER_WRITE_SECRET}", "hunter2"), "holds login.accounts.tracker.client.write.secret itself"},
+		"tokens on the public route":  {edited("login", `internal: {url: "http://postern-login:8084"}`, ""), `internal: {url: "http://p-login:8084"}`},
+		"another internal port":       {with("login", "login: {ports: {internal: 80}}"), "login.internal.listen is :8084, but login.ports.internal is 80"},
 
 		"two writers on SQLite":   {with("write-sqlite", "write: {replicas: 2}"), "set write.replicas=1"},
 		"two writers on a volume": {with("existing-configmap", "write: {persistence: {enabled: true}}"), "set write.replicas=1"},

@@ -20,6 +20,8 @@ const (
 	exampleIssuer = "https://login.example.com"
 	// exampleTracker is where people have accounts.
 	exampleTracker = "https://tracker.example.com"
+	// exampleInternal is where the servers get their tokens.
+	exampleInternal = "http://postern-login:8084"
 	// exampleLogin is their postern-login.
 	exampleLogin = "https://mcp.example.com/login"
 )

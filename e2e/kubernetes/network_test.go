@@ -37,7 +37,11 @@ func listeners(t testing.TB, binary string, c *catalog.Catalog) map[string]setti
 		}
 		return found
 	case "postern-login":
-		return map[string]setting.Setting{"login.listen": c.Login.Listen.Address, "login.admin": c.Login.Admin}
+		found := map[string]setting.Setting{"login.listen": c.Login.Listen.Address, "login.admin": c.Login.Admin}
+		if c.Login.Internal.URL.IsSet() {
+			found["login.internal.listen"] = c.Login.Internal.Listen.Address
+		}
+		return found
 	}
 	t.Fatalf("the pod runner does not know where %s listens", binary)
 	return nil

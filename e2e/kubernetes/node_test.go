@@ -28,14 +28,16 @@ type node struct {
 	issuer string
 	// loginAddr is where the login pod listens, and takes the place of exampleLogin's host.
 	loginAddr string
-	running   []*pod
+	// internalAddr does the same for exampleInternal.
+	internalAddr string
+	running      []*pod
 	// exporter is the pod of auditExport, if there is one. It has no probes, and is not started.
 	exporter *pod
 }
 
 func newNode(t testing.TB, ns namespace, issuer, loginAddr string) *node {
 	t.Helper()
-	n := &node{stored: map[string]map[string]string{}, issuer: issuer, loginAddr: loginAddr}
+	n := &node{stored: map[string]map[string]string{}, issuer: issuer, loginAddr: loginAddr, internalAddr: testbed.FreeAddr(t)}
 	for _, item := range ns.get(t, "secrets,configmaps,persistentvolumeclaims,services") {
 		data, kind := map[string]string{}, item.Get("kind").Text()
 		switch kind {
@@ -70,8 +72,11 @@ func (n *node) layOut(t testing.TB, manifest podManifest, c container) *pod {
 	p := &pod{podManifest: manifest, container: c, node: n, root: t.TempDir(), addrs: map[string]string{}}
 	for _, port := range c.Ports {
 		addr := testbed.FreeAddr(t)
-		if port.Name == "login" {
+		switch port.Name {
+		case "login":
 			addr = n.loginAddr
+		case "internal":
+			addr = n.internalAddr
 		}
 		p.addrs[port.Name], p.addrs[strconv.Itoa(port.ContainerPort)] = addr, addr
 	}
@@ -119,7 +124,8 @@ var absolutePath = regexp.MustCompile(`(^|[\s"'=:\[])(/[\w.-]+)+`)
 
 // localize moves the paths in a text that lie in a mount to the pod's root.
 func (p *pod) localize(text string) string {
-	text = strings.NewReplacer(exampleIssuer, p.node.issuer, exampleTracker, p.node.issuer, exampleLogin, loginURL(p.node.loginAddr)).Replace(text)
+	text = strings.NewReplacer(exampleIssuer, p.node.issuer, exampleTracker, p.node.issuer, exampleLogin, loginURL(p.node.loginAddr),
+		exampleInternal, "http://"+p.node.internalAddr).Replace(text)
 	return absolutePath.ReplaceAllStringFunc(text, func(match string) string {
 		start := strings.Index(match, "/")
 		for _, mount := range p.VolumeMounts {

@@ -36,13 +36,14 @@ func newSite(t testing.TB) site {
 	clientID, clientSecret := provider(t).Register(t, loginURL(s.loginAddr)+"/callback")
 	s.secrets = map[string]map[string]string{
 		"login": {
-			"LOGIN_REDIS_URL": testbed.Redis(t).URL(),
-			"CLIENT_ID":       clientID,
-			"CLIENT_SECRET":   clientSecret,
-			"login_secret":    readFile(t, filepath.Join(keys, "login_secret")),
-			"TRACKER_SECRET":  rand.Text(),
-			"read_accounts":   readAccounts,
-			"write_accounts":  writeAccounts,
+			"LOGIN_REDIS_URL":      testbed.Redis(t).URL(),
+			"CLIENT_ID":            clientID,
+			"CLIENT_SECRET":        clientSecret,
+			"login_secret":         readFile(t, filepath.Join(keys, "login_secret")),
+			"TRACKER_READ_SECRET":  rand.Text(),
+			"TRACKER_WRITE_SECRET": rand.Text(),
+			"read_accounts":        readAccounts,
+			"write_accounts":       writeAccounts,
 		},
 		"read": {"SHOP_READER_DSN": s.shop.Reader, "proof_key": proofKey, "read_accounts": readAccounts},
 		"write": {

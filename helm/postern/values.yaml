@@ -129,7 +129,8 @@ login:
   existingSecret: ""
   tlsSecret: ""
   url: ""
-  ports: {login: 8083, admin: 9083}
+  # Only this release's read and write servers may call `internal`, where they get people's tokens.
+  ports: {login: 8083, internal: 8084, admin: 9083}
   route: {enabled: true, annotations: {}}
   networkPolicy:
     enabled: true

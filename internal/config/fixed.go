@@ -53,7 +53,7 @@ func (c *Settings) FixedForLogin() []Fixed {
 		return nil
 	}
 	return append(c.fixedListener("login", l.URL, l.Listen),
-		c.fixed("login.admin", l.Admin), c.fixed("login.redis", l.Redis.URL),
+		c.fixed("login.internal", l.Internal.Listen.Address), c.fixed("login.admin", l.Admin), c.fixed("login.redis", l.Redis.URL),
 		c.fixed("login.secret", l.Secrets[0]), c.fixed("login.previous_secrets", l.Secrets[1:]...),
 		c.fixed("login.key_rotation"), c.fixed("login.provider.url", l.Provider.URL))
 }

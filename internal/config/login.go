@@ -11,11 +11,13 @@ import (
 
 // Login is the `login` section, which postern-login serves.
 type Login struct {
-	// URL is the issuer. It is all that the other servers resolve of the section.
+	// URL is the issuer. It and Internal.URL are all that the other servers resolve of the section.
 	URL    setting.Setting
 	Listen Listener
 	Admin  setting.Setting
 	Redis  Redis
+	// Internal has no URL if the servers get people's tokens at the public one.
+	Internal LoginInternal
 	// Secrets is `secret`, followed by `previous_secrets`.
 	Secrets  []setting.Setting
 	Provider LoginProvider
@@ -32,7 +34,7 @@ type Login struct {
 }
 
 // LoginServerKeys are the keys of `login` that no account needs.
-const LoginServerKeys = "url listen admin tls redis secret previous_secrets allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation"
+const LoginServerKeys = "url listen admin tls internal redis secret previous_secrets allow clients registration metadata_documents id_jag access_ttl refresh_ttl key_rotation"
 
 func loadLogin(n *yamldoc.Node) (*Login, map[string]*Account) {
 	if n == nil {
@@ -52,6 +54,7 @@ func loadLogin(n *yamldoc.Node) (*Login, map[string]*Account) {
 		URL:      CheckedSetting(n.Need("url", "give the public URL of postern-login, such as https://mcp.example.com/login"), setting.Setting.ResolveSecureURL),
 		Listen:   loadListener(n, ":8083"),
 		Admin:    loadAddress(n, "admin", ":9083"),
+		Internal: loadLoginInternal(n.Get("internal")),
 		Redis:    loadRedis(n.Need("redis", "give a redis:// URL, such as {env: LOGIN_REDIS_URL}")),
 		Secrets:  loadSecrets(n, "login_secret"),
 		Provider: loadLoginProvider(n.Need("provider", "give the `url` and the `client` of the OIDC provider at which people sign in")),

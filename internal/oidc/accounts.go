@@ -8,7 +8,7 @@ import (
 // DevIssuer is the name of the login of `postern dev`, which its servers reach without the network (RFC 6761).
 const DevIssuer = "https://postern.invalid/login"
 
-// AccountTokenPath is where, below login.url, a server gets a person's token. It posts
+// AccountTokenPath is where, below login.internal.url or else login.url, a server gets a person's token. It posts
 // a form of account, subject and perhaps refused, with its accounts_secret as a bearer token.
 const AccountTokenPath = "/accounts/token"
 

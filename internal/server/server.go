@@ -27,9 +27,7 @@ type Options struct {
 	Listen  config.Listener
 	Admin   setting.Setting
 	Handler http.Handler
-	// Pages, if set, is served at PagesListen.
-	Pages       http.Handler
-	PagesListen config.Listener
+	Second  Second
 	// Ready, if set, says why the server cannot do its job at the moment.
 	Ready func(context.Context) error
 	// Watch follows the catalog's files until its context ends.
@@ -60,11 +58,11 @@ func Run(ctx context.Context, o Options) error {
 	defer calls.Close()
 
 	failed := make(chan error, 3)
-	stopPages, err := o.servePages(pool, failed)
+	stopSecond, err := o.Second.serve(pool, failed, o.Logger)
 	if err != nil {
 		return err
 	}
-	defer stopPages()
+	defer stopSecond()
 	go func() { failed <- calls.Serve(public) }()
 	go func() { failed <- probes.Serve(admin) }()
 	o.Logger.Info("serving", "listen", public.Addr().String(), "admin", admin.Addr().String())

@@ -21,6 +21,8 @@ catalog:
   text: |
     login:
       url: https://mcp.example.com/login
+      # The Service of a release named postern.
+      internal: {url: "http://postern-login:8084"}
       redis: {env: LOGIN_REDIS_URL}
       secret: {file: /etc/postern/secrets/login_secret}
       provider:
@@ -29,7 +31,9 @@ catalog:
       accounts:
         tracker:
           issuer: https://tracker.example.com
-          client: {id: postern, secret: {env: TRACKER_SECRET}}
+          client:
+            read: {id: postern-read, secret: {env: TRACKER_READ_SECRET}}
+            write: {id: postern-write, secret: {env: TRACKER_WRITE_SECRET}}
           scopes: {read: [issues:read], write: [issues:write]}
     read:
       url: https://mcp.example.com/read/mcp

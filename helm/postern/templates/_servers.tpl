@@ -3,7 +3,8 @@ The enabled servers, as a JSON list that every template ranges over. Each has
   name, fullname, image, account, labels, selector
   values      its section of the values
   section     its section of the catalog, if the chart can see it
-  listeners   what it serves besides the admin port; see postern.listener
+  listeners   what it serves to the outside; see postern.listener
+  internal    the port of `login.internal`, if the catalog has that or cannot be seen
   claim       the volume claim of a SQLite chain, or ""
   stopSeconds how long it may take to stop
 */}}
@@ -32,6 +33,9 @@ The enabled servers, as a JSON list that every template ranges over. Each has
       {{- end -}}
     {{- end -}}
     {{- $_ := set $server "listeners" $listeners -}}
+    {{- if and (eq $name "login") (or $section.internal (not $.Values.catalog.text)) -}}
+      {{- $_ := set $server "internal" ($values.ports.internal | default 8084) -}}
+    {{- end -}}
     {{- $_ := set $server "stopSeconds" (include "postern.stopSeconds" (list $ $server $catalog) | int) -}}
     {{- $servers = append $servers $server -}}
   {{- end -}}

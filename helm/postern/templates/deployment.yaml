@@ -71,6 +71,9 @@ spec:
             {{- range .listeners }}
             - {name: {{ .name }}, containerPort: {{ int .port }}}
             {{- end }}
+            {{- with .internal }}
+            - {name: internal, containerPort: {{ int . }}}
+            {{- end }}
             - {name: admin, containerPort: {{ int $values.ports.admin }}}
           startupProbe:
             httpGet: {path: /healthz, port: admin}

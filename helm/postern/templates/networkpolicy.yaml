@@ -1,4 +1,7 @@
-{{- range $server := include "postern.servers" . | fromJsonArray }}
+{{- $servers := include "postern.servers" . | fromJsonArray }}
+{{- $internal := 0 }}
+{{- range $servers }}{{ $internal = .internal | default $internal }}{{ end }}
+{{- range $server := $servers }}
 {{- $policy := .values.networkPolicy }}
 {{- if $policy.enabled }}
 ---
@@ -21,6 +24,14 @@ spec:
             matchLabels: {{- include "postern.selector" (list $ .) | fromJson | toYaml | nindent 14 }}
         {{- end }}
         {{- end }}
+    {{- with .internal }}
+    - ports: [{port: {{ int . }}}]
+      from:
+        {{- range list "read" "write" }}
+        - podSelector:
+            matchLabels: {{- include "postern.selector" (list $ .) | fromJson | toYaml | nindent 14 }}
+        {{- end }}
+    {{- end }}
     - ports:
         - port: {{ int .values.ports.admin }}
       from: {{- include "postern.peers" $policy.adminFrom | nindent 8 }}
@@ -32,7 +43,7 @@ spec:
     - ports: [{port: 443}]
     {{- end }}
     {{- if and $.Values.login.enabled (ne .name "login") }}
-    - ports: [{port: {{ int $.Values.login.ports.login }}}]
+    - ports: [{port: {{ int $.Values.login.ports.login }}}{{ with $internal }}, {port: {{ int . }}}{{ end }}]
       to:
         - podSelector:
             matchLabels: {{- include "postern.selector" (list $ "login") | fromJson | toYaml | nindent 14 }}

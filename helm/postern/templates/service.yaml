@@ -9,5 +9,8 @@ spec:
     {{- range .listeners }}
     - {name: {{ .name }}, port: {{ int .port }}, targetPort: {{ .name }}, appProtocol: {{ ternary "https" "http" .tls }}}
     {{- end }}
+    {{- with .internal }}
+    - {name: internal, port: {{ int . }}, targetPort: internal}
+    {{- end }}
     - {name: admin, port: {{ int .values.ports.admin }}, targetPort: admin, appProtocol: http}
 {{- end }}

@@ -27,3 +27,4 @@ login:
   refresh_ttl: 20m
   key_rotation: 10m
   id_jag: {may_omit: [groups, subject]}
+  internal: {url: "http://postern-login:8084/login"}

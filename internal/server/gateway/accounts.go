@@ -26,6 +26,13 @@ func (m *Memory) Accounts(c *catalog.Catalog, side config.Side, client *http.Cli
 		return nil, err
 	}
 	options := credential.AccountsOptions{Login: login, Secret: secret.Resolve, HTTPClient: client}
+	if c.Login != nil && c.Login.Internal.URL.IsSet() {
+		internal, err := config.ResolveInternalURL(c.Login.Internal.URL)
+		if err != nil {
+			return nil, err
+		}
+		options.Internal = internal.String()
+	}
 	if side == config.ReadSide {
 		options.Trust = readTrust
 	}

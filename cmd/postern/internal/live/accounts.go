@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,6 +25,7 @@ const newAccountsSecrets = "run `postern keygen` into a new folder, and use its 
 func (r *Report) checkAccounts(ctx context.Context, c *catalog.Catalog, loginURL string) {
 	loginURL = strings.TrimSuffix(loginURL, "/")
 	var earlier string
+	lender := sync.OnceValue(func() string { return r.lenderURL(c, loginURL) })
 	for _, side := range []config.Side{config.ReadSide, config.WriteSide} {
 		names := c.AccountsOf(side)
 		if c.Server(side) == nil || len(names) == 0 {
@@ -38,8 +40,8 @@ func (r *Report) checkAccounts(ctx context.Context, c *catalog.Catalog, loginURL
 			at.add(Error, "accounts-secret", fmt.Sprintf("neither postern-login nor the %s server starts, as %s", side, why), newAccountsSecrets)
 		case secret == earlier:
 			at.add(Error, "accounts-secret", "both servers have one accounts_secret, so postern-login gives neither a token", newAccountsSecrets)
-		case loginURL != "":
-			at.checkTokenRoute(ctx, loginURL+oidc.AccountTokenPath, side, secret, names)
+		case lender() != "":
+			at.checkTokenRoute(ctx, lender()+oidc.AccountTokenPath, side, secret, names)
 		}
 		earlier = secret
 		for _, name := range names {
@@ -51,13 +53,31 @@ func (r *Report) checkAccounts(ctx context.Context, c *catalog.Catalog, loginURL
 	}
 }
 
+// lenderURL is where the servers ask for people's tokens. It is empty after a finding.
+func (r *Report) lenderURL(c *catalog.Catalog, loginURL string) string {
+	if c.Login == nil || !c.Login.Internal.URL.IsSet() {
+		return loginURL
+	}
+	declared := c.Login.Internal.URL
+	if r.resolve(declared, "login.internal.url") == "" {
+		return ""
+	}
+	internal, err := config.ResolveInternalURL(declared)
+	if err != nil {
+		why, fix := split(declared, err)
+		r.at(declared).add(Error, "setting-url", why, fix)
+		return ""
+	}
+	return internal.String()
+}
+
 // checkTokenRoute asks for the tokens of someone who does not exist. The link that comes instead says for which server the secret was taken.
 func (n notes) checkTokenRoute(ctx context.Context, address string, side config.Side, secret string, names []string) {
 	const copySecrets = "give postern-login the same two secrets as the servers, each under its own name"
 	header := http.Header{"Authorization": {"Bearer " + secret}, "Content-Type": {"application/x-www-form-urlencoded"}}
 	for _, name := range names {
 		form := url.Values{"account": {name}, "subject": {"postern-check-" + rand.Text()}}
-		r, err := send(ctx, http.MethodPost, address, header, strings.NewReader(form.Encode()), oidc.MaxDocumentBytes)
+		r, err := sendInside(ctx, http.MethodPost, address, header, strings.NewReader(form.Encode()), oidc.MaxDocumentBytes)
 		if err == nil {
 			err = oidc.StatusError{Address: address, Status: r.Status}
 		}

@@ -65,6 +65,9 @@ func TestAccounts(t *testing.T) {
 	twice := func(finding string) string { return finding + ", " + finding }
 	const issuer, mcp = "issuer: ORIGIN/idp", "mcp: ORIGIN/crm/mcp"
 	type edit = []string
+	inside := func(address string) edit {
+		return edit{"  redis: REDIS", "  internal: {url: " + address + "}\n  redis: REDIS"}
+	}
 	for name, test := range map[string]struct {
 		// account takes the place of its URLs and client. checked and served are pairs of old and new text, for the check and for postern-login.
 		account         string
@@ -83,6 +86,9 @@ func TestAccounts(t *testing.T) {
 		"not routed":         {route: http.NotFound, want: twice("error accounts-route"), words: "answers 404"},
 		"a proxy's login":    {route: answer(401, "sign in"), want: twice("error accounts-route"), words: "no login of its own"},
 		"for servers alone":  {route: answer(403, nil), want: twice("unchecked accounts-route"), words: "where the server runs"},
+		"internal":           {checked: inside("ORIGIN"), served: inside("ORIGIN"), words: "takes the write server's secret, for crm"},
+		"internal, unknown":  {served: inside("ORIGIN"), want: twice("error accounts-route"), words: "answers 404"},
+		"internal, far away": {checked: inside(nowhere), want: twice("unchecked accounts-route"), words: "where the server runs"},
 		"login down":         {route: answer(502, nil), want: twice("unchecked accounts-route"), words: "502"},
 		"of signing in":      {checked: edit{"account: crm", "account: provider"}, served: edit{"account: crm", "account: provider"}, words: "secret, for provider"},
 		"a page":             {account: byURLs + crmClient, want: twice("unchecked provider-redirect"), words: "/login/accounts/crm/callback"},
@@ -117,6 +123,9 @@ func TestAccounts(t *testing.T) {
 			defer login.Close()
 			if w.routes[tokenRoute] = test.route; test.route == nil {
 				w.routes[tokenRoute] = login.Handler().ServeHTTP
+			}
+			if internal := login.InternalHandler(); internal != nil {
+				w.routes["/accounts/token"] = internal.ServeHTTP
 			}
 			w.start(http.NotFoundHandler())
 

@@ -34,6 +34,11 @@ func send(ctx context.Context, method, address string, header http.Header, body 
 	if !isSecure(address) {
 		return reply{}, fmt.Errorf("%q is not an https URL", address)
 	}
+	return sendInside(ctx, method, address, header, body, limit)
+}
+
+// sendInside is send for login.internal.url, which may be plain http.
+func sendInside(ctx context.Context, method, address string, header http.Header, body io.Reader, limit int) (reply, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil {
 		return reply{}, err

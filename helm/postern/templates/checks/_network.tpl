@@ -42,7 +42,7 @@
 {{/* The ports and certificates of the values are those of the catalog. */}}
 {{- define "postern.check.listeners" }}
 {{- $server := .server }}{{ $name := .server.name }}
-{{- $usual := get (dict "read" (dict "mcp" ":8080" "admin" ":9080") "write" (dict "mcp" ":8081" "admin" ":9081" "approvals" ":8082") "login" (dict "login" ":8083" "admin" ":9083")) $name }}
+{{- $usual := get (dict "read" (dict "mcp" ":8080" "admin" ":9080") "write" (dict "mcp" ":8081" "admin" ":9081" "approvals" ":8082") "login" (dict "login" ":8083" "internal" ":8084" "admin" ":9083")) $name }}
 {{- $addresses := list (list "admin" (print $name ".admin") $server.section.admin) }}
 {{- $certified := false }}
 {{- range $server.listeners }}
@@ -50,6 +50,17 @@
   {{- if .section.tls }}{{ $certified = true }}{{ end }}
   {{- if and $.seen $server.section (not .section) }}
     the values set {{ .key }}, but the catalog has no such section; add it there, or remove it here
+  {{- end }}
+{{- end }}
+{{- $internal := include "postern.map" $server.section.internal | fromJson }}
+{{- if $server.internal }}
+  {{- $addresses = append $addresses (list "internal" "login.internal.listen" $internal.listen) }}
+  {{- if $internal.tls }}{{ $certified = true }}{{ end }}
+{{- else if eq $name "login" }}
+  {{- range list "read" "write" }}
+    {{- if (include "postern.map" (get $.catalog .) | fromJson).accounts_secret }}
+      the login's public route would give people's tokens to whoever has an accounts_secret; add `internal: {url: "http://{{ $server.fullname }}:{{ int ($server.values.ports.internal | default 8084) }}"}` to the catalog's `login`
+    {{- end }}
   {{- end }}
 {{- end }}
 

@@ -55,7 +55,7 @@ The settings of one section, from the catalog and the section's name, as JSON:
     {{- if not (hasSuffix (ternary ".write" ".read" (eq $name "read")) $place) }}{{ $_ := set $settings $place . }}{{ end }}
   {{- end }}
 {{- end }}
-{{- range ternary (list "read.url" "write.url" "write.approvals.url" "read.accounts_secret" "write.accounts_secret") (list "login.url") (eq $name "login") }}
+{{- range ternary (list "read.url" "write.url" "write.approvals.url" "read.accounts_secret" "write.accounts_secret") (list "login.url" "login.internal.url") (eq $name "login") }}
   {{- $_ := set $settings . (include "postern.at" (list $.catalog .) | fromJson).value }}
 {{- end }}
 
