@@ -158,6 +158,12 @@ func TestConfirm(t *testing.T) {
 		return g.call(t, "shop_refund_confirmed", `"payment":%d,"confirmation":%q`, payment, confirmation)
 	}
 	first := confirm(1, "").Want(t, "error.code", "confirmation_required", "error.details.preview", `{"cents":100,"state":"paid"}`).Get("error.details.confirmation")
+	if len(first) > 40 {
+		t.Errorf("the confirmation has %d characters, want at most 40", len(first))
+	}
+	for at := range len(first) {
+		confirm(1, first[:at]+string(first[at]^1)+first[at+1:]).Want(t, "error.code", "confirmation_required")
+	}
 	confirm(1, "true").Want(t, "error.code", "confirmation_required")
 	confirm(2, first).Want(t, "error.code", "confirmation_required")
 	other := g.client(t, g.server, login.Grant{Subject: "other"})
@@ -169,7 +175,9 @@ func TestConfirm(t *testing.T) {
 
 	confirm(1, second).Want(t, "result.cents", "101")
 	g.redis.FlushAll()
-	confirm(1, second).Want(t, "error.code", "confirmation_required")
+	for _, spelling := range []string{second, second[:20] + "\n" + second[20:], second[4:]} {
+		confirm(1, spelling).Want(t, "error.code", "confirmation_required")
+	}
 	g.wantRefunds(t, 1)
 }
 

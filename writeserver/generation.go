@@ -10,6 +10,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/engine/gate"
 	"github.com/postern-mcp/postern/internal/mcp"
@@ -22,8 +23,6 @@ import (
 
 // drainMargin covers a call's requests to Redis and the chain.
 const drainMargin = 20 * time.Second
-
-const instructions = "Each write takes effect at most once. Give each action a new idempotency_key, and retry only with the same key and arguments."
 
 // generation is all that the server makes of one catalog. A reload replaces it whole.
 type generation struct {
@@ -97,7 +96,7 @@ func (g *generation) endpoint(tasks mcp.Tasks, issuerClient *http.Client, log *s
 		Tools:        g.catalog.WriteTools(),
 		Gates:        g.policy,
 		Run:          g.write,
-		Endpoint:     mcp.Options{Tools: own, Instructions: instructions, Invalid: g.invalid, Refused: g.refused, Tasks: tasks},
+		Endpoint:     mcp.Options{Tools: own, Instructions: args.Advice, Invalid: g.invalid, Refused: g.refused, Tasks: tasks},
 		Memory:       g.memory,
 		IssuerClient: issuerClient,
 		Logger:       log,

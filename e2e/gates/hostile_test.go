@@ -59,7 +59,7 @@ func TestAHostileCallerGetsOnlyWhatTheCatalogAllows(t *testing.T) {
 		records[at].Want(t, "caller.subject", `"fooled"`)
 	}
 	kept := s.Postern(t, "audit", "export", "-c", "postern.yaml").Succeeded(t) + s.read.Output() + s.writes[0].Output() + s.writes[1].Output()
-	if strings.Contains(kept, "pf1_") {
+	if strings.Contains(kept, "pf2_") {
 		t.Error("the chain or a log holds a proof")
 	}
 }

@@ -28,8 +28,9 @@ type Prerequisite struct {
 	Provers []string
 	// ByRead and ByWrite say which servers' proofs of it are good.
 	ByRead, ByWrite bool
+	// Values names what a proof of it carries, in order.
+	Values []string
 
-	values   []string
 	declared *yamldoc.Node
 }
 
@@ -47,11 +48,11 @@ func (l *loader) noteProver(service *Service, readOnly bool, entry yamldoc.Entry
 	slices.Sort(values)
 	p := l.prerequisites[name]
 	if p == nil {
-		p = &Prerequisite{Name: name, values: values, declared: proves}
+		p = &Prerequisite{Name: name, Values: values, declared: proves}
 		l.prerequisites[name] = p
 	}
-	if !slices.Equal(values, p.values) {
-		proves.Errorf("%s is proved with other values at %s; give both the same: %s", name, p.declared.Place(), strings.Join(p.values, ", "))
+	if !slices.Equal(values, p.Values) {
+		proves.Errorf("%s is proved with other values at %s; give both the same: %s", name, p.declared.Place(), strings.Join(p.Values, ", "))
 	}
 	p.Provers = append(p.Provers, cmp.Or(n.Get("name").Text(), service.Name+"_"+entry.Name))
 	p.ByRead, p.ByWrite = p.ByRead || readOnly, p.ByWrite || !readOnly
@@ -74,7 +75,7 @@ func (l *loader) loadRequires(t *Tool, n *yamldoc.Node, scope *expr.Scope) *expr
 		n.Errorf("only this tool proves `%s`, so nobody could call it; give it `requires: none`", n.Text())
 	}
 	values := expr.Fields{}
-	for _, name := range t.Requires.values {
+	for _, name := range t.Requires.Values {
 		values[name] = expr.Any
 	}
 	return scope.With("proof", expr.Record(values))
@@ -122,5 +123,5 @@ func withoutProof(defaults *yamldoc.Node) *yamldoc.Node {
 
 // CarriedBy reports whether a proof has every value. One from before a change of the catalog may not.
 func (p *Prerequisite) CarriedBy(values value.Object) bool {
-	return !slices.ContainsFunc(p.values, func(name string) bool { return values.Get(name) == nil })
+	return !slices.ContainsFunc(p.Values, func(name string) bool { return values.Get(name) == nil })
 }

@@ -44,6 +44,11 @@ type own struct {
 	set    func(*tool.Call, value.Value)
 }
 
+// Advice is what the arguments of every write share, for the server's instructions.
+const Advice = "Each write takes effect at most once. Give each action a new idempotency_key of a few characters, and retry only with the same key and arguments. " +
+	"If a reply is lost, postern_get_operation finds it by that key. A write with `after` may be sent at once with the one that it waits for. " +
+	"Copy a proof or a confirmation exactly."
+
 // isSecret holds for what lets a call through a gate, which no error may quote.
 func (o own) isSecret() bool { return o.name == "proof" || o.name == "confirmation" }
 
@@ -67,20 +72,20 @@ func (a Added) arguments() []own {
 		})
 	}
 	if len(a.Provers) > 0 {
-		need := "Required"
+		about := "From the result of " + strings.Join(a.Provers, " or ") + "."
 		if a.ProofOptional {
-			need = "To see a result that needs one"
+			about += " Only some results need it."
 		}
 		all = append(all, own{
 			"proof",
-			textSchema(longestProof, need+": the proof from the result of "+strings.Join(a.Provers, " or ")+", exactly as given."),
+			textSchema(longestProof, about),
 			func(c *tool.Call, v value.Value) { c.Proof = value.Text(v) },
 		})
 	}
 	if a.Confirm {
 		all = append(all, own{
 			"confirmation",
-			textSchema(longestProof, "Leave it out at first, to get a preview and a confirmation. Send that back once the user agrees."),
+			textSchema(longestProof, "Omit it to get one. Send it once the user agrees."),
 			func(c *tool.Call, v value.Value) { c.Confirmation = value.Text(v) },
 		})
 	}
@@ -88,17 +93,17 @@ func (a Added) arguments() []own {
 		all = append(all,
 			own{
 				"idempotency_key",
-				textSchema(longestKey, "Any unique text that names this action. Send the same key when you retry, and a new one for a new action."),
+				textSchema(longestKey, "New for each action, the same for a retry. Finds a lost reply."),
 				func(c *tool.Call, v value.Value) { c.IdempotencyKey = value.Text(v) },
 			},
 			own{
 				"repeat_of",
-				textSchema(longestOperationID, "Only when the user wants an identical action done again: the earlier operation_id. Never for a retry."),
+				textSchema(longestOperationID, "The operation_id that the user wants done again. Never for a retry."),
 				func(c *tool.Call, v value.Value) { c.RepeatOf = value.Text(v) },
 			},
 			own{
 				"after",
-				textSchema(longestKey, "The idempotency_key of a write that must succeed first. This call waits for it, so both may be sent at once."),
+				textSchema(longestKey, "The idempotency_key of a write that must succeed first."),
 				func(c *tool.Call, v value.Value) { c.After = value.Text(v) },
 			},
 		)

@@ -41,6 +41,8 @@ type argument struct {
 	hasDefault bool
 	// set is where an argument of the gateway's goes. It is nil for a declared one.
 	set func(*tool.Call, value.Value)
+	// gated is published as required. A call that lacks it is left to its gate, which says how to get it.
+	gated bool
 }
 
 func (a *argument) required() bool { return !a.Optional && !a.hasDefault }

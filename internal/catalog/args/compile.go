@@ -37,7 +37,7 @@ func Compile(declared []Declared, added Added, within value.Limits) (*Schema, []
 	}
 	for _, o := range gateways {
 		d := Declared{Name: o.name, Schema: o.schema, Optional: true, Sensitive: o.isSecret()}
-		problems = append(problems, s.add(&argument{Declared: d, set: o.set})...)
+		problems = append(problems, s.add(&argument{Declared: d, set: o.set, gated: o.name == "proof" && !added.ProofOptional})...)
 	}
 	if len(problems) > 0 {
 		return nil, problems

@@ -9,6 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog/args"
 	"github.com/postern-mcp/postern/internal/value"
+	"github.com/postern-mcp/postern/tool"
 )
 
 var everything = args.Added{Paging: &args.Paging{Default: 20, Max: 50}, Write: true}
@@ -110,13 +111,31 @@ func TestInputSchema(t *testing.T) {
 		`"list":{"type":"array","default":[],"items":{}},` +
 		`"code":{"$ref":"#/properties/code/$defs/c","$defs":{"c":{"pattern":"^<"}}},` +
 		`"limit":{"type":"integer","minimum":1,"maximum":50,"default":20,"description":"The most items to show in one page."},` +
-		`"cursor":{"type":"string","maxLength":4096,"description":"To get the next page: the last result's next_cursor, with the other arguments unchanged."},` +
-		`"idempotency_key":{"type":"string","maxLength":256,"description":"Any unique text that names this action. Send the same key when you retry, and a new one for a new action."},` +
-		`"repeat_of":{"type":"string","maxLength":128,"description":"Only when the user wants an identical action done again: the earlier operation_id. Never for a retry."},` +
-		`"after":{"type":"string","maxLength":256,"description":"The idempotency_key of a write that must succeed first. This call waits for it, so both may be sent at once."}},` +
+		`"cursor":{"type":"string","description":"To get the next page: the last result's next_cursor, with the other arguments unchanged."},` +
+		`"idempotency_key":{"type":"string","description":"New for each action, the same for a retry. Finds a lost reply."},` +
+		`"repeat_of":{"type":"string","description":"The operation_id that the user wants done again. Never for a retry."},` +
+		`"after":{"type":"string","description":"The idempotency_key of a write that must succeed first."}},` +
 		`"required":["z","code"],"additionalProperties":false}`
 	if got := string(schema.InputSchema()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAWritesOwnArgumentsAreSmall(t *testing.T) {
+	if got := len(compile(t, `{}`, args.Added{Write: true}).InputSchema()) - len(compile(t, `{}`, args.Added{}).InputSchema()); got > 400 {
+		t.Errorf("they take %d bytes, want at most 400", got)
+	}
+}
+
+func TestAProofIsRequiredInTheSchemaAndLeftToItsGate(t *testing.T) {
+	for _, optional := range []bool{false, true} {
+		schema := compile(t, `{}`, args.Added{Provers: []string{"shop_verify"}, ProofOptional: optional})
+		if got := string(schema.InputSchema()); strings.Contains(got, `"required":["proof"]`) == optional {
+			t.Errorf("with an optional proof %t, got %s", optional, got)
+		}
+		if _, err := schema.Parse([]byte(`{}`), &tool.Call{}); err != nil {
+			t.Errorf("a call with no proof got %v", err)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ func publish(arguments []*argument) json.RawMessage {
 	var required []string
 	for _, a := range arguments {
 		properties = append(properties, value.Field{Name: a.Name, Value: rewrite(a.Schema, nil, a.forClients)})
-		if a.required() {
+		if a.required() || a.gated {
 			required = append(required, a.Name)
 		}
 	}
@@ -28,6 +28,9 @@ func publish(arguments []*argument) json.RawMessage {
 func (a *argument) forClients(schema value.Object, _ path) value.Object {
 	if ref, ok := schema.Get("$ref").(value.String); ok {
 		schema = schema.With("$ref", value.String("#/properties/"+a.Name+strings.TrimPrefix(string(ref), "#")))
+	}
+	if a.set != nil {
+		schema = schema.Without("maxLength") // No model comes near it, and each would pay to read it.
 	}
 	// Some clients drop a tool that has an array without items.
 	if _, ok := schema.Lookup("items"); !ok && slices.Contains(typesOf(schema), "array") {

@@ -54,6 +54,7 @@ const (
 	NeededValue      = "needed-value"
 	NumberedList     = "numbered-list"
 	OneAccountClient = "one-account-client"
+	SetsValue        = "sets-value"
 )
 
 // The warnings about backends, which only `check --live` gives.
@@ -80,7 +81,7 @@ var (
 	}
 
 	// Notes fail no check, and may be waived.
-	Notes = []string{NeededValue, NumberedList, OneAccountClient}
+	Notes = []string{NeededValue, NumberedList, OneAccountClient, SetsValue}
 
 	// LiveWarnings are the rules of which `check --live` may warn. A waiver does not cover their errors.
 	LiveWarnings = []string{

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,20 +15,11 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// A proof is its expiry and its values, sealed under a label that has its
-// format, its name and its principal. It is a handle and not server state,
-// since one service account may carry many conversations.
 const (
-	proofPrefix = "pf1_"
-	expiryBytes = 8
 	// roomBesideProof is the least of max_bytes that a proof leaves to the result.
 	roomBesideProof = 400
 	longestProof    = 4096
 )
-
-func proofLabel(name string, caller tool.Caller) string {
-	return string(value.JSON(value.Strings([]string{proofPrefix, name, caller.Principal()})))
-}
 
 // Prove returns the proof of a finished run, or "" if the tool proves nothing.
 // It leaves room bytes for the rest of the result.
@@ -55,8 +45,7 @@ func (g *Gates) Prove(ctx context.Context, run *engine.Run, room int) (proof str
 	if run.Tool.ReadOnly {
 		keys = g.readKeys
 	}
-	expiry := binary.BigEndian.AppendUint64(nil, uint64(time.Now().Add(proves.For).UnixMilli()))
-	proof = proofPrefix + keys.SealText(proofLabel(proves.Name, run.Input.Caller), append(expiry, value.JSON(values)...))
+	proof = sealProof(keys, proves.Name, run.Input.Caller, values, time.Now().Add(proves.For))
 	if left = room - len(proof) - len(`,"proof":""`); left < roomBesideProof || len(proof) > longestProof {
 		return "", 0, fmt.Errorf("the proof has %d bytes; prove fewer values, or raise max_bytes", len(proof))
 	}
@@ -161,18 +150,15 @@ func (g *Gates) openAt(now time.Time, p *catalog.Prerequisite, caller tool.Calle
 	if p.ByWrite {
 		keys = slices.Concat(keys, g.writeKeys)
 	}
-	sealed, ours := strings.CutPrefix(proof, proofPrefix)
-	plain, err := keys.OpenText(proofLabel(p.Name, caller), sealed)
-	if !ours || err != nil || len(plain) < expiryBytes {
+	values, expires, genuine := openProof(keys, p, caller, proof)
+	switch {
+	case !genuine:
 		return nil, fmt.Sprintf("The proof is not your proof of %s.", p.Name)
-	}
-	if now.UnixMilli() >= int64(binary.BigEndian.Uint64(plain)) {
+	case !now.Before(expires):
 		return nil, "The proof has expired."
-	}
-	parsed, _ := value.ParseReply(plain[expiryBytes:], value.DefaultLimits())
-	values, _ = parsed.(value.Object)
-	if values == nil || !p.CarriedBy(values) {
+	case !p.CarriedBy(values):
 		return nil, "The proof is out of date."
+	default:
+		return values, ""
 	}
-	return values, ""
 }

@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tink-crypto/tink-go/v2/daead/subtle"
+
 	"github.com/postern-mcp/postern/internal/config/setting"
 )
 
@@ -21,11 +23,14 @@ const (
 	digestBytes    = 20
 )
 
+var errNotOurs = errors.New("no secret of this server opens the sealed value")
+
 // Key is one secret. It prints as its id.
 type Key struct {
 	id     string
 	secret []byte
 	aead   cipher.AEAD
+	siv    *subtle.AESSIV
 }
 
 // NewKey accepts any text of 32 bytes or more.
@@ -39,7 +44,10 @@ func NewKey(text string) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
-	k.aead, err = cipher.NewGCMWithRandomNonce(block)
+	if k.aead, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+		return Key{}, err
+	}
+	k.siv, err = subtle.NewAESSIV(append(k.mac("short seal", "mac"), k.mac("short seal", "cipher")...))
 	return k, err
 }
 
@@ -117,7 +125,24 @@ func (r Ring) Open(label string, sealed []byte) ([]byte, error) {
 			return plain, nil
 		}
 	}
-	return nil, errors.New("no secret of this server opens the sealed value")
+	return nil, errNotOurs
+}
+
+// SealShort is Seal for what a model must type. AES-SIV (RFC 5297) adds only its tag
+// of 16 bytes, and no nonce, so equal values under one label are sealed alike.
+func (r Ring) SealShort(label string, plain []byte) []byte {
+	sealed, _ := r[0].siv.EncryptDeterministically(plain, []byte(label)) // It refuses only what no memory holds.
+	return sealed
+}
+
+// OpenShort undoes SealShort.
+func (r Ring) OpenShort(label string, sealed []byte) ([]byte, error) {
+	for _, key := range r {
+		if plain, err := key.siv.DecryptDeterministically(sealed, []byte(label)); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, errNotOurs
 }
 
 // SealText is Seal for a value that a client carries and gives back.

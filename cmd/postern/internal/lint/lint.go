@@ -83,6 +83,7 @@ func (r *Report) lint() {
 			r.checkSuccessRule(t)
 			r.checkUndos(t)
 			r.noteNumberedLists(t)
+			r.noteSetValue(t)
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package lint
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
 	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
@@ -33,6 +35,25 @@ func (r *Report) checkBudgets(t *catalog.Tool) {
 					"each spelling of `%s` has a budget of its own, so a model gets another if the backend ignores case, spaces or leading zeros", argument.Name)
 			}
 		}
+	}
+}
+
+// noteSetValue finds a write that does no harm twice. Set to A, then B, then A again, it is taken for a duplicate.
+func (r *Report) noteSetValue(t *catalog.Tool) {
+	doesMore := func(step *catalog.Step) bool {
+		switch request := step.Request.(type) {
+		case *sqlspec.Request:
+			_, traits := inspect(step)
+			return step.Changes && !traits.Sets
+		case *httpspec.Request:
+			return step.Changes && request.Method != http.MethodPut && request.Method != http.MethodPatch
+		default:
+			return step.Changes
+		}
+	}
+	if t.Effect != nil && t.Written.Keys.Get("duplicates") == nil && !slices.ContainsFunc(t.Steps, doesMore) {
+		r.note(t.Written, rule.SetsValue, t.Written.Key, "add `duplicates: false`, unless setting it twice does harm",
+			t.Name+" seems to set a value, so going back to an earlier one is refused as `duplicate_suspected`")
 	}
 }
 

@@ -8,6 +8,8 @@ type Traits struct {
 	Star int
 	// Unordered is set if the result may have several rows, in an order that the database chooses.
 	Unordered bool
+	// Sets holds for an UPDATE that stores a parameter, and nothing that it has read.
+	Sets bool
 	// SideEffect is a row lock or a well-known function by which a query changes something, at SideEffectAt.
 	SideEffect   string
 	SideEffectAt int
@@ -17,7 +19,7 @@ type Traits struct {
 func Inspect(d Dialect, text string, mayLock bool) Traits {
 	rules, _ := d.syntax()
 	ts, _ := lex(rules, text)
-	traits := Traits{Star: ts.star(), Unordered: ts.outermost("ORDER") < 0 && !ts.yieldsOneRow()}
+	traits := Traits{Star: ts.star(), Unordered: ts.outermost("ORDER") < 0 && !ts.yieldsOneRow(), Sets: ts.onlySets()}
 	for i, t := range ts {
 		// MySQL's read-only transactions take shared locks.
 		isShared := d == MySQL && (t.is("LOCK") || ts.at(i+1).is("SHARE"))
@@ -32,6 +34,21 @@ func Inspect(d Dialect, text string, mayLock bool) Traits {
 
 var changingFunctions = strings.Fields(`NEXTVAL SETVAL LO_CREAT LO_CREATE LO_IMPORT LO_EXPORT LO_UNLINK LO_PUT LO_FROM_BYTEA
 	PG_NOTIFY PG_CANCEL_BACKEND PG_TERMINATE_BACKEND PG_ADVISORY_LOCK DBLINK_EXEC GET_LOCK`)
+
+func (ts tokens) onlySets() (storesParameter bool) {
+	if !ts.at(0).is("UPDATE") {
+		return false
+	}
+	for i := ts.outermost("SET") + 1; i < len(ts) && !ts.keyword(i, "WHERE", "RETURNING"); i++ {
+		t := ts[i]
+		isName := t.kind == quotedName || (t.kind == word && (t.text[0] < '0' || t.text[0] > '9'))
+		if isName && !ts.at(i+1).is("=", "(") && !ts.at(i-1).is("::") && !t.is("NULL", "TRUE", "FALSE", "CURRENT_TIMESTAMP") {
+			return false
+		}
+		storesParameter = storesParameter || t.kind == parameter
+	}
+	return storesParameter
+}
 
 func (ts tokens) star() int {
 	outer, inner := -1, false

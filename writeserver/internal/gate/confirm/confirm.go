@@ -3,14 +3,9 @@ package confirm
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -18,22 +13,8 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
-// A prefix is part of what a confirmation is sealed under, so a model's never opens as a user's.
-const (
-	modelPrefix   = "cf2_"
-	format1Prefix = "cf1_"
-	userPrefix    = "cu1_"
-)
-
 // spentMark is on the intent that spent a confirmation, or on the refusal of a user who did not give it.
 const spentMark = "confirmed:"
-
-// confirmation is sealed under the call that it is for. A model carries it as an argument, and a host as requestState.
-type confirmation struct {
-	ID      string `json:"i"`
-	Expires int64  `json:"e"`
-	Preview string `json:"p"`
-}
 
 // Gate is the gate of `confirm`. Answered must come before it.
 type Gate struct{}
@@ -65,34 +46,6 @@ func (Gate) Check(ctx context.Context, a *operation.Attempt) (none operation.Per
 	default:
 		return given.permit(), given.unspent(ctx, a)
 	}
-}
-
-// label returns the prefix of the call's confirmations, and what they are sealed under.
-func label(a *operation.Attempt) (prefix, label string) {
-	if a.Tool.AskUser {
-		// The user is told whether the call is a repeat.
-		return userPrefix, userPrefix + gate.Binding(a) + a.Command.RepeatOf
-	}
-	return modelPrefix, modelPrefix + gate.Binding(a)
-}
-
-func seal(a *operation.Attempt) string {
-	// Text and a number always encode.
-	plain, _ := json.Marshal(confirmation{ID: rand.Text()[:16], Expires: a.Now().Add(catalog.ConfirmationLife).Unix(), Preview: gate.PreviewDigests(a)[0]})
-	prefix, under := label(a)
-	return prefix + a.Secrets().SealText(under, plain)
-}
-
-func open(a *operation.Attempt, sealed string) (given confirmation, _ error) {
-	prefix, under := label(a)
-	if !a.Tool.AskUser && strings.HasPrefix(sealed, format1Prefix) {
-		prefix, under = format1Prefix, format1Prefix+gate.Format1Binding(a)
-	}
-	plain, err := a.Secrets().OpenText(under, strings.TrimPrefix(sealed, prefix))
-	if err != nil {
-		return given, err
-	}
-	return given, json.Unmarshal(plain, &given)
 }
 
 // permit is good until a record carries the confirmation's mark.
