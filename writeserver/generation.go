@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/postern-mcp/postern/auth/credential"
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/args"
@@ -29,6 +30,7 @@ type generation struct {
 	catalog   *catalog.Catalog
 	memory    *gateway.Memory
 	policy    *gate.Gates
+	accounts  *credential.Accounts
 	backends  *effect.Runner
 	executor  *executor
 	approvals *approval.Queue
@@ -45,7 +47,7 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	if err := catalog.Link(c.WriteTools(), s.options.Funcs); err != nil {
 		return nil, err
 	}
-	var openErr, gatesErr, backendsErr, approvalsErr, handlerErr error
+	var openErr, gatesErr, accountsErr, backendsErr, approvalsErr, handlerErr error
 	if earlier == nil {
 		earlier, openErr = &generation{}, s.open(ctx, c.Write)
 	}
@@ -57,10 +59,10 @@ func (s *Server) build(ctx context.Context, c *catalog.Catalog, earlier *generat
 	}()
 	tools := byName(c.WriteTools())
 	g.policy, gatesErr = gate.New(c, c.WriteTools(), s.secrets, g.memory.Counts)
-	accounts, accountsErr := g.memory.Accounts(c, config.WriteSide, s.options.IssuerClient)
-	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Accounts: accounts, Logger: s.log})
+	g.accounts, accountsErr = g.memory.Accounts(c, config.WriteSide, s.options.IssuerClient)
+	g.backends, backendsErr = effect.Connect(c.WriteTools(), g.policy, backend.Options{Limits: c.Limits, Counts: g.memory.Counts, Pools: &s.pools, Accounts: g.accounts, Logger: s.log})
 	g.approvals, approvalsErr = s.newQueue(c, tools)
-	g.executor = newExecutor(tools, s.journal, g.backends, g.approvals, accounts)
+	g.executor = newExecutor(tools, s.journal, g.backends, g.approvals, g.accounts)
 	g.handler, handlerErr = g.endpoint(s.newTasks(g), s.options.IssuerClient, s.log)
 	if err := errors.Join(handlerErr, openErr, gatesErr, approvalsErr, accountsErr, backendsErr); err != nil {
 		return nil, err

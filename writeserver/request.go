@@ -21,6 +21,9 @@ func (g *generation) write(ctx context.Context, t *catalog.Tool, call tool.Call,
 		cmd.Proof = g.policy.Concerned(t, call)
 		return tool.Result{}, g.executor.journal.Begin(ctx, t, cmd).Refuse(ctx, err)
 	}
+	if g.catalog.DryRun {
+		return g.dryRun(ctx, t, cmd)
+	}
 	return g.executor.execute(ctx, cmd)
 }
 

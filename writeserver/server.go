@@ -85,9 +85,11 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
 	s.live.Use(func(g *generation) { s.recordCatalog(ctx, "started", g) })
-	s.journal.Recover(s.settle, s.lend)
 	s.stores.notices.Start()
 	s.live.Use(func(g *generation) {
+		if !g.catalog.DryRun {
+			s.journal.Recover(s.settle, s.lend)
+		}
 		if !g.catalog.Adjusted {
 			s.runner.Follow()
 		}

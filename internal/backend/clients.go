@@ -54,7 +54,7 @@ func Connect(tools []*catalog.Tool, newDriver NewDriver, options Options) (*Clie
 		if credential.Rate.PerSecond > 0 {
 			c.limiters[credential] = options.Counts.Limiter("credential "+credential.String(), credential.Rate)
 		}
-		if c.drivers[credential] != nil || (i >= len(reading) && credential.Service.Backend.Database) {
+		if c.drivers[credential] != nil || (i >= len(reading) && credential.Service.Backend.Database && !credential.Sandboxed) {
 			continue
 		}
 		if made, err := newDriver(credential, options); err != nil {

@@ -40,6 +40,8 @@ type Source struct {
 type Catalog struct {
 	// Adjusted is set if its tools may not be what their files say. Its server then takes up no work that others left.
 	Adjusted bool
+	// DryRun is an adjustment: a write only says what it would do, and the server sends no change of any kind.
+	DryRun bool
 	config.Settings
 	File string
 	// Digest is of the bytes of its files and its overrides, wherever those lie.

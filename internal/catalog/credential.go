@@ -20,6 +20,8 @@ type Credential struct {
 	Login spec.Login
 	// Account is the name of an entry of `login.accounts`, or empty.
 	Account string
+	// Sandboxed is set by `postern test` on a database's, to have all its changes rolled back.
+	Sandboxed bool
 
 	account *yamldoc.Node
 }

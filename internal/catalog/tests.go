@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/spec"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlspec"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
@@ -26,6 +27,8 @@ type Test struct {
 	StandIns []string
 	// Writes is set if a call could change a real backend.
 	Writes bool
+	// Sandbox, beside Writes, names the credential if its one transaction can hold all the changes, and all that reads them.
+	Sandbox string
 	// Pretends is set if `replies` answer a change. Its record must not stay, or a server might go on from it.
 	Pretends bool
 }
@@ -112,6 +115,7 @@ func (l *loader) loadTest(n *yamldoc.Node, tools map[string]*Tool) *Test {
 		test.Calls = append(test.Calls, call)
 	}
 	test.findWrites(n, tools)
+	test.findSandbox(tools)
 	return test
 }
 
@@ -184,5 +188,39 @@ func (test *Test) findWrites(n *yamldoc.Node, tools map[string]*Tool) {
 	}
 	if changing != "" && pretending != "" {
 		n.Errorf("%s really writes and %s has `replies`, so they cannot share an audit chain; make them two tests", changing, pretending)
+	}
+}
+
+func (test *Test) findSandbox(tools map[string]*Tool) {
+	var changed *Credential
+	for _, call := range test.Calls {
+		t := tools[call.Tool]
+		if t == nil {
+			continue
+		}
+		// The preview comes before the steps.
+		steps := t.AllSteps()
+		if t.Preview != nil {
+			steps = slices.Concat(t.Preview.Steps, slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return slices.Contains(t.Preview.Steps, s) }))
+		}
+		for _, step := range steps {
+			request, isSQL := step.Request.(*sqlspec.Request)
+			switch {
+			case step.Go != nil:
+				return
+			case !isSQL && step.Effect != nil && !slices.Contains(test.StandIns, t.Name):
+				return
+			case !isSQL:
+			case changed != nil && (step.Credential != changed || t.ReadOnly):
+				return // Another connection would not see the changes.
+			case request.Statement.MayCommit():
+				return
+			case step.Effect != nil:
+				changed = step.Credential
+			}
+		}
+	}
+	if changed != nil {
+		test.Sandbox = changed.String()
 	}
 }

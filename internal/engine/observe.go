@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -42,6 +43,14 @@ func (r *Run) sendObserved(ctx context.Context, request backend.Request) (*backe
 		labels.errorType = telemetry.CodeOf(reply.Refusal.Err)
 	}
 	requests.Since(ctx, began, labels)
+	if watch, ok := ctx.Value(watcherKey{}).(Watcher); ok {
+		watch(r, request, reply, err)
+	}
+	if log := slog.Default(); log.Enabled(ctx, slog.LevelDebug) {
+		name, _ := step.Request.Span(service.Name)
+		log.DebugContext(ctx, "request", "tool", r.Tool.Name, "step", r.At+1, "request", name, "credential", step.Credential.String(),
+			"error", labels.errorType, "ms", time.Since(began).Milliseconds())
+	}
 	if span.Recording() {
 		name, attributes := step.Request.Span(service.Name)
 		if reply != nil && reply.Status != 0 {

@@ -51,6 +51,8 @@ func Main(name string, open func(ctx context.Context, given Flags, log *slog.Log
 	var given Flags
 	flags.StringVar(&given.Catalog, "c", "postern.yaml", "the catalog `FILE`")
 	flags.Func("services", "serve only these services of the catalog, as `A,B`", given.addServices)
+	var level slog.Level
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
 	printVersion := flags.Bool("version", false, "print the version")
 	probed := flags.String("probe", "", "only ask this `URL`, and exit with 0 if it answers 200")
 	switch err := flags.Parse(os.Args[1:]); {
@@ -72,7 +74,7 @@ func Main(name string, open func(ctx context.Context, given Flags, log *slog.Log
 		return 0
 	}
 
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("server", name)
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})).With("server", name)
 	slog.SetDefault(log)
 	signalled, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()

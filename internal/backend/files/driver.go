@@ -59,3 +59,9 @@ func (f driver) Do(ctx context.Context, request backend.Request) (*backend.Reply
 	}
 	return reply, nil
 }
+
+// Describe is drivers.Describe for a folder.
+func Describe(ctx context.Context, request backend.Request) (value.Object, error) {
+	name, err := segments.Build(ctx, request.Step.Request.(*filespec.Request).Name, request.Vars, nil)
+	return value.Object{{Name: "file", Value: value.String(name)}}, err
+}

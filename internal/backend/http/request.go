@@ -27,25 +27,8 @@ type Request struct {
 // Prepare builds a step's request. The catalog and vars alone decide its
 // bytes, the credential and the trace aside, so a resend can be the same request.
 func (c *Client) Prepare(ctx context.Context, asked backend.Request) (*Request, error) {
-	step, vars := asked.Step.Request.(*httpspec.Request), asked.Vars
-	target, err := c.target(ctx, step, vars)
+	request, secrets, err := c.build(ctx, asked)
 	if err != nil {
-		return nil, err
-	}
-	body, contentType, err := content(ctx, step, vars)
-	if err != nil {
-		return nil, err
-	}
-	request, err := http.NewRequestWithContext(ctx, step.Method, c.base.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.URL = target
-	header, secrets, err := c.serviceHeader()
-	if err != nil {
-		return nil, err
-	}
-	if request.Header, err = c.header(ctx, step, vars, contentType, header); err != nil {
 		return nil, err
 	}
 	telemetry.Inject(ctx, request.Header)
@@ -56,6 +39,29 @@ func (c *Client) Prepare(ctx context.Context, asked backend.Request) (*Request, 
 	}
 	presented.AddTo(request.URL)
 	return &Request{Request: request, presented: presented, limits: c.limits, shown: asked.Step.Shown}, nil
+}
+
+// build returns the request without its credential, and those of its headers that are secrets.
+func (c *Client) build(ctx context.Context, asked backend.Request) (_ *http.Request, secrets http.Header, _ error) {
+	step, vars := asked.Step.Request.(*httpspec.Request), asked.Vars
+	target, err := c.target(ctx, step, vars)
+	if err != nil {
+		return nil, nil, err
+	}
+	body, contentType, err := content(ctx, step, vars)
+	if err != nil {
+		return nil, nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, step.Method, c.base.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, nil, err
+	}
+	request.URL = target
+	header, secrets, err := c.serviceHeader()
+	if err == nil {
+		request.Header, err = c.header(ctx, step, vars, contentType, header)
+	}
+	return request, secrets, err
 }
 
 func content(ctx context.Context, step *httpspec.Request, vars value.Object) (body []byte, contentType string, err error) {

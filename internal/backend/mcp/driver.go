@@ -85,6 +85,12 @@ func CallOf(ctx context.Context, request backend.Request) (Call, error) {
 	return call, nil
 }
 
+// Describe is drivers.Describe for an upstream.
+func Describe(ctx context.Context, request backend.Request) (value.Object, error) {
+	call, err := CallOf(ctx, request)
+	return value.Object{{Name: "tool", Value: value.String(call.Tool)}, {Name: "arguments", Value: call.Args}}, err
+}
+
 // ReplyOf is an upstream's result as the step engine sees it.
 func ReplyOf(result *Result) *backend.Reply {
 	reply := &backend.Reply{

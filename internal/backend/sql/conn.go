@@ -26,6 +26,8 @@ type Conn interface {
 	// Run executes one statement in the transaction, hands its rows to the
 	// Collector until that wants no more, and returns how many rows changed.
 	Run(ctx context.Context, r Request, into *Collector) (changed int64, err error)
+	// Control runs the caller's statements on savepoints, inside a transaction from Begin.
+	Control(ctx context.Context, statements ...string) error
 	// Finish runs the caller's statement, which ends the transaction. Certain
 	// says of an error that the transaction is known to have been undone.
 	Finish(ctx context.Context, statement string) (certain bool, err error)

@@ -66,12 +66,11 @@ func (db *DB) Open(ctx context.Context) (backend.Session, error) {
 // Do implements backend.Session.
 func (s *Session) Do(ctx context.Context, request backend.Request) (*backend.Reply, error) {
 	step := request.Step.Request.(*sqlspec.Request)
-	binds, err := step.Binds.Object(ctx, request.Vars)
+	values, err := valuesOf(ctx, request)
 	if err != nil {
-		return nil, fmt.Errorf("binding: %w", err)
+		return nil, err
 	}
-	arguments, _ := request.Vars.Get("args").(value.Object)
-	query := Query{Statement: step.Statement, Values: slices.Concat(arguments, binds), Guards: request.Step.Guards}
+	query := Query{Statement: step.Statement, Values: values, Guards: request.Step.Guards}
 	if !s.writes {
 		query.Offset, query.Limit = request.Window.Offset, request.Window.Limit
 		query.Last = request.Final && !request.Window.Totaled
@@ -94,6 +93,25 @@ func (s *Session) Do(ctx context.Context, request backend.Request) (*backend.Rep
 		reply.Refusal = &backend.Refusal{Err: err}
 	}
 	return reply, nil
+}
+
+func valuesOf(ctx context.Context, request backend.Request) (value.Object, error) {
+	binds, err := request.Step.Request.(*sqlspec.Request).Binds.Object(ctx, request.Vars)
+	if err != nil {
+		return nil, fmt.Errorf("binding: %w", err)
+	}
+	arguments, _ := request.Vars.Get("args").(value.Object)
+	return slices.Concat(arguments, binds), nil
+}
+
+// Describe is drivers.Describe for a database.
+func Describe(ctx context.Context, request backend.Request) (value.Object, error) {
+	values, err := valuesOf(ctx, request)
+	bound := value.Object{}
+	for _, parameter := range request.Step.Request.(*sqlspec.Request).Statement.Parameters() {
+		bound = bound.With(parameter.Name, values.Get(parameter.Name))
+	}
+	return value.Object{{Name: "sql", Value: value.String(request.Step.Written().Get("sql").RawText())}, {Name: "values", Value: bound}}, err
 }
 
 func replyOf(rows Rows, counts bool) *backend.Reply {

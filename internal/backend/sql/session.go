@@ -80,6 +80,18 @@ func (s *Session) finish(ctx context.Context, statement string) (certain bool, e
 	return true, nil
 }
 
+// Control runs the caller's own statements on savepoints, in a session from Begin. It may
+// follow an error, and its success vouches that the transaction can go on.
+func (s *Session) Control(ctx context.Context, statements ...string) error {
+	if !s.writes || s.held == nil {
+		return explain(ctx, errClosed)
+	}
+	if s.over = s.held.Value().Control(ctx, statements...); s.over != nil {
+		return explain(ctx, s.over)
+	}
+	return nil
+}
+
 // Rollback is Close for a write that did not finish. Its error, which is for
 // the log, says why some of the write may have taken effect all the same.
 func (s *Session) Rollback() (doubt error) {

@@ -14,8 +14,19 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 )
 
+// NewDriver is drivers.New for the write server, which alone can have a sandbox.
+func NewDriver(c *catalog.Credential, options backend.Options) (backend.Driver, error) {
+	if c.Sandboxed {
+		return sqlwrite.NewSandbox(drivers.Databases[c.Service.Type], c, options)
+	}
+	return drivers.New(c, options)
+}
+
 // New returns the credential's Writer. That of an API or an upstream shares the credential's driver.
 func New(c *catalog.Credential, driver backend.Driver, options backend.Options) (backend.Writer, error) {
+	if sandbox, ok := driver.(*sqlwrite.Sandbox); ok {
+		return sandbox, nil
+	}
 	switch kind := c.Service.Type; kind {
 	case catalog.Postgres, catalog.MySQL, catalog.SQLite:
 		return sqlwrite.New(drivers.Databases[kind], c, options)

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/drivers"
 	"github.com/postern-mcp/postern/internal/backend/writers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
@@ -37,7 +36,7 @@ type Runner struct {
 func Connect(tools []*catalog.Tool, gates *gate.Gates, options backend.Options) (*Runner, error) {
 	r := &Runner{writers: map[*catalog.Credential]backend.Writer{}, gates: gates, log: options.Logger}
 	var err error
-	if r.reads, err = backend.Connect(tools, drivers.New, options); err != nil {
+	if r.reads, err = backend.Connect(tools, writers.NewDriver, options); err != nil {
 		return nil, err
 	}
 	for _, credential := range backend.Credentials(tools, true) {

@@ -15,6 +15,7 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/config"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -22,12 +23,12 @@ import (
 func newCall() *cobra.Command {
 	var file string
 	var asJSON bool
-	var as tool.Caller
+	var how callOptions
 	var arguments value.Object
 	cmd := &cobra.Command{
 		Use:   "call TOOL [name=value]…",
 		Short: "Call one tool as a model would",
-		Long: "Call one tool as a model would. A write tool really writes.\n\n" +
+		Long: "Call one tool as a model would. A write tool really writes, unless you add --dry-run.\n\n" +
 			"A value is read by its argument's type, and an array or an object is written as JSON.\n" +
 			"name:=JSON sends exactly that JSON, for an argument that takes text and other types too.",
 		Example: "  postern call billing_find_invoices customer=Acme limit=5\n  postern call shop_tag_order order_id=7 'tags=[\"gift\"]'",
@@ -44,30 +45,42 @@ func newCall() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answer, err := callTool(cmd, c, as, args[0], arguments)
+			answer, err := callTool(cmd, c, how, args[0], arguments)
 			if err != nil {
 				return err
 			}
-			return showAnswer(cmd, answer, nextStep(c, args[0], cmp.Or(as.Subject, dev.DefaultSubject), answer.Error), asJSON)
+			return showAnswer(cmd, answer, nextStep(c, args[0], cmp.Or(how.as.Subject, dev.DefaultSubject), answer.Error), asJSON)
 		}),
 	}
 	catalogFlag(cmd, &file)
-	callerFlags(cmd, &as)
+	callerFlags(cmd, &how.as)
 	jsonFlag(cmd, &asJSON)
+	cmd.Flags().BoolVarP(&how.verbose, "verbose", "v", false, "show each request to a backend and its reply, with secrets hidden")
+	cmd.Flags().BoolVar(&how.dryRun, "dry-run", false, "show a write's gates and what it would send, and change nothing")
 	return cmd
 }
 
-func callTool(cmd *cobra.Command, c *catalog.Catalog, as tool.Caller, name string, arguments value.Object) (dev.Answer, error) {
+type callOptions struct {
+	as              tool.Caller
+	verbose, dryRun bool
+}
+
+func callTool(cmd *cobra.Command, c *catalog.Catalog, how callOptions, name string, arguments value.Object) (dev.Answer, error) {
 	if err := checkToolName(c, name); err != nil {
 		return dev.Answer{}, err
 	}
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
-	// A spinner would draw over the question.
-	if t := toolNamed(c, name); t == nil || !t.AskUser {
+	t := toolNamed(c, name)
+	if how.dryRun && (t == nil || t.ReadOnly) {
+		return dev.Answer{}, fmt.Errorf("--dry-run is for the catalog's write tools; to see what %s asks, use --verbose", name)
+	}
+	if how.verbose {
+		ctx = engine.Watching(ctx, showExchanges(ctx, t, terminal.NewPrinter(cmd.ErrOrStderr())))
+	} else if t == nil || !t.AskUser { // A spinner would draw over the question.
 		defer terminal.Progress(cmd.ErrOrStderr(), "Calling "+name)()
 	}
-	session, err := dev.Open(ctx, c, dev.SessionOptions{Sides: []config.Side{dev.SideOf(c, name)}, Tools: []string{name}, As: as, Logger: warnings(cmd)})
+	session, err := dev.Open(ctx, c, dev.SessionOptions{Sides: []config.Side{dev.SideOf(c, name)}, Tools: []string{name}, As: how.as, DryRun: how.dryRun, Logger: warnings(cmd)})
 	if err != nil {
 		return dev.Answer{}, err
 	}

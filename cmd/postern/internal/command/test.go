@@ -46,7 +46,7 @@ func newTest() *cobra.Command {
 	}
 	catalogFlag(cmd, &file)
 	jsonFlag(cmd, &asJSON)
-	cmd.Flags().BoolVar(&writes, "writes", false, "also run the tests that really write")
+	cmd.Flags().BoolVar(&writes, "writes", false, "let writes last, and so run the tests that cannot be rolled back too")
 	cmd.Flags().StringVar(&pattern, "run", "", "run only the tests whose name matches `PATTERN`, a regular expression")
 	return cmd
 }
@@ -66,6 +66,8 @@ type testResult struct {
 	Place   string         `json:"place"`
 	Status  string         `json:"status"`
 	Failure *trial.Failure `json:"failure,omitzero"`
+	// Reason says why it was left out.
+	Reason string `json:"reason,omitzero"`
 }
 
 func runTests(cmd *cobra.Command, c *catalog.Catalog, chosen *regexp.Regexp, writes bool) testReport {
@@ -78,9 +80,10 @@ func runTests(cmd *cobra.Command, c *catalog.Catalog, chosen *regexp.Regexp, wri
 			continue
 		}
 		result := testResult{Name: test.Name, Place: test.Place}
-		if test.Writes && !writes {
-			result.Status, r.LeftOut = testLeftOut, r.LeftOut+1
-		} else if result.Failure = trial.Run(ctx, c, test, warnings(cmd)); result.Failure != nil {
+		var err error
+		if result.Failure, err = trial.Run(ctx, c, test, writes, warnings(cmd)); err != nil {
+			result.Status, result.Reason, r.LeftOut = testLeftOut, err.Error(), r.LeftOut+1
+		} else if result.Failure != nil {
 			result.Status, r.Failed = testFailed, r.Failed+1
 		} else {
 			result.Status, r.Passed = testPassed, r.Passed+1
@@ -107,7 +110,7 @@ func (r testReport) print(p terminal.Printer) {
 		case testPassed:
 			p.Line("%s        %s", p.Green("ok"), name)
 		case testLeftOut:
-			p.Line("%s  %s %s", p.Yellow("left out"), name, p.Dim("(it could really write; add --writes)"))
+			p.Line("%s  %s %s", p.Yellow("left out"), name, p.Dim("("+terminal.Plain(test.Reason)+"; add --writes)"))
 		default:
 			p.Line("%s      %s", p.Bold("FAIL"), name)
 			printFailure(p, test.Failure)

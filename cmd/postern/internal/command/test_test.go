@@ -100,8 +100,8 @@ func TestAFailureSaysWhereAndWhatCame(t *testing.T) {
 func TestOnlyTestWithWritesWrites(t *testing.T) {
 	newSandbox(t)
 	db := newNotes(t, bothTools+`tests:
-  - {name: reads, calls: [{tool: notes_list_notes, expect: result.total >= 0}]}
-  - {name: writes, calls: [{tool: notes_add_note, args: {text: milk, idempotency_key: k}}]}
+  - {name: is rolled back, calls: [{tool: notes_list_notes, expect: result.total >= 0}, {tool: notes_add_note, args: {text: tea}}]}
+  - {name: writes and looks, calls: [{tool: notes_add_note, args: {text: milk, idempotency_key: k}}, {tool: notes_list_notes, expect: result.total == 1}]}
 `)
 	got, _ := run(t, 0, "test", "--json")
 	var report struct {
@@ -184,8 +184,8 @@ func TestATaskChangesItsDatabaseOnlyWithWrites(t *testing.T) {
     write: {both: {does: Do both., steps: [`+test.steps+`]}}
 tests: [{name: both, calls: [{tool: api_both, `+test.call+`}]}]
 `)
-			got, _ := run(t, 1, "test")
-			wantText(t, got, "run them with --writes")
+			got, _ := run(t, 0, "test")
+			wantText(t, got, "1 passed")
 			wantCount(t, db, "notes", 0)
 			run(t, 0, "test", "--writes")
 			wantCount(t, db, "notes", 1)

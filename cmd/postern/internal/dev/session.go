@@ -27,6 +27,8 @@ type SessionOptions struct {
 	Adjust func(*catalog.Tool)
 	// Scratch uses a chain and keys that Close removes, whatever the catalog's write section says. Accounts are still dev's.
 	Scratch bool
+	// DryRun has each write only say what it would do.
+	DryRun bool
 	// As gives the caller's Subject, Email and Groups.
 	As     tool.Caller
 	Logger *slog.Logger
@@ -135,7 +137,7 @@ func (o SessionOptions) adjustTools(c *catalog.Catalog) {
 func (o SessionOptions) adjust(c *catalog.Catalog) {
 	o.adjustTools(c)
 	// The servers' own limits share them out among callers, and here is one.
-	c.Read.Rate = ratelimit.Rate{}
+	c.Read.Rate, c.DryRun = ratelimit.Rate{}, o.DryRun
 	if c.Write == nil {
 		return
 	}

@@ -28,20 +28,30 @@ type Failure struct {
 	Cause string         `json:"cause,omitzero"`
 }
 
-// Run runs one test, whether or not it really writes. It returns nil if the test passes.
-func Run(ctx context.Context, c *catalog.Catalog, test *catalog.Test, logger *slog.Logger) *Failure {
-	r := &run{catalog: c, calls: value.Object{}}
-	failure, err := r.test(ctx, test, logger)
-	if failure == nil && err != nil {
-		return &Failure{Place: test.Place, Message: "the test could not run: " + err.Error()}
+// ErrWrites is why a test did not run: its changes could last.
+var ErrWrites = errors.New("it could really write")
+
+// Run runs one test, and returns no Failure if it passes. Unless its writes may last, they are rolled back, or it gives ErrWrites.
+func Run(ctx context.Context, c *catalog.Catalog, test *catalog.Test, mayLast bool, logger *slog.Logger) (*Failure, error) {
+	r := &run{catalog: c, calls: value.Object{}, sandboxed: test.Writes && !mayLast}
+	if r.sandboxed && test.Sandbox == "" {
+		return nil, ErrWrites
 	}
-	return failure
+	switch failure, err := r.test(ctx, test, logger); {
+	case failure != nil || err == nil:
+		return failure, nil
+	case r.sandboxed && r.session == nil:
+		return nil, fmt.Errorf("%w, and cannot be rolled back: %w", ErrWrites, err)
+	default:
+		return &Failure{Place: test.Place, Message: "the test could not run: " + err.Error()}, nil
+	}
 }
 
 type run struct {
-	catalog *catalog.Catalog
-	session *dev.Session
-	standIn *standIn
+	catalog   *catalog.Catalog
+	session   *dev.Session
+	standIn   *standIn
+	sandboxed bool
 	// calls is the variable of that name.
 	calls value.Object
 }
@@ -51,7 +61,15 @@ func (r *run) test(ctx context.Context, test *catalog.Test, logger *slog.Logger)
 		return nil, err
 	}
 	defer r.standIn.close()
-	opts := dev.SessionOptions{Adjust: r.standIn.takeOver, Scratch: !test.Writes || test.Pretends, As: test.As, Logger: logger}
+	adjust := func(t *catalog.Tool) {
+		for _, step := range t.AllSteps() {
+			if r.sandboxed && step.Credential != nil && step.Credential.String() == test.Sandbox {
+				step.Credential.Sandboxed = true
+			}
+		}
+		r.standIn.takeOver(t)
+	}
+	opts := dev.SessionOptions{Adjust: adjust, Scratch: !test.Writes || test.Pretends || r.sandboxed, As: test.As, Logger: logger}
 	for _, call := range test.Calls {
 		opts.Tools, opts.Sides = append(opts.Tools, call.Tool), append(opts.Sides, dev.SideOf(r.catalog, call.Tool))
 	}

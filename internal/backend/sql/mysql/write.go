@@ -120,6 +120,10 @@ func (c *conn) rollbackWrite(ctx context.Context) error {
 		innodb_lock_wait_timeout = DEFAULT /*M! , max_statement_time = DEFAULT */`)
 }
 
+func (c *conn) Control(ctx context.Context, statements ...string) error {
+	return c.wire.exec(ctx, statements...)
+}
+
 func (c *conn) Doubt() error {
 	switch {
 	case c.write == nil:

@@ -139,6 +139,11 @@ func (c *conn) Rollback(ctx context.Context) error {
 	return err
 }
 
+func (c *conn) Control(ctx context.Context, statements ...string) error {
+	c.opening, c.saved = nil, false // So no retry starts the transaction over, or looks for a savepoint that is gone.
+	return c.exec(ctx, statements...)
+}
+
 func (c *conn) Doubt() error { return nil }
 
 func (c *conn) Broken() bool { return c.abandoned || c.wire.IsClosed() }

@@ -164,6 +164,10 @@ func (c *conn) Rollback(ctx context.Context) error {
 	return err
 }
 
+func (c *conn) Control(ctx context.Context, statements ...string) error {
+	return c.exec(ctx, strings.Join(statements, "; "))
+}
+
 func (c *conn) Doubt() error { return nil }
 
 func (c *conn) Broken() bool { return !c.wire.IsValid() }

@@ -112,3 +112,6 @@ func (s *Statement) Changes() bool { return s.effect != reads }
 // CountsRows reports whether the statement changes rows and the database says
 // how many. It does not for CALL or DDL.
 func (s *Statement) CountsRows() bool { return s.effect == changesRows }
+
+// MayCommit holds for a call of a MySQL procedure, which can end the transaction around it.
+func (s *Statement) MayCommit() bool { return s.dialect == MySQL && s.Changes() && !s.CountsRows() }

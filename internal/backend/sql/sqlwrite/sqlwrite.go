@@ -81,7 +81,7 @@ func (e *effect) Do(ctx context.Context, request backend.Request) (*backend.Repl
 	case step.Effect != nil && !step.Safe:
 		e.queries = append(e.queries, step.Request.(*sqlspec.Request).Statement)
 	}
-	if s := request.Step.Request.(*sqlspec.Request).Statement; e.receipts != nil && !e.called && s.Dialect() == sqltext.MySQL && s.Changes() && !s.CountsRows() {
+	if s := request.Step.Request.(*sqlspec.Request).Statement; e.receipts != nil && !e.called && s.MayCommit() {
 		if err := e.receipts.add(ctx, e.tx, e.id+calledEnding, committed); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,54 @@
+package http
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
+	"github.com/postern-mcp/postern/internal/secret"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// Describe is drivers.Describe for an API.
+func Describe(ctx context.Context, asked backend.Request) (value.Object, error) {
+	login := asked.Step.Credential.Login.(*httpspec.Login)
+	base, err := login.URL.ResolveURL()
+	if err != nil {
+		return nil, err
+	}
+	request, secrets, err := (&Client{base: base, headers: login.Headers}).build(ctx, asked)
+	if err != nil {
+		return nil, err
+	}
+	address := request.URL.String()
+	// A webhook's path is its secret.
+	if _, written := login.URL.Written(); !written && strings.Trim(base.Path, "/") != "" {
+		origin := base.Scheme + "://" + base.Host
+		address = origin + "/" + secret.Mask + strings.TrimPrefix(address, origin+strings.TrimSuffix(base.EscapedPath(), "/"))
+	}
+	var headers value.Object
+	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
+		text := request.Header.Get(name)
+		if secrets.Get(name) != "" || name == "Authorization" || name == "Cookie" {
+			text = secret.Mask
+		}
+		headers = headers.With(name, value.String(text))
+	}
+	shown := value.Object{{Name: "method", Value: value.String(request.Method)}, {Name: "url", Value: value.String(address)}, {Name: "headers", Value: headers}}
+	body, err := io.ReadAll(request.Body)
+	switch parsed, notJSON := value.Parse(body, value.DefaultLimits()); {
+	case len(body) == 0:
+		return shown, err
+	case notJSON == nil:
+		return shown.With("body", parsed), err
+	case utf8.Valid(body):
+		return shown.With("body", value.String(body)), err
+	default:
+		return shown.With("body", value.Bytes(body)), err
+	}
+}
