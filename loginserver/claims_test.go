@@ -120,7 +120,7 @@ func TestGroupsThatNoRuleReadsMayBeAnything(t *testing.T) {
 
 func TestAnIDJAGMustHaveTheFurtherClaims(t *testing.T) {
 	for omitted, accepted := range map[string]bool{"": false, "others": true} {
-		t.Run(omitted, func(t *testing.T) {
+		t.Run("may omit "+omitted, func(t *testing.T) {
 			s := idJAGSite(t, "provider: {claims: {others: {tenant: tid}}}, id_jag: {may_omit: ["+omitted+"]}")
 			if got := tokenIn(t, s.present(s.idJAG(said{"tid": "acme"}), nil)); got["tenant"] != "acme" {
 				t.Errorf("got %v", got)

@@ -72,19 +72,19 @@ func routesOf(t *testing.T, file string) []*route {
 	return routes
 }
 
-// body returns the media type that a tool should send, and whether the operation can be a tool.
-func (r *route) body() (*openapi3.MediaType, bool) {
+// body returns the media type that a tool should send, unless that is a file or a text.
+func (r *route) body() *openapi3.MediaType {
 	if r.Operation.RequestBody == nil {
-		return nil, true
+		return nil
 	}
 	content := r.Operation.RequestBody.Value.Content
 	for _, name := range slices.Sorted(maps.Keys(content)) {
 		// A Swagger operation that names no type of its own becomes */*.
 		if strings.HasSuffix(name, "json") || name == "*/*" || name == "application/x-www-form-urlencoded" {
-			return content[name], true
+			return content[name]
 		}
 	}
-	return nil, false
+	return nil
 }
 
 // recorded is a request, and the verdict on it.

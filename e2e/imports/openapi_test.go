@@ -23,16 +23,16 @@ const apiSecret = "api-secret"
 func TestOpenAPIDocumentsBecomeWorkingTools(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		file              string
-		operations, tools int
+		file       string
+		operations int
 	}{
-		{"openapi/petstore/openapi.yaml", 19, 18},
-		{"openapi/notion/notion-openapi.json", 24, 24},
-		{"openapi/gitea/swagger.v1.json", 485, 481},
+		{"openapi/petstore/openapi.yaml", 19},
+		{"openapi/notion/notion-openapi.json", 24},
+		{"openapi/gitea/swagger.v1.json", 485},
 	} {
 		t.Run(strings.Split(c.file, "/")[1], func(t *testing.T) {
 			t.Parallel()
-			importAndCall(t, testbed.PublicData(t, c.file), c.operations, c.tools)
+			importAndCall(t, testbed.PublicData(t, c.file), c.operations)
 		})
 	}
 }
@@ -42,10 +42,10 @@ func TestOpenAPIStylesMakeValidRequests(t *testing.T) {
 	t.Parallel()
 	file, err := filepath.Abs("../../cmd/postern/internal/importer/openapi/testdata/styles.yaml")
 	harness.Must(t, err)
-	importAndCall(t, file, 11, 10)
+	importAndCall(t, file, 11)
 }
 
-func importAndCall(t *testing.T, file string, operations, tools int) {
+func importAndCall(t *testing.T, file string, operations int) {
 	routes := routesOf(t, file)
 	api := startRecorder(t, routes)
 	d := harness.Deploy(t, harness.Options{Services: "services: {}", AuditStore: "sqlite:" + filepath.Join(t.TempDir(), "audit.db")})
@@ -56,14 +56,10 @@ func importAndCall(t *testing.T, file string, operations, tools int) {
 
 	uncalled := map[*route]bool{}
 	for _, r := range routes {
-		if _, possible := r.body(); possible {
-			uncalled[r] = true
-		} else if !regexp.MustCompile(`left out: ` + r.Operation.OperationID + `: its body is`).MatchString(imported.Stderr) {
-			t.Errorf("%s is not named as left out in:\n%.2000s", r, imported.Stderr)
-		}
+		uncalled[r] = true
 	}
-	if len(routes) != operations || len(uncalled) != tools {
-		t.Fatalf("the document has %d operations of which %d can be tools, want %d and %d", len(routes), len(uncalled), operations, tools)
+	if len(routes) != operations {
+		t.Fatalf("the document has %d operations, want %d", len(routes), operations)
 	}
 
 	scopes := []string{"api:read"}
@@ -126,7 +122,7 @@ func callBothWays(t *testing.T, client harness.Client, api *recorder, tool publi
 			previous = string(arguments)
 			reply := client.Call(tool.Name, harness.JSON(arguments))
 			requests := api.take()
-			if len(requests) != 1 || reply.Body.Get("result.structuredContent") == "" {
+			if len(requests) != 1 || reply.Body.Get("result.content") == "" || reply.Body.Get("result.isError") == "true" {
 				t.Errorf("%s with %s made %d requests, and gave %.600s", tool.Name, arguments, len(requests), reply.Body)
 				return nil
 			}
@@ -164,7 +160,7 @@ func (r recorded) isComplete(all bool) error {
 			return fmt.Errorf("no argument reaches the parameter %s", p.Value.Name)
 		}
 	}
-	media, _ := r.route.body()
+	media := r.route.body()
 	if media == nil {
 		return nil
 	}

@@ -73,7 +73,7 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 	switch last := t.lastRequest(); {
 	case last == nil || last.backend == nil:
 	case kind == Raw && !last.backend.Blocks:
-		n.Get("kind").Errorf("raw passes on an upstream's content, and the last step is not `mcp`; choose another kind")
+		n.Get("kind").Errorf("raw passes on a reply as it is, and the last step is neither `mcp` nor `http`; choose another kind")
 	case (kind == Document || kind == Text) && last.backend.Database && n.Get("at") == nil:
 		n.Get("kind").Errorf("rows are not a text; pick the column with `at`, such as steps.last.row.body")
 	case kind == Document && !t.ReadOnly:

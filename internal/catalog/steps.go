@@ -53,6 +53,8 @@ type Step struct {
 	ReadsBody bool
 	// Shown is set if the whole reply is the tool's result.
 	Shown bool
+	// Raw is set if it is shown as content blocks.
+	Raw bool
 
 	// backend is nil for a check, and for a request that is at fault.
 	backend *spec.Backend

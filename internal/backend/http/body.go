@@ -24,9 +24,8 @@ type CutOffError struct{ error }
 
 func (c CutOffError) Unwrap() error { return c.error }
 
-// text reads the body as UTF-8. net/http has undone gzip by now, so the limit
-// holds for what the body unpacks to.
-func (r *Request) text(response *http.Response) ([]byte, error) {
+// read returns the body. net/http has undone gzip by now, so the limit holds for what the body unpacks to.
+func (r *Request) read(response *http.Response) ([]byte, error) {
 	most := r.limits.ReplyBytes
 	if response.ContentLength > int64(most) && r.Method != http.MethodHead {
 		return nil, r.tooLarge()
@@ -43,11 +42,16 @@ func (r *Request) text(response *http.Response) ([]byte, error) {
 	case len(raw) > 0 && isCompression(coding):
 		return nil, r.unreadable("is compressed in a way that was not asked for")
 	}
-	text, ok := decode(raw, response.Header.Get("Content-Type"))
+	return raw, nil
+}
+
+// text returns a body as UTF-8.
+func (r *Request) text(raw []byte, contentType string) ([]byte, error) {
+	text, ok := decode(raw, contentType)
 	switch {
 	case !ok:
 		return nil, r.unreadable("is not text")
-	case len(text) > most:
+	case len(text) > r.limits.ReplyBytes:
 		return nil, r.tooLarge()
 	}
 	if err := admission.Hold(r.Context(), admission.Parsed(text)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,7 +22,7 @@ func Describe(ctx context.Context, asked backend.Request) (value.Object, error) 
 	if err != nil {
 		return nil, err
 	}
-	request, secrets, err := (&Client{base: base, headers: login.Headers}).build(ctx, asked)
+	request, secrets, err := (&Client{base: base, headers: login.Headers, limits: value.Limits{ReplyBytes: math.MaxInt}}).build(ctx, asked)
 	if err != nil {
 		return nil, err
 	}

@@ -53,6 +53,7 @@ func (r *Reply) ForEngine() *backend.Reply {
 		Status:  r.Status,
 		Value:   r.Body,
 		Text:    r.Text,
+		Content: r.Content,
 		NotJSON: r.NotJSON,
 		None:    r.Status == http.StatusNotFound,
 	}

@@ -23,6 +23,8 @@ type Reply struct {
 	NotJSON error
 	// ShowsText is set if Text stands in for Body as the tool's result.
 	ShowsText bool
+	// Content is the body as MCP's blocks, for the kind raw.
+	Content value.List
 	// Refusal is the answer to a status other than 2xx.
 	Refusal error
 }
@@ -42,7 +44,15 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 	if !status.Succeeded(reply.Status) {
 		reply.Refusal = r.refusal(response)
 	}
-	text, err := r.text(response)
+	contentType := response.Header.Get("Content-Type")
+	text, err := r.read(response)
+	if err == nil && r.raw && reply.Refusal == nil && isBinary(text, contentType) {
+		reply.Content, err = r.binaryContent(text, contentType)
+		return reply, err
+	}
+	if err == nil {
+		text, err = r.text(text, contentType)
+	}
 	switch {
 	case err != nil && reply.Refusal == nil:
 		return nil, err
@@ -54,7 +64,10 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 		if reply.Text = string(r.presented.Redact(text)); reply.Text != string(text) {
 			reply.Body = value.Rewrite(reply.Body, r.redact)
 		}
-		reply.ShowsText = r.shown && reply.NotJSON != nil && isPlainText(response.Header.Get("Content-Type"))
+		reply.ShowsText = r.shown && reply.NotJSON != nil && isPlainText(contentType)
+		if r.raw && reply.Text != "" {
+			reply.Content = value.List{texts("type", "text", "text", reply.Text)}
+		}
 	}
 	return reply, nil
 }

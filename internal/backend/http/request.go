@@ -22,6 +22,8 @@ type Request struct {
 	limits    value.Limits
 	// shown is set if the whole reply is the tool's result.
 	shown bool
+	// raw is set if it is passed on as content, and so may be binary.
+	raw bool
 }
 
 // Prepare builds a step's request. The catalog and vars alone decide its
@@ -38,7 +40,7 @@ func (c *Client) Prepare(ctx context.Context, asked backend.Request) (*Request, 
 		return nil, err
 	}
 	presented.AddTo(request.URL)
-	return &Request{Request: request, presented: presented, limits: c.limits, shown: asked.Step.Shown}, nil
+	return &Request{Request: request, presented: presented, limits: c.limits, shown: asked.Step.Shown, raw: asked.Step.Raw}, nil
 }
 
 // build returns the request without its credential, and those of its headers that are secrets.
@@ -48,7 +50,7 @@ func (c *Client) build(ctx context.Context, asked backend.Request) (_ *http.Requ
 	if err != nil {
 		return nil, nil, err
 	}
-	body, contentType, err := content(ctx, step, vars)
+	body, contentType, err := c.content(ctx, step, vars)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -59,12 +61,15 @@ func (c *Client) build(ctx context.Context, asked backend.Request) (_ *http.Requ
 	request.URL = target
 	header, secrets, err := c.serviceHeader()
 	if err == nil {
+		if step.Multipart != nil || step.Body != nil {
+			header.Del("Content-Type") // The service's is for its JSON.
+		}
 		request.Header, err = c.header(ctx, step, vars, contentType, header)
 	}
 	return request, secrets, err
 }
 
-func content(ctx context.Context, step *httpspec.Request, vars value.Object) (body []byte, contentType string, err error) {
+func (c *Client) content(ctx context.Context, step *httpspec.Request, vars value.Object) (body []byte, contentType string, err error) {
 	switch {
 	case step.JSON != nil:
 		v, err := step.JSON.Optional(ctx, vars)
@@ -75,6 +80,19 @@ func content(ctx context.Context, step *httpspec.Request, vars value.Object) (bo
 	case step.Form != nil:
 		form, err := fieldsOf(ctx, "form", step.Form, vars)
 		return []byte(encodeForm(form)), "application/x-www-form-urlencoded", err
+	case step.Multipart != nil:
+		fields, err := fieldsOf(ctx, "multipart", step.Multipart, vars)
+		if err != nil {
+			return nil, "", err
+		}
+		return encodeMultipart(fields, c.limits.ReplyBytes)
+	case step.Body != nil:
+		v, err := step.Body.Optional(ctx, vars)
+		if err != nil {
+			return nil, "", err
+		}
+		f, err := fileOf(v, c.limits.ReplyBytes)
+		return f.content, f.mediaType, err
 	default:
 		return nil, "", nil
 	}

@@ -8,6 +8,7 @@ services:
     write:
       late_lock: {locks: ["${operation.id}", "${steps.last.row.id}"]}
       misspelled: {duplicates: {args: [idd], by: everyone}}
+      not_raw: {returns: {kind: raw}}
       settled: {settle: {sql: SELECT 1, succeeded_if: "true"}}
   api:
     type: http
@@ -25,7 +26,7 @@ services:
       searches: {http: {method: POST, path: /search}, safe: true, credential: shared}
       paths: {steps: [{http: {path: "tickets"}}, {http: {path: "/tickets?open"}}]}
       wrong_action: {sql: SELECT 1}
-      not_raw: {http: {path: /a}, returns: {kind: raw}}
+      files: {safe: true, http: {method: POST, path: /a, headers: {content-type: a}, multipart: {a: [{name: a, encoding: hex}]}, body: [a]}}
     write:
       shares: {http: {method: POST, path: /a}, credential: shared}
       two_effects: {steps: [{http: {method: POST, path: /a}}, {service: db, credential: c, sql: DELETE FROM t}]}

@@ -16,6 +16,7 @@ var Backend = &spec.Backend{
 	StepKeys:    []string{"safe"},
 	Reply:       expr.Fields{"status": expr.Int, "headers": expr.Any, "links": expr.Any, "body": expr.Any, "text": expr.String},
 	Remote:      true,
+	Blocks:      true,
 	Functions:   true,
 	ServiceKeys: func(*yamldoc.Node) []string { return []string{"url", "headers", "idempotency"} },
 	Service:     loadService,

@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,11 +10,12 @@ import (
 )
 
 const (
-	jsonType = "application/json"
-	formType = "application/x-www-form-urlencoded"
+	jsonType      = "application/json"
+	formType      = "application/x-www-form-urlencoded"
+	multipartType = "multipart/form-data"
 )
 
-// body is what an operation takes, as JSON or as a form.
+// body is what an operation takes.
 type body struct {
 	mediaType string
 	whole     parameter
@@ -38,6 +38,7 @@ func isJSON(mediaType string) bool {
 
 func isPlainJSON(mediaType string) bool { return essence(mediaType) == jsonType }
 func isForm(mediaType string) bool      { return essence(mediaType) == formType }
+func isMultipart(mediaType string) bool { return essence(mediaType) == multipartType }
 func isAnything(mediaType string) bool {
 	return essence(mediaType) == "*/*" || essence(mediaType) == "application/*"
 }
@@ -60,10 +61,13 @@ func names(o value.Object) []string {
 	return all
 }
 
-var errBinary = errors.New("its body is a file, and a tool sends only JSON or a URL-encoded form")
-
-func errOtherBody(mediaTypes []string) error {
-	return fmt.Errorf("its body is %s, and a tool sends only JSON or a URL-encoded form", strings.Join(mediaTypes[:min(len(mediaTypes), 3)], " or "))
+// sendable returns the best of the types of a body, or says why none will do.
+func sendable(mediaTypes []string) (string, error) {
+	isWhole := func(mediaType string) bool { return !strings.HasPrefix(essence(mediaType), "multipart/") }
+	if best := preferred(mediaTypes, isPlainJSON, isJSON, isMultipart, isForm, isAnything, isTextual, isWhole); best != "" {
+		return best, nil
+	}
+	return "", fmt.Errorf("its body is %s, and a tool sends several parts only as %s", mediaTypes[0], multipartType)
 }
 
 // readBody returns nil for an operation that takes none.
@@ -76,14 +80,11 @@ func (o *operation) readBody() (*body, error) {
 	if err != nil || len(content) == 0 {
 		return nil, err
 	}
-	mediaType := preferred(names(content), isPlainJSON, isJSON, isForm, isAnything)
-	media := object(content.Get(mediaType))
-	switch {
-	case mediaType == "":
-		return nil, errOtherBody(names(content))
-	case o.doc.outline(media.Get("schema")).isBinary():
-		return nil, errBinary
+	mediaType, err := sendable(names(content))
+	if err != nil {
+		return nil, err
 	}
+	media := object(content.Get(mediaType))
 	whole := parameter{schema: media.Get("schema"), description: text(keys, "description"), required: isTrue(keys, "required")}
 	return &body{mediaType: mediaType, whole: whole, encoding: object(media.Get("encoding"))}, nil
 }
@@ -92,23 +93,23 @@ func (o *operation) readSwaggerBody() (*body, error) {
 	consumes := o.mediaTypes("consumes")
 	var form []parameter
 	for _, p := range o.parameters {
-		switch mediaType := preferred(consumes, isPlainJSON, isJSON, isForm, isAnything); {
-		case p.in != "body" && p.in != "formData":
-		case mediaType == "":
-			return nil, errOtherBody(consumes)
-		case o.doc.outline(p.schema).isBinary():
-			return nil, errBinary
-		case p.in == "body":
-			return &body{mediaType: mediaType, whole: p}, nil
-		default:
+		switch p.in {
+		case "body":
+			mediaType, err := sendable(consumes)
+			return &body{mediaType: mediaType, whole: p}, err
+		case "formData":
 			p.in = "body"
 			form = append(form, p)
 		}
 	}
-	if form == nil {
+	switch hasFile := slices.ContainsFunc(form, func(p parameter) bool { return o.doc.outline(p.schema).isBinary() }); {
+	case form == nil:
 		return nil, nil
+	case hasFile || isMultipart(preferred(consumes, isForm, isMultipart)):
+		return &body{mediaType: multipartType, fields: form}, nil
+	default:
+		return &body{mediaType: formType, fields: form}, nil
 	}
-	return &body{mediaType: formType, fields: form}, nil
 }
 
 // mediaTypes reads Swagger's `consumes` or `produces`.

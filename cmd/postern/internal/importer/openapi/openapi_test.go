@@ -14,7 +14,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite testdata/*.want")
 
-var fixtures = []string{"odd.yaml", "paging.yaml", "styles.yaml", "swagger.json"}
+var fixtures = []string{"files.yaml", "odd.yaml", "paging.yaml", "styles.yaml", "swagger.json"}
 
 func readText(t testing.TB, file string) string {
 	t.Helper()

@@ -16,7 +16,8 @@ type reply struct {
 	headers []string
 	// accept is the type to ask for, if plain JSON is not on offer.
 	accept string
-	isText bool
+	// isText and isFile are for a reply that is not JSON.
+	isText, isFile bool
 }
 
 func (r *request) reply() reply {
@@ -34,10 +35,8 @@ func (r *request) reply() reply {
 		switch mediaType := preferred(mediaTypes, isPlainJSON, isJSON, isAnything); {
 		case len(mediaTypes) == 0:
 		case mediaType == "" || r.doc.outline(schema).isBinary():
-			found.isText = true
-			if !slices.ContainsFunc(mediaTypes, isTextual) {
-				r.draft.Notef("its reply may be binary, and only text can be shown")
-			}
+			found.isText = slices.ContainsFunc(mediaTypes, isTextual)
+			found.isFile = !found.isText
 		default:
 			agreed = agreed && (found.schema == nil || value.Equal(found.schema, schema))
 			if found.schema = schema; !isPlainJSON(mediaType) && !strings.Contains(mediaType, "*") {
@@ -73,6 +72,8 @@ func (r *request) returns(reply reply) (value.Object, map[string]string) {
 	switch {
 	case r.method == http.MethodHead:
 		return nil, nil
+	case reply.isFile:
+		return mapping("kind", value.String("raw")), nil
 	case reply.isText:
 		return mapping("kind", value.String("text")), nil
 	}

@@ -6,13 +6,17 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// buildBody returns the step's `json` or `form`, if it has one.
+// buildBody returns the key of the step's body, if it has one.
 func (r *request) buildBody() value.Object {
 	switch {
 	case r.body == nil:
 		return nil
 	case isForm(r.body.mediaType):
 		return with(nil, "form", r.buildForm())
+	case isMultipart(r.body.mediaType):
+		return with(nil, "multipart", r.buildForm())
+	case r.doc.outline(r.body.whole.schema).isBinary() || (!isJSON(r.body.mediaType) && !isAnything(r.body.mediaType)):
+		return with(nil, "body", r.buildRaw())
 	}
 	content := r.buildJSON()
 	if mediaType := r.body.mediaType; content != nil && !isPlainJSON(mediaType) && !strings.Contains(mediaType, "*") {
@@ -64,7 +68,11 @@ func (r *request) buildForm() value.Value {
 	}
 	var form fields
 	for _, p := range parameters {
-		r.sendField(p, &form)
+		if isMultipart(r.body.mediaType) {
+			r.sendPart(p, &form)
+		} else {
+			r.sendField(p, &form)
+		}
 	}
 	return form.value()
 }

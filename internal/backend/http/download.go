@@ -1,0 +1,52 @@
+package http
+
+import (
+	"bytes"
+	"encoding/base64"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/value"
+)
+
+// pictures are the types that models take. A client may fail a whole conversation on an image of another.
+var pictures = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+func isBinary(body []byte, contentType string) bool {
+	_, isText := decode(body, contentType)
+	return !isText || bytes.HasPrefix(body, []byte("%PDF-"))
+}
+
+// binaryContent makes a block of an image, a sound or any other file.
+func (r *Request) binaryContent(body []byte, contentType string) (value.List, error) {
+	if !bytes.Equal(r.presented.Redact(body), body) {
+		return nil, r.unreadable("is binary, and holds the credential")
+	}
+	if err := admission.Hold(r.Context(), 3*len(body)); err != nil {
+		return nil, err
+	}
+	sniffed, data := http.DetectContentType(body), base64.StdEncoding.EncodeToString(body)
+	mediaType, _, err := mime.ParseMediaType(r.redact(contentType))
+	if err != nil || mediaType == "application/octet-stream" {
+		mediaType, _, _ = strings.Cut(sniffed, ";")
+	}
+	switch {
+	case slices.Contains(pictures, sniffed):
+		return value.List{texts("type", "image", "data", data, "mimeType", sniffed)}, nil
+	case strings.HasPrefix(mediaType, "audio/"):
+		return value.List{texts("type", "audio", "data", data, "mimeType", mediaType)}, nil
+	default:
+		// The request's own URL may hold a secret.
+		return value.List{texts("type", "resource").With("resource", texts("uri", "urn:postern:reply", "mimeType", mediaType, "blob", data))}, nil
+	}
+}
+
+func texts(namesAndTexts ...string) (o value.Object) {
+	for pair := range slices.Chunk(namesAndTexts, 2) {
+		o = append(o, value.Field{Name: pair[0], Value: value.String(pair[1])})
+	}
+	return o
+}
