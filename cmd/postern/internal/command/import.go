@@ -85,6 +85,9 @@ func (f *importFlags) printCatalog(cmd *cobra.Command, offer *importer.Offer) (e
 	case len(result.Tools) == 0:
 		return errors.New("there is nothing to import; leave out --all to list what is there")
 	}
+	if err := offer.MakeLogins(result); err != nil {
+		return err
+	}
 	if _, err := io.WriteString(cmd.OutOrStdout(), result.Catalog); err != nil {
 		return err
 	}

@@ -140,6 +140,9 @@ func printImported(p terminal.Printer, r *importer.Result) {
 	if len(r.Variables) > 0 {
 		p.Line("  export %s=...", strings.Join(r.Variables, "=... "))
 	}
+	for _, command := range r.Commands {
+		p.Line("  %s", command)
+	}
 	p.Line("  postern check")
 	// A first try should change nothing, and need little.
 	easiest := slices.MinFunc(r.Tools, func(a, b importer.Tool) int {

@@ -22,6 +22,8 @@ type Result struct {
 	Notes []string
 	// Variables are what the author has to set.
 	Variables []string
+	// Commands are what the author has to run before the first call.
+	Commands []string
 }
 
 // Tool is an entry that was imported.

@@ -31,6 +31,8 @@ func (o *Offer) printCredentials(p *page, sides []string, tools []Tool, variable
 			login := value.Object{{Name: "none", Value: value.Bool(true)}}
 			if t.draft.Login != nil {
 				login = t.draft.Login.Keys(variable(side + t.scheme()))
+			} else if o.source.Logins != nil {
+				login = o.source.Logins.Credential(o.Service, side)
 			} else if o.source.Credential != nil {
 				login = o.source.Credential(variable(side))
 			}

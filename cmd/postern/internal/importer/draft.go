@@ -28,6 +28,8 @@ type Draft struct {
 	Keys value.Object
 	// Login is set if the source's usual credential does not let the tool in.
 	Login *Login
+	// Grants are what the source's Logins must allow for the tool.
+	Grants []string
 
 	reads     bool
 	arguments value.Object

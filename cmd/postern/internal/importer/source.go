@@ -16,6 +16,8 @@ type Source struct {
 	Address func(Variable) value.Object
 	// Credential returns one login. It is asked for each side, and nil means none.
 	Credential func(Variable) value.Object
+	// Logins stands in for Credential, in a source that makes its own.
+	Logins     Logins
 	Candidates []Candidate
 	// Notes tell the author what was left out or guessed, of the source as a whole.
 	Notes []string
