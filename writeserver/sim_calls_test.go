@@ -49,8 +49,8 @@ type simCall struct {
 	tool         *catalog.Tool
 	offset       time.Duration
 	began, ended moment
-	// firstLook is the tick of its first view of the chain.
-	firstLook int64
+	// firstLook is its first view of the chain.
+	firstLook moment
 	// preview is the last that the backend gave it, at the tick previewed.
 	preview   int
 	previewed int64

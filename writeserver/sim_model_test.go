@@ -239,7 +239,7 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time, preferred strin
 		return verdict{op: repeat.id}
 	case success.id == c.repeatOf:
 		return verdict{run: true}
-	case success.id != "" && c.isSame(success.call) && !c.isSeparate(success.call) && success.since.tick > c.firstLook:
+	case success.id != "" && c.isSame(success.call) && !c.isSeparate(success.call) && success.since.tick > c.firstLook.tick:
 		return verdict{op: success.id}
 	case isApproved && c.key == "" && c.repeatOf == "":
 		return verdict{op: approved.id}
@@ -253,9 +253,13 @@ func (m model) decide(c *simCall, keyTime, windowTime time.Time, preferred strin
 }
 
 // gives reports whether the model may answer so now. A replica reads its clock
-// at some time during the call, so either end of it may count.
+// at some time during the call, so either end of it may count, or its first look: an
+// approval may have expired by then, and the window for duplicates not yet.
 func (m model) gives(c *simCall) bool {
 	got, times := verdict{code: c.answer.Code, op: c.answer.Op}, []time.Time{c.began.at.Add(c.offset), c.ended.at.Add(c.offset)}
+	if c.firstLook.tick > 0 {
+		times = append(times, c.firstLook.at.Add(c.offset))
+	}
 	if slices.Contains(gateCodes, got.code) {
 		got = verdict{run: true} // Only a call that is no retry comes to the gates, which have rules of their own.
 	}

@@ -189,6 +189,9 @@ func (r *replica) latency(d *rand.Rand, store *storeFaults, what string) time.Du
 
 type chainLink struct{ *replica }
 
+// guarding marks the context of a guard, which reads within its own append.
+type guarding struct{}
+
 func (l chainLink) Append(ctx context.Context, e chain.Entry) (chain.Record, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -200,7 +203,7 @@ func (l chainLink) Append(ctx context.Context, e chain.Entry) (chain.Record, err
 	if l.strikes(d, chainInDoubt, l.name, what) {
 		return chain.Record{}, chain.ErrUncertain
 	}
-	r, err := l.chain.AppendBy(ctx, e, l.now)
+	r, err := l.chain.AppendBy(context.WithValue(ctx, guarding{}, true), e, l.now)
 	if err != nil {
 		if e.Record.Event == chain.Intent {
 			l.seen["an intent that only the chain refused"]++
@@ -251,8 +254,8 @@ func (l chainLink) View(ctx context.Context, reads ...string) (chain.View, error
 		return nil, err
 	}
 	view, err := l.chain.View(ctx, reads...)
-	if c != nil && c.firstLook == 0 {
-		c.firstLook = l.note("  %s first looks", c.ref).tick
+	if c != nil && c.firstLook.tick == 0 {
+		c.firstLook = l.note("  %s first looks", c.ref)
 	}
 	l.step(d, upTo(d, time.Millisecond), "view")
 	return failingView{view, l.replica, d}, err
@@ -275,6 +278,9 @@ func (v failingView) Marked(ctx context.Context, mark string) iter.Seq2[chain.Re
 }
 
 func (l chainLink) Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error {
+	if ctx.Value(guarding{}) != nil {
+		return l.chain.Load(ctx, record, parts...)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.reach(ctx, l.dice(l.name, "load", record.OperationID), chainFaults, "load"); err != nil {
