@@ -33,6 +33,7 @@ services:
       picked: {mcp: {tool: look}, returns: {fields: [id]}}
       lines: {mcp: {tool: look}, returns: {kind: text}}
       raw: {mcp: {tool: look}, returns: {kind: raw}}
+      auto: {mcp: {tool: look}, max_bytes: 512, returns: {kind: auto}}
       small: {mcp: {tool: look}, max_bytes: 512}
       unsafe: {mcp: {tool: change}}
       vouched: {mcp: {tool: change, safe: true}}
@@ -144,4 +145,46 @@ func TestAnUpstreamsListMayHaveABlockForEachItem(t *testing.T) {
 	}
 	upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+textBlocks(`{"error":"maintenance"}`)+`]}`))
 	c.Call(t.Context(), "up_ids", `{}`).Want(t, "error.code", "rejected", "error.details.service_said", "maintenance")
+}
+
+func TestTheKindAutoGoesByTheReply(t *testing.T) {
+	upstream, c := upstreamReader(t)
+	const picture = `{"type":"image","data":"AAAA","mimeType":"image/png"}`
+	text := func(words string) string { return fmt.Sprintf(`{"type":"text","text":%q}`, words) }
+	for reply, want := range map[string][]string{
+		`"content":[` + text("Words.") + `]`:                                     {text(`{"text":"Words."}`)},
+		`"content":[` + text(`{"a": 1}`) + `],"structuredContent":{"a":1}`:       {text(`{"a":1}`)},
+		`"content":[` + text("Words.") + `],"structuredContent":{"is":"Words."}`: {text(`{"is":"Words."}`)},
+		`"content":[` + text("Words.") + `],"structuredContent":{"a":1}`:         {text(`{"a":1,"text":"Words."}`)},
+		`"content":[` + text("See.") + `,` + picture + `]`:                       {text(`{"text":"See.","hint":"Attached: 1 image."}`), picture},
+		`"content":[` + picture + `],"structuredContent":{"png":"AAAA"}`:         {text(`{"png":"(attached)","hint":"Attached: 1 image."}`), picture},
+		`"content":[` + strings.Replace(picture, "AAAA", "?", 1) + `]`:           {text(`{"text":"","hint":"The service also sent what this tool does not show: 1 image."}`)},
+	} {
+		upstream.On("tools/call", upstreamtest.Answer("{"+reply+"}"))
+		got := c.Request(t.Context(), "tools/call", `{"name":"up_auto"}`).Body.String()
+		if !strings.Contains(got, `"content":[`+strings.Join(want, ",")+`]`) || strings.Contains(got, "structuredContent") != (len(want) == 1) {
+			t.Errorf("for %s, got %s, want %s", reply, got, want)
+		}
+	}
+
+	lines := strings.Repeat("A \"line\".\n", 200)
+	list := "[\n" + strings.Repeat("  1000,\n", 200) + "  1\n]"
+	for reply, want := range map[string]string{
+		`"content":[` + text(lines) + `]`: lines,
+		`"content":[` + text(list) + `]`:  list,
+		`"content":[` + text(lines) + `],"structuredContent":` + fmt.Sprintf(`{"result":%q}`, lines): lines,
+		`"content":[` + text("Found.") + `],"structuredContent":` + fmt.Sprintf(`{"log":%q}`, lines): fmt.Sprintf(`{"log":%q,"text":"Found."}`, lines),
+	} {
+		upstream.On("tools/call", upstreamtest.Answer("{"+reply+"}"))
+		got := ""
+		for cursor, more := "", true; more; more = cursor != "" && len(got) <= len(want) {
+			page := c.Call(t.Context(), "up_auto", fmt.Sprintf(`{"cursor":%q}`, cursor)).Want(t, "error", "")
+			if got, cursor = got+page.Get("text"), page.Get("next_cursor"); len(page.Text) > 512 {
+				t.Errorf("got a page of %d bytes", len(page.Text))
+			}
+		}
+		if got != want {
+			t.Errorf("the pages hold %q, want %q", got, want)
+		}
+	}
 }

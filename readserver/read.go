@@ -64,5 +64,5 @@ func (g *generation) reply(ctx context.Context, run *engine.Run, call tool.Call,
 	if t.Returns.Kind == catalog.Raw {
 		return tool.Result{Content: value.JSON(result.Get(shape.RawField))}, nil
 	}
-	return tool.Result{JSON: value.ForModel(gate.WithProof(result, proof))}, nil
+	return shape.WithMedia(tool.Result{JSON: value.ForModel(gate.WithProof(result, proof))}, shape.Media(run, page)), nil
 }

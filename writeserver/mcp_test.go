@@ -195,3 +195,28 @@ services:
 	client.Call(t.Context(), "up_change", `{}`).Want(t, "error.code", "unavailable")
 	wantUpstreamCalls(t, upstream, 2)
 }
+
+func TestAWritesImageGoesWithItsFirstAnswerOnly(t *testing.T) {
+	const picture = `{"type":"image","data":"UElDVFVSRQ==","mimeType":"image/png"}`
+	upstream := upstreamtest.Start(t, upstreamtest.Modern)
+	upstream.On("tools/call", upstreamtest.Answer(`{"content":[`+picture+`]}`))
+	s := newSite(t, fmt.Sprintf(`
+services:
+  up:
+    type: mcp
+    url: %s
+    credentials: {agent: {none: true}}
+    write:
+      draw: {does: Draw it., credential: agent, timeout: 60s, mcp: {tool: change}, returns: {kind: auto}}
+`, upstream.URL))
+	c := s.client(t, s.start(t), login.Grant{Subject: "clerk"})
+	for _, first := range []bool{true, false} {
+		got := c.Request(t.Context(), "tools/call", `{"name":"up_draw","arguments":{"idempotency_key":"k"}}`).Body.String()
+		if strings.Contains(got, picture) != first || !strings.Contains(got, "succeeded") || !strings.Contains(got, "not kept: 1 image") {
+			t.Errorf("as the first answer (%t), got %s", first, got)
+		}
+	}
+	if got := len(upstream.Received("tools/call")); got != 1 {
+		t.Errorf("the upstream got %d calls, want 1", got)
+	}
+}

@@ -29,13 +29,18 @@ type importedUpstream struct {
 // importUpstream imports all of an upstream as the service `up`.
 func importUpstream(t *testing.T, args ...string) importedUpstream {
 	t.Helper()
+	return importEdited(t, strings.NewReplacer(), args...)
+}
+
+func importEdited(t *testing.T, edit *strings.Replacer, args ...string) importedUpstream {
+	t.Helper()
 	postern := func(flag string) string {
 		cmd := exec.Command(harness.Binary(t, "postern"), slices.Concat([]string{"import", "mcp", "--service", "up", flag}, args)...)
 		cmd.Env = []string{"TOKEN=importers-token"}
 		return harness.Run(t, cmd).Succeeded(t)
 	}
 	d := harness.Deploy(t, harness.Options{})
-	d.WriteFile(t, "services.yaml", postern("--all"))
+	d.WriteFile(t, "services.yaml", edit.Replace(postern("--all")))
 	d.Postern(t, "check").Succeeded(t)
 
 	who := harness.Identity{Subject: "author", Scopes: []string{"up:read"}}
@@ -96,10 +101,8 @@ func TestEveryGitHubToolImportsAndIsCalled(t *testing.T) {
 			harness.Must(t, err)
 
 			published := decodedJSON(t, []byte(tool.Get("inputSchema"))).(jsonObject)
-			if side == "write" {
-				for _, added := range []string{"idempotency_key", "repeat_of", "after"} {
-					delete(published["properties"].(jsonObject), added)
-				}
+			for _, added := range map[string][]string{"read": {"cursor"}, "write": {"idempotency_key", "repeat_of", "after"}}[side] {
+				delete(published["properties"].(jsonObject), added)
 			}
 			// The counts differ, so that the second write is no duplicate of the first.
 			for _, s := range []*sampler{{}, {all: true, count: 500}} {

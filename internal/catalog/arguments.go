@@ -53,6 +53,7 @@ func argumentsType(declared []args.Declared) expr.Type {
 func (l *loader) compileArguments(t *Tool, n *yamldoc.Node, declared []args.Declared) *args.Schema {
 	kind := t.Returns.Kind
 	added := args.Added{Confirm: t.Confirm && !t.AskUser, Write: !t.ReadOnly, Lines: kind == Text, Sections: t.ReadOnly && kind == Document}
+	added.Cursor = t.ReadOnly && kind == Auto
 	if t.ReadOnly && (kind == List || kind == Text) {
 		added.Paging = &t.Returns.Limit
 	}

@@ -93,7 +93,7 @@ func (t *Tool) resendable() bool {
 // behaviour covers the address of each service that the tool reaches, beside its own keys.
 func (t *Tool) behaviour(n *yamldoc.Node) string {
 	keys, _ := n.Value().(value.Object)
-	keys = keys.Without("does", "use_when", "not_for", "waive")
+	keys = keys.Without("does", "use_when", "not_for", "waive", "imported")
 	for _, path := range wording {
 		keys, _ = unworded(keys, path).(value.Object)
 	}

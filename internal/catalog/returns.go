@@ -22,6 +22,8 @@ const (
 	Document Kind = "document"
 	Text     Kind = "text"
 	Raw      Kind = "raw"
+	// Auto is an upstream's reply in the shape that suits it: one item or a text, with any images beside it.
+	Auto Kind = "auto"
 )
 
 // Returns says how a tool's result is made from its steps.
@@ -64,7 +66,7 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 	if r.Sensitive = loadSensitive(n.Get("sensitive"), r); t.ReadOnly && n.Get("sensitive") != nil {
 		n.Entry("sensitive").Key.Errorf("a read's result is in no record and no log, so there is nothing to mask; remove `sensitive`")
 	}
-	suited := map[Kind]string{One: "at fields sensitive", Document: "at", Text: "at limit", Raw: ""}
+	suited := map[Kind]string{One: "at fields sensitive", Document: "at", Text: "at limit", Raw: "", Auto: ""}
 	for _, key := range []string{"at", "fields", "sensitive", "limit", "sums", "total", "next"} {
 		if keys, narrow := suited[kind]; narrow && n.Get(key) != nil && !slices.Contains(strings.Fields(keys), key) {
 			n.Entry(key).Key.Errorf("`%s` does not apply to the kind %s; remove it, or set `kind: list`", key, kind)
@@ -74,6 +76,8 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 	case last == nil || last.backend == nil:
 	case kind == Raw && !last.backend.Blocks:
 		n.Get("kind").Errorf("raw passes on a reply as it is, and the last step is neither `mcp` nor `http`; choose another kind")
+	case kind == Auto && last.backend.Action != "mcp":
+		n.Get("kind").Errorf("auto goes by an upstream's content, and the last step is not `mcp`; choose another kind")
 	case (kind == Document || kind == Text) && last.backend.Database && n.Get("at") == nil:
 		n.Get("kind").Errorf("rows are not a text; pick the column with `at`, such as steps.last.row.body")
 	case kind == Document && !t.ReadOnly:
@@ -85,7 +89,7 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 // loadKind returns "" for a kind that is at fault.
 func loadKind(t *Tool, n *yamldoc.Node) Kind {
 	if n != nil {
-		return yamldoc.OneOf(n, "", List, One, Document, Text, Raw)
+		return yamldoc.OneOf(n, "", List, One, Document, Text, Raw, Auto)
 	}
 	switch last := t.lastRequest(); {
 	case !t.ReadOnly:

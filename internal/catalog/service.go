@@ -117,6 +117,7 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 		return !slices.Contains([]string{"type", "url", "headers", "idempotency", "command"}, e.Name)
 	}).Value()
 	service.Description = strings.TrimSpace(n.Get("description").Text())
+	n.Get("imported").Text()
 	credentials := n.Need("credentials", "name each login that the tools use")
 	if credentials != nil && credentials.IsEmpty() && !credentials.IsList() {
 		credentials.Errorf("no credential is named; add one for the tools to use")
@@ -127,7 +128,7 @@ func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
 	return service, n
 }
 
-var serviceKeys = strings.Fields("description type credentials defaults read write resources prompts waive")
+var serviceKeys = strings.Fields("description type credentials defaults read write resources prompts waive imported")
 
 func (l *loader) findService(name *yamldoc.Node) *Service {
 	if name.Text() == "" || slices.Contains(l.unusable, name.Text()) {

@@ -65,7 +65,7 @@ func (t *Tool) Place() string { return t.declared.Place() }
 
 const (
 	toolKeys = "name does use_when not_for scope credential args bind sql http mcp file go safe steps if_none succeeded_if returns errors timeout max_bytes " +
-		"about allow proves requires rate_limit waive"
+		"about allow proves requires rate_limit waive imported"
 	writeKeys = " rows undo destructive locks duplicates settle preview confirm budget approval"
 )
 
@@ -97,12 +97,13 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		Service:  service,
 		Timeout:  n.Get("timeout").Duration(10*time.Second, time.Millisecond, time.Hour),
 		MaxBytes: n.Get("max_bytes").Bytes(32<<10, 512, 16<<20),
-		Digest:   fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(value.List{withoutWaivers(n).Value(), service.address}))),
+		Digest:   fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(value.List{withoutNotes(n).Value(), service.address}))),
 		Written:  loadWritten(entry.Key, n, service.Written),
 		declared: entry.Key,
 		does:     n.Get("does").Text(),
 	}
 	refuseHiddenInTool(n)
+	n.Get("imported").Text()
 	declared := l.loadArguments(n.Get("args"))
 	known := expr.NewScope(expr.Fields{"args": argumentsType(declared), "caller": expr.Caller})
 	known = l.loadRequires(t, n.Get("requires"), known)

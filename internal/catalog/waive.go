@@ -80,7 +80,7 @@ func loadWritten(key, keys *yamldoc.Node, within *Written) *Written {
 	return w
 }
 
-// withoutWaivers is what a tool's digest covers: a waiver changes nothing that was approved.
-func withoutWaivers(n *yamldoc.Node) *yamldoc.Node {
-	return n.Without(func(e yamldoc.Entry) bool { return e.Name == "waive" })
+// withoutNotes is what a tool's digest covers: neither a waiver nor `imported` changes anything that was approved.
+func withoutNotes(n *yamldoc.Node) *yamldoc.Node {
+	return n.Without(func(e yamldoc.Entry) bool { return e.Name == "waive" || e.Name == "imported" })
 }

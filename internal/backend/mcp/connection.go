@@ -105,6 +105,7 @@ func respond(r transport.JSONRPCRequest) *transport.JSONRPCResponse {
 type connection struct {
 	wire     wire
 	revision string
+	greeting greeting
 	lastID   atomic.Int64
 
 	listing atomic.Pointer[listing]
@@ -143,13 +144,17 @@ func (c *connection) discover(ctx context.Context, caller tool.Caller) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	c.speak(mcp.ProtocolVersion20260728)
-	var result struct{ SupportedVersions []string }
+	var result struct {
+		SupportedVersions          []string
+		Capabilities, Instructions jsontext.Value
+	}
 	if _, err := c.fetch(ctx, request{caller: caller, method: methodDiscover}, &result); err != nil {
 		return err
 	}
 	if !slices.Contains(result.SupportedVersions, c.revision) {
 		return errRevision
 	}
+	c.greeting = greeting{result.Capabilities, result.Instructions}
 	return nil
 }
 
@@ -160,13 +165,17 @@ func (c *connection) initialize(ctx context.Context, caller tool.Caller) error {
 		{Name: "capabilities", Value: value.Object{}},
 		{Name: "clientInfo", Value: clientInfo()},
 	}
-	var result struct{ ProtocolVersion string }
+	var result struct {
+		ProtocolVersion            string
+		Capabilities, Instructions jsontext.Value
+	}
 	if _, err := c.fetch(ctx, request{caller: caller, method: methodInitialize, params: params}, &result); err != nil {
 		return err
 	}
 	if !slices.Contains(mcp.LegacyProtocolVersions(), result.ProtocolVersion) {
 		return errRevision
 	}
+	c.greeting = greeting{result.Capabilities, result.Instructions}
 	c.speak(result.ProtocolVersion)
 	return c.wire.notify(ctx, caller, notification(methodInitialized, nil))
 }

@@ -64,7 +64,7 @@ func (l toolList) admit(call Call, reading bool) (*definition, error) {
 	case d.flaw != "":
 		return refuse("%s", d.flaw)
 	case call.Pin != "" && call.Pin != d.pin:
-		return refuse("has the pin %s, and the catalog has %s; review the change, then update the pin", d.pin, call.Pin)
+		return refuse("has the pin %s, and the catalog has %s; review the change with `postern import mcp --update`, which renews the pin", d.pin, call.Pin)
 	case reading && !call.Safe && !d.readOnly:
 		return refuse("does not declare readOnlyHint, and its step runs as a read; " +
 			"mark the step `safe: true` if it only reads, or else make it a step of a write tool, with `safe: false`")

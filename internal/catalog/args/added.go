@@ -15,6 +15,8 @@ type Added struct {
 	Lines bool
 	// Sections adds section and cursor.
 	Sections bool
+	// Cursor adds cursor alone.
+	Cursor bool
 	// Write adds idempotency_key, repeat_of and after.
 	Write bool
 	// Provers, if any, are the tools whose result holds the proof that this adds.
@@ -64,7 +66,7 @@ func (a Added) arguments() []own {
 			func(c *tool.Call, v value.Value) { c.Section = value.Text(v) },
 		})
 	}
-	if a.Paging != nil || a.Sections {
+	if a.Paging != nil || a.Sections || a.Cursor {
 		all = append(all, own{
 			"cursor",
 			textSchema(longestCursor, "To get the next page: the last result's next_cursor, with the other arguments unchanged."),

@@ -69,7 +69,7 @@ type contentRest struct {
 // restOfContent shows links, in a quarter of the room, unless the catalog picks what
 // is shown. It only counts the other blocks, so that a hint holds none of the upstream's words.
 func (s shaper) restOfContent(source value.Value) (rest contentRest) {
-	var unshown []value.Object
+	var unshown, attached []value.Object
 	room := s.room / 4
 	for _, block := range s.otherBlocks() {
 		if block.Get("type") == value.String("resource_link") && s.returns.At == nil && s.returns.Fields == nil {
@@ -79,9 +79,22 @@ func (s shaper) restOfContent(source value.Value) (rest contentRest) {
 				continue
 			}
 		}
+		if s.returns.Kind == catalog.Auto {
+			if media, _ := mediaOf(block); media != nil {
+				attached = append(attached, block)
+				continue
+			}
+		}
 		unshown = append(unshown, block)
 	}
-	rest.hint = countBlocks(unshown)
+	rest.hint = countBlocks(notShown, unshown)
+	switch {
+	case attached == nil || s.page.offset > 0:
+	case s.Tool.ReadOnly:
+		rest.hint += countBlocks(" Attached: ", attached)
+	default:
+		rest.hint += countBlocks(" Attached to the first answer only, and not kept: ", attached)
+	}
 	if rest.uncounted = s.isLoneBlock(source) && s.Last.NotJSON != nil; rest.uncounted {
 		rest.hint += " The service sent one text, which may be a message and not an item."
 	}
@@ -106,7 +119,7 @@ func (r contentRest) addTo(result value.Object, kind catalog.Kind) value.Object 
 	switch {
 	case r.hint == "":
 		return result
-	case kind == catalog.One: // Its fields are the backend's.
+	case kind == catalog.One || kind == catalog.Auto: // Its fields are the backend's.
 		return withOwn(result, "hint", sentences(r.hint))
 	default:
 		return result.With("hint", sentences(value.Text(result.Get("hint")), r.hint))
@@ -115,8 +128,10 @@ func (r contentRest) addTo(result value.Object, kind catalog.Kind) value.Object 
 
 var blockNouns = map[string]string{"resource_link": "link", "image": "image", "audio": "sound", "resource": "file"}
 
+const notShown = "The service also sent what this tool does not show: "
+
 // countBlocks says how many blocks there are of each type, or nothing if there is none.
-func countBlocks(blocks []value.Object) string {
+func countBlocks(lead string, blocks []value.Object) string {
 	if len(blocks) == 0 {
 		return ""
 	}
@@ -132,5 +147,5 @@ func countBlocks(blocks []value.Object) string {
 		}
 		parts = append(parts, part)
 	}
-	return "The service also sent what this tool does not show: " + strings.Join(parts, ", ") + "."
+	return lead + strings.Join(parts, ", ") + "."
 }

@@ -43,6 +43,8 @@ func (s shaper) ofKind(ctx context.Context, source value.Value) (value.Object, e
 		return s.text(ctx, source)
 	case catalog.Document:
 		return s.document(ctx, source)
+	case catalog.Auto:
+		return s.auto(ctx, source)
 	default:
 		return s.one(ctx, source)
 	}

@@ -26,7 +26,7 @@ func Whole(ctx context.Context, run *engine.Run, room int) (string, error) {
 	if s.returns.Kind == catalog.Document {
 		text = textfile.Decode([]byte(text))
 	}
-	if unshown := countBlocks(s.otherBlocks()); unshown != "" {
+	if unshown := countBlocks(notShown, s.otherBlocks()); unshown != "" {
 		text += "\n\n[" + unshown + "]"
 	}
 	if len(text) <= room {

@@ -164,7 +164,7 @@ func (r *Runner) withResult(ctx context.Context, run *engine.Run, ended backend.
 	}
 	// An empty result is not nil, which stands for one that is lost.
 	result = append(value.Object{}, gate.WithProof(shape.Incomplete(result, incomplete), proof)...)
-	outcome := operation.Outcome{Status: operation.Succeeded, Result: result, Fields: run.Tool.Returns.Sensitive}
+	outcome := operation.Outcome{Status: operation.Succeeded, Result: result, Media: shape.Media(run, shape.FirstPage(run.Tool)), Fields: run.Tool.Returns.Sensitive}
 	if proof != "" {
 		outcome.Secrets = []value.Value{value.String(proof)}
 	}

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/engine/shape"
 	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/internal/wait"
@@ -20,6 +21,8 @@ type Outcome struct {
 	Status Status
 	// Result is the shaped result of a success.
 	Result value.Object
+	// Media is the images and the like that go beside Result. No store keeps them.
+	Media value.List
 	// Fields and Secrets are the parts of Result that the chain must not hold, by name and by value.
 	Fields  catalog.Sensitive
 	Secrets []value.Value
@@ -119,7 +122,7 @@ func (a *Attempt) answer(outcome Outcome, standing *Operation) (tool.Result, err
 		if outcome.Err != nil {
 			j.log.Error("a write succeeded, but its result could not be made", "operation_id", id, "error", j.maskText(outcome.Err.Error(), a.sensitive()))
 		}
-		return success(id, false, value.ForModel(outcome.Result)), nil
+		return shape.WithMedia(success(id, false, value.ForModel(outcome.Result)), outcome.Media), nil
 	case standing.Status() == Succeeded:
 		ctx, cancel := j.storeContext(a.span)
 		defer cancel()

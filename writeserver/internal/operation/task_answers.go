@@ -7,6 +7,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/engine/shape"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -28,7 +29,7 @@ func (a *Attempt) answerTask(standing *Operation, stage *catalog.Tool, last Outc
 		if last.Result == nil {
 			return success(id, false, j.resultOf(ctx, cmp.Or(standing, a.operation), true)), nil
 		}
-		return success(id, false, value.ForModel(last.Result)), nil
+		return shape.WithMedia(success(id, false, value.ForModel(last.Result)), last.Media), nil
 	case Unknown:
 		return none, standing.state.Task.detail(outcomeUnknown(standing).Because(last.Err), Unknown, nil)
 	case Failed, NotExecuted:

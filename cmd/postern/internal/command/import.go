@@ -21,15 +21,20 @@ type importFlags struct {
 	only            []string
 	filter, service string
 	all, asJSON     bool
+	catalog         string
+	update, dryRun  bool
 }
 
-// importCommand makes cmd list or import the source that read returns.
+// importCommand makes cmd list or import the source that read returns, or update a catalog from it.
 func importCommand(cmd *cobra.Command, read func(ctx context.Context, args []string) (*importer.Source, error)) *cobra.Command {
 	var f importFlags
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "print a catalog of these `NAMES`, separated by commas")
 	cmd.Flags().BoolVar(&f.all, "all", false, "print a catalog of all that is listed")
 	cmd.Flags().StringVar(&f.filter, "filter", "", "list only what has each of these `WORDS`")
 	cmd.Flags().StringVar(&f.service, "service", "", "the service's `NAME`, which starts each tool's (default from the source)")
+	cmd.Flags().BoolVar(&f.update, "update", false, "show what the source has changed since the catalog was imported, and renew its pins")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "with --update: write nothing, and fail if a tool of the catalog has changed")
+	catalogFlag(cmd, &f.catalog)
 	jsonFlag(cmd, &f.asJSON)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd) }
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {
@@ -40,6 +45,9 @@ func importCommand(cmd *cobra.Command, read func(ctx context.Context, args []str
 		release()
 		if err != nil {
 			return err
+		}
+		if f.update {
+			return f.updateCatalog(cmd, source)
 		}
 		offer := importer.NewOffer(source, f.service)
 		if f.all || len(f.only) > 0 {
@@ -52,6 +60,11 @@ func importCommand(cmd *cobra.Command, read func(ctx context.Context, args []str
 
 func (f *importFlags) check(cmd *cobra.Command) error {
 	switch picks := cmd.Flags().Changed("only"); {
+	case f.update && (picks || f.all || f.asJSON || f.filter != ""):
+		return errors.New("--update takes a whole service, so it goes with none of --only, --all, --filter and --json")
+	case f.update:
+	case f.dryRun || cmd.Flags().Changed("catalog"):
+		return errors.New("-c and --dry-run are for --update; a new catalog goes to standard output")
 	case picks && len(f.only) == 0:
 		return errors.New("--only names nothing; leave it out to list what is there")
 	case picks && (f.all || f.filter != ""):

@@ -126,3 +126,22 @@ func TestImportMCPGivesACommandOnlyTheVariablesNamed(t *testing.T) {
 	_, stderr := run(t, 1, "import", "mcp", "--env", "NAMED", "--", "sh", "-c", `echo "<$NAMED> <$UNNAMED>" >&2`)
 	wantText(t, stderr, "<[redacted]> <>")
 }
+
+func TestImportMCPSaysWhatItLeavesOfTheServer(t *testing.T) {
+	const offers = `"capabilities":{"resources":{},"prompts":{}},"instructions":"Be brief."}`
+	for _, era := range []upstreamtest.Era{upstreamtest.Modern, upstreamtest.Stateless} {
+		server := upstreamtest.Start(t, era)
+		if server.On("initialize", upstreamtest.Answer(`{"protocolVersion":"2025-11-25",`+offers)); era == upstreamtest.Modern {
+			server.On("server/discover", upstreamtest.Answer(`{"supportedVersions":["2026-07-28"],`+offers))
+		}
+		server.On("prompts/list", upstreamtest.Answer(`{"prompts":[]}`))
+		_, stderr := run(t, 0, "import", "mcp", server.URL, "--only", "look")
+		if wantText(t, stderr, "instructions are left out"); strings.Count(stderr, "left out") != 1 || strings.Contains(stderr, "choose:") {
+			t.Errorf("with no resource, prompt or write, got\n%s", stderr)
+		}
+		server.On("prompts/list", upstreamtest.Answer(`{"prompts":[{"name":"a"}]}`))
+		server.On("resources/templates/list", upstreamtest.Answer(`{"resourceTemplates":[{"uriTemplate":"a://{b}"}]}`))
+		_, stderr = run(t, 0, "import", "mcp", server.URL, "--only", "look")
+		wantText(t, stderr, "resources are left out", "prompts are left out")
+	}
+}

@@ -132,6 +132,9 @@ func printImported(p terminal.Printer, r *importer.Result) {
 			reads++
 		}
 	}
+	if r.Choice != "" {
+		p.Line("%s %s", p.Yellow("choose:"), r.Choice)
+	}
 	p.Line("Imported %s and %s.", terminal.Count(reads, "read tool"), terminal.Count(len(r.Tools)-reads, "write tool"))
 	if len(r.Tools) > many {
 		p.Line("A model chooses badly among more than about %d. Pick a few with --only.", many)

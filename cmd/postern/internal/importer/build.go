@@ -20,6 +20,8 @@ type Result struct {
 	LeftOut []Entry
 	// Notes are those on the source as a whole.
 	Notes []string
+	// Choice is what the author has to decide, if anything.
+	Choice string
 	// Variables are what the author has to set.
 	Variables []string
 	// Commands are what the author has to run before the first call.
@@ -48,7 +50,7 @@ func (o *Offer) Build(entries []Entry) (*Result, error) {
 		r.Notes = append(r.Notes, Plain(note, longestDescription))
 	}
 	for _, e := range entries {
-		if t, err := o.tool(e); err != nil {
+		if t, err := o.Draft(e); err != nil {
 			r.leaveOut(e, err)
 		} else {
 			r.Tools = append(r.Tools, t)
@@ -57,7 +59,7 @@ func (o *Offer) Build(entries []Entry) (*Result, error) {
 	if len(r.Tools) == 0 {
 		return r, nil
 	}
-	if r.Catalog, r.Variables = o.print(r.Tools); load(r.Catalog) == nil {
+	if o.write(r); load(r.Catalog) == nil {
 		return r, nil
 	}
 	r.Tools = slices.DeleteFunc(r.Tools, func(t Tool) bool {
@@ -71,11 +73,19 @@ func (o *Offer) Build(entries []Entry) (*Result, error) {
 	if len(r.Tools) == 0 {
 		return &Result{LeftOut: r.LeftOut, Notes: r.Notes}, nil
 	}
-	r.Catalog, r.Variables = o.print(r.Tools)
+	o.write(r)
 	if err := load(r.Catalog); err != nil {
 		return nil, fmt.Errorf("these tools do not make one catalog (%w); pick fewer with --only", err)
 	}
 	return r, nil
+}
+
+// write makes the catalog of the result's tools.
+func (o *Offer) write(r *Result) {
+	r.Catalog, r.Variables = o.print(r.Tools)
+	if r.Choice = ""; o.offersChoice(r.Tools) {
+		r.Choice = choiceNote
+	}
 }
 
 func (r *Result) leaveOut(e Entry, why error) {
@@ -83,7 +93,8 @@ func (r *Result) leaveOut(e Entry, why error) {
 	r.LeftOut = append(r.LeftOut, e)
 }
 
-func (o *Offer) tool(e Entry) (Tool, error) {
+// Draft makes a tool of an entry, or says why it cannot.
+func (o *Offer) Draft(e Entry) (Tool, error) {
 	if e.LeftOut != "" {
 		return Tool{}, errors.New(e.LeftOut)
 	}

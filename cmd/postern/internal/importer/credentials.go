@@ -43,11 +43,5 @@ func (o *Offer) printCredentials(p *page, sides []string, tools []Tool, variable
 			p.entry(3, t.credential()+":", login)
 		}
 	}
-	usual := slices.DeleteFunc(slices.Clone(sides), func(side string) bool { return !slices.Contains(declared, logins[side]) })
-	if len(usual) > 0 {
-		p.line(2, "defaults:")
-	}
-	for _, side := range usual {
-		p.line(3, side+": {credential: "+logins[side]+"}")
-	}
+	o.printDefaults(p, sides, declared)
 }

@@ -30,6 +30,9 @@ type Entry struct {
 	candidate Candidate
 }
 
+// Pin is the digest that the entry's step has, if it has one.
+func (e Entry) Pin() string { return e.candidate.Pin }
+
 // The sides of a service.
 const (
 	Read  = "read"
@@ -58,6 +61,11 @@ func NewOffer(source *Source, service string) *Offer {
 		o.Entries = append(o.Entries, e)
 	}
 	return o
+}
+
+// IndexOf finds the entry with exactly this id in the source, or returns -1.
+func (o *Offer) IndexOf(id string) int {
+	return slices.IndexFunc(o.Entries, func(e Entry) bool { return e.candidate.ID == id })
 }
 
 // Matching returns the entries that have every word of the filter, in any case.

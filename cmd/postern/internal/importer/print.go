@@ -8,16 +8,14 @@ import (
 )
 
 const advice = "Imported tools mirror their source. To make good ones, give each a `use_when`, remove the arguments that " +
-	"a model need not choose, and keep only the useful fields with `returns`. `postern check` says what is left to do."
+	"a model need not choose, and keep only the useful fields with `returns`. `postern check` says what is left to do. " +
+	"Leave each `imported` as it is: by those, `postern import --update` tells what the source has changed."
 
 // print returns the catalog, and the variables that it reads.
 func (o *Offer) print(tools []Tool) (text string, variables []string) {
 	variable := func(side string) Variable {
 		return func(suffix string) value.Value {
-			name := strings.ToUpper(stem(o.Service+" "+side+" "+suffix, longestSummary))
-			if name == "" || name[0] <= '9' {
-				name = "_" + name
-			}
+			name := variableName(o.Service, side, suffix)
 			if !slices.Contains(variables, name) {
 				variables = append(variables, name)
 			}
@@ -34,6 +32,9 @@ func (o *Offer) print(tools []Tool) (text string, variables []string) {
 		p.comment(2, "description: (what the model can reach through this service)")
 	}
 	p.block(2, o.source.Address(variable("")))
+	if seen := o.Seen(); seen != "" {
+		p.entry(2, "imported:", value.String(seen))
+	}
 
 	sides := slices.DeleteFunc([]string{Read, Write}, func(side string) bool {
 		return !slices.ContainsFunc(tools, func(t Tool) bool { return t.Side == side })
@@ -43,6 +44,21 @@ func (o *Offer) print(tools []Tool) (text string, variables []string) {
 		p.side(side, tools)
 	}
 	return p.String(), variables
+}
+
+func variableName(service, side, suffix string) string {
+	name := strings.ToUpper(stem(service+" "+side+" "+suffix, longestSummary))
+	if name == "" || name[0] <= '9' {
+		name = "_" + name
+	}
+	return name
+}
+
+// AddressOf returns the address as the draft of a service with this name has it.
+func (s *Source) AddressOf(service string) value.Object {
+	return s.Address(func(suffix string) value.Value {
+		return value.Object{{Name: "env", Value: value.String(variableName(service, "", suffix))}}
+	})
 }
 
 func (p *page) side(side string, tools []Tool) {
@@ -79,4 +95,5 @@ func (p *page) tool(t Tool) {
 		p.block(5, t.draft.arguments)
 	}
 	p.block(4, t.draft.Keys)
+	p.entry(4, "imported:", value.String(t.Record()))
 }

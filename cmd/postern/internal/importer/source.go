@@ -17,7 +17,9 @@ type Source struct {
 	// Credential returns one login. It is asked for each side, and nil means none.
 	Credential func(Variable) value.Object
 	// Logins stands in for Credential, in a source that makes its own.
-	Logins     Logins
+	Logins Logins
+	// Defaults holds tool keys for each side. The author is asked whether the last of a write's `errors` has no effect.
+	Defaults   map[string]value.Object
 	Candidates []Candidate
 	// Notes tell the author what was left out or guessed, of the source as a whole.
 	Notes []string
@@ -47,6 +49,19 @@ type Candidate struct {
 	Reads bool
 	// LeftOut is why it cannot be imported, if it cannot.
 	LeftOut string
+	// Parts is the source's own definition, if it says more than a draft does. Pin is the one in the draft's step.
+	Parts []Part
+	Pin   string
 	// Fill is called for a candidate that is picked. An error leaves it out, with that reason.
 	Fill func(*Draft) error
+}
+
+// Part is a piece of a candidate's definition, which an update shows if it has changed.
+type Part struct {
+	Name  string
+	Value value.Value
+	// Shapes is the key of the draft that is made of it, if one is.
+	Shapes string
+	// Pinned says that the candidate's pin covers it.
+	Pinned bool
 }

@@ -29,6 +29,13 @@ func (p *page) block(depth int, fields value.Object) {
 	}
 }
 
+// item writes an item of a list, with each field on a line of its own.
+func (p *page) item(depth int, fields value.Object) {
+	var item page
+	item.block(depth+1, fields)
+	p.WriteString(strings.Repeat("  ", depth) + "- " + strings.TrimLeft(item.String(), " "))
+}
+
 // entry writes a value after its lead, which is a key or a dash.
 func (p *page) entry(depth int, lead string, v value.Value) {
 	short := inline(v, false)
@@ -40,9 +47,7 @@ func (p *page) entry(depth int, lead string, v value.Value) {
 	case fits:
 		p.line(depth, lead+" "+short)
 	case len(object) > 0 && lead == "-":
-		var item page
-		item.block(depth+1, object)
-		p.WriteString(strings.Repeat("  ", depth) + "- " + strings.TrimLeft(item.String(), " "))
+		p.item(depth, object)
 	case len(object) > 0:
 		p.line(depth, lead)
 		p.block(depth+1, object)

@@ -29,6 +29,9 @@ func (r *Report) checkReply(t, part *catalog.Tool, shaping *yamldoc.Node) {
 	if step == nil || returns.Kind.IsText() {
 		return
 	}
+	if returns.Kind == catalog.Auto {
+		shaping = nil // It takes no `fields`, and is most often a default.
+	}
 	// An `at` that builds an object has chosen its fields.
 	shaped := returns.Fields != nil || strings.Contains(shaping.Get("at").RawText(), "{")
 	query, isSQL := step.Request.(*sqlspec.Request)

@@ -40,7 +40,7 @@ var ambient = []string{"PATH", "HOME", "TMPDIR", "LANG"}
 func Read(ctx context.Context, s Server) (*importer.Source, error) {
 	var log lastWords
 	options := upstream.Options{Limits: value.DefaultLimits(), Logger: slog.New(slog.NewJSONHandler(&log, nil))}
-	source := &importer.Source{Noun: "tool"}
+	source := &importer.Source{Noun: "tool", Defaults: defaults}
 	var err error
 	if s.Command != nil {
 		options.Child, err = s.child(source)
@@ -57,6 +57,10 @@ func Read(ctx context.Context, s Server) (*importer.Source, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	tools, err := client.Tools(ctx)
+	var extras []string
+	if err == nil {
+		extras, err = client.Extras(ctx)
+	}
 	client.Close()
 	if err != nil {
 		return nil, fmt.Errorf("the server gave no list of tools: %s; %s", importer.Plain(err.Error()+log.text, 2000), s.advice(err))
@@ -64,7 +68,16 @@ func Read(ctx context.Context, s Server) (*importer.Source, error) {
 	for _, tool := range tools {
 		source.Candidates = append(source.Candidates, candidate(tool))
 	}
+	for _, extra := range extras {
+		source.Notes = append(source.Notes, "the server's "+extra+" are left out; "+insteadOf[extra])
+	}
 	return source, nil
+}
+
+var insteadOf = map[string]string{
+	"resources":    "to offer one, give the service `resources` over a read tool (docs/resources.md)",
+	"prompts":      "to offer one, write it under the service's `prompts` (docs/resources.md)",
+	"instructions": "put what a model needs of them in the service's `description`",
 }
 
 func (s Server) advice(err error) string {

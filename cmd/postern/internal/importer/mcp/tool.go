@@ -11,7 +11,13 @@ import (
 func candidate(tool upstream.Listed) importer.Candidate {
 	annotations, _ := tool.Definition.Get("annotations").(value.Object)
 	description := cmp.Or(text(tool.Definition, "description"), text(tool.Definition, "title"), text(annotations, "title"))
-	c := importer.Candidate{ID: tool.Name, Summary: description, Reads: tool.ReadOnly}
+	c := importer.Candidate{ID: tool.Name, Summary: description, Reads: tool.ReadOnly, Pin: tool.Pin}
+	c.Parts = []importer.Part{
+		{Name: "description", Value: value.String(description), Shapes: "does"},
+		{Name: "inputSchema", Value: tool.Definition.Get("inputSchema"), Shapes: "args", Pinned: true},
+		{Name: "outputSchema", Value: tool.Definition.Get("outputSchema"), Pinned: true},
+		{Name: "annotations", Value: tool.Definition.Get("annotations"), Pinned: true},
+	}
 	if tool.Flaw != "" {
 		c.LeftOut = "it " + tool.Flaw
 	}
