@@ -109,6 +109,18 @@ func (db *Database) dsn(user string) string {
 	return strings.Replace(db.server.DSN(user, db.Name), "@", ":"+password+"@", 1)
 }
 
+// Administrator returns the DSN of a login that may do anything.
+func (db *Database) Administrator() string {
+	switch db.Dialect {
+	case PostgreSQL:
+		return db.dsn("postgres")
+	case MySQL:
+		return db.mariaDB.DSN("root", "", db.Name)
+	default:
+		return db.Name
+	}
+}
+
 // AuditStore returns the database as a catalog's write.audit.store, with a
 // login that may create tables.
 func (db *Database) AuditStore() string {

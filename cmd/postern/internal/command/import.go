@@ -13,7 +13,7 @@ import (
 )
 
 func newImport() *cobra.Command {
-	return group("import", "Draft a catalog from an OpenAPI document or an MCP server", newImportOpenAPI(), newImportMCP())
+	return group("import", "Draft a catalog from an OpenAPI document, an MCP server or a database", newImportOpenAPI(), newImportMCP(), newImportSQL())
 }
 
 // importFlags are the flags of every import.
