@@ -266,6 +266,17 @@ func TestASecondImportKeepsTheLoginsAndAddsToTheirGrants(t *testing.T) {
 	})
 }
 
+func TestAnUpdateShowsHowASchemaHasChanged(t *testing.T) {
+	harness.EachDatabase(t, func(t *testing.T, dialect harness.Dialect) {
+		db := newShop(t, dialect)
+		a := newAuthor(t, db, db.Administrator())
+		a.draft("--all")
+		wantText(t, a.importSQL("--update", "--dry-run").Succeeded(t), "0 new, 0 changed, 0 gone")
+		db.Query(t, "ALTER TABLE devices ADD COLUMN serial integer; CREATE TABLE refunds (cents integer); DROP VIEW open_orders")
+		wantText(t, a.importSQL("--update").Failed(t), "new: find_refunds", "changed: get_devices", "gone: find_open_orders", "1 new, 2 changed, 1 gone")
+	})
+}
+
 func TestWhatWouldStopANewLoginIsNoted(t *testing.T) {
 	t.Parallel()
 	db := newShop(t, harness.PostgreSQL)

@@ -63,7 +63,7 @@ var affinities = []struct {
 }{
 	{regexp.MustCompile(`INT`), integer}, {regexp.MustCompile(`CHAR|CLOB|TEXT|UUID`), text}, {regexp.MustCompile(`BLOB`), binary},
 	{regexp.MustCompile(`BOOL`), boolean}, {regexp.MustCompile(`DATETIME|TIMESTAMP`), instant}, {regexp.MustCompile(`DATE`), date},
-	{regexp.MustCompile(`JSON`), document}, {regexp.MustCompile(`REAL|FLOA|DOUB|NUMERIC|DECIMAL`), number},
+	{regexp.MustCompile(`JSON`), document}, {regexp.MustCompile(`REAL|FLOAT|DOUBLE|NUMERIC|DECIMAL`), number},
 }
 
 type dataType struct {
