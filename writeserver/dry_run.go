@@ -66,7 +66,7 @@ func gatesOf(ctx context.Context, a *operation.Attempt) (gates value.Object, err
 	if rule := t.Approval; rule != nil {
 		needed := rule.When == nil
 		if !needed {
-			needed, err = rule.When.Holds(ctx, a.Command.Input.Vars())
+			needed, err = rule.When.Holds(ctx, a.Command.Vars())
 		}
 		add("approval", !needed, "not needed")
 		add("approval", needed, fmt.Sprintf("would wait for %d to approve", rule.Count))

@@ -28,7 +28,7 @@ func pageCommands(t *testing.T) (firstCall, fromOpenAPI, connect string) {
 func TestFromNothingToAFirstCall(t *testing.T) {
 	t.Parallel()
 	commands, _, _ := pageCommands(t)
-	wantText(t, harness.Run(t, shell(t, t.TempDir(), commands)).Succeeded(t), "todo_finish_task", `"title": "Call a tool"`, "1 passed, 0 failed")
+	wantText(t, harness.Run(t, shell(t, t.TempDir(), commands)).Succeeded(t), "todo_finish_task", `"title": "Call a tool"`, "2 passed, 0 failed")
 }
 
 func TestFromAnOpenAPIFileToAClient(t *testing.T) {

@@ -56,5 +56,5 @@ services:
 	if status := s.Wait(t); status != 0 || previews.Load() != 2 || effects.Load() != 1 {
 		t.Errorf("got exit status %d after %d previews and %d effects, want 0 after 2 and 1", status, previews.Load(), effects.Load())
 	}
-	d.Audit.Want(t, "SELECT event, status FROM postern_audit ORDER BY seq", "intent|running\noutcome|succeeded")
+	d.Audit.Want(t, "SELECT event, status FROM postern_audit WHERE operation_id <> '' ORDER BY seq", "intent|running\noutcome|succeeded")
 }

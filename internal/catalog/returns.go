@@ -22,7 +22,7 @@ const (
 	Document Kind = "document"
 	Text     Kind = "text"
 	Raw      Kind = "raw"
-	// Auto is an upstream's reply in the shape that suits it: one item or a text, with any images beside it.
+	// Auto is a reply in the shape that suits it: one item or a text, with any images beside it.
 	Auto Kind = "auto"
 )
 
@@ -74,10 +74,8 @@ func loadReturns(t *Tool, n *yamldoc.Node, scope *expr.Scope) Returns {
 	}
 	switch last := t.lastRequest(); {
 	case last == nil || last.backend == nil:
-	case kind == Raw && !last.backend.Blocks:
-		n.Get("kind").Errorf("raw passes on a reply as it is, and the last step is neither `mcp` nor `http`; choose another kind")
-	case kind == Auto && last.backend.Action != "mcp":
-		n.Get("kind").Errorf("auto goes by an upstream's content, and the last step is not `mcp`; choose another kind")
+	case (kind == Raw || kind == Auto) && !last.backend.Blocks:
+		n.Get("kind").Errorf("%s passes on a reply as it is, and the last step is neither `mcp` nor `http`; choose another kind", kind)
 	case (kind == Document || kind == Text) && last.backend.Database && n.Get("at") == nil:
 		n.Get("kind").Errorf("rows are not a text; pick the column with `at`, such as steps.last.row.body")
 	case kind == Document && !t.ReadOnly:

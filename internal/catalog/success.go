@@ -63,6 +63,6 @@ func (t *Tool) Heeds(step *Step, members []string) bool {
 func (t *Tool) markShown() {
 	if last, r := t.lastRequest(), t.Returns; last != nil {
 		last.Shown = r.Kind != List && r.At == nil && r.Fields == nil && t.Proves == nil
-		last.Raw = r.Kind == Raw
+		last.Raw = r.Kind == Raw || r.Kind == Auto
 	}
 }

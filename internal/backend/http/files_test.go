@@ -77,3 +77,19 @@ func TestARawReplyKeepsItsKind(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOfAnyKindIsPagedOrAttached(t *testing.T) {
+	get := map[string]string{"get": "http: {path: /file}, returns: {kind: auto}"}
+	picture := png + strings.Repeat("a", 40<<10)
+	got := serve(t, answerAs("application/octet-stream", picture), get).client.Request(t.Context(), "tools/call", `{"name":"api_get"}`).Body.String()
+	if !strings.Contains(got, `{"type":"image","data":"`+base64.StdEncoding.EncodeToString([]byte(picture))) {
+		t.Errorf("got %.300s, want the image", got)
+	}
+	text := strings.Repeat("<p>a line</p>\n", 4000)
+	g := serve(t, answerAs("text/html", text), get)
+	first := g.call(t, "get", `{}`)
+	second := g.call(t, "get", `{"cursor":"`+first.Get("next_cursor")+`"}`)
+	if joined := first.Get("text") + second.Get("text"); joined != text {
+		t.Errorf("the pages have %d bytes of %d: %.300s", len(joined), len(text), first.Text)
+	}
+}

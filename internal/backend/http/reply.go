@@ -64,7 +64,7 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 		if reply.Text = string(r.presented.Redact(text)); reply.Text != string(text) {
 			reply.Body = value.Rewrite(reply.Body, r.redact)
 		}
-		reply.ShowsText = r.shown && reply.NotJSON != nil && isPlainText(contentType)
+		reply.ShowsText = reply.NotJSON != nil && (r.raw || (r.shown && isPlainText(contentType)))
 		if r.raw && reply.Text != "" {
 			reply.Content = value.List{texts("type", "text", "text", reply.Text)}
 		}

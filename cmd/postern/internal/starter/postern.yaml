@@ -46,7 +46,7 @@ services:
         bind: {who: caller.subject}
         sql: UPDATE tasks SET finished_by = :who WHERE id = :task_id AND finished_by IS NULL RETURNING id, title
 
-# `postern test` runs these. One that calls a write tool needs --writes.
+# `postern test` runs these. What they write is rolled back.
 tests:
   - name: a task is found by part of its title
     calls:

@@ -73,7 +73,7 @@ func (r *request) returns(reply reply) (value.Object, map[string]string) {
 	case r.method == http.MethodHead:
 		return nil, nil
 	case reply.isFile:
-		return mapping("kind", value.String("raw")), nil
+		return mapping("kind", value.String("auto")), nil
 	case reply.isText:
 		return mapping("kind", value.String("text")), nil
 	}
