@@ -42,7 +42,7 @@ func TestTheMetricsCountWhatHappened(t *testing.T) {
 	wantSample(t, before, "0", "postern_unknown_outcomes_total", lose)
 	wantSample(t, before, "0", "postern_writes_total", ship, `outcome="succeeded"`)
 	wantSample(t, before, "0", "postern_pending_approvals")
-	wantSample(t, before, "0", "postern_audit_head_timestamp_seconds")
+	wantSample(t, before, "1", "postern_audit_head_seq") // The record of its catalog.
 
 	began := time.Now().Unix()
 	unknown := d.work(t, read, write)
