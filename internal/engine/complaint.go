@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/text/said"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -83,25 +82,9 @@ func isRecord(body value.Object) bool { return body.Get("id") != nil && body.Get
 // complaint has the service's words in its details, which neither the log nor the chain keeps.
 func complaint(body value.Object, cause error) error {
 	e := tool.Errorf(tool.Rejected, "The service answered that the request failed. Correct the call if details show how, or else tell the user.")
-	words := slices.Concat(wordsIn(body.Get("errors")), wordsIn(body.Get("error")), wordsIn(body.Get("message")))
-	if len(words) > 0 {
-		said := value.Shorten(strings.Join(words, "; "), longestComplaint)
-		e.Details = value.JSON(value.Object{{Name: "service_said", Value: value.String(said)}})
+	// The rest of the body may be a thing's own title or description.
+	if words := said.In(value.List{value.Object{{Name: "errors", Value: body.Get("errors")}}, body.Get("error"), body.Get("message")}); words != "" {
+		e.Details = value.JSON(value.Object{{Name: "service_said", Value: value.String(value.Shorten(words, longestComplaint))}})
 	}
 	return e.Because(cause)
-}
-
-// wordsIn takes an error's messages, and leaves its traces and data.
-func wordsIn(v value.Value) (words []string) {
-	switch v := v.(type) {
-	case value.String:
-		words = []string{string(v)}
-	case value.Object:
-		words = slices.Concat(wordsIn(v.Get("message")), wordsIn(v.Get("detail")))
-	case value.List:
-		for _, item := range v {
-			words = append(words, wordsIn(item)...)
-		}
-	}
-	return words
 }

@@ -36,6 +36,9 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		verdict, err = NoEffect, r.ruleError(ctx, rule, reply.Refusal)
 	case rule != nil:
 		verdict, err = Refused, r.ruleError(ctx, rule, reply.Refusal)
+		if step.Effect != nil && catalog.Uses(rule.Message.Uses()).Touch("steps") {
+			r.Said = tool.AsError(err).Message
+		}
 	case reply.None && step.IfNone != nil:
 		err = tool.Errorf(tool.NotFound, "%s", step.IfNone.Message(ctx, before))
 	case reply.Refusal != nil:

@@ -26,6 +26,8 @@ type Run struct {
 	Last *backend.Reply
 	// Verdict is what the tool's `errors` made of the reply to its effect.
 	Verdict Verdict
+	// Said is the message of the entry that refused that reply, if it quotes the service.
+	Said string
 	// At is the index of the step that was begun last.
 	At int
 

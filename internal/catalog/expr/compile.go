@@ -29,7 +29,7 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Strings(), ext.Encoders(ext.EncodersVersion(1)), ext.Lists(ext.ListsVersion(4)), cel.OptionalTypes(),
 		cel.Function(segments, cel.Overload(segments, []*cel.Type{cel.DynType}, cel.DynType,
 			cel.UnaryBinding(func(path ref.Val) ref.Val { return path }))),
-		delimitedFunction, mergeFunction, neededFunction, defaultedFunction,
+		delimitedFunction, mergeFunction, saidFunction, neededFunction, defaultedFunction,
 		cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true), cel.EnableIdentifierEscapeSyntax(),
 	)...)
 })

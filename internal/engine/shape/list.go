@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -23,7 +24,7 @@ type listing struct {
 }
 
 func (s shaper) list(ctx context.Context, source value.Value) (value.Object, error) {
-	fetched, isList := source.(value.List)
+	fetched, isList := s.unwrapped(source).(value.List)
 	if !isList && source != nil {
 		return nil, unexpectedReply(fmt.Errorf("the value is a %T, not a list; check `returns.at`", source))
 	}
@@ -38,6 +39,17 @@ func (s shaper) list(ctx context.Context, source value.Value) (value.Object, err
 		}
 	}
 	return s.fitList(l, items, s.advice(ctx)), nil
+}
+
+// unwrapped finds the list in a body that holds nothing else, where the tool does not say `at`.
+func (s shaper) unwrapped(source value.Value) value.Value {
+	body, _ := source.(value.Object)
+	if s.returns.At == nil && len(body) == 1 && !slices.Contains(catalog.ErrorMembers, body[0].Name) {
+		if list, isList := body[0].Value.(value.List); isList {
+			return list
+		}
+	}
+	return source
 }
 
 // fitList cuts at an item, and inside one only if the first alone is too large.

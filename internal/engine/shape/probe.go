@@ -32,6 +32,6 @@ func (s shaper) anotherPageFollows(ctx context.Context, l listing, fetched value
 		return tool.AsError(err).Code != tool.NotFound
 	}
 	source, err := s.source(ctx)
-	next, _ := source.(value.List)
+	next, _ := s.unwrapped(source).(value.List)
 	return err != nil || (len(next) > 0 && !value.Equal(next, fetched))
 }

@@ -71,7 +71,7 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 		return session, err
 	})
 	defer run.Close()
-	defer func() { outcome.Err = discreet(outcome.Err, t, run) }()
+	defer func() { outcome.Err, outcome.Said = discreet(outcome.Err, t, run), run.Said }()
 	run.Set("operation", operationVariable(id))
 
 	err := run.All(ctx, backend.Window{})

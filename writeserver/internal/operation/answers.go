@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -152,11 +153,19 @@ func storeDown(cause error) *tool.Error {
 	return tool.Errorf(tool.Unavailable, "Writes cannot be recorded at the moment, so this call did nothing. Send it again unchanged in a little while.").Because(cause)
 }
 
-// failureOf words an outcome that is not a success. An unknown one hides the
-// backend's own error, which would invite a retry.
+// leftUnknown hides the backend's own error, which would invite a retry. Only the words that the author asked for are shown.
+func leftUnknown(o *Operation, outcome Outcome) *tool.Error {
+	e := outcomeUnknown(o).Because(outcome.Err)
+	if outcome.Said != "" {
+		e.Details = value.JSON(value.Object{{Name: "service_said", Value: value.String(outcome.Said)}})
+	}
+	return e
+}
+
+// failureOf words an outcome that is not a success.
 func failureOf(o *Operation, outcome Outcome) *tool.Error {
 	if outcome.Status == Unknown {
-		return outcomeUnknown(o).Because(outcome.Err)
+		return leftUnknown(o, outcome)
 	}
 	failure := tool.AsError(outcome.Err)
 	failure.OperationID = o.ID()

@@ -19,6 +19,8 @@ import (
 // Outcome is how an effect ended.
 type Outcome struct {
 	Status Status
+	// Said is the service's own words, as the tool's `errors` quote them.
+	Said string
 	// Result is the shaped result of a success.
 	Result value.Object
 	// Media is the images and the like that go beside Result. No store keeps them.

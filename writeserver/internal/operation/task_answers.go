@@ -31,7 +31,7 @@ func (a *Attempt) answerTask(standing *Operation, stage *catalog.Tool, last Outc
 		}
 		return shape.WithMedia(success(id, false, value.ForModel(last.Result)), last.Media), nil
 	case Unknown:
-		return none, standing.state.Task.detail(outcomeUnknown(standing).Because(last.Err), Unknown, nil)
+		return none, standing.state.Task.detail(leftUnknown(standing, last), Unknown, nil)
 	case Failed, NotExecuted:
 		if cause == nil || cause.Code == tool.OutcomeUnknown {
 			return none, j.causeOf(ctx, standing, true)
