@@ -24,6 +24,16 @@ const (
 // Parse reads one YAML document. It returns nil if there is none to read.
 // Problems found now, and later through any of its nodes, go to problems.
 func Parse(name string, content []byte, problems *Problems) *Node {
+	return parse(name, content, problems, nil)
+}
+
+// ParseLenient is Parse for a document that someone else wrote. It passes over a tag that it does not know. Of a
+// repeated key the last value counts, as in JSON, and repeated is told of it.
+func ParseLenient(name string, content []byte, problems *Problems, repeated func(key string, line int)) *Node {
+	return parse(name, content, problems, repeated)
+}
+
+func parse(name string, content []byte, problems *Problems, repeated func(key string, line int)) *Node {
 	text := textfile.Decode(content)
 	f := &file{name: name, lines: strings.Split(text, "\n"), problems: problems}
 	if at := slices.IndexFunc(f.lines, isBinary); at >= 0 {
@@ -35,7 +45,7 @@ func Parse(name string, content []byte, problems *Problems) *Node {
 		*problems = append(*problems, f.syntaxProblem(err))
 		return nil
 	}
-	r := resolver{file: f, done: map[*yaml.Node]*Node{}}
+	r := resolver{file: f, done: map[*yaml.Node]*Node{}, repeated: repeated}
 	root := r.resolve(document, 0)
 	if r.gaveUp {
 		return nil
@@ -94,6 +104,8 @@ type resolver struct {
 	file   *file
 	done   map[*yaml.Node]*Node // nil while the node is still being resolved
 	gaveUp bool
+	// repeated is nil unless the reading is lenient.
+	repeated func(key string, line int)
 }
 
 func (r *resolver) resolve(source *yaml.Node, depth int) *Node {
@@ -135,7 +147,7 @@ var tagsOfKind = map[yaml.Kind][]string{
 
 func (r *resolver) fill(n *Node, source *yaml.Node, depth int) {
 	n.tag = source.ShortTag()
-	if source.Style&yaml.TaggedStyle != 0 && !slices.Contains(tagsOfKind[source.Kind], n.tag) {
+	if r.repeated == nil && source.Style&yaml.TaggedStyle != 0 && !slices.Contains(tagsOfKind[source.Kind], n.tag) {
 		n.Errorf("the YAML tag %s means nothing here; put the value in quotes", n.tag)
 	}
 	switch source.Kind {
@@ -157,7 +169,7 @@ func (r *resolver) fill(n *Node, source *yaml.Node, depth int) {
 // fillMapping lets a mapping's own keys win over merged ones, and an earlier merge over a later.
 func (r *resolver) fillMapping(n *Node, pairs []*yaml.Node, depth int) {
 	var merged []Entry
-	taken := map[string]*Node{}
+	taken, places := map[string]*Node{}, map[string]int{}
 	for pair := range slices.Chunk(pairs, 2) {
 		key, v := r.resolve(pair[0], depth+1), r.resolve(pair[1], depth+1)
 		switch n.size += key.size - 1 + v.size; {
@@ -167,10 +179,13 @@ func (r *resolver) fillMapping(n *Node, pairs []*yaml.Node, depth int) {
 			merged = append(merged, mergedEntries(v)...)
 		case key.kind != scalar:
 			key.Errorf("a key must be text; put it in quotes")
+		case taken[key.text] != nil && r.repeated != nil:
+			r.repeated(key.text, key.line)
+			n.entries[places[key.text]].Value = v
 		case taken[key.text] != nil:
 			key.Errorf("`%s` is already set on line %d; keep one of them", key.text, taken[key.text].line)
 		default:
-			taken[key.text] = key
+			taken[key.text], places[key.text] = key, len(n.entries)
 			n.entries = append(n.entries, Entry{Name: key.text, Key: key, Value: v})
 		}
 	}

@@ -19,7 +19,7 @@ func newImportOpenAPI() *cobra.Command {
 			"  postern import openapi openapi.yaml --only listInvoices,getInvoice > postern.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("give the path or the URL of one Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document")
+				return errors.New("give the path or the URL of one Swagger 2.0 or OpenAPI 3 document")
 			}
 			options.Source = args[0]
 			return nil

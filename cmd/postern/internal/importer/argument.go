@@ -27,7 +27,7 @@ var tries = []bounds{
 
 // convert returns a schema that the catalog accepts, or nil to leave the
 // parameter out, and how it differs from the source's.
-func convert(p Param) (value.Object, []string) {
+func convert(p Param) (value.Object, changes) {
 	why := "its schema is too large"
 	for _, within := range tries {
 		c := converter{bounds: within, resolve: p.Resolve, fuel: 4 * within.bytes, open: map[string]int{}}
@@ -36,19 +36,25 @@ func convert(p Param) (value.Object, []string) {
 			continue
 		}
 		if !possible && !p.Required {
-			return nil, append(c.notes, "it is left out, as no value fits its schema")
+			return nil, changes{notes: append(c.notes, "it is left out, as no value fits its schema")}
 		}
 		if !possible {
 			why = "no value fits its schema"
 			break
 		}
-		if schema = finish(p, schema); accepted(schema) {
-			return schema, c.notes
+		if within.terse {
+			c.remark("the descriptions inside a schema of over 8 KiB are left out")
+		}
+		if schema = c.finish(p, c.callable(schema)); accepted(schema) {
+			return schema, c.changes
 		}
 		why = "its schema is not valid"
 		break
 	}
-	return finish(p, outline(p)), []string{why + ", so only its type is checked"}
+	var c converter
+	c.note("%s, so only its type is checked", why)
+	schema := c.finish(p, outline(p))
+	return schema, c.changes
 }
 
 // outline is a parameter's type and description alone.
@@ -56,7 +62,7 @@ func outline(p Param) value.Object {
 	var shell value.Object
 	parts, _ := partsOf(p.Schema, p.Resolve)
 	for _, part := range slices.Backward(parts) {
-		for _, keyword := range []string{"type", "description"} {
+		for _, keyword := range []string{"type", "nullable", "description"} {
 			if v := part.Get(keyword); v != nil {
 				shell = shell.With(keyword, v)
 			}
@@ -68,11 +74,14 @@ func outline(p Param) value.Object {
 }
 
 // finish settles what only a whole argument has: its null, its default and its description.
-func finish(p Param, schema value.Object) value.Object {
+func (c *converter) finish(p Param, schema value.Object) value.Object {
 	if !p.SendsNull {
+		if offersNull(schema) || slices.ContainsFunc(schemasAt(schema, "anyOf", "oneOf"), offersNull) {
+			c.remark("a null is not offered for a path, a query, a header or a form, which cannot carry one")
+		}
 		schema = withoutNull(schema)
 	}
-	description := cmp.Or(Plain(p.Description, longestDescription), value.Text(schema.Get("description")))
+	description := cmp.Or(c.words(p.Description), value.Text(schema.Get("description")))
 	fallback := schema.Get("default")
 	schema = append(value.Object{}, schema.Without("default", "description")...)
 	switch {
@@ -81,6 +90,8 @@ func finish(p Param, schema value.Object) value.Object {
 		schema = schema.With("default", fallback)
 	case !p.Required:
 		description = withDefault(description, fallback)
+	default:
+		c.note("its default does not fit its schema, and is left out")
 	}
 	if description != "" {
 		schema = schema.With("description", value.String(description))
@@ -90,27 +101,6 @@ func finish(p Param, schema value.Object) value.Object {
 
 func withDefault(description string, fallback value.Value) string {
 	return withSentence(description, "Default: "+Plain(string(value.JSON(fallback)), longestSummary)+".")
-}
-
-func withoutNull(schema value.Object) value.Object {
-	if types := slices.DeleteFunc(typesOf(schema), func(name string) bool { return name == "null" }); len(types) > 0 {
-		schema = schema.With("type", typeValue(types))
-	}
-	for _, keyword := range []string{"enum", "anyOf", "oneOf"} {
-		all, _ := schema.Get(keyword).(value.List)
-		rest := slices.DeleteFunc(slices.Clone(all), func(v value.Value) bool {
-			choice, _ := v.(value.Object)
-			return v == nil || (keyword != "enum" && choice.Get("type") == value.String("null"))
-		})
-		if len(rest) == 0 || len(rest) == len(all) {
-			continue
-		}
-		schema = schema.With(keyword, rest)
-		if only, ok := rest[0].(value.Object); ok && keyword != "enum" && len(rest) == 1 {
-			schema = both(schema.Without(keyword), only)
-		}
-	}
-	return effective(schema)
 }
 
 func accepted(schema value.Object) bool {

@@ -54,6 +54,7 @@ func (o *Offer) Build(entries []Entry) (*Result, error) {
 			r.leaveOut(e, err)
 		} else {
 			r.Tools = append(r.Tools, t)
+			r.Notes = append(r.Notes, slices.DeleteFunc(t.draft.remarks, func(note string) bool { return slices.Contains(r.Notes, note) })...)
 		}
 	}
 	if len(r.Tools) == 0 {
@@ -84,7 +85,7 @@ func (o *Offer) Build(entries []Entry) (*Result, error) {
 func (o *Offer) write(r *Result) {
 	r.Catalog, r.Variables = o.print(r.Tools)
 	if r.Choice = ""; o.offersChoice(r.Tools) {
-		r.Choice = choiceNote
+		r.Choice = o.worded(choiceNote)
 	}
 }
 
@@ -101,6 +102,9 @@ func (o *Offer) Draft(e Entry) (Tool, error) {
 	d := &Draft{reads: e.Side == Read}
 	if err := e.candidate.Fill(d); err != nil {
 		return Tool{}, err
+	}
+	if len(Plain(d.Does, 2*longestDoes)) > longestDoes {
+		d.Notef("its description is cut at %d bytes", longestDoes)
 	}
 	if d.Does = cmp.Or(Plain(d.Does, longestDoes), Plain(e.candidate.Summary, longestDoes)); d.Does == "" {
 		d.Does = cmp.Or(e.Origin, e.ID, e.Key)

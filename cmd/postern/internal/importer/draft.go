@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -34,7 +33,9 @@ type Draft struct {
 	reads     bool
 	arguments value.Object
 	bytes     int
+	reserved  []string
 	notes     []string
+	remarks   []string
 }
 
 // Param is one input of a candidate.
@@ -88,9 +89,12 @@ func (d *Draft) Add(p Param) (Argument, bool) {
 		d.Notef("%s is left out: the tool has too many arguments already", p.Name)
 		return Argument{}, false
 	}
-	schema, notes := convert(p)
-	for _, note := range notes {
+	schema, changed := convert(p)
+	for _, note := range changed.notes {
 		d.Notef("%s: %s", p.Name, note)
+	}
+	for _, remark := range changed.remarks {
+		d.Remark(remark)
 	}
 	if schema == nil {
 		return Argument{}, false
@@ -99,6 +103,9 @@ func (d *Draft) Add(p Param) (Argument, bool) {
 		// Some models send null for each argument that they have no value for.
 		schema = schema.With("description", value.String(withSentence(value.Text(schema.Get("description")), nullAdvice)))
 		d.Notef("a null is passed on where a schema has it, and may clear a value; take it out where a caller need not send it")
+	}
+	if !keepsSense.MatchString(p.Name) {
+		schema = schema.With("description", value.String(withSentence(value.Text(schema.Get("description")), "The source calls it `"+Plain(p.Name, longestSummary)+"`.")))
 	}
 	a := Argument{Name: d.argumentName(p), Schema: schema}
 	if a.Name != p.Name {
@@ -116,32 +123,11 @@ func (d *Draft) Notef(format string, a ...any) {
 	}
 }
 
-// keeps reports whether a parameter of this name could be an argument of the same name.
-func (d *Draft) keeps(name string) bool { return portable.MatchString(name) && !d.taken(name) }
-
-// taken also holds what the gateway adds only once the author writes `returns` or a gate.
-func (d *Draft) taken(name string) bool {
-	own := []string{"proof", "confirmation", "idempotency_key", "repeat_of", "after"}
-	if d.reads {
-		own = []string{"proof", "limit", "cursor", "section"}
+// Remark is for a note that holds for many tools alike. The author gets it once, with the source's own.
+func (d *Draft) Remark(note string) {
+	if note = Plain(note, longestNote); !slices.Contains(d.remarks, note) {
+		d.remarks = append(d.remarks, note)
 	}
-	_, declared := d.arguments.Lookup(name)
-	return declared || slices.Contains(own, name)
-}
-
-func (d *Draft) argumentName(p Param) string {
-	if d.keeps(p.Name) {
-		return p.Name
-	}
-	const room = 48
-	name := cmp.Or(stem(p.Name, room), "value")
-	if d.taken(name) {
-		name = cmp.Or(stem(p.In, 8), "source") + "_" + name
-	}
-	for n, base := 2, name; d.taken(name); n++ {
-		name = fmt.Sprintf("%s_%d", base, n)
-	}
-	return name
 }
 
 // declaration adds the catalog's own keys, and puts the description last.

@@ -46,6 +46,8 @@ func merge(a, b value.Object) (value.Object, bool) {
 		case field.Name == "description" || field.Name == "default" || value.Equal(own, field.Value):
 		case field.Name == "required":
 			a = a.With(field.Name, distinct(value.Strings(append(Texts(own), Texts(field.Value)...))))
+		case field.Name == "enum" && len(common(own, field.Value)) > 0:
+			a = a.With(field.Name, common(own, field.Value))
 		case field.Name == "properties":
 			a = a.With(field.Name, mergeProperties(own, field.Value))
 		default:
@@ -53,6 +55,14 @@ func merge(a, b value.Object) (value.Object, bool) {
 		}
 	}
 	return a, true
+}
+
+func common(a, b value.Value) value.List {
+	first, _ := a.(value.List)
+	second, _ := b.(value.List)
+	return slices.DeleteFunc(slices.Clone(first), func(v value.Value) bool {
+		return !slices.ContainsFunc(second, func(other value.Value) bool { return value.Equal(v, other) })
+	})
 }
 
 func mergeProperties(a, b value.Value) value.Object {

@@ -67,7 +67,7 @@ var entangling = []string{
 // made one parameter.
 func Properties(schema value.Value, in string, resolve Resolver) ([]Param, bool) {
 	var params []Param
-	places, required, open := map[string]int{}, []string{}, false
+	places, required := map[string]int{}, []string{}
 	add := func(name string, schema value.Value) {
 		if i, twice := places[name]; twice {
 			params[i].Schema = value.Object{{Name: "allOf", Value: value.List{params[i].Schema, schema}}}
@@ -87,10 +87,8 @@ func Properties(schema value.Value, in string, resolve Resolver) ([]Param, bool)
 			add(property.Name, property.Value)
 		}
 		required = append(required, Texts(part.Get("required"))...)
-		others := part.Get("additionalProperties")
-		open = open || (others != nil && others != value.Bool(false)) || hasAny(part, "patternProperties")
 	}
-	if !ok || (open && len(params) == 0) {
+	if !ok || (len(params) == 0 && TakesOthers(schema, resolve)) {
 		return nil, false
 	}
 	for _, name := range required {
@@ -100,6 +98,15 @@ func Properties(schema value.Value, in string, resolve Resolver) ([]Param, bool)
 		params[places[name]].Required = true
 	}
 	return slices.DeleteFunc(params, func(p Param) bool { return isReadOnly(p.Schema, resolve) }), true
+}
+
+// TakesOthers reports whether an object's schema invites properties besides those that it names.
+func TakesOthers(schema value.Value, resolve Resolver) bool {
+	parts, _ := partsOf(schema, resolve)
+	return slices.ContainsFunc(parts, func(part value.Object) bool {
+		others := part.Get("additionalProperties")
+		return (others != nil && others != value.Bool(false)) || hasAny(part, "patternProperties")
+	})
 }
 
 // partsOf lists a schema and all that its $ref and allOf add to it.

@@ -31,6 +31,8 @@ func (c *converter) scalars(from value.Object, to *value.Object, _ place) bool {
 		set("contentEncoding", value.String("base64"))
 	case strings.HasPrefix(format, "uint"):
 		set("minimum", value.Int(0))
+	case format != "" && !slices.Contains([]string{"float", "double", "password", "binary"}, format):
+		c.remark("a `format` that Postern does not assert is left out, and so is not checked")
 	}
 	for _, keyword := range numeric {
 		if n, ok := c.number(from, keyword); ok {
@@ -61,6 +63,30 @@ func (c *converter) scalars(from value.Object, to *value.Object, _ place) bool {
 		return len(kept) > 0
 	}
 	return true
+}
+
+// retyped goes by the type where an enum's values are of another, as they are once YAML has read [1, 2] or [yes, no].
+func (c *converter) retyped(schema value.Object, choices value.List) value.Object {
+	fits := func(v value.Value) bool { return v == nil || admitsType(schema, typeOf(v)) }
+	if items, isList := schema.Get("items").(value.Object); isList && !slices.ContainsFunc(choices, fits) {
+		c.loosen("its `enum` is taken for that of its items, and is not checked of the list")
+		return schema.Without("enum").With("items", both(items, value.Object{{Name: "enum", Value: choices}}))
+	}
+	respelled := slices.Clone(choices)
+	for i, v := range choices {
+		if fits(v) {
+			continue
+		}
+		other := value.Value(value.String(value.Text(v)))
+		if text, isText := v.(value.String); isText {
+			other, _ = value.Parse([]byte(text), value.DefaultLimits())
+		}
+		if other != nil && fits(other) {
+			c.loosen("its `enum` has values of another type, which are checked and sent as %s", typeOf(other))
+			respelled[i] = other
+		}
+	}
+	return schema.With("enum", distinct(respelled))
 }
 
 // number also reads one in quotes, as some generators write it.
@@ -100,10 +126,6 @@ func (c *converter) types(from value.Object) []string {
 		if !slices.Contains(types, name) {
 			types = append(types, name)
 		}
-	}
-	nullable := from.Get("nullable") == value.Bool(true) || from.Get("x-nullable") == value.Bool(true)
-	if nullable && len(types) > 0 && !slices.Contains(types, "null") {
-		types = append(types, "null")
 	}
 	return types
 }
@@ -146,6 +168,8 @@ func (c *converter) pattern(source string) (string, bool) {
 func (c *converter) describe(from, schema value.Object, at place) value.Object {
 	if fallback := from.Get("default"); fallback != nil && len(value.JSON(fallback)) <= longestNote && !hides(fallback) {
 		schema = schema.With("default", fallback)
+	} else if fallback != nil {
+		c.note("a default that is too long or has hidden characters is left out")
 	}
 	if c.terse && at.level > 0 {
 		return schema
@@ -154,9 +178,17 @@ func (c *converter) describe(from, schema value.Object, at place) value.Object {
 	if title, ok := from.Get("title").(value.String); ok && words == "" && !hasAny(schema, "description") {
 		words = title
 	}
-	if description := Plain(string(words), longestDescription); description != "" {
+	if description := c.words(string(words)); description != "" {
 		c.fuel -= len(description)
 		schema = schema.Without("description").With("description", value.String(description))
 	}
 	return schema
+}
+
+func (c *converter) words(description string) string {
+	plain := Plain(description, 2*longestDescription)
+	if len(plain) > longestDescription {
+		c.note("a description is cut at %d bytes", longestDescription)
+	}
+	return value.Shorten(plain, longestDescription)
 }

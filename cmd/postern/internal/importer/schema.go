@@ -23,11 +23,14 @@ type converter struct {
 	// fuel bounds the work, since a few references can stand for a huge tree.
 	fuel int
 	// open counts the references that are being followed.
-	open  map[string]int
-	notes []string
+	open map[string]int
+	changes
 	// loosened and narrowed count the changes of meaning.
 	loosened, narrowed int
 }
+
+// changes tell how a schema differs from the source's. Many arguments share a remark.
+type changes struct{ notes, remarks []string }
 
 // place is where a schema stands in its argument.
 type place struct {
@@ -41,8 +44,18 @@ func (c *converter) narrow(format string, a ...any) { c.narrowed++; c.note(forma
 
 func (c *converter) note(format string, a ...any) {
 	const most = 5
-	if note := fmt.Sprintf(format, a...); len(c.notes) < most && !slices.Contains(c.notes, note) {
+	note := fmt.Sprintf(format, a...)
+	if len(c.notes) >= most && !slices.Contains(c.notes, note) {
+		note = "it differs from the source in more ways than these"
+	}
+	if !slices.Contains(c.notes, note) {
 		c.notes = append(c.notes, note)
+	}
+}
+
+func (c *converter) remark(note string) {
+	if !slices.Contains(c.remarks, note) {
+		c.remarks = append(c.remarks, note)
 	}
 }
 
@@ -70,11 +83,23 @@ func (c *converter) schema(source value.Value, at place) (value.Object, bool) {
 	}
 	if from.Get("unevaluatedProperties") == value.Bool(false) && c.loosened == loosened {
 		schema = schema.With("unevaluatedProperties", value.Bool(false))
+	} else if others := from.Get("unevaluatedProperties"); others != nil && others != value.Bool(true) {
+		c.loosen("its `unevaluatedProperties` is not checked")
 	}
 	if slices.Contains(typesOf(schema), "array") && !hasAny(schema, "items") {
 		schema = schema.With("items", value.Object{})
 	}
-	return c.describe(from, effective(schema), at), true
+	if choices, listed := schema.Get("enum").(value.List); listed {
+		schema = c.retyped(schema, choices)
+	}
+	if offersNull(from) {
+		schema = c.withNull(schema)
+	}
+	kept := effective(schema)
+	if len(kept) < len(schema) {
+		c.remark("a keyword that means nothing for its schema's type, such as a number's `maxLength`, is left out")
+	}
+	return c.describe(from, kept, at), true
 }
 
 // inner converts a schema that stands inside another, where a default is only words.
@@ -127,8 +152,12 @@ func (c *converter) choices(from value.Object, to *value.Object, at place) bool 
 		}
 		var kept value.List
 		loosened := c.loosened
+		discriminator, _ := from.Get("discriminator").(value.Object)
 		for _, source := range sources {
-			if choice, possible := c.inner(source, at); possible {
+			if c.fuel < 0 {
+				return false
+			}
+			if choice, possible := c.inner(c.tagged(source, discriminator), at); possible {
 				kept = append(kept, choice)
 			}
 		}

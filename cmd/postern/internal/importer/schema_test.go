@@ -39,7 +39,7 @@ var conversions = []struct{ name, from, want, note string }{
 	{"a bound in quotes", `{"type":"integer","minimum":"1"}`, `{"type":"integer","minimum":1}`, ""},
 	{"a bound in words", `{"type":"string","maxLength":"ten"}`, `{"type":"string"}`, "`maxLength` is not a number"},
 	{"a tuple", `{"items":[{"type":"string"}],"additionalItems":false}`, `{"prefixItems":[{"type":"string"}],"maxItems":1}`, ""},
-	{"a wrong default", `{"type":"integer","default":"x"}`, `{"type":"integer"}`, ""},
+	{"a wrong default", `{"type":"integer","default":"x"}`, `{"type":"integer"}`, "default does not fit"},
 	{"an escape of JavaScript", `{"pattern":"^[\\u0041-\\u0394]\\\\u0041"}`, `{"pattern":"^[\\x41-Δ]\\\\u0041"}`, ""},
 	{"a look-ahead", `{"type":"string","pattern":"^(?!x)"}`, `{"type":"string"}`, "RE2"},
 	{"a hidden choice", `{"enum":["a","b\u200b","a"]}`, `{"enum":["a"]}`, "hidden"},
@@ -49,6 +49,24 @@ var conversions = []struct{ name, from, want, note string }{
 	{"a loosened not", `{"not":{"pattern":"(?=x)"}}`, `{}`, "`not` is not checked"},
 	{"a narrowed not", `{"not":{"prefixItems":[false]}}`, `{}`, "`not` is not checked"},
 	{"a loosened oneOf", `{"oneOf":[{"pattern":"(?=x)"},{"minLength":1}]}`, `{"anyOf":[{},{"minLength":1}]}`, "RE2"},
+	{"an enum of another type", `{"type":"string","enum":[1,"b",true]}`, `{"type":"string","enum":["1","b","true"]}`, "another type"},
+	{"an enum in quotes", `{"type":"integer","enum":["1"]}`, `{"type":"integer","enum":[1]}`, "another type"},
+	{"an enum of no such type", `{"type":"integer","enum":["one"]}`, `{"enum":["one"]}`, "`type` is not checked"},
+	{"a const of another type", `{"type":"string","const":1}`, `{"const":1}`, "`type` is not checked"},
+	{"an enum beside its items", `{"type":"array","enum":["a"],"items":{"type":"string"}}`, `{"type":"array","items":{"type":"string","enum":["a"]}}`, "of its items"},
+	{"an enum past its bounds", `{"enum":["abc"],"maxLength":2}`, `{"enum":["abc"]}`, "`maxLength` is not checked"},
+	{"an enum within its bounds", `{"enum":["abc","a"],"maxLength":2}`, `{"maxLength":2,"enum":["abc","a"]}`, ""},
+	{"enums with nothing in common", `{"type":"string","allOf":[{"enum":["a"]},{"enum":["b"]}]}`, `{"type":"string"}`, "`enum` is not checked"},
+	{"two types", `{"items":{"allOf":[{"type":"string"},{"type":"integer"}]}}`, `{"items":{}}`, "`type` is not checked"},
+	{"a type that no choice has", `{"type":"object","oneOf":[{"type":"string"},{"type":"integer"}]}`, `{"oneOf":[{"type":"string"},{"type":"integer"}]}`, "`type`"},
+	{"crossed bounds", `{"type":"integer","minimum":1,"maximum":0}`, `{"type":"integer"}`, "`minimum` or `maximum`"},
+	{"a pattern in slashes", `{"type":"string","pattern":"/^a$/i"}`, `{"type":"string"}`, "`pattern` is not checked"},
+	{"choices that overlap", `{"oneOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`, `{"anyOf":[{"properties":{"a":{}}},{"properties":{"b":{}}}]}`, "overlap"},
+	{"choices that differ", `{"oneOf":[{"required":["a"]},{"required":["b"]}]}`, `{"oneOf":[{"required":["a"]},{"required":["b"]}]}`, ""},
+	{
+		"a closed part", `{"allOf":[{"properties":{"a":{}},"additionalProperties":false},{"properties":{"b":{}},"required":["b"]}]}`,
+		`{"properties":{"a":{},"b":{}},"required":["b"]}`, "`additionalProperties` is not checked",
+	},
 	{"a property of replies", `{"properties":{"id":{"readOnly":true},"b":true},"required":["id"]}`, `{"properties":{"b":{}}}`, ""},
 	{
 		"parts that add up", `{"allOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b"]}]}`,
@@ -63,7 +81,8 @@ var conversions = []struct{ name, from, want, note string }{
 func TestSchemasBecomeArguments(t *testing.T) {
 	for _, c := range conversions {
 		t.Run(c.name, func(t *testing.T) {
-			schema, notes := convert(param(t, c.from))
+			schema, changed := convert(param(t, c.from))
+			notes := changed.notes
 			if got := string(value.JSON(schema)); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
@@ -89,7 +108,8 @@ func bomb(required string) string {
 
 func TestHugeSchemasAreBounded(t *testing.T) {
 	for required, want := range map[string]string{``: "to keep it small", `"p0","p1"`: "only its type is checked"} {
-		schema, notes := convert(param(t, bomb(required)))
+		schema, changed := convert(param(t, bomb(required)))
+		notes := changed.notes
 		if size := len(value.JSON(schema)); size > 8<<10 || schema.Get("type") != value.String("object") || !strings.Contains(notes[0], want) {
 			t.Errorf("got %d bytes and the notes %q, want a small object and %q", size, notes, want)
 		}
@@ -155,7 +175,8 @@ func TestWhatPassesIsValidAtTheSource(t *testing.T) {
 		source := drawn(r, 3, leaves, shapes)
 		p := param(t, source)
 		p.Required, p.SendsNull = false, true
-		schema, notes := convert(p)
+		schema, changed := convert(p)
+		notes := changed.notes
 		if schema == nil || strings.Contains(strings.Join(notes, " "), "checked") {
 			return
 		}

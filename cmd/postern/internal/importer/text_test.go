@@ -72,7 +72,11 @@ func TestAnyTextComesBackAsText(t *testing.T) {
 			value.String(tool.Description), argument.Get("description"), argument.Get("enum").(value.List)[0],
 			value.String(tool.Steps[0].Request.(*mcpspec.Request).Tool), sent.(value.Object).Get("fixed"),
 		}
-		if want := value.Strings([]string{plain, plain, plain, text, text}); !value.Equal(got, want) {
+		described := plain
+		if !keepsSense.MatchString(text) {
+			described = withSentence(plain, "The source calls it `"+Plain(text, longestSummary)+"`.")
+		}
+		if want := value.Strings([]string{plain, described, plain, text, text}); !value.Equal(got, want) {
 			t.Fatalf("got %s, want %s, from:\n%s", value.JSON(got), value.JSON(want), result.Catalog)
 		}
 	})

@@ -48,6 +48,7 @@ func declare(d *importer.Draft, schema value.Value) value.Value {
 		whole, _ := d.Add(importer.Param{Name: "input", Schema: object, Resolve: resolve, Required: true})
 		return whole.Template()
 	}
+	d.Reserve(params...)
 	var mapping value.Object
 	for _, required := range []bool{true, false} {
 		for _, p := range params {

@@ -76,7 +76,7 @@ func (o *operation) readBody() (*body, error) {
 		return o.readSwaggerBody()
 	}
 	keys, err := o.doc.follow(o.keys.Get("requestBody"))
-	content := object(keys.Get("content"))
+	content := o.doc.contentOf(keys)
 	if err != nil || len(content) == 0 {
 		return nil, err
 	}

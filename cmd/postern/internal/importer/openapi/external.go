@@ -46,7 +46,7 @@ func (d *document) load(address *url.URL) (value.Value, error) {
 	d.room -= int64(len(content))
 	var root value.Value
 	if err == nil {
-		root, err = parse(shown(address), content)
+		root, err = d.parse(shown(address), content)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot be read (%w)", err)

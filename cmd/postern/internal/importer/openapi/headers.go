@@ -17,12 +17,15 @@ func (r *request) sendHeader(p parameter) error {
 	constant := schema.onlyValue()
 	if constant == nil && strings.HasSuffix(name, "version") {
 		// The tool's arguments and result are those of this version.
-		constant = schema.keys.Get("default")
+		if constant = schema.keys.Get("default"); constant != nil {
+			r.draft.Remark(p.name + " is always sent with its default, since that is the version that the document describes")
+		}
 	} else if !p.required {
 		constant = nil
 	}
 	switch {
 	case impliedHeaders[name]:
+		r.draft.Remark("the parameter " + p.name + " is left out: the body, the reply or the credential decides that header")
 	case !httpspec.IsHeaderName(p.name) && p.required:
 		return fmt.Errorf("it needs the header %q, which HTTP cannot carry", p.name)
 	case !httpspec.IsHeaderName(p.name) || httpspec.IsFramingHeader(p.name):

@@ -38,7 +38,6 @@ func TestBrokenDocumentsAreRefused(t *testing.T) {
 		{"openapi: 3.10.0", `version "3.10.0"`},
 		{"swagger: 2.0\npaths: 7", "no operation under `paths`"},
 		{"{\n\"openapi\": \"3.1.0\",\n\"paths\": {,}}", "api.yaml:3: this is not valid JSON"},
-		{`{"openapi": "3.1.0", "paths": {}, "paths": {}}`, "paths is given twice"},
 		{`{"a":` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + "}", "nested more than 200 deep"},
 		{"openapi: 3.1.0\npaths:\n\t/a: {}", "api.yaml:3:"},
 		{"openapi: 3.1.0\npaths: &p {/a: *p}", "inside its own anchor"},
@@ -48,7 +47,7 @@ func TestBrokenDocumentsAreRefused(t *testing.T) {
 		wantRefused(t, saved(t, c[0]), c[1])
 	}
 	wantRefused(t, filepath.Join(t.TempDir(), "none.yaml"), "no such file")
-	if _, err := parse("api.json", []byte("{\n// A comment.\n\"a\": 1,\n\"b\": ")); err == nil || !strings.Contains(err.Error(), "api.json:2: this is not valid JSON") {
+	if _, err := new(document).parse("api.json", []byte("{\n// A comment.\n\"a\": 1,\n\"b\": ")); err == nil || !strings.Contains(err.Error(), "api.json:2: this is not valid JSON") {
 		t.Errorf("got %v, want the comment's line, and no word of YAML", err)
 	}
 }

@@ -9,9 +9,10 @@ var (
 	totalNames = wordSet("total totalcount totalsize totalitems totalresults totalelements totalentries totalrecords")
 	nextNames  = wordSet("nextcursor nextpagetoken nexttoken nextmarker continuationtoken")
 	// boxNames hold more such properties.
-	boxNames   = wordSet("meta metadata responsemetadata pagination paging pageinfo")
-	otherNames = wordSet("ok success object kind etag url self links errors warnings count size limit offset start startat maxresults " +
-		"page pages pagesize perpage totalpages next previous prev nextpage previouspage cursor hasmore incompleteresults requestid")
+	boxNames  = wordSet("meta metadata responsemetadata pagination paging pageinfo")
+	pageNames = wordSet("links count size limit offset start startat maxresults page pages pagesize perpage totalpages " +
+		"next previous prev nextpage previouspage cursor hasmore incompleteresults")
+	otherNames = wordSet("ok success object kind etag url self errors warnings requestid")
 )
 
 // listing says where a reply has its list. Each expression may be empty.
@@ -20,6 +21,8 @@ type listing struct {
 	at                   string
 	item                 outline
 	total, next, hasMore string
+	// hints is set if the envelope has any other word of pages.
+	hints bool
 }
 
 // listIn finds the list of a reply that is one, or that has one and nothing else of substance.
@@ -32,7 +35,10 @@ func (d *document) listIn(schema outline) (listing, bool) {
 		name, at, inner := folded(property.Name), selecting(replyBody, property.Name), d.outline(property.Value)
 		switch {
 		case l.note(name, at, inner) || otherNames[name]:
+		case pageNames[name]:
+			l.hints = true
 		case boxNames[name]:
+			l.hints = true
 			for _, boxed := range inner.properties {
 				l.note(folded(boxed.Name), selecting(at, boxed.Name), d.outline(boxed.Value))
 			}

@@ -1,5 +1,5 @@
-// Package openapi offers the operations of a Swagger 2.0, OpenAPI 3.0 or
-// OpenAPI 3.1 document for import.
+// Package openapi offers the operations of a Swagger 2.0 or OpenAPI 3
+// document for import.
 //
 // It reads a document as plain JSON data, and only as far as it must. So
 // properties keep their order and numbers their digits, and a fault in one
@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
@@ -39,7 +40,7 @@ func Read(ctx context.Context, options Options) (*importer.Source, error) {
 }
 
 func (d *document) source(chosenServer string) (*importer.Source, error) {
-	operations, notes, err := d.operations()
+	operations, err := d.operations()
 	if err != nil {
 		return nil, err
 	}
@@ -47,39 +48,57 @@ func (d *document) source(chosenServer string) (*importer.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	usual := usualLogin(operations)
+	s := &service{server: server, login: usualLogin(operations), reads: refusalsOf(operations, true), writes: refusalsOf(operations, false)}
 	info := object(d.root.Get("info"))
 	source := &importer.Source{
 		Name: text(info, "title"), Description: cmp.Or(text(info, "summary"), text(info, "title")), Noun: "operation",
-		Address: server.address, Notes: append(append(notes, server.notes()...), usual.notes()...),
+		Address: s.address, Notes: slices.Concat(d.notes, server.notes(), s.login.notes()),
+		Defaults: map[string]value.Object{
+			importer.Read: mapping("errors", s.reads.rules()), importer.Write: mapping("errors", s.writes.rules()),
+		},
 	}
-	if usual != nil {
-		source.Credential = usual.Keys
+	if s.login != nil {
+		source.Credential = s.login.Keys
 	}
 	for _, o := range operations {
-		source.Candidates = append(source.Candidates, o.candidate(server, usual))
+		source.Candidates = append(source.Candidates, o.candidate(s))
 	}
 	return source, nil
 }
 
-func (o *operation) candidate(server server, usual *login) importer.Candidate {
+// service is what the tools share.
+type service struct {
+	server server
+	// login is the usual one, or nil.
+	login         *login
+	secretHeaders []string
+	reads, writes refusals
+}
+
+func (o *operation) candidate(s *service) importer.Candidate {
 	origin := o.method + " " + o.path
 	c := importer.Candidate{
 		ID: cmp.Or(text(o.keys, "operationId"), origin), Origin: origin,
 		Summary: cmp.Or(text(o.keys, "summary"), text(o.keys, "description")), Tags: importer.Texts(o.keys.Get("tags")), Reads: o.reads(),
 	}
-	prefix, err := server.prefixFor(o)
+	prefix, err := s.server.prefixFor(o)
 	if err = cmp.Or(o.fault, err); err != nil {
 		c.LeftOut = err.Error()
 	}
 	c.Fill = func(draft *importer.Draft) error {
-		r := request{operation: o, draft: draft}
+		r := request{operation: o, service: s, draft: draft}
 		if err := o.doc.inTime(); err != nil {
 			return err
 		}
 		r.describe()
-		r.chooseLogin(usual)
-		return r.build(prefix)
+		r.chooseLogin(s.login)
+		known := len(o.doc.notes)
+		err := r.build(prefix)
+		// A file that it refers to may have been read only now.
+		for _, note := range o.doc.notes[known:] {
+			draft.Remark(note)
+		}
+		return err
 	}
 	return c
 }
@@ -87,8 +106,9 @@ func (o *operation) candidate(server server, usual *login) importer.Candidate {
 // request is an operation on its way to being a tool.
 type request struct {
 	*operation
-	draft *importer.Draft
-	login *login
+	service *service
+	draft   *importer.Draft
+	login   *login
 
 	query, headers fields
 }
@@ -106,11 +126,18 @@ func (r *request) describe() {
 	if isTrue(r.keys, "deprecated") {
 		r.draft.Notef("the document calls it deprecated")
 	}
+	if len(object(r.keys.Get("callbacks"))) > 0 {
+		r.draft.Notef("its callbacks are left out, as they are requests that the API sends")
+	}
 }
 
 // build declares the arguments in the order of their claim to a name: the path's first, the body's last.
 func (r *request) build(prefix string) error {
-	path := r.buildPath(prefix)
+	r.reserveNames()
+	path, err := r.buildPath(prefix)
+	if err != nil {
+		return err
+	}
 	reply := r.reply()
 	returns, paging := r.returns(reply)
 	for _, p := range r.parameters {
@@ -125,13 +152,14 @@ func (r *request) build(prefix string) error {
 	if reply.accept != "" {
 		r.headers.fix("Accept", reply.accept)
 	}
+	r.noteRepeatedFields(&r.query)
 	step := mapping("method", value.String(r.method)).With("path", value.String(path))
 	step = with(with(step, "query", r.query.value()), "headers", r.headers.value())
 	r.draft.Keys = mapping("http", append(step, body...))
 	if len(returns) > 0 {
 		r.draft.Keys = r.draft.Keys.With("returns", returns)
 	}
-	r.draft.Keys = with(r.draft.Keys, "errors", r.failureRules(reply))
+	r.draft.Keys = with(r.draft.Keys, "errors", r.ownErrors(reply))
 	return nil
 }
 

@@ -164,7 +164,7 @@ func TestAWriteWhoseSuccessMayReportAFailureGetsARule(t *testing.T) {
 	} {
 		operation := `{responses: {"200": {content: {application/json: {schema: {properties: {` + properties + `}}}}}}}`
 		got := importAll(t, Options{Source: saved(t, `{openapi: 3.1.0, paths: {/a: {get: `+operation+`, post: `+operation+`}}}`)})
-		if rules := strings.Count(got, "errors:"); rules != min(len(want), 1) || !strings.Contains(got, want) {
+		if rules := strings.Count(got, "status < 300"); rules != min(len(want), 1) || !strings.Contains(got, want) {
 			t.Errorf("want the rule %q, on the write alone, in:\n%s", want, got)
 		}
 	}

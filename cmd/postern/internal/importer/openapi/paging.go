@@ -2,7 +2,9 @@ package openapi
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -71,25 +73,26 @@ func (r *request) wayOn(l listing, headers []string) (name, expression, next str
 	case lastID.name != "" && l.hasMore != "" && l.item.properties.Get("id") != nil:
 		return lastID.name, "page.token", fmt.Sprintf("%[1]s ? %[2]s[size(%[2]s) - 1].id : \"\"", l.hasMore, l.at)
 	case token.name != "" || lastID.name != "":
-	case counts(numberSchema) && startsAt(numberSchema, 0):
-		return number.name, "page.number - 1", ""
 	case counts(numberSchema):
-		return number.name, "page.number", ""
-	case counts(offsetSchema) && startsAt(offsetSchema, 1):
-		return offset.name, "page.offset + 1", ""
+		return number.name, []string{"page.number - 1", "page.number"}[r.first(number, 1)], ""
 	case counts(offsetSchema):
-		return offset.name, "page.offset", ""
+		return offset.name, []string{"page.offset", "page.offset + 1"}[r.first(offset, 0)], ""
 	}
 	return "", "", ""
 }
 
+// pagingWord matches the folded name of a parameter that may pick or bound a page, though not how.
+var pagingWord = regexp.MustCompile(`page|paging|pagination|cursor|offset|limit|marker|continu|skip|token$|bookmark|scroll|` +
+	`^(after|before|since|until|from|start|starting|ending|max|min|last|first|next)(id|key|index|after|before|seen|row|result|results|items|records|count)?$|` +
+	`^(count|size|top|take|rows|num|per|batchsize|range)$`)
+
 // mayBePartial reports whether anything hints that one reply is not the whole list.
 func (r *request) mayBePartial(l listing) bool {
-	return l.total+l.next+l.hasMore != "" ||
-		slices.ContainsFunc([]map[string]bool{sizeNames, looseSizeNames, numberNames, offsetNames, tokenNames, lastIDNames}, func(names map[string]bool) bool {
-			p, _ := r.queryNamed(names)
-			return p.name != ""
-		})
+	return l.hints || l.total+l.next+l.hasMore != "" || slices.ContainsFunc(r.parameters, func(p parameter) bool {
+		name, schema := folded(p.name), r.doc.outline(p.schema)
+		isFilter := strings.HasPrefix(text(schema.keys, "format"), "date") || schema.kind() == "boolean"
+		return (p.in == "query" || p.in == "header") && !isFilter && !r.looksSecret(p) && (pagingWord.MatchString(name) || offsetNames[name])
+	})
 }
 
 // queryNamed returns the first query parameter that has one of the names.
@@ -103,12 +106,3 @@ func (r *request) queryNamed(names map[string]bool) (parameter, outline) {
 }
 
 func counts(schema outline) bool { return schema.kind() == "integer" || schema.kind() == "number" }
-
-// startsAt goes by the default, or else the minimum.
-func startsAt(schema outline, first int64) bool {
-	start, given := integer(schema.keys, "default")
-	if !given {
-		start, given = integer(schema.keys, "minimum")
-	}
-	return given && start == first
-}

@@ -13,8 +13,11 @@ import (
 
 // send puts a parameter in the query or the headers. The other places have their own turns.
 func (r *request) send(p parameter) error {
+	if p.in != "formData" {
+		r.noteSpelling(p)
+	}
 	switch {
-	case r.isLogin(p):
+	case p.in != "cookie" && r.isLogin(p):
 	case p.name == "":
 		r.draft.Notef("a parameter with no name is left out")
 	case p.in == "query":
@@ -29,7 +32,7 @@ func (r *request) send(p parameter) error {
 
 func (r *request) declare(p parameter) (importer.Argument, bool) {
 	return r.draft.Add(importer.Param{
-		Name: p.name, In: p.in, Schema: p.schema, Resolve: r.doc.resolve, Description: p.description,
+		Name: p.name, In: p.in, Schema: r.asInput(p.schema), Resolve: r.doc.resolveInput, Description: p.description,
 		Required: p.required, SendsDefault: r.reads(),
 	})
 }
@@ -70,12 +73,55 @@ func (r *request) sendProperties(p parameter, to *fields) bool {
 
 // properties takes an object apart, where separate arguments can say all that it does.
 func (r *request) properties(schema value.Value, in string) ([]importer.Param, bool) {
-	properties, known := importer.Properties(schema, in, r.doc.resolve)
+	properties, known := importer.Properties(r.asInput(schema), in, r.doc.resolveInput)
 	if !known || len(properties) == 0 || len(properties) > mostProperties ||
 		slices.ContainsFunc(properties, func(p importer.Param) bool { return looksLikeTemplate(p.Name) }) {
 		return nil, false
 	}
+	if importer.TakesOthers(schema, r.doc.resolve) {
+		r.draft.Notef("%s may have other properties than those that the document names, and only those are offered", in)
+	}
 	return properties, true
+}
+
+// reserveNames keeps each name that is fit for an argument from the parameters that need another.
+func (r *request) reserveNames() {
+	for _, p := range r.parameters {
+		r.draft.Reserve(importer.Param{Name: p.name})
+		if p.in == "query" && p.explode {
+			r.reserveProperties(p.schema)
+		}
+	}
+	if r.body != nil {
+		r.reserveProperties(r.body.whole.schema)
+	}
+}
+
+func (r *request) reserveProperties(schema value.Value) {
+	for _, name := range names(r.doc.outline(schema).properties) {
+		r.draft.Reserve(importer.Param{Name: name})
+	}
+}
+
+var knownStyles = wordSet("simple form cookie label matrix deepObject spaceDelimited pipeDelimited tabDelimited")
+
+func (r *request) noteSpelling(p parameter) {
+	switch {
+	case p.style != "" && !knownStyles[p.style]:
+		r.draft.Notef("%s has the style %s, which is unknown; a list is sent with commas", p.name, p.style)
+	case p.mediaType != "" && !p.asJSON && !r.doc.outline(p.schema).isScalar():
+		r.draft.Notef("%s is not sent as %s, but as a plain parameter", p.name, p.mediaType)
+	}
+}
+
+func (r *request) noteRepeatedFields(f *fields) {
+	seen := map[string]bool{}
+	for _, one := range f.named {
+		if seen[one.name] {
+			r.draft.Notef("two values go by the name %s, and only the first is sent", one.name)
+		}
+		seen[one.name] = true
+	}
 }
 
 var delimiters = map[string]string{"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}

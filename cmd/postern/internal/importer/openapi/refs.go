@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
@@ -34,6 +35,19 @@ func (d *document) follow(v value.Value) (value.Object, error) {
 		at = append(at.Without("$ref"), object(found)...)
 	}
 	return nil, errors.New("a $ref leads back to itself")
+}
+
+// contentOf returns the media types of a body or a response, any of which may be a reference.
+func (d *document) contentOf(keys value.Object) value.Object {
+	content := slices.Clone(object(keys.Get("content")))
+	for i, media := range content {
+		if followed, err := d.follow(media.Value); err == nil {
+			content[i].Value = followed
+		} else {
+			content[i].Value = mapping("schema", media.Value) // Whoever reads the schema tells of the reference.
+		}
+	}
+	return content
 }
 
 // resolve is an importer.Resolver.

@@ -51,14 +51,14 @@ func (r *request) reply() reply {
 }
 
 // content returns a response's media types, and the schema of its JSON.
-func (r *request) content(response value.Object) ([]string, value.Value) {
-	if r.doc.swagger {
-		if _, declared := r.keys.Lookup("produces"); response.Get("schema") == nil && !declared {
+func (o *operation) content(response value.Object) ([]string, value.Value) {
+	if o.doc.swagger {
+		if _, declared := o.keys.Lookup("produces"); response.Get("schema") == nil && !declared {
 			return nil, nil
 		}
-		return r.mediaTypes("produces"), response.Get("schema")
+		return o.mediaTypes("produces"), response.Get("schema")
 	}
-	content := object(response.Get("content"))
+	content := o.doc.contentOf(response)
 	return names(content), object(content.Get(preferred(names(content), isPlainJSON, isJSON, isAnything))).Get("schema")
 }
 
@@ -80,7 +80,7 @@ func (r *request) returns(reply reply) (value.Object, map[string]string) {
 	schema := r.doc.outline(reply.schema)
 	l, isList := r.doc.listIn(schema)
 	if !isList || !r.reads() {
-		return with(nil, "fields", r.doc.fieldsOf(schema)), nil
+		return with(nil, "fields", r.fieldsOf(schema)), nil
 	}
 	paging := r.paging(l, reply.headers)
 	if paging.parameters == nil && r.mayBePartial(l) {
@@ -88,12 +88,18 @@ func (r *request) returns(reply reply) (value.Object, map[string]string) {
 		r.draft.Notef("the document does not show how to reach each page, so the reply is passed on as it is")
 		return nil, nil
 	}
+	if paging.parameters != nil {
+		r.draft.Remark("how a list pages is told from the names in the document; try the second page of each")
+	}
+	if l.at != "" {
+		r.draft.Remark("of a reply that wraps a list, only the list is shown")
+	}
 	returns := with(mapping("kind", value.String("list")), "at", value.String(l.at))
-	return with(append(returns, paging.returns...), "fields", r.doc.fieldsOf(l.item)), paging.parameters
+	return with(append(returns, paging.returns...), "fields", r.fieldsOf(l.item)), paging.parameters
 }
 
 // fieldsOf names an object's properties, for the author to thin out. It is nil unless they are all known.
-func (d *document) fieldsOf(schema outline) value.Value {
+func (r *request) fieldsOf(schema outline) value.Value {
 	const most = 100
 	if schema.kind() != "object" || schema.partial || len(schema.properties) > most {
 		return nil
@@ -103,12 +109,13 @@ func (d *document) fieldsOf(schema outline) value.Value {
 		if strings.TrimSpace(property.Name) == "" {
 			return nil
 		}
-		if !isTrue(d.outline(property.Value).keys, "writeOnly") {
+		if !isTrue(r.doc.outline(property.Value).keys, "writeOnly") {
 			kept = append(kept, property.Name)
 		}
 	}
 	if kept == nil {
 		return nil
 	}
+	r.draft.Remark("`fields` keeps only the properties that the document names; remove it where the API sends more that you need")
 	return value.Strings(kept)
 }

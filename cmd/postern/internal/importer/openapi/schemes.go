@@ -64,6 +64,7 @@ func keyLogin(name, in, parameter, advice string) *login {
 	case in == "query":
 		l.rank = rankQuery
 	case in == "cookie":
+		l.cookie = parameter
 		l.in, l.parameter, l.rank, l.advice = "header", "Cookie", rankCookie, "give it as "+parameter+"=VALUE"
 	case strings.EqualFold(parameter, "Authorization"):
 		l.rank, l.advice = rankAuthorization, cmp.Or(advice, "give the whole header, with any word such as Bearer")

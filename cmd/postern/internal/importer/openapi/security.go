@@ -15,6 +15,10 @@ type login struct {
 	importer.Login
 	// in and parameter say where it is sent.
 	in, parameter string
+	// cookie is its name within a Cookie header.
+	cookie string
+	// isParameter is set if the document has it as a parameter, and not as a scheme.
+	isParameter bool
 	// rank orders the logins, the most fitting first.
 	rank int
 	// advice is what the author needs to know to give it.
@@ -29,7 +33,11 @@ func (l *login) is(in, name string) bool {
 
 func (l *login) notes() []string {
 	var notes []string
-	if l != nil && l.advice != "" {
+	switch {
+	case l == nil:
+	case l.isParameter:
+		notes = append(notes, strings.TrimSuffix(fmt.Sprintf("the parameter %s is taken for a credential, and is no argument: %s", l.Name, l.advice), ": "))
+	case l.advice != "":
 		notes = append(notes, fmt.Sprintf("the credential is the scheme %s: %s", l.Name, l.advice))
 	}
 	if l != nil && len(l.also) > 0 {
@@ -49,10 +57,14 @@ func (o *operation) readLogins() []*login {
 		if l := o.doc.meeting(object(requirement)); l != nil {
 			logins = append(logins, l)
 		}
+		for _, scheme := range object(requirement)[:min(len(object(requirement)), mostParts)] {
+			if o.doc.login(scheme.Name) == nil {
+				o.unknownSchemes = append(o.unknownSchemes, scheme.Name)
+			}
+		}
 	}
-	// Some documents have no scheme, and declare the header as a parameter.
-	if at := slices.IndexFunc(o.parameters, parameter{name: "Authorization", in: "header"}.isSameAs); at >= 0 && logins == nil {
-		logins = append(logins, keyLogin("Authorization", "header", "Authorization", o.parameters[at].description))
+	if l := o.parameterLogin(); l != nil && logins == nil {
+		logins = append(logins, l)
 	}
 	slices.SortStableFunc(logins, byFit)
 	return logins
@@ -99,6 +111,15 @@ func usualLogin(operations []*operation) *login {
 // gets that too, since documents often say so of operations that need it.
 func (r *request) chooseLogin(usual *login) {
 	r.login = usual
+	for _, name := range r.unknownSchemes {
+		r.draft.Remark("the scheme " + name + " is left out: the document does not say how to present it")
+	}
+	if usual != nil && len(r.logins) == 0 {
+		r.draft.Remark("an operation that asks for no login is sent the usual credential too")
+	}
+	if len(r.logins) > 1 {
+		r.draft.Remark("the API has several ways to log in, and the draft uses one")
+	}
 	if len(r.logins) == 0 || slices.ContainsFunc(r.logins, func(l *login) bool { return l.Name == usual.Name }) {
 		return
 	}
@@ -107,18 +128,4 @@ func (r *request) chooseLogin(usual *login) {
 	for _, note := range r.login.notes() {
 		r.draft.Notef("%s", note)
 	}
-}
-
-// isLogin holds for a parameter that repeats a security scheme. A model is never asked for a key.
-func (r *request) isLogin(p parameter) bool {
-	if r.login.is(p.in, p.name) {
-		return true
-	}
-	isKey := slices.ContainsFunc(r.doc.schemes(), func(scheme value.Field) bool {
-		return p.isSameAs(parameter{name: text(object(scheme.Value), "name"), in: text(object(scheme.Value), "in")})
-	})
-	if isKey && !p.required {
-		r.draft.Notef("%s is left out: it is one of the API's logins", p.name)
-	}
-	return isKey && !p.required
 }

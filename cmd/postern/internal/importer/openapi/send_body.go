@@ -1,8 +1,10 @@
 package openapi
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -29,6 +31,9 @@ func (r *request) buildJSON() value.Value {
 	properties, known := r.properties(r.body.whole.schema, "body")
 	if !known {
 		return r.wholeBody()
+	}
+	if !r.body.whole.required && slices.ContainsFunc(properties, func(p importer.Param) bool { return p.Required }) {
+		r.draft.Remark("an optional body is always sent, so the properties that it requires are required arguments")
 	}
 	content := value.Object{}
 	for _, property := range properties {
@@ -68,11 +73,12 @@ func (r *request) buildForm() value.Value {
 	}
 	var form fields
 	for _, p := range parameters {
-		if isMultipart(r.body.mediaType) {
+		if r.noteSpelling(p); isMultipart(r.body.mediaType) {
 			r.sendPart(p, &form)
 		} else {
 			r.sendField(p, &form)
 		}
 	}
+	r.noteRepeatedFields(&form)
 	return form.value()
 }

@@ -20,6 +20,8 @@ type server struct {
 	described string
 	// special is set if only the operations that name it are served there.
 	special bool
+	// filled is set if its variables were given their defaults.
+	filled bool
 	// others are the document's other servers.
 	others []string
 }
@@ -33,7 +35,8 @@ func (d *document) chooseServer(chosen string, operations []*operation) (server,
 		general = []string{d.absolute("/")}
 	}
 	if chosen == "" {
-		return server{url: general[0], described: general[0], others: general[1:]}, nil
+		filled := slices.ContainsFunc(d.generalServers()[:min(len(d.generalServers()), 1)], func(s value.Value) bool { return variable.MatchString(text(object(s), "url")) })
+		return server{url: general[0], described: general[0], filled: filled, others: general[1:]}, nil
 	}
 	if !isServerURL(chosen) {
 		return server{}, errors.New("--server takes an http or https URL with no login or query, such as https://api.example.com/v1")
@@ -104,6 +107,8 @@ func (s server) notes() []string {
 		return []string{fmt.Sprintf("the document names no host; give `url` as https://HOST%s, or import with --server", s.url)}
 	case !isServerURL(s.url):
 		return []string{fmt.Sprintf("the server %s is not a whole URL; give `url` in full, or import with --server", s.url)}
+	case s.filled:
+		return []string{fmt.Sprintf("requests go to %s, by the defaults of the server's variables; --server picks another", s.url)}
 	case len(s.others) > 0:
 		return []string{fmt.Sprintf("requests go to %s; --server picks another, such as %s", s.url, s.others[0])}
 	default:
