@@ -71,7 +71,7 @@ func TestTheGracePeriodOutlastsTheLongestCall(t *testing.T) {
 		"a merged timeout":    {release{ci: "both", edit: []string{tool, tool + "            <<: {timeout: 2m}\n"}}, "35", "185"},
 		"a longer wait":       {release{ci: "both", edit: []string{server, server + "      wait: 1m\n"}}, "35", "240"},
 		"an included file":    {release{ci: "everything"}, "35", "155"},
-		"an unseen include":   {release{ci: "everything", edit: []string{"*.yaml]", "*.yaml, /scratch/more.yaml]"}}, "3625", "10865"},
+		"an unseen include":   {release{ci: "everything", values: "write: {extraPaths: [/scratch]}", edit: []string{"*.yaml]", "*.yaml, /scratch/more.yaml]"}}, "3625", "10865"},
 		"an unseen catalog":   {release{ci: "existing-configmap"}, "3625", "11030"},
 		"its owner's figure":  {release{ci: "existing-configmap", values: "write: {terminationGracePeriodSeconds: 90}"}, "3625", "90"},
 		"a longer withdrawal": {release{ci: "both", values: "write: {preStopSeconds: 20}"}, "35", "90"},

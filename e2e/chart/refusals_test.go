@@ -27,6 +27,7 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"a misspelled peer":       {both("read: {networkPolicy: {egress: [{too: []}]}}"), "must be one of 'to', 'ports'"},
 		"an autoscaler on writes": {both("write: {autoscaling: {enabled: true}}"), "'autoscaling' not allowed"},
 		"no server":               {both("{read: {enabled: false}, write: {enabled: false}}"), "set read.enabled or write.enabled"},
+		"an unknown log level":    {both("write: {logLevel: loud}"), "'debug', 'info', 'warn', 'error'"},
 		"no image":                {both(`image: {tag: ""}`), "target postern-read, then set image.registry and image.tag"},
 
 		"pauses that nothing reads":  {both("read: {pausesConfigMap: stop}"), "add `pauses: /etc/postern/pauses/pauses.yaml`"},

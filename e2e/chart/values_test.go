@@ -3,7 +3,6 @@ package chart
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -81,6 +80,7 @@ func TestACatalogOfTheWrongShapeDoesNotCrashATemplate(t *testing.T) {
 		"{read: 1, write: [a], services: [a], include: 3}",
 		"{read: {url: 1, listen: 8080, admin: [a]}, write: {url: [a], audit: a, approvals: a, wait: [a], redis: [a]}, services: {a: 1, b: null}}",
 		"{auth: {issuers: [1, {introspection: a}]}, login: {url: [a], provider: a, clients: {a: 1}, accounts: {a: 1, b: {client: [a]}}, previous_secrets: a, tls: [a]}}",
+		"{include: [1, [a], '[', 'a\\('], services: {a: {type: files, command: a, headers: [a], credentials: {c: {root: [a]}}, read: {b: {credential: c, service: [a], steps: [1, {service: z, credential: {}}]}, d: {credential: c}}}}}",
 		"{read: {url: {env: [a]}}, write: {approvals: {client: 1}, audit: {store: {file: 1}}}, services: {a: {type: [a], defaults: 1, read: [a], write: {b: 1, c: {timeout: {}}}, credentials: {d: 1, e: {basic: 1}}}}}",
 	} {
 		out, err := release{ci: "everything"}.helm(t, "template", "p", "--set-file", "catalog.text="+save(t, t.TempDir(), "postern.yaml", text))
@@ -90,13 +90,12 @@ func TestACatalogOfTheWrongShapeDoesNotCrashATemplate(t *testing.T) {
 	}
 }
 
-func TestTheManualsValuesRender(t *testing.T) {
+func TestEachServerHasItsOwnLogLevel(t *testing.T) {
 	t.Parallel()
-	manual := readFile(t, "../../docs/kubernetes.md")
-	args := []string{"--set-file", "catalog.text=" + save(t, t.TempDir(), "postern.yaml",
-		regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual)[1])}
-	values := regexp.MustCompile("(?s)```yml\n(.*?)```").FindStringSubmatch(manual)[1]
-	loadCatalog(t, release{values: values}.render(t, args...))
+	all := release{ci: "login", values: "{read: {logLevel: debug}, login: {logLevel: error}}"}.render(t)
+	for server, more := range map[string]string{"read": ", --log-level, debug", "write": "", "login": ", --log-level, error"} {
+		all.pod(server).at("containers").items()[0].at("args").want(t, "[-c, /etc/postern/catalog/postern.yaml"+more+"]")
+	}
 }
 
 // Helm's message for an unknown key does not say what is allowed, and that for propertyNames does.

@@ -1,4 +1,4 @@
-# Give `image`, `catalog` and each server's `existingSecret`. docs/kubernetes.md has a whole example.
+# Give `image`, `catalog` and each server's `existingSecret`. `postern deploy` writes them: see docs/kubernetes.md.
 
 image:
   # Where you pushed the images, such as registry.example.com/platform.
@@ -20,11 +20,17 @@ catalog:
 # Serve only these services of the catalog. Empty: all of them.
 services: []
 
+# Also refuse a key that is missing or empty in a server's Secret, which Helm then reads,
+# and a service with a `command` whose server has no `image` of its own.
+strict: false
+
 read:
   enabled: true
   replicas: 2
   # A whole reference, in place of `image.registry` and `image.tag`.
   image: ""
+  # debug, info, warn or error. Empty: info.
+  logLevel: ""
   # This server's own Secret. Each key is a variable, and a file in /etc/postern/secrets.
   existingSecret: ""
   # A certificate for the listener, mounted as /etc/postern/tls/tls.crt and tls.key.
@@ -71,6 +77,8 @@ read:
   extraEnvFrom: []
   extraVolumes: []
   extraVolumeMounts: []
+  # Folders that the catalog may name although nothing here mounts them: those of your own image, or of an injector.
+  extraPaths: []
   # Containers that start before the server and stop after it.
   sidecars: []
 
@@ -79,6 +87,7 @@ write:
   enabled: true
   replicas: 2
   image: ""
+  logLevel: ""
   existingSecret: ""
   tlsSecret: ""
   url: ""
@@ -117,6 +126,7 @@ write:
   extraEnvFrom: []
   extraVolumes: []
   extraVolumeMounts: []
+  extraPaths: []
   sidecars: []
 
 # postern-login, for a catalog with a `login` section.
@@ -126,6 +136,7 @@ login:
   external: false
   replicas: 2
   image: ""
+  logLevel: ""
   existingSecret: ""
   tlsSecret: ""
   url: ""
@@ -161,6 +172,7 @@ login:
   extraEnvFrom: []
   extraVolumes: []
   extraVolumeMounts: []
+  extraPaths: []
   sidecars: []
 
 # One pod that prints the audit chain to its log, for your collector. It is scheduled as `write` is.

@@ -21,6 +21,7 @@ read:
 write:
   existingSecret: postern-write
   replicas: 3
+  logLevel: debug
   route: {enabled: true, className: internal}
   approvals:
     route: {enabled: true}

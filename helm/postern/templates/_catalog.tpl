@@ -3,16 +3,19 @@ What the chart learns from the catalog. It only reads: the pods get the text as
 written, since Helm would reorder its keys and retype its values.
 */}}
 
-{{/* The catalog as JSON, with the services of its other files. Empty for an existing ConfigMap. */}}
+{{/* The catalog as JSON, with the services of the files that it includes, and their `folders`. Empty for an existing ConfigMap. */}}
 {{- define "postern.catalog" -}}
 {{- $catalog := .Values.catalog.text | fromYaml | default dict -}}
 {{- $services := include "postern.map" $catalog.services | fromJson -}}
-{{- if $catalog.include -}}
-  {{- range .Values.catalog.files -}}
-    {{- $services = merge $services (include "postern.map" (fromYaml .).services | fromJson) -}}
+{{- $folders := dict -}}
+{{- range ternary $catalog.include list (kindIs "slice" $catalog.include) -}}
+  {{- range $file := include "postern.matches" (list $ .) | splitList "\n" | compact -}}
+    {{- range $name, $service := include "postern.map" (get $.Values.catalog.files $file | fromYaml).services | fromJson -}}
+      {{- $_ := set $services $name $service }}{{ $_ := set $folders $name (dir $file) -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
-{{- set $catalog "services" $services | toJson -}}
+{{- set (set $catalog "services" $services) "folders" $folders | toJson -}}
 {{- end -}}
 
 {{/* A map as JSON. Anything else becomes an empty one, and is the server's to report. */}}

@@ -53,7 +53,7 @@ spec:
         - name: postern
           image: {{ quote .image }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
-          args: [-c, /etc/postern/catalog/postern.yaml{{ with $.Values.services }}, --services, {{ join "," . | quote }}{{ end }}]
+          args: [-c, /etc/postern/catalog/postern.yaml{{ with $.Values.services }}, --services, {{ join "," . | quote }}{{ end }}{{ with $values.logLevel }}, --log-level, {{ . }}{{ end }}]
           securityContext: {{- include "postern.securityContext" $ | nindent 12 }}
           {{- with $values.extraEnv }}
           env: {{- toYaml . | nindent 12 }}

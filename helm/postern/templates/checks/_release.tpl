@@ -50,12 +50,5 @@
       the catalog has no `{{ .name }}` section; add one, or set {{ .name }}.enabled=false
     {{- end }}
   {{- end }}
-  {{- if and (kindIs "slice" .catalog.include) (not $values.files) }}
-    {{- range .catalog.include }}
-      {{- if not (regexMatch `^(/|\.\./)` (toString .)) }}
-        the catalog includes {{ . }}, which the pods would lack; give each such file in catalog.files
-      {{- end }}
-    {{- end }}
-  {{- end }}
 {{- end }}
 {{- end }}

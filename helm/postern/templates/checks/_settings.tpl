@@ -45,38 +45,6 @@ The settings of one section, from the catalog and the section's name, as JSON:
 {{- dict "value" $value | toJson -}}
 {{- end -}}
 
-{{/* A server's settings can be found in its pod. */}}
-{{- define "postern.check.settings" }}
-{{- $name := .server.name }}{{ $values := .server.values }}
-{{- $own := include "postern.settings" (list .catalog $name) | fromJson }}
-{{- $settings := merge dict $own.secrets $own.addresses }}
-{{- if ne $name "login" }}
-  {{- range $place, $_ := (include "postern.settings" (list .catalog "auth") | fromJson).secrets }}
-    {{- if not (hasSuffix (ternary ".write" ".read" (eq $name "read")) $place) }}{{ $_ := set $settings $place . }}{{ end }}
-  {{- end }}
-{{- end }}
-{{- range ternary (list "read.url" "write.url" "write.approvals.url" "read.accounts_secret" "write.accounts_secret") (list "login.url" "login.internal.url") (eq $name "login") }}
-  {{- $_ := set $settings . (include "postern.at" (list $.catalog .) | fromJson).value }}
-{{- end }}
-
-{{- range $place, $setting := $settings }}
-  {{- $file := "" }}
-  {{- if kindIs "map" . }}{{ $file = .file | default "" | toString }}{{ end }}
-  {{- $inCatalog := and $file (hasKey $.root.Values.catalog.files (clean $file | trimPrefix "/etc/postern/catalog/")) }}
-  {{- if and $file (not $inCatalog) (not (regexMatch `^(/|\.\./)` $file)) }}
-    the catalog's {{ $place }} is in {{ $file }}, which the pod would lack; put it in {{ $name }}.existingSecret and write {file: /etc/postern/secrets/{{ base $file }}}
-  {{- else if and (hasPrefix "/etc/postern/secrets/" $file) (not $values.existingSecret) }}
-    the catalog's {{ $place }} is in /etc/postern/secrets, which is not mounted; set {{ $name }}.existingSecret
-  {{- else if and (kindIs "map" .) .env (not (or $values.existingSecret $values.extraEnvFrom)) }}
-    {{- $given := false }}
-    {{- range $values.extraEnv }}{{ if eq .name (toString $setting.env) }}{{ $given = true }}{{ end }}{{ end }}
-    {{- if not $given }}
-      nothing gives the {{ $name }} server its {{ .env }}; set {{ $name }}.existingSecret to a Secret with that key
-    {{- end }}
-  {{- end }}
-{{- end }}
-{{- end }}
-
 {{/* No secret is in the catalog, which every pod mounts, even that of a server which this release does not run. */}}
 {{- define "postern.check.secrets" }}
 {{- range $name := list "auth" "read" "write" "login" }}

@@ -7,7 +7,7 @@
   {{- $problems = concat $problems (include (print "postern.check." $check) $all | splitList "\n") -}}
 {{- end -}}
 {{- range $server := $servers -}}
-  {{- range $check := list "pod" "scale" "chain" "listeners" "settings" "egress" -}}
+  {{- range $check := list "pod" "scale" "chain" "listeners" "files" "egress" -}}
     {{- $problems = concat $problems (include (print "postern.check." $check) (set $all "server" $server) | splitList "\n") -}}
   {{- end -}}
 {{- end -}}
