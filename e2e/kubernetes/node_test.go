@@ -125,7 +125,7 @@ var absolutePath = regexp.MustCompile(`(^|[\s"'=:\[])(/[\w.-]+)+`)
 // localize moves the paths in a text that lie in a mount to the pod's root.
 func (p *pod) localize(text string) string {
 	text = strings.NewReplacer(exampleIssuer, p.node.issuer, exampleTracker, p.node.issuer, exampleLogin, loginURL(p.node.loginAddr),
-		exampleInternal, "http://"+p.node.internalAddr).Replace(text)
+		exampleInternal, "http://"+p.node.internalAddr, "http://"+release+"-login:8084", "http://"+p.node.internalAddr).Replace(text)
 	return absolutePath.ReplaceAllStringFunc(text, func(match string) string {
 		start := strings.Index(match, "/")
 		for _, mount := range p.VolumeMounts {

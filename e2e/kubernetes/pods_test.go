@@ -89,6 +89,11 @@ func TestAProofPassesFromTheReadPodToTheWritePod(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	n, _ := s.install(t, "-f", valuesFile("everything"))
+	n.wantAProofToPass(t, s)
+}
+
+func (n *node) wantAProofToPass(t *testing.T, s site) {
+	t.Helper()
 	refund := func(proof string) harness.Reply {
 		return n.client(t, "write", nil).Call("shop_refund", harness.JSONf(`{"proof":%q,"idempotency_key":"refund-of-payment-1"}`, proof))
 	}

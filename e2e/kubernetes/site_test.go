@@ -23,7 +23,8 @@ type site struct {
 	loginAddr string
 }
 
-func newSite(t testing.TB) site {
+// newBackends is a site whose namespace is still empty.
+func newBackends(t testing.TB) site {
 	t.Helper()
 	s := site{namespace: newNamespace(t), shop: harness.NewDatabase(t, harness.PostgreSQL, `
 		CREATE TABLE payments (id serial PRIMARY KEY, order_id integer, cents integer);
@@ -57,7 +58,12 @@ func newSite(t testing.TB) site {
 			"write_accounts":  writeAccounts,
 		},
 	}
+	return s
+}
 
+func newSite(t testing.TB) site {
+	t.Helper()
+	s := newBackends(t)
 	objects := []object{{
 		"apiVersion": "v1", "kind": "ConfigMap", "metadata": object{"name": "postern-catalog"},
 		"data": object{"postern.yaml": exampleCatalog(t)},
@@ -82,6 +88,11 @@ func exampleCatalog(t testing.TB) string {
 func (s site) install(t testing.TB, args ...string) (*node, map[string]*pod) {
 	t.Helper()
 	s.helm(t, append([]string{"install", release, chart}, args...)...)
+	return s.runPods(t)
+}
+
+func (s site) runPods(t testing.TB) (*node, map[string]*pod) {
+	t.Helper()
 	n, pods := newNode(t, s.namespace, provider(t).URL, s.loginAddr), map[string]*pod{}
 	for _, admitted := range s.serverPods(t) {
 		if admitted.Get("metadata.name").Text() == release+"-audit-export" {

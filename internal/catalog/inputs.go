@@ -13,6 +13,7 @@ import (
 type Inputs struct {
 	main     string
 	patterns []string
+	files    []string
 	// digests has the zero digest for a file that could not be read.
 	digests map[string][sha256.Size]byte
 }
@@ -32,9 +33,12 @@ func (in *Inputs) read(file string) ([]byte, error) {
 	if err == nil {
 		digest = sha256.Sum256(content)
 	}
-	in.digests[identity(file)] = digest
+	in.digests[identity(file)], in.files = digest, append(in.files, file)
 	return content, err
 }
+
+// Files names them in the order read, so the main one first.
+func (in *Inputs) Files() []string { return slices.Clone(in.files) }
 
 func (in *Inputs) digest(overrides []byte) string {
 	all := sha256.New()

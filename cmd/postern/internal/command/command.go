@@ -67,7 +67,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		newDemo(), newDev(), newCheck(), newImport(), newKeygen(), newSchema(),
+		newDemo(), newDev(), newCheck(), newImport(), newKeygen(), newDeploy(), newSchema(),
 		newInit(), newTools(), newCall(), newTest(), newStdio(),
 		group("audit", "Export, search, verify, prune and erase from the audit chain", newAuditExport(), newAuditSearch(), newAuditVerify(), newAuditPrune(), newAuditErase()),
 		group("ddl", "Print the SQL that creates Postern's tables", newDDLAudit(), newDDLReceipts()),
