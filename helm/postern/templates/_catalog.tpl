@@ -54,7 +54,8 @@ tool. It is 1 unless the tool has an undo, or changes two things. Then each requ
 {{- range $i, $step := ternary $tool.steps (list $tool) (kindIs "slice" $tool.steps) -}}
   {{- $step = include "postern.map" $step | fromJson -}}
   {{- $name := toString ($step.service | default $own) -}}
-  {{- $type := toString (include "postern.map" (get $services $name) | fromJson).type -}}
+  {{- /* Not through postern.map, which would copy a whole service for each of its steps. */ -}}
+  {{- $type := "" }}{{ if kindIs "map" (get $services $name) }}{{ $type = toString (get $services $name).type }}{{ end -}}
   {{- $http := include "postern.map" $step.http | fromJson }}{{ $mcp := include "postern.map" $step.mcp | fromJson -}}
   {{- $safe := list (toString $step.safe) (toString $http.safe) (toString $mcp.safe) -}}
   {{- $sends := not (has (upper (toString ($http.method | default "GET"))) (list "GET" "HEAD")) -}}
