@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -22,6 +23,20 @@ func TestGiteaImportedWithNoEdit(t *testing.T) {
 	api := serveImport(t, "token "+gitea.Token, nil, gitea.URL+"/swagger.v1.json")
 
 	t.Run("every page of a list agrees with the API", func(t *testing.T) { compareGiteasLists(t, gitea, api) })
+
+	t.Run("a file is attached, and an image is read", func(t *testing.T) {
+		const png = "\x89PNG\r\n\x1a\n\x00\x00\xff"
+		encoded := base64.StdEncoding.EncodeToString([]byte(png))
+		attached := api.write.Call("api_issueCreateIssueAttachment", harness.JSONf(
+			`{"owner":"shop","repo":"till","index":1,"attachment":{"filename":"reçu 1.png","content":%q,"encoding":"base64"}}`, encoded)).Result(t)
+		attached.Want(t, "result.name", `"reçu 1.png"`)
+		if got := harness.Get(nil, attached.Get("result.browser_download_url").Text()).Body; got != png {
+			t.Errorf("Gitea keeps %q, want %q", got, png)
+		}
+		gitea.API(t, http.MethodPost, "/repos/shop/till/contents/logo.png", `{"content":"`+encoded+`"}`)
+		wantIn(t, string(api.read.Call("api_repoGetRawFile", `{"owner":"shop","repo":"till","filepath":"logo.png"}`).Body), `{"type":"image","data":"`+encoded+`","mimeType":"image/png"}`)
+		api.read.Call("api_repoGetRawFile", `{"owner":"shop","repo":"till","filepath":"file1"}`).Result(t).Want(t, "text", `"a"`)
+	})
 
 	t.Run("a refusal comes in Gitea's words", func(t *testing.T) {
 		before := giteaList(t, gitea, "/repos/shop/till/issues?", giteaCap)
