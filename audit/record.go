@@ -3,7 +3,7 @@ package audit
 import "github.com/postern-mcp/postern/internal/chain"
 
 // Record is one fact in the chain. Its fields are the members of a line of an
-// export, which docs/audit.md describes.
+// export, which docs/reference/audit.md describes.
 type Record = chain.Record
 
 // Caller is who made a call: an issuer, a subject, an email address and a client.

@@ -27,7 +27,7 @@ func TestEveryRelativeLinkResolves(t *testing.T) {
 		t.Error(fault)
 	}
 	for name := range pages {
-		if path.Dir(name) == "docs" && !slices.Contains(pages["README.md"].links, name) {
+		if strings.HasPrefix(name, "docs/") && !slices.Contains(pages["README.md"].links, name) {
 			t.Errorf("README.md does not link to %s", name)
 		}
 	}

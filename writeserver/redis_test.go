@@ -14,14 +14,14 @@ import (
 
 const redisPassword = "first-hush"
 
-// documented returns what a pattern's group matches in docs/redis.md.
+// documented returns what a pattern's group matches in docs/reference/redis.md.
 func documented(t *testing.T, pattern string) string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/redis.md")
+	page, err := os.ReadFile("../docs/reference/redis.md")
 	must(t, err)
 	match := regexp.MustCompile(pattern).FindSubmatch(page)
 	if match == nil {
-		t.Fatalf("docs/redis.md has nothing like %s", pattern)
+		t.Fatalf("docs/reference/redis.md has nothing like %s", pattern)
 	}
 	return strings.NewReplacer("PASSWORD", redisPassword, `\|`, "|").Replace(string(match[1]))
 }

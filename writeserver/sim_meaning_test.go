@@ -8,8 +8,8 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 )
 
-// What a call means is worked out here a second time, from docs/writes.md and
-// docs/gates.md, with no digest and none of the code under test.
+// What a call means is worked out here a second time, from docs/reference/writes.md and
+// docs/reference/gates.md, with no digest and none of the code under test.
 
 // simArguments has a zero for each argument that is absent.
 type simArguments struct {

@@ -15,10 +15,10 @@ import (
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
-// pageCommands returns the blocks of commands in docs/getting-started.md.
+// pageCommands returns the blocks of commands in docs/guides/first-tool.md.
 func pageCommands(t *testing.T) (firstCall, fromOpenAPI, connect string) {
 	t.Helper()
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../docs/getting-started.md"), -1)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../docs/guides/first-tool.md"), -1)
 	if len(blocks) != 3 {
 		t.Fatalf("the page has %d blocks of commands, and these tests run 3", len(blocks))
 	}

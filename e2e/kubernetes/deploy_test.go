@@ -14,7 +14,7 @@ import (
 	"github.com/postern-mcp/postern/e2e/harness"
 )
 
-// The four steps of docs/kubernetes.md, from a catalog with no section of a server's.
+// The four steps of docs/reference/kubernetes.md, from a catalog with no section of a server's.
 func TestFromDevToPodsInFourSteps(t *testing.T) {
 	t.Parallel()
 	type values struct {

@@ -14,7 +14,7 @@ func TestPromtoolAcceptsAndTestsTheAlerts(t *testing.T) {
 	t.Parallel()
 	promtool(t, "", "check", "rules", alertsFile)
 	promtool(t, "", "test", "rules", alertTestsFile)
-	cases, manual := readFile(t, alertTestsFile), readFile(t, "../../docs/observability.md")
+	cases, manual := readFile(t, alertTestsFile), readFile(t, "../../docs/reference/observability.md")
 	for _, name := range captured(`alert: (\w+)`, readFile(t, alertsFile)) {
 		if !strings.Contains(cases, "- alertname: "+name+"\n") || !strings.Contains(cases, "{alertname: "+name+",") || !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("%s needs a case that fires, one that stays quiet, and a row in the manual", name)

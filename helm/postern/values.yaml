@@ -1,4 +1,4 @@
-# Give `image`, `catalog` and each server's `existingSecret`. `postern deploy` writes them: see docs/kubernetes.md.
+# Give `image`, `catalog` and each server's `existingSecret`. `postern deploy` writes them: see docs/reference/kubernetes.md.
 
 image:
   # Where you pushed the images, such as registry.example.com/platform.

@@ -42,6 +42,8 @@ func TestDocumentedExamplesLoad(t *testing.T) {
 	dir := t.TempDir()
 	save(t, filepath.Join(dir, "services/stock.yaml"), readText(t, "testdata/parts/stock.yaml"))
 	pages, _ := filepath.Glob("../../docs/*.md")
+	nested, _ := filepath.Glob("../../docs/*/*.md")
+	pages = append(pages, nested...)
 	readme, _ := filepath.Glob("../../README.md")
 	loaded := 0
 	for _, page := range append(pages, readme...) {

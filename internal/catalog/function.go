@@ -88,7 +88,7 @@ func (s *Step) link(t *Tool, funcs map[string]tool.Func) (faults []string) {
 	case !found && misspelled && nearest != s.Go.Name:
 		return []string{fmt.Sprintf("this program does not have it; did you mean `%s`?", nearest)}
 	case !found:
-		return []string{"this program does not have it; serve the tool from one that puts it in Options.Funcs (see docs/go-tools.md)"}
+		return []string{"this program does not have it; serve the tool from one that puts it in Options.Funcs (see docs/reference/go-tools.md)"}
 	case service.Backend.Database && !f.TakesDB():
 		return []string{service.Name + " is a database; make the function with tool.SQLFunc"}
 	case !service.Backend.Database && f.TakesDB():

@@ -259,7 +259,7 @@ func TestOnlyACheckpointExcusesAMissingStart(t *testing.T) {
 }
 
 func TestTheDocumentedRoles(t *testing.T) {
-	page, err := os.ReadFile("../../docs/audit.md")
+	page, err := os.ReadFile("../../docs/reference/audit.md")
 	must(t, err)
 	roles := regexp.MustCompile("(?s)```sql(.*?)```").FindSubmatch(page)[1]
 	server := postgres(t)

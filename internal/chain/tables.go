@@ -10,7 +10,7 @@ import (
 const format2Mark = "audit:format2"
 
 const upgradeStep = "have the database's owner run deploy/sql/audit.sql, " +
-	"or the output of `postern ddl audit` with the grants in docs/audit.md"
+	"or the output of `postern ddl audit` with the grants in docs/reference/audit.md"
 
 // tables says which of the chain's tables exist.
 type tables struct {

@@ -1,4 +1,4 @@
-// Package providers_test holds each recipe of docs/providers.md to tokens that are shaped as its provider shapes them.
+// Package providers_test holds each recipe of docs/reference/providers.md to tokens that are shaped as its provider shapes them.
 package providers_test
 
 import (
@@ -25,7 +25,7 @@ var (
 // recipes returns the catalog under each third-level heading.
 func recipes(t *testing.T) map[string]string {
 	all := map[string]string{}
-	for _, section := range strings.Split(string(must(os.ReadFile("../../docs/providers.md"))), "\n### ")[1:] {
+	for _, section := range strings.Split(string(must(os.ReadFile("../../docs/reference/providers.md"))), "\n### ")[1:] {
 		title, _, _ := strings.Cut(section, "\n")
 		blocks := yamlBlock.FindAllStringSubmatch(section, -1)
 		if len(blocks) != 1 || !recipeTitle.MatchString(title) {
@@ -103,7 +103,7 @@ func testThroughLogin(t *testing.T, s *site) {
 // Before 26.8, a client that registers with `scope` lacks the client scope `roles`, and its mapper.
 func TestKeycloakRecipeBringsRolesByItsOwnScopes(t *testing.T) {
 	t.Parallel()
-	_, steps, _ := strings.Cut(string(must(os.ReadFile("../../docs/providers.md"))), "### Keycloak directly")
+	_, steps, _ := strings.Cut(string(must(os.ReadFile("../../docs/reference/providers.md"))), "### Keycloak directly")
 	steps, _, _ = strings.Cut(steps, "```")
 	if !strings.Contains(steps, "Give each a **User Realm Role** mapper") || !strings.Contains(steps, "`realm_access.roles`") {
 		t.Errorf("no step puts the roles where the catalog reads them: %s", steps)

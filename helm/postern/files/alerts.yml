@@ -1,4 +1,4 @@
-# Prometheus rules for Postern. docs/observability.md explains each.
+# Prometheus rules for Postern. docs/reference/observability.md explains each.
 # Replicas are grouped by namespace and job. Outside Kubernetes the first is simply absent.
 groups:
   - name: postern

@@ -71,7 +71,7 @@ tool. It is 1 unless the tool has an undo, or changes two things. Then each requ
 {{- end -}}
 
 {{/*
-The longest that a server takes to stop, as in docs/operations.md, from the
+The longest that a server takes to stop, as in docs/reference/operations.md, from the
 root, the server and the catalog. What the chart cannot see counts as the most
 that a catalog may set: a pod exits once it has drained, so that costs nothing.
 */}}

@@ -14,7 +14,7 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// reader makes a login that can only SELECT, as docs/databases.md does.
+// reader makes a login that can only SELECT, as docs/reference/databases.md does.
 func (f *fixture) reader() (name string, login func(*sql.Options)) {
 	name = f.name + "_reader"
 	f.exec("CREATE ROLE " + name + " LOGIN NOINHERIT; REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT SELECT ON ALL TABLES IN SCHEMA public TO " + name)

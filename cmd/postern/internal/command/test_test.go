@@ -197,8 +197,8 @@ tests: [{name: both, calls: [{tool: api_both, `+test.call+`}]}]
 func TestPublishedTestsPass(t *testing.T) {
 	root := must(os.Getwd()) + "/../../../../"
 	newSandbox(t)
-	write(t, "page.yaml", strings.TrimPrefix(strings.Split(string(must(os.ReadFile(root+"docs/testing.md"))), "```")[1], "yaml"))
-	write(t, "guide.yaml", strings.TrimPrefix(strings.Split(string(must(os.ReadFile(root+"docs/effects.md"))), "```")[1], "yaml"))
+	write(t, "page.yaml", strings.TrimPrefix(strings.Split(string(must(os.ReadFile(root+"docs/reference/testing.md"))), "```")[1], "yaml"))
+	write(t, "guide.yaml", strings.TrimPrefix(strings.Split(string(must(os.ReadFile(root+"docs/reference/effects.md"))), "```")[1], "yaml"))
 	for _, file := range []string{"page.yaml", "guide.yaml", root + "examples/http/postern.yaml", root + "examples/mcp/postern.yaml"} {
 		got, _ := run(t, 0, "test", "-c", file)
 		wantText(t, got, "0 failed, 0 left out")

@@ -86,7 +86,7 @@ func (p *plan) listClients(r *Report) {
 		for _, server := range p.servers {
 			audiences = append(audiences, public(server+".url"))
 		}
-		r.add("the issuer", "have it give MCP clients tokens for %s (docs/providers.md); if it cannot, add --login", strings.Join(audiences, " and for "))
+		r.add("the issuer", "have it give MCP clients tokens for %s (docs/reference/providers.md); if it cannot, add --login", strings.Join(audiences, " and for "))
 		if p.at("write.approvals") != nil {
 			r.add("OAuth client", "for the approval pages, at the issuer, with the redirect URI %s", public("write.approvals.url")+config.PagesCallback)
 		}

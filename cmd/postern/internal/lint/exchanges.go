@@ -9,7 +9,7 @@ import (
 func (r *Report) checkExchanges(s *catalog.Service) {
 	const (
 		why = "whoever signs in at postern-login holds its token, and an issuer exchanges only tokens that it made or was set to trust, so their calls would be `forbidden`"
-		fix = "use an `account` credential (docs/accounts.md), or waive this if the issuer trusts postern-login's tokens"
+		fix = "use an `account` credential (docs/reference/accounts.md), or waive this if the issuer trusts postern-login's tokens"
 	)
 	if r.Catalog.Login == nil {
 		return

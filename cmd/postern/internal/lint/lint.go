@@ -1,5 +1,5 @@
 // Package lint says where a catalog would make a model choose, fill or read a
-// tool badly. docs/designing-tools.md shows each rule, and is tested against them.
+// tool badly. docs/reference/designing-tools.md shows each rule, and is tested against them.
 //
 // A rule stays silent when in doubt, and takes time in proportion to the catalog.
 package lint

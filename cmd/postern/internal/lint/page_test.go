@@ -17,7 +17,7 @@ import (
 
 const (
 	root = "../../../../"
-	page = root + "docs/designing-tools.md"
+	page = root + "docs/reference/designing-tools.md"
 )
 
 var (
@@ -82,7 +82,7 @@ func TestPublishedCatalogsPassStrict(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, text := range []string{root + "README.md", root + "docs/effects.md", page} {
+	for _, text := range []string{root + "README.md", root + "docs/reference/effects.md", page} {
 		files = append(files, save(t, yamlBlock.FindStringSubmatch(readText(t, text))[1]))
 	}
 	if len(files) < 11 {

@@ -75,8 +75,8 @@ func Read(ctx context.Context, s Server) (*importer.Source, error) {
 }
 
 var insteadOf = map[string]string{
-	"resources":    "to offer one, give the service `resources` over a read tool (docs/resources.md)",
-	"prompts":      "to offer one, write it under the service's `prompts` (docs/resources.md)",
+	"resources":    "to offer one, give the service `resources` over a read tool (docs/reference/resources.md)",
+	"prompts":      "to offer one, write it under the service's `prompts` (docs/reference/resources.md)",
 	"instructions": "put what a model needs of them in the service's `description`",
 }
 
@@ -89,7 +89,7 @@ func (s Server) advice(err error) string {
 		return "see that the command runs, and name each variable that it needs with --env, such as PATH,HOME"
 	case refused && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden):
 		return "give a token that it accepts with --token-env NAME or --token-file FILE; " +
-			"if each person signs in there, import with your own, and then change the credentials to `account` (docs/accounts.md)"
+			"if each person signs in there, import with your own, and then change the credentials to `account` (docs/reference/accounts.md)"
 	default:
 		return "see that the URL is its Streamable HTTP endpoint, which often ends in /mcp"
 	}

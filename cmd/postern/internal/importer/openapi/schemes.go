@@ -48,7 +48,7 @@ func (d *document) login(name string) *login {
 	case kind == "oauth2" && tokenURL(scheme) != "":
 		return authorization(rankClient, "give each side's client only the `scopes` that it needs", client(tokenURL(scheme)))
 	case kind == "oauth2" || kind == "openIdConnect":
-		return authorization(rankUserToken, "give an access token, or act as each caller: change it to `account` (docs/accounts.md) or `token_exchange`", bearer)
+		return authorization(rankUserToken, "give an access token, or act as each caller: change it to `account` (docs/reference/accounts.md) or `token_exchange`", bearer)
 	case kind == "mutualTLS":
 		return &login{Login: importer.Login{Name: name, Keys: certificate}, rank: rankCertificate, advice: advice}
 	default:
