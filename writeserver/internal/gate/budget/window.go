@@ -118,8 +118,9 @@ func (w *window) overBudget() *tool.Error {
 	if w.Sum != nil {
 		limit = fmt.Sprint("a total of ", w.Max)
 	}
+	per := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(w.Per.String()) // As a catalog writes it: 24h.
 	return tool.Errorf(tool.OverBudget,
-		"This call would pass the limit of %s in %s, so it did nothing. Tell the user. Splitting it or rewording it will not help.", limit, w.Per)
+		"This call would pass the limit of %s in %s, so it did nothing. Tell the user. Splitting it or rewording it will not help.", limit, per)
 }
 
 // refuse finds by bisection the first second at which the charge would fit, if there is one.
