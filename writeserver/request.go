@@ -17,14 +17,17 @@ func (g *generation) write(ctx context.Context, t *catalog.Tool, call tool.Call,
 	if call.Sent != nil {
 		cmd.Sent = t.Args.AsSent(call.Sent)
 	}
-	if cmd.Proof, err = g.policy.Proved(t, call); err != nil {
+	switch cmd.Proof, err = g.policy.Proved(t, call); {
+	case err != nil && g.catalog.DryRun:
+		return tool.Result{}, err
+	case err != nil:
 		cmd.Proof = g.policy.Concerned(t, call)
 		return tool.Result{}, g.executor.journal.Begin(ctx, t, cmd).Refuse(ctx, err)
-	}
-	if g.catalog.DryRun {
+	case g.catalog.DryRun:
 		return g.dryRun(ctx, t, cmd)
+	default:
+		return g.executor.execute(ctx, cmd)
 	}
-	return g.executor.execute(ctx, cmd)
 }
 
 // invalid finds the write that a call is a retry of, though an edit has since made its arguments invalid.
@@ -44,7 +47,7 @@ func (g *generation) invalid(ctx context.Context, call tool.Call) *tool.Error {
 
 // refused records a call that the endpoint turned away.
 func (g *generation) refused(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
-	if t := g.executor.tools[call.Tool]; t != nil {
+	if t := g.executor.tools[call.Tool]; t != nil && !g.catalog.DryRun {
 		cmd := commandOf(call, arguments)
 		cmd.Proof = g.policy.Concerned(t, call)
 		g.executor.journal.Begin(ctx, t, cmd).RecordRefusal(why)

@@ -84,12 +84,13 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 	if err := s.stores.ping(ctx); err != nil {
 		s.log.Warn("writes are refused until the stores can be reached", "error", err)
 	}
-	s.live.Use(func(g *generation) { s.recordCatalog(ctx, "started", g) })
-	s.stores.notices.Start()
 	s.live.Use(func(g *generation) {
-		if !g.catalog.DryRun {
-			s.journal.Recover(s.settle, s.lend)
+		if g.catalog.DryRun {
+			return
 		}
+		s.recordCatalog(ctx, "started", g)
+		s.stores.notices.Start()
+		s.journal.Recover(s.settle, s.lend)
 		if !g.catalog.Adjusted {
 			s.runner.Follow()
 		}

@@ -80,3 +80,22 @@ func TestATestThatMySQLCouldNotRollBackIsLeftOut(t *testing.T) {
 	wantText(t, author(t, db, calling)("postern test").Failed(t), "it could really write", "No test ran")
 	db.Want(t, untouched, "100|0")
 }
+
+func TestADryRunCallsNoFunctionThatMayWrite(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.PostgreSQL, wallets+`CREATE SEQUENCE tickets;
+		CREATE FUNCTION take_ticket() RETURNS bigint LANGUAGE sql SECURITY DEFINER AS $$ SELECT nextval('tickets') $$;`)
+	taking := strings.Replace(walletTools, "SELECT id FROM wallets WHERE id = 1", "SELECT take_ticket() AS id", 1)
+	wantText(t, author(t, db, taking)("postern call shop_spend cents=7 --dry-run --json").Succeeded(t), `"would_send":[{"sql":"SELECT take_ticket() AS id"`)
+	db.Want(t, "SELECT nextval('tickets')", "1")
+}
+
+func TestATestSaysWhatATriggerHasLeftBehind(t *testing.T) {
+	t.Parallel()
+	db := harness.NewDatabase(t, harness.MySQL, wallets+`CREATE TABLE history (cents int) ENGINE = MyISAM;
+		CREATE TRIGGER kept AFTER UPDATE ON wallets FOR EACH ROW INSERT INTO history VALUES (NEW.cents);`)
+	db.Query(t, strings.ReplaceAll(`REVOKE ALL PRIVILEGES, GRANT OPTION FROM LOGIN;
+		GRANT SELECT, UPDATE ON wallets TO LOGIN; GRANT SELECT, INSERT ON spends TO LOGIN`, "LOGIN", db.Name+"_writer"))
+	wantText(t, author(t, db, walletTools)("postern test --run afresh").Stderr, "the test has left a change in the database")
+	db.Want(t, "SELECT cents FROM history", "40")
+}

@@ -3,7 +3,9 @@
 package secret
 
 import (
+	"encoding/base64"
 	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -64,6 +66,10 @@ func Masker(sensitive []value.Value, mask func(value.Value) string) func(string)
 			isCode := len(text) < ShortestCredential && strings.Trim(text, "0123456789") == ""
 			secrets = append(secrets, sought{text: text, mask: mask(part), alone: len(text) < shortestSensitive, apart: isCode})
 		}
+		// An upload is decoded before it is sent, so that is how a reply repeats it.
+		if file, err := base64.StdEncoding.DecodeString(text); err == nil && len(file) >= ShortestCredential && utf8.Valid(file) {
+			secrets = append(secrets, sought{text: string(file), mask: mask(part)})
+		}
 		// A message may show a value cut, or escaped as JSON.
 		if quoted := value.Quote(part); quoted != text || strings.Contains(text, `\`) {
 			secrets = append(secrets, sought{text: quoted, mask: mask(part)})
@@ -94,6 +100,21 @@ func Excerpt(text string, size int, sensitive []value.Value, mask string) string
 		shown += "…"
 	}
 	return shown
+}
+
+// Spellings returns the values, and each text in them as a request may carry it: in base64, or decoded to short binary data.
+func Spellings(sensitive []value.Value) []value.Value {
+	all := slices.Clone(sensitive)
+	for part := range parts(sensitive) {
+		if text, isText := part.(value.String); isText && len(text) >= shortestSensitive {
+			all = append(all, value.String(base64.StdEncoding.EncodeToString([]byte(text))))
+			file, err := base64.StdEncoding.DecodeString(string(text))
+			if shown, short := value.Bytes(file).Shown(); err == nil && short {
+				all = append(all, shown)
+			}
+		}
+	}
+	return all
 }
 
 // parts yields the values and all that they hold, at any depth.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/http/httpspec"
+	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -27,10 +28,9 @@ func Describe(ctx context.Context, asked backend.Request) (value.Object, error) 
 		return nil, err
 	}
 	address := request.URL.String()
-	// A webhook's path is its secret.
-	if _, written := login.URL.Written(); !written && strings.Trim(base.Path, "/") != "" {
+	if path := SecretPath(asked.Step); path != "" {
 		origin := base.Scheme + "://" + base.Host
-		address = origin + "/" + secret.Mask + strings.TrimPrefix(address, origin+strings.TrimSuffix(base.EscapedPath(), "/"))
+		address = origin + "/" + secret.Mask + strings.TrimPrefix(address, origin+"/"+path)
 	}
 	var headers value.Object
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
@@ -45,11 +45,24 @@ func Describe(ctx context.Context, asked backend.Request) (value.Object, error) 
 	switch parsed, notJSON := value.Parse(body, value.DefaultLimits()); {
 	case len(body) == 0:
 		return shown, err
-	case notJSON == nil:
+	case notJSON == nil && asked.Step.Request.(*httpspec.Request).JSON != nil: // A sensitive file is masked only as a whole.
 		return shown.With("body", parsed), err
 	case utf8.Valid(body):
 		return shown.With("body", value.String(body)), err
 	default:
 		return shown.With("body", value.Bytes(body)), err
 	}
+}
+
+// SecretPath returns the path of an API's URL from `env` or `file`, since a webhook's path is its secret.
+func SecretPath(step *catalog.Step) string {
+	login, isAPI := step.Credential.Login.(*httpspec.Login)
+	if !isAPI {
+		return ""
+	}
+	base, err := login.URL.ResolveURL()
+	if _, written := login.URL.Written(); written || err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(base.EscapedPath(), "/"), "/")
 }

@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/drivers"
+	"github.com/postern-mcp/postern/internal/backend/sql/sqlwrite"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
@@ -66,8 +68,9 @@ func (r *Runner) DryRun(ctx context.Context, t *catalog.Tool, in engine.Input) (
 type unchanging struct{ backend.Session }
 
 func (s unchanging) Do(ctx context.Context, request backend.Request) (*backend.Reply, error) {
-	if request.Step.Changes {
-		return nil, engine.ErrWithheld
+	// Not all that a function does is rolled back.
+	if changes, err := sqlwrite.MayChange(ctx, s.Session, request.Step); changes || err != nil {
+		return nil, cmp.Or(err, engine.ErrWithheld)
 	}
 	return s.Session.Do(ctx, request)
 }

@@ -8,8 +8,10 @@ import (
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/drivers"
+	"github.com/postern-mcp/postern/internal/backend/http"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -36,7 +38,7 @@ func showExchanges(ctx context.Context, t *catalog.Tool, p terminal.Printer) eng
 			answer = answer.With("error", value.String(err.Error()))
 		}
 		show := func(heading string, v value.Object) {
-			hidden := run.Hide(t, v, answer)
+			hidden := value.Rewrite(run.Hide(t, v, answer), secret.New(http.SecretPath(request.Step)).RedactString)
 			p.Line("%s %s", p.Bold(terminal.Plain(heading)), plainLines(value.Shorten(indented(value.JSON(hidden)), verboseBytes), ""))
 		}
 		// One that cannot be described was not sent, and the error says why.

@@ -90,7 +90,8 @@ func TestADryRunSendsSpendsAndAsksNothing(t *testing.T) {
 		wantNoCardSecret(t, shown)
 	}
 	wantText(t, pay(1, "cents=1000", "--dry-run"), "Too much.")
-	if records, _ := run(t, 0, "audit", "export"); posts.Load() != 0 || strings.Contains(records, "bank_pay") {
+	wantText(t, pay(1, "--dry-run"), "invalid_arguments")
+	if records, _ := run(t, 0, "audit", "export"); posts.Load() != 0 || strings.Contains(records, `"event"`) {
 		t.Fatalf("%d requests were sent, and the chain has:\n%s", posts.Load(), records)
 	}
 
@@ -100,5 +101,47 @@ func TestADryRunSendsSpendsAndAsksNothing(t *testing.T) {
 	wantText(t, pay(1, "cents=6", "--dry-run"), "over_budget")
 	if posts.Load() != 2 {
 		t.Errorf("%d requests were sent, want the real call's two", posts.Load())
+	}
+}
+
+func TestASensitiveValueIsHiddenInWhateverFormItIsSent(t *testing.T) {
+	const tools = `services:
+  vault:
+    type: http
+    url: {env: VAULT_URL}
+    credentials: {keeper: {bearer: {env: VAULT_KEY}}}
+    write:
+      keep:
+        does: Keep a key.
+        credential: keeper
+        args: {key: {type: string, sensitive: true}}
+        preview: {http: {path: /old}, fields: [pin], sensitive: [pin]}
+        http: {method: POST, path: /keys, BODY}
+`
+	const plain, encoded = "hunter-two-9", "aHVudGVyLXR3by05"
+	for name, c := range map[string]struct{ body, key, hidden string }{
+		"a file of JSON":  {`body: "${args.key}"`, `{ "private": "` + plain + `" }`, plain},
+		"a decoded file":  {`multipart: {file: {content: "${args.key}", encoding: base64}}`, encoded, plain},
+		"a binary file":   {`body: {content: "${args.key}", encoding: base64}`, "/+7dzLuqmYg=", "ffeeddccbbaa9988"},
+		"encoded by hand": {`json: {key: "${base64.encode(bytes(args.key))}"}`, plain, encoded},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newSandbox(t)
+			api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				fmt.Fprintf(w, `{"pin":"pin-8841-x","at":%q,"got":%q}`, r.URL.Path, strings.ToValidUTF8(string(must(io.ReadAll(r.Body))), ""))
+			}))
+			t.Cleanup(api.Close)
+			t.Setenv("VAULT_URL", api.URL+"/hook-path-7f3a")
+			t.Setenv("VAULT_KEY", "bank-key-55d0")
+			write(t, "postern.yaml", strings.Replace(tools, "BODY", c.body, 1))
+			planned, _ := run(t, 0, "call", "vault_keep", "key="+c.key, "--dry-run")
+			_, sent := run(t, 0, "call", "vault_keep", "key="+c.key, "--verbose")
+			for _, shown := range []string{planned, sent} {
+				wantText(t, shown, "/keys", `"body"`)
+				if wantNoCardSecret(t, shown); strings.Contains(shown, c.hidden) {
+					t.Errorf("%s is shown in:\n%s", c.hidden, shown)
+				}
+			}
+		})
 	}
 }

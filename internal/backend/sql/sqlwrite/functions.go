@@ -21,20 +21,25 @@ var changingFunctions = map[sqltext.Dialect]string{
 // needChangingFunction is for a transaction in which only queries ran. It has
 // done nothing, unless one of them called a function that can change things.
 func needChangingFunction(ctx context.Context, session *sql.Session, queries []*sqltext.Statement) error {
+	calls, err := callsChangingFunction(ctx, session, queries...)
+	if err == nil && !calls {
+		return backend.Skipped()
+	}
+	return err
+}
+
+func callsChangingFunction(ctx context.Context, session *sql.Session, queries ...*sqltext.Statement) (bool, error) {
 	var names []string
 	for _, query := range queries {
 		names = append(names, query.Functions()...)
 	}
 	if names == nil || changingFunctions[queries[0].Dialect()] == "" {
-		return backend.Skipped()
+		return false, nil
 	}
 	find, err := sqltext.Parse(queries[0].Dialect(), changingFunctions[queries[0].Dialect()])
 	if err != nil {
-		return err
+		return false, err
 	}
 	found, err := session.Query(ctx, sql.Query{Statement: find, Values: value.Object{{Name: "names", Value: value.Strings(names)}}})
-	if err == nil && len(found.Rows) == 0 {
-		return backend.Skipped()
-	}
-	return err
+	return len(found.Rows) > 0, err
 }

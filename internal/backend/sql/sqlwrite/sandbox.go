@@ -1,8 +1,11 @@
 package sqlwrite
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/backend/sql"
@@ -19,14 +22,15 @@ const (
 // one transaction, which nothing here commits, so each call sees what the earlier ones changed.
 // It is for one call at a time, after Check.
 type Sandbox struct {
-	db *sql.DB
-	tx *transaction
+	db  *sql.DB
+	tx  *transaction
+	log *slog.Logger
 }
 
 // NewSandbox does not touch the network.
 func NewSandbox(dial sql.Dial, credential *catalog.Credential, options backend.Options) (*Sandbox, error) {
 	db, err := sql.OpenAs(dial, credential, sql.ReadWrite, options)
-	return &Sandbox{db: db}, err
+	return &Sandbox{db: db, log: cmp.Or(options.Logger, slog.Default())}, err
 }
 
 // Check begins the transaction, unless something could outlast its rollback.
@@ -61,7 +65,10 @@ func (s *Sandbox) Begin(ctx context.Context, _ string, _ bool) (backend.Effect, 
 // Close rolls everything back. It may be called more than once.
 func (s *Sandbox) Close() {
 	if s.tx != nil {
-		s.tx.session.Close()
+		// A trigger may change a table that Check could not see.
+		if doubt := s.tx.rollback(); errors.Is(doubt, sql.ErrEscaped) {
+			s.log.Warn("the test has left a change in the database", "error", doubt)
+		}
 	}
 	if s.db != nil {
 		s.db.Close()

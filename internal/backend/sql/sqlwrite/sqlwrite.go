@@ -90,6 +90,14 @@ func (e *effect) Do(ctx context.Context, request backend.Request) (*backend.Repl
 	return e.tx.session.Do(ctx, request)
 }
 
+// MayChange reports whether a step of an effect from this package is a change, or calls a function that may make one.
+func MayChange(ctx context.Context, of backend.Session, step *catalog.Step) (bool, error) {
+	if step.Changes || step.Safe {
+		return step.Changes, nil
+	}
+	return callsChangingFunction(ctx, of.(*effect).tx.session, step.Request.(*sqlspec.Request).Statement)
+}
+
 func (e *effect) Close() { e.tx.session.Close() }
 
 // End leaves to the receipt a COMMIT without an answer, and a rollback that the
