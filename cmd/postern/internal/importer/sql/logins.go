@@ -101,7 +101,8 @@ func (l *logins) grantsToAll() []string {
 	if fixes == nil {
 		return nil
 	}
-	return []string{"this database lets every login write, so the read server will refuse the new one too. If nothing else needs that, run: " + strings.Join(fixes, "; ")}
+	return []string{"this database lets every login write, so the read server will refuse the new one too. " +
+		"If nothing else needs that, run these, and any more that `postern check --live` then names: " + strings.Join(fixes, "; ")}
 }
 
 var ownLogin = regexp.MustCompile(`\b(\w+_(?:reader|writer)_[a-z2-7]{6})(?::| password=)(Pw_[A-Z2-7]{26}_1)\b`)
