@@ -175,9 +175,22 @@ func TestTheAuthorChoosesWhetherA500ChangedNothing(t *testing.T) {
 		api, backend := serveQuirks(t, func(catalog string) string { return strings.Replace(catalog, "# effect: none\n", chosen, 1) })
 		first := api.write.Call("api_writeRefused", `{"status":500}`).Error(t, want.code)
 		api.write.Call("api_writeRefused", `{"status":500}`).Error(t, want.code)
-		wantIn(t, string(first), "The API said: No ")
+		wantIn(t, string(first), "No ${caller.email} for [redacted].")
+		if said := first.Get("details.service_said").Text(); want.code == "outcome_unknown" && !strings.HasPrefix(said, "No ") {
+			t.Errorf("the catalog's own words, which call the write failed, pass for the service's: %s", said)
+		}
 		if got := backend.refusals.Load(); got != want.requests {
 			t.Errorf("with %q the API got %d requests, want %d", chosen, got, want.requests)
 		}
 	}
+}
+
+func TestAnAuthorsIfNoneComesBeforeTheDraftedWords(t *testing.T) {
+	t.Parallel()
+	api, _ := serveQuirks(t, func(catalog string) string {
+		return strings.NewReplacer("readRefused:\n", "readRefused:\n        if_none: No such.\n", "writeRefused:\n", "writeRefused:\n        if_none: No such.\n").Replace(catalog)
+	})
+	api.read.Call("api_readRefused", `{"status":404}`).Error(t, "not_found").Want(t, "message", `"No such."`)
+	api.write.Call("api_writeRefused", `{"status":404}`).Error(t, "not_found").Want(t, "message", `"No such."`)
+	wantIn(t, string(api.read.Call("api_readRefused", `{"status":403}`).Error(t, "forbidden")), "The API said")
 }

@@ -24,6 +24,8 @@ type ErrorRule struct {
 	Message *expr.Template
 	// NoEffect is the author's word that such a reply to a write changed nothing.
 	NoEffect bool
+	// YieldsToIfNone is set for a service's default words for a 404, since a step's own say more.
+	YieldsToIfNone bool
 }
 
 // mayMatchSuccess reports whether the rule has to see the whole of a reply
@@ -69,7 +71,7 @@ func (t *Tool) checkCodes() {
 
 var sqlState = regexp.MustCompile(`^([0-9A-Z]{2}|[0-9A-Z]{5})$`)
 
-func loadErrorRules(n *yamldoc.Node, scope *expr.Scope) []ErrorRule {
+func loadErrorRules(n *yamldoc.Node, byDefault bool, scope *expr.Scope) []ErrorRule {
 	var rules []ErrorRule
 	for _, item := range n.Items() {
 		item = item.Only("status", "sqlstate", "constraint", "if", "code", "message", "effect")
@@ -82,6 +84,7 @@ func loadErrorRules(n *yamldoc.Node, scope *expr.Scope) []ErrorRule {
 			Code:       yamldoc.OneOf(item.Get("code"), tool.Rejected, authorCodes...),
 			Message:    config.Compiled(item.Need("message", "tell the model what went wrong and what to do next"), scope.Template),
 		}
+		rule.YieldsToIfNone = byDefault && rule.Code == tool.NotFound && rule.Statuses != nil && rule.If == nil
 		if rule.SQLState != "" && !sqlState.MatchString(rule.SQLState) {
 			item.Get("sqlstate").Errorf(`%q is not a SQLSTATE; write a code such as "23505", or a class such as "23"`, rule.SQLState)
 		}

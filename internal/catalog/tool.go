@@ -120,7 +120,7 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 	scope = l.loadSteps(t, n, declared, scope)
 	t.Returns = loadReturns(t, n.Get("returns"), scope)
 	t.Proves = l.loadProves(t, n.Get("proves"), scope)
-	t.Errors = loadErrorRules(n.Get("errors"), scope.With("steps", t.anyReplies()))
+	t.Errors = loadErrorRules(n.Get("errors"), entry.Value.Get("errors") == nil, scope.With("steps", t.anyReplies()))
 	t.Args = l.compileArguments(t, n.Get("args"), declared)
 	t.Expressions = scope.Compiled()
 	t.markShown()

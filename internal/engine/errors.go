@@ -36,8 +36,10 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		verdict, err = NoEffect, r.ruleError(ctx, rule, reply.Refusal)
 	case rule != nil:
 		verdict, err = Refused, r.ruleError(ctx, rule, reply.Refusal)
-		if step.Effect != nil && catalog.Uses(rule.Message.Uses()).Touch("steps") {
-			r.Said = tool.AsError(err).Message
+		if step.Effect != nil {
+			r.Said = rule.Message.Quotes(ctx, r.Vars, func(p expr.Path) bool {
+				return len(p) > 1 && p[0] == "steps" && (p[1] == "last" || p[1] == step.ID)
+			})
 		}
 	case reply.None && step.IfNone != nil:
 		err = tool.Errorf(tool.NotFound, "%s", step.IfNone.Message(ctx, before))
@@ -52,6 +54,10 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		if err = r.doubt(ctx, step, reply); err != nil {
 			verdict = Refused
 		}
+	}
+	if rule != nil && rule.YieldsToIfNone && reply.None && step.IfNone != nil {
+		reworded := tool.AsError(err)
+		reworded.Message, err = step.IfNone.Message(ctx, before), reworded
 	}
 	if step.Effect != nil {
 		r.Verdict = verdict

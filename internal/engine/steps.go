@@ -26,7 +26,7 @@ type Run struct {
 	Last *backend.Reply
 	// Verdict is what the tool's `errors` made of the reply to its effect.
 	Verdict Verdict
-	// Said is the message of the entry that refused that reply, if it quotes the service.
+	// Said is what the entry that refused that reply quotes of it.
 	Said string
 	// At is the index of the step that was begun last.
 	At int

@@ -55,6 +55,18 @@ func TestAReadShowsTheFailureInsideA200(t *testing.T) {
 	}
 }
 
+func TestAListIsFoundAloneInItsBodyUnlessItIsOfErrors(t *testing.T) {
+	g := serve(t, answerAsScripted, map[string]string{"list": scripted + `, returns: {kind: list}`})
+	for _, name := range []string{"orders", "messages", "defaults"} {
+		g.call(t, "list", withText(`{"`+name+`":[{"id":7}]}`)).Want(t, "items.0.id", "7")
+	}
+	for _, name := range []string{"Errors", "errorMessages", "validation_errors", "faults", "warnings", "detail"} {
+		for _, list := range []string{`[]`, `["No access."]`} {
+			g.call(t, "list", withText(`{"`+name+`":`+list+`}`)).Want(t, "error.code", "unavailable")
+		}
+	}
+}
+
 func TestAReadThatIsOnlyAcceptedIsNoEmptyList(t *testing.T) {
 	g := serve(t, answerAsScripted, map[string]string{"list": scripted + `, returns: {kind: list}`})
 	for _, body := range []string{"", "[]"} {

@@ -22,7 +22,7 @@ func saidIn(step ref.Val) ref.Val {
 	}
 	words := said.In(reply.Get("body"))
 	// A web page or broken JSON would be noise.
-	if text := said.In(reply.Get("text")); reply.Get("body") == nil && strings.IndexAny(text, "<{") != 0 {
+	if text := said.In(reply.Get("text")); reply.Get("body") == nil && strings.IndexAny(strings.TrimSpace(text), "<{") != 0 {
 		words = text
 	}
 	if words == "" {

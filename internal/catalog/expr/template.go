@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
@@ -148,4 +149,18 @@ func (t *Template) Message(ctx context.Context, vars value.Object) string {
 		}
 	}
 	return strings.TrimSpace(text.String())
+}
+
+// Quotes joins what a Message shows of the expressions that read only what is wanted. The author's own text is left out.
+func (t *Template) Quotes(ctx context.Context, vars value.Object, wanted func(Path) bool) string {
+	var quotes []string
+	for _, part := range t.parts {
+		if uses := part.Expr.Uses(); len(uses) == 0 || slices.ContainsFunc(uses, func(p Path) bool { return !wanted(p) }) {
+			continue
+		}
+		if v, _ := part.Expr.Optional(ctx, vars); v != nil {
+			quotes = append(quotes, value.Quote(v))
+		}
+	}
+	return strings.TrimSpace(strings.Join(quotes, "; "))
 }

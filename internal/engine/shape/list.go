@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -41,10 +41,13 @@ func (s shaper) list(ctx context.Context, source value.Value) (value.Object, err
 	return s.fitList(l, items, s.advice(ctx)), nil
 }
 
+// complaints matches the name of a list that may tell why there are no items.
+var complaints = regexp.MustCompile(`(?i)error|^errs?$|(^|[^e])fault|fail|warning|exception|problem|violation|^(details?|message|msg|reasons?)$`)
+
 // unwrapped finds the list in a body that holds nothing else, where the tool does not say `at`.
 func (s shaper) unwrapped(source value.Value) value.Value {
 	body, _ := source.(value.Object)
-	if s.returns.At == nil && len(body) == 1 && !slices.Contains(catalog.ErrorMembers, body[0].Name) {
+	if s.returns.At == nil && len(body) == 1 && !complaints.MatchString(body[0].Name) {
 		if list, isList := body[0].Value.(value.List); isList {
 			return list
 		}

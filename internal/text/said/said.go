@@ -38,8 +38,9 @@ type messages []string
 func (m *messages) read(v value.Value, place string) {
 	switch v := v.(type) {
 	case value.String:
-		text := strings.Join(strings.Fields(string(v)), " ")
-		if text != "" && len(*m) < mostMessages && !slices.Contains(*m, place+text) {
+		// Even its spaces stay, or a sensitive value in it would no longer be found and masked.
+		text := string(v)
+		if strings.TrimSpace(text) != "" && len(*m) < mostMessages && !slices.Contains(*m, place+text) {
 			*m = append(*m, place+text)
 		}
 	case value.List:

@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
 var bodies = map[string]string{
-	`{"message":"No such\n user.","url":"https://docs"}`:                                "No such user.",
+	`{"message":"No such\n user.","url":"https://docs"}`:                                "No such\n user.",
 	`{"message":"Invalid","errors":[{"resource":"Issue","field":"to","code":"taken"}]}`: "Invalid; to: taken",
 	`{"error":{"message":"Too low","param":"amount","trace":"at main"}}`:                "amount: Too low",
 	`{"detail":[{"loc":["body","n"],"msg":"Too low","input":"private"}]}`:               `["body","n"]: Too low`,
@@ -23,6 +24,15 @@ func TestTheUsualErrorsGiveTheirWords(t *testing.T) {
 		parsed, err := value.Parse([]byte(body), value.DefaultLimits())
 		if got := In(parsed); got != want || err != nil {
 			t.Errorf("%s: got %q and %v, want %q", body, got, err, want)
+		}
+	}
+}
+
+func TestASensitiveValueInTheWordsCanStillBeMasked(t *testing.T) {
+	for _, sensitive := range []value.String{"two  spaces", "line one\nline two", "a tab\there", " padded "} {
+		words := In(value.Object{{Name: "message", Value: "Bad value:" + sensitive}})
+		if got := secret.Redact(value.String(words), []value.Value{sensitive}, func(value.Value) string { return "*" }); got != value.String("Bad value:*") {
+			t.Errorf("%q: got %q", sensitive, got)
 		}
 	}
 }

@@ -157,6 +157,7 @@ func storeDown(cause error) *tool.Error {
 func leftUnknown(o *Operation, outcome Outcome) *tool.Error {
 	e := outcomeUnknown(o).Because(outcome.Err)
 	if outcome.Said != "" {
+		e.Message += " Whatever the service said, it may have made the change."
 		e.Details = value.JSON(value.Object{{Name: "service_said", Value: value.String(outcome.Said)}})
 	}
 	return e
