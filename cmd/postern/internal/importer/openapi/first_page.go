@@ -1,6 +1,10 @@
 package openapi
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/postern-mcp/postern/internal/value"
+)
 
 // startsWith matches the ways in which a description names the first page or item.
 func startsWith(number string) *regexp.Regexp {
@@ -21,19 +25,36 @@ var (
 func (r *request) first(p parameter, usual int64) int64 {
 	schema := r.doc.outline(p.schema)
 	words := p.description + " " + text(schema.keys, "description")
-	if zero, one := firstInWords[0].MatchString(words), firstInWords[1].MatchString(words); zero && !one {
-		return 0
-	} else if one && !zero {
-		return 1
-	}
-	for _, key := range []string{"default", "minimum"} {
-		if start, given := integer(schema.keys, key); given && (start == 0 || start == 1) {
-			return start
+	declared, isDeclared := declaredStart(schema.keys)
+	if zero, one := firstInWords[0].MatchString(words), firstInWords[1].MatchString(words); zero != one {
+		start := int64(0)
+		if one {
+			start = 1
 		}
+		if isDeclared && declared != start {
+			r.draft.Notef("`%s` seems to start at %d by its description, and at %d by its schema; it is taken to start at %[2]d, so check the first two pages", p.name, start, declared)
+		}
+		return start
+	}
+	if isDeclared {
+		return declared
 	}
 	if stated := defaultInWords.FindStringSubmatch(words); stated != nil {
 		return int64(stated[1][0] - '0')
 	}
 	r.draft.Notef("the document does not say where `%s` starts, so it is taken to start at %d; check that the first item is shown", p.name, usual)
 	return usual
+}
+
+func declaredStart(schema value.Object) (int64, bool) {
+	for _, key := range []string{"default", "minimum", "exclusiveMinimum"} {
+		start, given := integer(schema, key)
+		if key == "exclusiveMinimum" || (key == "minimum" && isTrue(schema, "exclusiveMinimum")) {
+			start++
+		}
+		if given && (start == 0 || start == 1) {
+			return start, true
+		}
+	}
+	return 0, false
 }

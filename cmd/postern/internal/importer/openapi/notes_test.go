@@ -30,6 +30,9 @@ func TestNothingIsDroppedOrGuessedWithoutANote(t *testing.T) {
 		{getting("/a", `parameters: [{name: q, in: querystring, content: {application/json: {}}}]`), "its whole query is one value"},
 		{getting("/a", `parameters: [{name: Accept, in: header}]`), "the parameter Accept is left out"},
 		{getting("/a", `parameters: [{name: page, in: query, schema: {type: integer}}], `+aList), "taken to start at 1"},
+		{getting("/a", `parameters: [{name: page, in: query, description: Not zero-based., schema: {type: integer, default: 1}}], `+aList), "and at 1 by its schema"},
+		{getting("/a", `parameters: [{name: X-Functions-Key, in: header, required: true}]`), "X-Functions-Key is an argument"},
+		{`{openapi: 3.1.0, paths: {/a: {post: {parameters: [{name: X-Api-Key, in: header}, {name: X-Root-Secret, in: header, required: true}, {name: X-Top-Secret, in: header, required: true}]}}}}`, "the read server will hold X-"},
 		{posting(`{properties: {a: {}}, additionalProperties: {type: string}}`), "only those are offered"},
 		{posting(`{properties: {a: {nullable: true}}}`), "a null is not sent"},
 		{strings.Replace(posting(`{required: [a], properties: {a: {}}}`), "required: true, ", "", 1), "an optional body is always sent"},
@@ -60,6 +63,29 @@ func TestTheFirstPageIsReadFromItsDescription(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFirstPageAboveAnExclusiveMinimumIsOne(t *testing.T) {
+	for _, bound := range []string{"minimum: 0, exclusiveMinimum: true", "exclusiveMinimum: 0"} {
+		got := importAll(t, Options{Source: saved(t, getting("/a", `parameters: [{name: page, in: query, schema: {type: integer, `+bound+`}}], `+aList))})
+		if !strings.Contains(got, "${page.number}") || strings.Contains(got, "taken to start") {
+			t.Errorf("%s: got:\n%s", bound, got)
+		}
+	}
+}
+
+func TestAnyHintOfPagesKeepsAPartFromPassingForTheWhole(t *testing.T) {
+	for _, keys := range []string{
+		`description: Returns a paginated list., ` + aList,
+		`parameters: [{name: p, in: query, description: Page number, schema: {type: integer}}], ` + aList,
+		`parameters: [{name: offset, in: query, description: The number of pages to skip., schema: {type: integer}}], ` + aList,
+		strings.Replace(aList, "{content:", "{headers: {X-Next-Page: {}}, content:", 1),
+	} {
+		if got := importAll(t, Options{Source: saved(t, getting("/a", keys))}); strings.Contains(got, "kind: list") || !strings.Contains(got, "how to reach each page") {
+			t.Errorf("%s: got:\n%s", keys, got)
+		}
+	}
+	wantText(t, importAll(t, Options{Source: saved(t, getting("/a", `summary: List the wiki's pages., `+aList))}), "kind: list")
 }
 
 func TestOnlyASecretParameterBecomesACredential(t *testing.T) {

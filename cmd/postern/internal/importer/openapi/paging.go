@@ -75,7 +75,7 @@ func (r *request) wayOn(l listing, headers []string) (name, expression, next str
 	case token.name != "" || lastID.name != "":
 	case counts(numberSchema):
 		return number.name, []string{"page.number - 1", "page.number"}[r.first(number, 1)], ""
-	case counts(offsetSchema):
+	case counts(offsetSchema) && !countsPages.MatchString(offset.description):
 		return offset.name, []string{"page.offset", "page.offset + 1"}[r.first(offset, 0)], ""
 	}
 	return "", "", ""
@@ -86,12 +86,23 @@ var pagingWord = regexp.MustCompile(`page|paging|pagination|cursor|offset|limit|
 	`^(after|before|since|until|from|start|starting|ending|max|min|last|first|next)(id|key|index|after|before|seen|row|result|results|items|records|count)?$|` +
 	`^(count|size|top|take|rows|num|per|batchsize|range)$`)
 
+var (
+	// pagingHeader leaves out Link and the totals, which the gateway heeds by itself.
+	pagingHeader = regexp.MustCompile(`pag(e|ing|ination)|cursor|next|more|continu|marker`)
+	pagesInWords = regexp.MustCompile(`(?i)\b(pagina|paged\b|paging\b|per page|page (number|index|size|of results)|(next|first|which) page)`)
+	// countsPages tells of an offset that may not count items.
+	countsPages = regexp.MustCompile(`(?i)\b(number of pages|many pages|pages to skip|in pages|page (number|index))`)
+)
+
 // mayBePartial reports whether anything hints that one reply is not the whole list.
-func (r *request) mayBePartial(l listing) bool {
+func (r *request) mayBePartial(l listing, headers []string) bool {
+	if slices.ContainsFunc(headers, pagingHeader.MatchString) || pagesInWords.MatchString(text(r.keys, "summary")+" "+text(r.keys, "description")) {
+		return true
+	}
 	return l.hints || l.total+l.next+l.hasMore != "" || slices.ContainsFunc(r.parameters, func(p parameter) bool {
 		name, schema := folded(p.name), r.doc.outline(p.schema)
 		isFilter := strings.HasPrefix(text(schema.keys, "format"), "date") || schema.kind() == "boolean"
-		return (p.in == "query" || p.in == "header") && !isFilter && !r.looksSecret(p) && (pagingWord.MatchString(name) || offsetNames[name])
+		return (p.in == "query" || p.in == "header") && !isFilter && !r.looksSecret(p) && (pagingWord.MatchString(name) || offsetNames[name] || pagesInWords.MatchString(p.description))
 	})
 }
 

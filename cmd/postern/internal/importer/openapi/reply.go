@@ -83,7 +83,7 @@ func (r *request) returns(reply reply) (value.Object, map[string]string) {
 		return with(nil, "fields", r.fieldsOf(schema)), nil
 	}
 	paging := r.paging(l, reply.headers)
-	if paging.parameters == nil && r.mayBePartial(l) {
+	if paging.parameters == nil && r.mayBePartial(l, reply.headers) {
 		// As a list, the first page would pass for the whole.
 		r.draft.Notef("the document does not show how to reach each page, so the reply is passed on as it is")
 		return nil, nil

@@ -64,12 +64,19 @@ func (r *request) isLogin(p parameter) bool {
 	switch {
 	case r.login.is(p.in, p.name) || (p.in == "cookie" && r.login != nil && r.login.cookie == p.name):
 	case !r.looksSecret(p) && !r.repeatsScheme(p):
+		name := folded(p.name)
+		if p.required && !otherToken.MatchString(name) && ((p.in == "header" && maybeSecret.MatchString(name)) || (p.in == "query" && (name == "token" || name == "key"))) {
+			r.draft.Notef("%s is an argument; if it carries the API's login, make it the credential, since a model cannot know it", p.name)
+		}
 		return false
 	case !p.required:
 		r.draft.Notef("%s is left out: it is one of the API's logins", p.name)
 	case p.in == "header" && !strings.EqualFold(p.name, "Authorization") && !httpspec.IsFramingHeader(p.name):
 		r.service.addSecretHeader(p.name)
 		r.draft.Notef("%s is a second secret, which the service's `headers` send with every request", p.name)
+		if !r.reads() {
+			r.draft.Notef("the read server will hold %s too; if only writes need it, give them a service of their own", p.name)
+		}
 	default:
 		r.draft.Notef("%s is left out, though it is required: it is a second secret, and a tool has one credential", p.name)
 	}
