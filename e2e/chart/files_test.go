@@ -57,6 +57,7 @@ func TestAPathThatAPodWouldLackIsRefused(t *testing.T) {
 		"a pattern one level up": {including("'*.yml'", ""), "includes *.yml"},
 		"patterns that match":    {including("'./s*/?.yaml', 'services/[a-c].yaml', 'services/[^b].yaml'", ""), ""},
 		"an absolute include":    {including("/more/a.yaml", ""), "includes /more/a.yaml"},
+		"a pattern over mounts":  {including("'/more/*/tools.yaml'", readMount("/more/a")+"\nwrite: "+fmt.Sprintf(mount, "/more/a/tools.yaml")), ""},
 		"an include in a mount":  {including("'/more/*.yaml'", readMount("/more")+"\nwrite: "+fmt.Sprintf(mount, "/more")), ""},
 
 		"a key in no mount":    {release{"both", "", []string{secret, "{file: /keys/secret}"}}, "write.secret is in /keys/secret"},

@@ -149,6 +149,7 @@ func TestDeploySaysWhatCannotGoToAPod(t *testing.T) {
 		api   = "type: http, url: 'https://api.example.com', read: {get: {does: Get., credential: c, http: {path: /}}}, "
 		files = "type: files, read: {get: {does: Get., credential: c, file: a.json}}, "
 		query = "read: {get: {does: Get., credential: c, sql: SELECT 1}}, "
+		child = "type: mcp, command: [npx, a], write: {set: {does: Set., credential: c, mcp: {tool: a}}}, credentials: {c: {env: "
 	)
 	for service, c := range map[string]struct {
 		status int
@@ -172,6 +173,11 @@ func TestDeploySaysWhatCannotGoToAPod(t *testing.T) {
 		strings.Replace(api, "api.example.com", "localhost", 1) + "credentials: {c: {none: true}}": {1, "more.url is on loopback"},
 
 		"type: mcp, command: [npx, a], read: {get: {does: Get., credential: c, mcp: {tool: a}}}, credentials: {c: {env: {PATH: {env: PATH}}}}": {0, "more.command runs npx"},
+
+		api + "credentials: {c: {none: true}}, headers: {X-Api-Key: hunter2}": {1, "more.headers.X-Api-Key is a secret"},
+		child + "{GITHUB_TOKEN: hunter2}}}":                                   {1, "more.c.env.GITHUB_TOKEN is a secret"},
+		child + "{DB: 'postgres://a:hunter2@db/a'}}}":                         {1, "more.c.env.DB is a secret"},
+		child + "{MAX_TOKENS: '5'}}}":                                         {0, "more.command runs npx"},
 	} {
 		newSandbox(t)
 		write(t, "postern.yaml", deployedShop+"  more: {"+service+"}\n")

@@ -35,6 +35,8 @@ var (
 	secretPlace  = regexp.MustCompile(`\.((introspection\.secret\.)(read|write)|secret|previous_secrets|password|bearer|(header|query)\.value|tls\.key|signing_key|proof_key|accounts_secret|notify|notify\.url)$`)
 	addressPlace = regexp.MustCompile(`\.(url|token_url|authorize_url|issuer|mcp|redis|store|dsn)$`)
 	pemPlace     = regexp.MustCompile(`\.tls\.(cert|key|ca)$`)
+	// secretName is for a header or a program's variable, whose name is all that tells a secret.
+	secretName = regexp.MustCompile(`(?i)\.(headers|env)\.[^.]*(token|secret|password|passwd|authorization|cookie|(api|access|secret|private|subscription)[-_]?key)$`)
 	// textPlace is a mapping whose keys are the author's own, and whose values are plain text.
 	textPlace = regexp.MustCompile(`\.(parameters|require|claims|grants|rate_limit)$`)
 
@@ -161,7 +163,7 @@ func (p *plan) literal(place string, n *yamldoc.Node, text string) {
 	const fix = "write {env: NAME}, and the Secret will ask for it"
 	u, err := url.Parse(text)
 	switch {
-	case secretPlace.MatchString(place):
+	case secretPlace.MatchString(place) || secretName.MatchString(place) || (err == nil && hasPassword(u) && !addressPlace.MatchString(place)):
 		p.refuse(n, "%s is a secret, and every pod and your repository would hold it; %s", place, fix)
 	case !addressPlace.MatchString(place) || strings.HasPrefix(text, "sqlite:"):
 	case err != nil || u.Host == "" || hasPassword(u):

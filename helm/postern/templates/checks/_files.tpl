@@ -9,7 +9,13 @@
 {{- if kindIs "slice" .catalog.include }}
   {{- range .catalog.include }}
     {{- $pattern := include "postern.inPod" (list "." .) }}
-    {{- if not (or (include "postern.matches" (list $root .)) (include "postern.within" (list $mounts $pattern))) }}
+    {{- $found := or (include "postern.matches" (list $root .)) (include "postern.within" (list $mounts $pattern)) }}
+    {{- /* A pattern may gather mounts that lie below its last plain folder. */}}
+    {{- with regexFind `^[^*?[]*[*?[]` $pattern }}
+      {{- $folder := dir . }}
+      {{- range $mounts }}{{ if include "postern.within" (list (list $folder) .) }}{{ $found = true }}{{ end }}{{ end }}
+    {{- end }}
+    {{- if not $found }}
       the catalog includes {{ . }}, which the {{ $name }} pod would lack; give each such file in catalog.files, or mount it with {{ $name }}.extraVolumeMounts
     {{- end }}
   {{- end }}
