@@ -25,11 +25,10 @@ func writeToLongChain(t *testing.T, w *world, r *report) {
 
 	long := &side{server: w.startWrite(t, "Postern, "+size, filled)}
 	short := &side{server: w.startWrite(t, "Postern, new chain", empty)}
-	long.workload, short.workload = guardedPayments(long.name), guardedPayments(short.name)
+	long.workload, short.workload = guardedPayments(sqlPayment, long.name), guardedPayments(sqlPayment, short.name)
 	w.alternateWrites(t, long, short)
 	wantRecorded(t, filled, long, *records)
-	wantRecorded(t, empty, short, 0)
-	empty.Verify(t).Succeeded(t)
+	wantVerified(t, empty, short)
 	r.addDetails("write", long, short)
 	r.addRatio("a write's time (p50) with "+size+" in the chain, to that with none", p50Milliseconds, long, short, atMost(1.2))
 	creditCustomers(t, w, r, long.server, short.server)

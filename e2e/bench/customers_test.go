@@ -35,8 +35,8 @@ const creditTool = `      credit_customer:
 func creditCustomers(t *testing.T, w *world, r *report, onLong, onShort *server) {
 	long, short := &side{server: onLong}, &side{server: onShort}
 	for _, s := range []*side{long, short} {
-		s.workload = guardedPayments(s.name)
-		s.request = func(body []byte, n int) []byte {
+		s.workload = guardedPayments(sqlPayment, s.name)
+		s.request = func(body []byte, n, _ int) []byte {
 			const stride = 7919 // A prime, so that the calls spread over all customers.
 			return appendCall(body, n, "billing_credit_customer", fmt.Sprintf(
 				`{"customer":%d,"invoice_id":%d,"cents":%d,"note":%q,"idempotency_key":"credit-%[2]d"}`, n*stride%chainCustomers, n, 100+n%9000, s.name))
@@ -77,7 +77,6 @@ func findAndErase(t *testing.T, w *world, r *report, d *harness.Deployment) {
 			spread(millis[name]), slices.Max(millis[name]), atMost(1000))
 		r.addResult(fmt.Sprintf("peak memory of `%s --about`", name), rounded(slices.Max(peaks[name]))+" MiB", slices.Max(peaks[name]), underHundredMebibytes)
 	}
-	t.Log("\n", r)
 }
 
 var underHundredMebibytes = target{"under 100 MiB", func(got float64) bool { return got < 100 }}

@@ -5,11 +5,11 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -25,8 +25,8 @@ const revision = harness.Revision2025
 
 // workload is an endless series of numbered requests. Callers use it at once.
 type workload struct {
-	// request appends the body of request n.
-	request func(body []byte, n int) []byte
+	// request appends the body of request n, which is sent by that caller.
+	request func(body []byte, n, caller int) []byte
 	// check says what is wrong with the reply to it.
 	check func(reply []byte, n int) error
 }
@@ -38,36 +38,62 @@ type side struct {
 	// sent counts the requests so far, warm-up included.
 	sent   atomic.Int64
 	rounds []round
+	// twin, if set, is a second server that works at the same time. The rounds are of both together.
+	twin *side
+}
+
+func (s *side) withTwin() []*side {
+	if s.twin == nil {
+		return []*side{s}
+	}
+	return []*side{s, s.twin}
 }
 
 // load keeps every caller busy for a while, and returns how long each call took.
 func (s *side) load(t *testing.T, length time.Duration) []time.Duration {
-	end := time.Now().Add(length)
-	times, failures := make([][]time.Duration, callers), make([]error, callers)
-	var running sync.WaitGroup
-	for i, token := range s.tokens {
-		running.Go(func() { times[i], failures[i] = s.callUntil(end, token) })
+	return s.loadDuring(t, func() { time.Sleep(length) })
+}
+
+// loadDuring is load for as long as wait takes. Each caller sends at least one call.
+func (s *side) loadDuring(t *testing.T, wait func()) []time.Duration {
+	end, stop := context.WithCancel(t.Context())
+	defer stop()
+	var (
+		running  sync.WaitGroup
+		mu       sync.Mutex
+		times    []time.Duration
+		failures error
+	)
+	for _, part := range s.withTwin() {
+		for caller := range part.tokens {
+			running.Go(func() {
+				took, err := part.callUntil(end, caller)
+				mu.Lock()
+				defer mu.Unlock()
+				times, failures = append(times, took...), errors.Join(failures, err)
+			})
+		}
 	}
+	wait()
+	stop()
 	running.Wait()
-	if err := errors.Join(failures...); err != nil {
-		t.Fatalf("%s: %.3000s", s.name, err)
+	if failures != nil {
+		t.Fatalf("%s: %.3000s", s.name, failures)
 	}
-	return slices.Concat(times...)
+	return times
 }
 
 // callUntil is one caller. It writes HTTP itself, as http.Client would take
 // about as much CPU as the server.
-func (s *side) callUntil(end time.Time, token string) ([]time.Duration, error) {
+func (s *side) callUntil(end context.Context, caller int) ([]time.Duration, error) {
 	conn, err := net.Dial("tcp", s.url.Host)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(end.Add(testbed.Patience)); err != nil {
-		return nil, err
-	}
+	defer context.AfterFunc(end, func() { _ = conn.SetDeadline(time.Now().Add(testbed.Patience)) })()
 	head := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nMCP-Protocol-Version: %s\r\n"+
-		"Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\nContent-Length: ", s.url.Path, s.url.Host, token, revision)
+		"Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\nContent-Length: ", s.url.Path, s.url.Host, s.tokens[caller], revision)
 	var (
 		replies       = bufio.NewReaderSize(conn, 16<<10)
 		body, request []byte
@@ -76,7 +102,7 @@ func (s *side) callUntil(end time.Time, token string) ([]time.Duration, error) {
 	)
 	for {
 		n := int(s.sent.Add(1))
-		body = s.request(body[:0], n)
+		body = s.request(body[:0], n, caller)
 		request = strconv.AppendInt(append(request[:0], head...), int64(len(body)), 10)
 		request = append(append(request, "\r\n\r\n"...), body...)
 
@@ -92,7 +118,7 @@ func (s *side) callUntil(end time.Time, token string) ([]time.Duration, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w\nrequest: %s\nreply: %.1000s", err, body, &reply)
 		}
-		if times = append(times, ended.Sub(began)); ended.After(end) {
+		if times = append(times, ended.Sub(began)); end.Err() != nil {
 			return times, nil
 		}
 	}
@@ -119,7 +145,7 @@ func readReply(from *bufio.Reader, body *bytes.Buffer) error {
 func (w workload) cycling(count int) workload {
 	passed := make([]atomic.Pointer[[]byte], count)
 	return workload{
-		request: func(body []byte, n int) []byte { return w.request(body, n%count+1) },
+		request: func(body []byte, n, caller int) []byte { return w.request(body, n%count+1, caller) },
 		check: func(reply []byte, n int) error {
 			if known := passed[n%count].Load(); known != nil && bytes.Equal(reply, *known) {
 				return nil

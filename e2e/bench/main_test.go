@@ -8,8 +8,8 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -21,24 +21,29 @@ import (
 const callers = 32
 
 var (
-	chosen   = flag.String("cases", "row,rows,http,account,write,tools,list,chain,approve", "the cases to run")
+	chosen   = flag.String("cases", "row,rows,http,upstream,account,write,trips,gated,https,distance,tools,list,chain,approve", "the cases to run")
 	rounds   = flag.Int("rounds", 5, "how many rounds each server runs in a case")
-	seconds  = flag.Float64("seconds", 2, "the length of a round")
+	seconds  = flag.Float64("seconds", 1.5, "the length of a round")
 	records  = flag.Int("records", 1_000_000, "how many records the long chain starts with")
 	profiles = flag.String("profile", "", "a folder for CPU and allocation profiles of Postern, from one more round")
 	publish  = flag.Bool("publish", false, "also write the tables into docs/performance.md")
 )
 
 var cases = map[string]func(*testing.T, *world, *report){
-	"row":     readOneRow,
-	"rows":    readTwentyRows,
-	"http":    readOverHTTP,
-	"account": readUnderAccounts,
-	"write":   writeBesideToolbox,
-	"tools":   callAmongManyTools,
-	"list":    listManyTools,
-	"chain":   writeToLongChain,
-	"approve": approveToEffect,
+	"row":      readOneRow,
+	"rows":     readTwentyRows,
+	"http":     readOverHTTP,
+	"upstream": readThroughUpstream,
+	"account":  readUnderAccounts,
+	"write":    writeBesideToolbox,
+	"trips":    countRoundTrips,
+	"gated":    writeThroughGates,
+	"https":    writeOverHTTPS,
+	"distance": writeAtADistance,
+	"tools":    callAmongManyTools,
+	"list":     listManyTools,
+	"chain":    writeToLongChain,
+	"approve":  approveToEffect,
 }
 
 func TestMain(m *testing.M) {
@@ -59,18 +64,27 @@ func TestBench(t *testing.T) {
 	if *records < 2 || *records%2 != 0 {
 		t.Fatal("-records must be even and above zero, as a write leaves two")
 	}
-	if runtime.GOOS != "linux" {
-		t.Fatal("the benchmark reads CPU time and memory from /proc, so it needs Linux")
+	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
+		t.Fatal("the benchmark reads CPU time and memory from /proc, so it needs Linux: ", err)
 	}
 	// The callers share the cores with what they measure.
 	debug.SetGCPercent(400)
+
+	// Compile first, so that an edit during the run changes nothing that it measures.
+	harness.Binary(t, "postern")
+	if slices.Contains(names, "list") {
+		plainBinary(t)
+	}
+	if *profiles != "" {
+		profiledBinaries(t)
+	}
 
 	w := newWorld(t)
 	r := &report{setting: w.describe(t)}
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) { cases[name](t, w, r) })
 	}
-	fmt.Printf("\n%s\n", r)
+	fmt.Printf("\n%s\n%s", r, &r.missed)
 	if *publish && !t.Failed() {
 		r.replaceIn(t, fromRoot("docs/performance.md"))
 	}

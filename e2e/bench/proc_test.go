@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -18,15 +19,31 @@ const tick = 10 * time.Millisecond
 
 func proc(pid int, file string) string { return fmt.Sprintf("/proc/%d/%s", pid, file) }
 
-// cpuTime is what all of a process's threads have used, in user and kernel mode.
-func cpuTime(t *testing.T, pid int) time.Duration {
-	stat, err := os.ReadFile(proc(pid, "stat"))
+// cpuTime is what a process and its children, living or ended, have used in user and kernel mode.
+func cpuTime(t *testing.T, pid int) (total time.Duration) {
+	files, err := filepath.Glob("/proc/[0-9]*/stat")
 	harness.Must(t, err)
-	afterName := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	var user, kernel time.Duration
-	_, err = fmt.Sscan(afterName[11]+" "+afterName[12], &user, &kernel)
-	harness.Must(t, err)
-	return (user + kernel) * tick
+	for _, file := range files {
+		stat, _ := os.ReadFile(file) // It may have ended since.
+		afterName := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
+		switch {
+		case len(afterName) == 0:
+		case file == proc(pid, "stat"):
+			for _, field := range afterName[11:15] {
+				ticks, err := strconv.Atoi(field)
+				harness.Must(t, err)
+				total += time.Duration(ticks) * tick
+			}
+		case afterName[1] == strconv.Itoa(pid):
+			// Ticks are too coarse for PostgreSQL's many children. Each has one thread, whose time is here in nanoseconds.
+			var ran time.Duration
+			times, _ := os.ReadFile(filepath.Join(filepath.Dir(file), "schedstat"))
+			if _, err := fmt.Sscan(string(times), &ran); err == nil {
+				total += ran
+			}
+		}
+	}
+	return total
 }
 
 // resetPeak makes the peak of resident memory, VmHWM, start again from the present size.

@@ -23,6 +23,10 @@ type server struct {
 	url    *url.URL
 	pid    int
 	tokens []string
+	// postgresPID is the process of the PostgreSQL that all servers share.
+	postgresPID int
+	// dir holds Postern's catalog, and admin is the URL of its probes and metrics.
+	dir, admin string
 	// log is the file that takes all that it prints.
 	log string
 	// quiet is set if it logs no line for a call.
@@ -35,6 +39,7 @@ type server struct {
 func (w *world) deploy(t *testing.T, services string) *harness.Deployment {
 	return harness.Deploy(t, harness.Options{
 		Services: services, Database: w.billing, Provider: w.provider, Audit: harness.NewDatabaseOn(t, w.postgres, ""),
+		Settings: map[string]any{"auth.proof_key": map[string]string{"file": "keys/proof_key"}},
 	})
 }
 
@@ -54,10 +59,10 @@ func (w *world) startPostern(t *testing.T, name, binary, dir string, role *harne
 	if *profiles != "" {
 		path, s.pprof = filepath.Join(profiledBinaries(t), binary), testbed.FreeAddr(t)
 	}
-	cmd := exec.Command(path, "-c", "postern.yaml")
-	cmd.Dir = dir
+	cmd := exec.Command(path, "-c", "postern.yaml", "--log-level", w.logLevel)
+	cmd.Dir, s.dir, s.admin = dir, dir, "http://"+admin
 	cmd.Env = slices.Concat(role.Env, w.apiEnv(), []string{"LISTEN=" + s.url.Host, "ADMIN=" + admin, "POSTERN_PROFILE=" + s.pprof})
-	s.start(t, cmd, func() bool { return harness.Get(nil, "http://"+admin+"/readyz").Status == http.StatusOK })
+	s.start(t, cmd, func() bool { return harness.Get(nil, s.admin+"/readyz").Status == http.StatusOK })
 	w.proveTokensAreChecked(t, s)
 	return s
 }
@@ -66,7 +71,7 @@ func (w *world) startToolbox(t *testing.T) *server {
 	s := w.newServer(t, "Toolbox", "http://"+testbed.FreeAddr(t)+"/mcp")
 	cmd := exec.Command(testbed.Program(t, "toolbox", "run the benchmark with `make bench`"),
 		"--config", "testdata/toolbox.yaml", "--address", "127.0.0.1", "--port", s.url.Port(), "--toolbox-url", s.url.String(),
-		"--logging-format", "JSON", "--disable-version-check", "--disable-reload")
+		"--logging-format", "JSON", "--log-level", w.logLevel, "--disable-version-check", "--disable-reload")
 	_, dbPort, _ := net.SplitHostPort(w.postgres.Addr())
 	cmd.Env = append(w.apiEnv(), "HOME="+t.TempDir(), "TZ=UTC",
 		"ISSUER="+w.provider.URL, "AUDIENCE="+s.url.String(), "DB_PORT="+dbPort, "DB_NAME="+w.billing.Name)
@@ -75,25 +80,38 @@ func (w *world) startToolbox(t *testing.T) *server {
 	return s
 }
 
+var plainBinary = testbed.Shared(&harness.Suite, func(t testing.TB) string {
+	dir := t.TempDir()
+	build(t, ".", "bench", dir, "./plain")
+	return filepath.Join(dir, "plain")
+})
+
 // startPlain serves the array of a tools/list result with mcp-go alone.
 func (w *world) startPlain(t *testing.T, tools []byte) *server {
 	dir := t.TempDir()
-	build(t, ".", "bench", dir, "./plain")
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "tools.json"), tools, 0o600))
 	s := w.newServer(t, "plain mcp-go", "http://"+testbed.FreeAddr(t)+"/mcp")
 	s.quiet = true
-	cmd := exec.Command(filepath.Join(dir, "plain"), s.url.Host, "tools.json")
+	cmd := exec.Command(plainBinary(t), s.url.Host, "tools.json")
 	cmd.Dir, cmd.Env = dir, []string{}
 	s.start(t, cmd, s.listens)
 	return s
 }
 
-func (w *world) apiEnv() []string { return []string{"API_URL=" + w.apiURL, "API_TOKEN=" + w.apiToken} }
+func (w *world) apiEnv() []string {
+	return []string{
+		"API_URL=" + w.apiURL, "API_TOKEN=" + w.apiToken, "UPSTREAM_URL=" + w.apiURL + "/mcp",
+		"LEDGER_URL=" + w.ledger.url, "SSL_CERT_FILE=" + w.ledger.authority,
+	}
+}
 
 func (w *world) newServer(t *testing.T, name, endpoint string) *server {
 	parsed, err := url.Parse(endpoint)
 	harness.Must(t, err)
-	return &server{name: name, url: parsed, tokens: w.tokens(t, endpoint), log: filepath.Join(t.TempDir(), "log")}
+	return &server{
+		name: name, url: parsed, tokens: w.tokens(t, endpoint), postgresPID: w.postgresPID,
+		log: filepath.Join(t.TempDir(), "log"), quiet: w.logLevel != "info",
+	}
 }
 
 func (s *server) start(t *testing.T, cmd *exec.Cmd, ready func() bool) {

@@ -30,10 +30,20 @@ type world struct {
 	billing          *harness.Database
 	provider         *harness.Provider
 	apiURL, apiToken string
+	ledger           *ledger
+	postgresPID      int
+	// logLevel is that of the servers that it starts. Postern and Toolbox spell it alike.
+	logLevel string
+}
+
+func (w *world) withoutLogs() *world {
+	quiet := *w
+	quiet.logLevel = "warn"
+	return &quiet
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{postgres: testbed.DurablePostgres(t), provider: harness.StartProvider(t), apiToken: rand.Text()}
+	w := &world{postgres: testbed.DurablePostgres(t), provider: harness.StartProvider(t), apiToken: rand.Text(), logLevel: "info"}
 	var rows strings.Builder
 	bodies := map[string][]byte{}
 	for id := 1; id <= customers*invoicesEach; id++ {
@@ -46,7 +56,10 @@ func newWorld(t *testing.T) *world {
 	w.billing = harness.NewDatabaseOn(t, w.postgres,
 		testdata(t, "schema.sql")+"COPY invoices FROM STDIN (FORMAT csv);\n"+rows.String()+"\\.\nVACUUM ANALYZE invoices;")
 	w.billing.Want(t, "SELECT current_setting('fsync'), current_setting('synchronous_commit')", "on|on")
+	_, err := fmt.Sscan(w.billing.Query(t, "SELECT pg_read_file('postmaster.pid')"), &w.postgresPID)
+	harness.Must(t, err)
 	w.startAPI(t, bodies)
+	w.ledger = startLedger(t, w.apiToken)
 	return w
 }
 
@@ -57,6 +70,10 @@ func (w *world) startAPI(t *testing.T, bodies map[string][]byte) {
 			return
 		}
 		reply.Header().Set("Content-Type", "application/json")
+		if r.URL.Path == "/mcp" {
+			serveUpstream(reply, r, bodies)
+			return
+		}
 		_, _ = reply.Write(bodies[r.URL.Path]) // The caller checks what arrives.
 	}))
 	t.Cleanup(api.Close)
@@ -69,7 +86,7 @@ func (w *world) tokens(t *testing.T, audience string) []string {
 	for i := range tokens {
 		tokens[i] = w.provider.Token(t, audience, harness.Identity{
 			Subject: fmt.Sprint("clerk-", i),
-			Scopes:  []string{"billing:read", "billing:record_payment", "billing:credit_customer", "archive:read"},
+			Scopes:  []string{"billing:read", "billing:record_payment", "billing:credit_customer", "archive:read", "registry:read", "ledger:record_payment"},
 			Groups:  []string{"clerks"},
 		})
 	}

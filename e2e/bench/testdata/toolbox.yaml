@@ -63,3 +63,25 @@ method: GET
 path: /invoices/{{.id}}
 pathParams:
   - {name: id, type: integer, description: The invoice's number.}
+---
+kind: source
+name: ledger
+type: http
+baseUrl: ${LEDGER_URL}
+headers:
+  Authorization: Bearer ${API_TOKEN}
+  Content-Type: application/json
+allowedIpRanges: [127.0.0.1]
+---
+kind: tool
+name: ledger_record_payment
+type: http
+source: ledger
+description: Record a payment against one invoice.
+method: POST
+path: /payments
+requestBody: '{"invoice_id":{{.invoice_id}},"cents":{{.cents}},"note":{{json .note}}}'
+bodyParams:
+  - {name: invoice_id, type: integer, description: The invoice's number.}
+  - {name: cents, type: integer, description: The amount.}
+  - {name: note, type: string, description: What the payment is for.}
