@@ -16,7 +16,7 @@ import (
 )
 
 func TestTheCatalogFrontsTheHelpdesk(t *testing.T) {
-	api := httptest.NewServer(newHelpdesk())
+	api := httptest.NewServer(newHelpdesk(0))
 	defer api.Close()
 	catalog, err := os.ReadFile("../postern.yaml")
 	if err != nil || !strings.Contains(string(catalog), "url: http://"+address) {
