@@ -14,8 +14,18 @@ import (
 	"github.com/postern-mcp/postern/e2e/harness"
 )
 
-// The four steps of docs/reference/kubernetes.md, from a catalog with no section of a server's.
-func TestFromDevToPodsInFourSteps(t *testing.T) {
+// inGuide returns the first group of a pattern's first match in the guide to production.
+func inGuide(t testing.TB, pattern string) string {
+	t.Helper()
+	match := regexp.MustCompile(pattern).FindStringSubmatch(readFile(t, "../../docs/guides/production.md"))
+	if match == nil {
+		t.Fatalf("nothing in the guide matches %s", pattern)
+	}
+	return match[1]
+}
+
+// The guide's commands, on its own catalog and two more that have no section of a server's.
+func TestFromDevToPodsByTheGuide(t *testing.T) {
 	t.Parallel()
 	type values struct {
 		Catalog struct {
@@ -38,6 +48,11 @@ func TestFromDevToPodsInFourSteps(t *testing.T) {
 		keys  map[string]string
 		then  func(*testing.T, site, *node)
 	}{
+		"the guide's catalog": {
+			map[string]string{"postern.yaml": inGuide(t, "(?s)```yaml\n(.*?)```")},
+			map[string]string{"read": "SHOP_READER_DSN", "write": "AUDIT_DSN REDIS_URL SHOP_WRITER_DSN audit.pem secret"},
+			func(*testing.T, site, *node) {},
+		},
 		"proofs and pages": {
 			map[string]string{"postern.yaml": "include: [services/*.yaml]\n", "services/shop.yaml": shop},
 			map[string]string{
@@ -76,20 +91,25 @@ func TestFromDevToPodsInFourSteps(t *testing.T) {
 			for name, text := range c.files {
 				writeFile(t, filepath.Join(dir, name), text)
 			}
-			postern := func(args ...string) string {
-				cmd := exec.Command(harness.Binary(t, "postern"), args...)
+			postern := func(args string) string {
+				cmd := exec.Command("sh", "-c", `exec "$0" `+args, harness.Binary(t, "postern"))
 				cmd.Dir, cmd.Env = dir, []string{"XDG_STATE_HOME=" + t.TempDir(), "SHOP_READER_DSN=" + s.shop.Reader, "SHOP_WRITER_DSN=" + s.shop.Writer, "TRACKER_READ_SECRET=a", "TRACKER_WRITE_SECRET=b"}
 				return harness.Run(t, cmd).Succeeded(t)
 			}
 			// `call` runs the catalog as `dev` does.
-			postern("call", "shop_list_payments", "order_id=1")
+			postern("call shop_list_payments order_id=1")
 
-			postern("deploy", "prod", "--host", "mcp.example.com", "--issuer", exampleIssuer, "--writers", `caller.subject == "clerk"`, "--release", release)
-			postern("check", "-c", "prod/catalog/postern.yaml")
+			postern(inGuide(t, `\$ postern (deploy .* --writers )`) + `'caller.subject == "clerk"' --release ` + release)
+			postern("check -c prod/catalog/postern.yaml")
 
 			prod := filepath.Join(dir, "prod")
-			apply := func() { s.kubectl(t, "", "apply", "-f", prod+"/secrets").Succeeded(t) }
-			install := []string{"upgrade", "--install", release, chart, "-f", prod + "/values.yaml", "-f", prod + "/site.yaml"}
+			// With no kubelet, --wait would never end.
+			here := strings.NewReplacer("prod/", prod+"/", "postern helm/postern", release+" "+chart, "--wait", "")
+			argumentsOf := func(program string) []string {
+				return strings.Fields(here.Replace(inGuide(t, "(?m)^"+program+" (.*)")))
+			}
+			apply := func() { s.kubectl(t, "", argumentsOf("kubectl")...).Succeeded(t) }
+			install := argumentsOf("helm")
 			apply()
 			refusal := s.tryHelm(t, install...).Failed(t)
 			for _, want := range []string{"set image.registry", "read.networkPolicy.egress", "pay-read has no value for SHOP_READER_DSN", "pay-write has no value for REDIS_URL"} {
@@ -98,8 +118,8 @@ func TestFromDevToPodsInFourSteps(t *testing.T) {
 				}
 			}
 
-			edit(t, prod+"/site.yaml", strings.NewReplacer(`{registry: "", tag: ""}`, `{registry: registry.example.com, tag: "1"}`,
-				"egress: []", "egress: [{to: [{ipBlock: {cidr: 10.0.5.0/24}}], ports: [{port: 5432}]}]").Replace)
+			edit(t, prod+"/site.yaml", strings.NewReplacer(`{registry: "", tag: ""}`, inGuide(t, `\+image: (.*)`),
+				"egress: []", inGuide(t, `\+ +(egress: .*)`)).Replace)
 			s.secrets = map[string]map[string]string{}
 			for server, want := range c.keys {
 				file := prod + "/secrets/" + server + ".yaml"
