@@ -25,7 +25,10 @@ type dialect struct {
 	elements string
 	// wantedParts is a table "p" of the parts in $1, a JSON array of [seq, name]. It probes the index for each.
 	wantedParts string
-	insert      func(ctx context.Context, conn *sql.Conn, rows []row) error
+	// beginAtHead runs begin, and reads the head.
+	beginAtHead func(ctx context.Context, conn *sql.Conn, begin string) (head, error)
+	// insert may send a COMMIT in the same round trip, if it is told to. It reports whether one can have been run.
+	insert func(ctx context.Context, conn *sql.Conn, rows []row, mayCommit bool) (committed bool, _ error)
 	// dropCopies, if it is set, clears the store's files of what was deleted.
 	dropCopies func(context.Context, *store) error
 	// transient reports whether a fresh connection may do better at once.

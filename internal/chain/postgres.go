@@ -2,8 +2,6 @@ package chain
 
 import (
 	"cmp"
-	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,7 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/postern-mcp/postern/internal/pooler"
 )
@@ -84,15 +81,6 @@ SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synch
 SELECT txid_current() WHERE pg_is_in_recovery();
 SELECT pg_advisory_xact_lock(%d)`
 
-const postgresInsert = `WITH marks AS (
-  INSERT INTO postern_audit_marks (mark, seq) SELECT * FROM unnest($13::text[], $14::bigint[])
-), parts AS (
-  INSERT INTO postern_audit_parts (seq, name, salt, value) SELECT * FROM unnest($15::bigint[], $16::text[], $17::text[], $18::text[])
-)
-INSERT INTO postern_audit (` + rowColumns + `)
-SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[],
-  $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[])`
-
 // postgresTables reads the catalog under the statement's snapshot, so it sees all of another replica's DDL or none.
 const postgresTables = `SELECT count(*) FILTER (WHERE relname = 'postern_audit') > 0,
   count(*) FILTER (WHERE relname = 'postern_audit_marks') > 0,
@@ -126,6 +114,7 @@ func postgresDialect(address string, writable bool, within timeouts) (dialect, e
 		scanAll:     postgresScanAll,
 		elements:    "json_array_elements_text($1::json) AS wanted(value)",
 		wantedParts: postgresWantedParts,
+		beginAtHead: postgresBeginAtHead,
 		insert:      insertArrays,
 		transient:   connectionBroke,
 		full:        pooler.IsFull,
@@ -149,46 +138,6 @@ func hasStrayAt(address string) bool {
 	_, rest, _ := strings.Cut(address, "://")
 	at := strings.LastIndex(rest, "@")
 	return at >= 0 && strings.ContainsAny(rest[:at], "@/?#")
-}
-
-// insertArrays sends a batch in one round trip, as an array for each column.
-func insertArrays(ctx context.Context, conn *sql.Conn, rows []row) error {
-	var keys []string
-	var seqs []int64
-	var parts []part
-	for _, r := range rows {
-		parts = append(parts, r.parts...)
-		for _, key := range r.keys {
-			keys, seqs = append(keys, key), append(seqs, r.seq)
-		}
-	}
-	_, err := conn.ExecContext(ctx, postgresInsert,
-		array(rows, func(r *row) int64 { return r.seq }),
-		array(rows, func(r *row) int64 { return r.unixMicros }),
-		array(rows, func(r *row) string { return r.event }),
-		array(rows, func(r *row) string { return r.operationID }),
-		array(rows, func(r *row) string { return r.tool }),
-		array(rows, func(r *row) string { return r.subject }),
-		array(rows, func(r *row) string { return r.email }),
-		array(rows, func(r *row) string { return r.status }),
-		array(rows, func(r *row) []byte { return r.record }),
-		array(rows, func(r *row) string { return r.hash }),
-		array(rows, func(r *row) string { return r.keyID }),
-		array(rows, func(r *row) string { return r.signature }),
-		keys, seqs,
-		array(parts, func(p *part) int64 { return p.seq }),
-		array(parts, func(p *part) string { return string(p.name) }),
-		array(parts, func(p *part) string { return p.salt }),
-		array(parts, func(p *part) []byte { return p.value }))
-	return err
-}
-
-func array[Row, T any](rows []Row, column func(*Row) T) pgtype.FlatArray[T] {
-	values := make([]T, len(rows))
-	for i := range rows {
-		values[i] = column(&rows[i])
-	}
-	return values
 }
 
 // connectionBroke tells a connection that has gone stale from one that could

@@ -58,21 +58,36 @@ func TestALostCommitIsLookedUp(t *testing.T) {
 	}
 }
 
-func TestABatchTakesFourRoundTrips(t *testing.T) {
-	p := startProxy(t, newPostgres(t))
-	c := openChain(t, p.store)
+func TestABatchTakesTwoRoundTripsUnlessItMustLook(t *testing.T) {
+	store := newPostgres(t)
+	p := startProxy(t, store)
+	c, other := openChain(t, p.store), openChain(t, store)
 	began := add(t, c, Entry{Record: payment("prepares the statements")})
-	var entries []Entry
-	for i := range 10 {
-		opens, ends := claim(fmt.Sprint(i)), Entry{Record: began}
-		opens.Record, ends.Record.Result = payment(fmt.Sprint(i)), []byte("{}")
-		entries = append(entries, opens, ends)
-	}
-	p.requests.Store(0)
-	must(t, errors.Join(addBatch(t, c, entries...)...))
-	// The empty batch in which addBatch holds the writer takes three.
-	if got := p.requests.Load() - 3; got != 4 {
-		t.Errorf("got %d round trips, want 4", got)
+	for i, test := range []struct {
+		viewed, shared bool
+		want           int64
+	}{{true, false, 2}, {false, false, 3}, {true, true, 3}, {true, false, 2}} {
+		var entries []Entry
+		for j := range 10 {
+			opens, ends := claim(fmt.Sprint(i, j)), Entry{Record: began}
+			opens.Record, ends.Record.Result = payment(fmt.Sprint(i, j)), []byte("{}")
+			entries = append(entries, opens, ends)
+			if test.viewed {
+				_, err := c.View(t.Context(), opens.Reads...)
+				must(t, err)
+			}
+		}
+		// The empty batch in which addBatch holds the writer takes two, and a third if it is the one to find another's record.
+		holding := int64(2)
+		if test.shared {
+			add(t, other, marked())
+			holding++
+		}
+		p.requests.Store(0)
+		must(t, errors.Join(addBatch(t, c, entries...)...))
+		if got := int64(p.requests.Load()) - holding; got != test.want {
+			t.Errorf("%+v: got %d round trips", test, got)
+		}
 	}
 }
 
@@ -94,7 +109,7 @@ func TestGuardsThatAskAlikeShareTheirQueries(t *testing.T) {
 	add(t, c, reader("prepares the statements"))
 	p.requests.Store(0)
 	must(t, errors.Join(addBatch(t, c, reader("1"), reader("2"), reader("3"))...))
-	if got := p.requests.Load() - 3 - 4; got != 3 {
+	if got := p.requests.Load() - 2 - 2; got != 3 {
 		t.Errorf("got %d further round trips, want one each for Fetch, the older records and Next", got)
 	}
 }

@@ -31,8 +31,8 @@ func seed(t testing.TB, c *Chain, batches ...[]Record) {
 	for rows := range slices.Chunk(rows, 5000) {
 		tx, err := c.store.lock(t.Context())
 		must(t, err)
-		must(t, tx.insert(t.Context(), rows))
-		must(t, tx.commit(t.Context()))
+		_, err = tx.append(rows, nil)
+		must(t, err)
 	}
 }
 

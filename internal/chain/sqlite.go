@@ -70,6 +70,7 @@ func sqliteDialect(path string, writable bool, within timeouts) (dialect, error)
 		begin:        "BEGIN IMMEDIATE",
 		elements:     "json_each($1) AS wanted",
 		wantedParts:  "json_each($1) AS wanted CROSS JOIN postern_audit_parts p ON p.seq = wanted.value->>0 AND p.name = wanted.value->>1",
+		beginAtHead:  sqliteBeginAtHead,
 		insert:       insertValues,
 		dropCopies:   rewriteFile,
 		transient:    isBusy,
@@ -90,8 +91,18 @@ func sqliteURI(path string, writable bool, within timeouts) string {
 	return uri.String()
 }
 
+func sqliteBeginAtHead(ctx context.Context, conn *sql.Conn, begin string) (h head, err error) {
+	if _, err = conn.ExecContext(ctx, begin); err == nil {
+		err = conn.QueryRowContext(ctx, selectHead).Scan(&h.seq, &h.hash)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return h, nil
+	}
+	return h, err
+}
+
 // insertValues puts many rows in each statement, since preparing one costs more than running it.
-func insertValues(ctx context.Context, conn *sql.Conn, rows []row) error {
+func insertValues(ctx context.Context, conn *sql.Conn, rows []row, _ bool) (committed bool, _ error) {
 	var records, marks, parts []any
 	for _, r := range rows {
 		records = append(records, r.values()...)
@@ -103,12 +114,12 @@ func insertValues(ctx context.Context, conn *sql.Conn, rows []row) error {
 		}
 	}
 	if err := insertInto(ctx, conn, "postern_audit", rowColumns, records); err != nil {
-		return err
+		return false, err
 	}
 	if err := insertInto(ctx, conn, "postern_audit_marks", "mark, seq", marks); err != nil {
-		return err
+		return false, err
 	}
-	return insertInto(ctx, conn, "postern_audit_parts", "seq, name, salt, value", parts)
+	return false, insertInto(ctx, conn, "postern_audit_parts", "seq, name, salt, value", parts)
 }
 
 func insertInto(ctx context.Context, conn *sql.Conn, table, columns string, values []any) error {

@@ -28,6 +28,7 @@ type store struct {
 	readers, writer pool
 	// lookUps gathers the marks that views begin with.
 	lookUps coalesce.Group[[]string, lookup]
+	known   known
 	// ready is set once the tables have been seen.
 	ready atomic.Bool
 }

@@ -12,17 +12,34 @@ import (
 type transaction struct {
 	store *store
 	conn  *sql.Conn
+	// head is set by lockAtHead, unless the chain is empty.
+	head head
 }
 
 // lock begins a transaction in which no other replica can append.
 func (s *store) lock(ctx context.Context) (*transaction, error) {
-	return retry(ctx, s, s.writer, func(ctx context.Context) (*transaction, error) {
-		conn, err := s.writer.Conn(ctx)
-		if err != nil {
+	return s.beginWith(ctx, func(ctx context.Context, conn *sql.Conn) (head, error) {
+		_, err := conn.ExecContext(ctx, s.begin)
+		return head{}, err
+	})
+}
+
+// lockAtHead is lock for a store whose tables exist. The same round trip reads the head.
+func (s *store) lockAtHead(ctx context.Context) (*transaction, error) {
+	return s.beginWith(ctx, func(ctx context.Context, conn *sql.Conn) (head, error) {
+		return s.beginAtHead(ctx, conn, s.begin)
+	})
+}
+
+const selectHead = `SELECT seq, hash FROM postern_audit ORDER BY seq DESC LIMIT 1`
+
+func (s *store) beginWith(ctx context.Context, begin func(context.Context, *sql.Conn) (head, error)) (*transaction, error) {
+	return retry(ctx, s, s.writer, func(ctx context.Context) (_ *transaction, err error) {
+		tx := &transaction{store: s}
+		if tx.conn, err = s.writer.Conn(ctx); err != nil {
 			return nil, err
 		}
-		tx := &transaction{store: s, conn: conn}
-		if _, err := conn.ExecContext(ctx, s.begin); err != nil {
+		if tx.head, err = begin(ctx, tx.conn); err != nil {
 			tx.abandon()
 			return nil, err
 		}
@@ -39,11 +56,27 @@ func (tx *transaction) exec(ctx context.Context, statements string, args ...any)
 	return nil
 }
 
-func (tx *transaction) insert(ctx context.Context, rows []row) error {
-	if err := tx.store.insert(ctx, tx.conn, rows); err != nil {
-		return fmt.Errorf("insert into %s: %w", tx.store.name, err)
+// append inserts the rows, runs the further statements, and commits.
+func (tx *transaction) append(rows []row, further []string) (mayHaveLanded bool, _ error) {
+	ctx, cancel := context.WithTimeout(context.Background(), tx.store.within.step)
+	defer cancel()
+	committed, err := tx.store.insert(ctx, tx.conn, rows, len(further) == 0)
+	if err != nil {
+		err = fmt.Errorf("insert into %s: %w", tx.store.name, err)
 	}
-	return nil
+	for i := 0; i < len(further) && err == nil; i++ {
+		err = tx.exec(ctx, further[i])
+	}
+	switch {
+	case err != nil:
+		tx.abandon()
+		return committed, err
+	case committed:
+		_ = tx.conn.Close() // This only returns the connection to the pool.
+		return true, nil
+	default:
+		return true, tx.commit(context.Background())
+	}
 }
 
 // commit may have taken effect even when it fails.

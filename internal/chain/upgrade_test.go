@@ -27,8 +27,8 @@ func appendInFormat(t testing.TB, c *Chain, format int, record Record) {
 	must(t, err)
 	r := row{columns: columnsOf(record), link: link{record: text, hash: hashOf(text)}, keys: indexKeys(record.Marks)}
 	r.sign(testKey, r.seq, r.seq)
-	must(t, tx.insert(t.Context(), []row{r}))
-	must(t, tx.commit(t.Context()))
+	_, err = tx.append([]row{r}, nil)
+	must(t, err)
 }
 
 func bothKeys(t testing.TB) VerifyOptions {

@@ -57,9 +57,13 @@ func (c *Chain) View(ctx context.Context, reads ...string) (View, error) {
 }
 
 func (s *store) lookUpTogether(ctx context.Context, reads [][]string) (lookup, error) {
-	return read(ctx, s, func(ctx context.Context) (lookup, error) {
+	found, err := read(ctx, s, func(ctx context.Context) (lookup, error) {
 		return s.lookUp(ctx, s.readers, slices.Concat(reads...), head{})
 	})
+	if err == nil {
+		s.known.learn(found, false)
+	}
+	return found, err
 }
 
 // view finds rows by index key: in the batch, then among those fetched ahead, then in the store.

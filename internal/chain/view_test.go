@@ -142,6 +142,7 @@ func TestAnUnreadableRecordNeverReadsAsNone(t *testing.T) {
 		}
 		execSQL(t, store, `DELETE FROM postern_audit WHERE seq = 1;
 			UPDATE postern_audit SET record = replace(record, '"v":2', '"v":3') WHERE seq = 2`)
+		c = openChain(t, store) // The replica that wrote them still knows them whole.
 		for mark, want := range map[string]string{"gone": "record 1 cannot be read", "newer": "use a newer Postern"} {
 			entry := claim(mark)
 			wantError(t, <-start(t.Context(), c, entry), want)

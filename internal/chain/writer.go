@@ -119,7 +119,7 @@ func (w *writer) begin() (*transaction, error) {
 		}
 		w.checked = true
 	}
-	return w.store.lock(w.closing)
+	return w.store.lockAtHead(w.closing)
 }
 
 // gather takes what is waiting. It leaves an entry whose context has ended for
@@ -151,18 +151,27 @@ func (w *writer) write(tx *transaction, entries []*pending) error {
 	}
 	signed := rows[len(rows)-1]
 	last := signed.head()
-	if lost := tx.commit(context.Background()); lost != nil {
+	var removes []string
+	for _, p := range entries {
+		if p.err == nil && p.entry.removes != "" {
+			removes = append(removes, p.entry.removes)
+		}
+	}
+	if mayHaveLanded, lost := tx.append(rows, removes); lost != nil && !mayHaveLanded {
+		return lost
+	} else if lost != nil {
 		if err := w.settle(last, lost); err != nil {
 			return err
 		}
 	}
 	w.seen = last
+	w.store.known.appended(rows)
 	w.fault.Store(nil)
 	w.log.Info("audit head", "anchor", last.anchor().String(), "key_id", signed.keyID)
 	return nil
 }
 
-// stage runs the guards, then signs and inserts the records that they admit.
+// stage runs the guards, and signs the records that they admit.
 func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), w.store.within.step)
 	defer cancel()
@@ -192,22 +201,17 @@ func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 		b.rows[0].keys = append(b.rows[0].keys, format2Mark)
 	}
 	b.rows[len(b.rows)-1].sign(w.key, b.rows[0].seq, b.head.seq)
-	if err := tx.insert(ctx, b.rows); err != nil {
-		return nil, err
-	}
-	for _, p := range entries {
-		if p.err == nil && p.entry.removes != "" {
-			if err := tx.exec(ctx, p.entry.removes); err != nil {
-				return nil, err
-			}
-		}
-	}
 	return b.rows, nil
 }
 
 // look reads the head and the marks, and checks that the chain has only grown,
 // or was pruned past what this replica last saw.
 func (w *writer) look(ctx context.Context, tx *transaction, marks []string) (lookup, error) {
+	if tx.head == w.seen {
+		if found, answered := w.store.known.lookUp(tx.head, indexKeys(append(marks, checkpointMark))); answered {
+			return found, nil
+		}
+	}
 	found, err := w.store.lookUp(ctx, tx.conn, marks, w.seen)
 	if err != nil {
 		return lookup{}, err
@@ -219,6 +223,7 @@ func (w *writer) look(ctx context.Context, tx *transaction, marks []string) (loo
 		return lookup{}, errDiverged
 	}
 	w.seen = found.head
+	w.store.known.learn(found, true)
 	return found, nil
 }
 

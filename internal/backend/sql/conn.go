@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"errors"
 
 	"github.com/postern-mcp/postern/internal/backend/sql/sqltext"
 	"github.com/postern-mcp/postern/internal/value"
@@ -9,6 +10,9 @@ import (
 
 // ReadOnlyState is the SQLSTATE of a change that a read-only server or transaction refuses.
 const ReadOnlyState = "25006"
+
+// ErrNotBegun is the error of a write's first statement, where it is really that of Begin.
+var ErrNotBegun = errors.New("the transaction did not begin")
 
 // Dial connects to one kind of database. If that has no room, the error is ErrFull.
 type Dial func(ctx context.Context, dsn string, options Options) (Conn, error)
@@ -21,7 +25,8 @@ type Conn interface {
 	Privileges(ctx context.Context) (Privileges, error)
 	// BeginRead begins a read-only snapshot. It may put that off until Run.
 	BeginRead(ctx context.Context) error
-	// Begin runs the caller's statements, which begin a transaction.
+	// Begin runs the caller's statements, which begin a transaction. It may put that off
+	// until Run, whose error is then ErrNotBegun unless it has seen them succeed.
 	Begin(ctx context.Context, statements []string) error
 	// Run executes one statement in the transaction, hands its rows to the
 	// Collector until that wants no more, and returns how many rows changed.

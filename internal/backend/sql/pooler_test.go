@@ -50,14 +50,14 @@ func (f *fixture) relay(greet func([]byte)) *testbed.Relay {
 	return relay
 }
 
-func TestAReadIsOneRoundTripAndAWriteThree(t *testing.T) {
+func TestAReadIsOneRoundTripAndAWriteTwo(t *testing.T) {
 	onEachPostgres(t, func(f *fixture) {
 		f.exec("CREATE TABLE t (n integer)")
 		relay, db, q := f.relay(nil), f.open(sql.ReadWrite), f.query("SELECT count(*) FROM t", "")
 		q.Last = true
 		for want, call := range map[int64]func() error{
 			1: func() error { _, err := f.once(db, q); return err },
-			3: func() error { return f.insert(db, "BEGIN") },
+			2: func() error { return f.insert(db, "BEGIN") },
 		} {
 			prepared, before := call(), relay.Requests()
 			if err := errors.Join(prepared, call()); err != nil || relay.Requests()-before != want {

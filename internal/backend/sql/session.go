@@ -19,6 +19,8 @@ type Session struct {
 	// connection.
 	movable bool
 	writes  bool
+	// opening is what begins a write.
+	opening []string
 	// over says why the session can run nothing more.
 	over error
 	// doubt says why some of a write may have outlasted its rollback.
@@ -43,7 +45,7 @@ func (db *DB) Begin(ctx context.Context, statements ...string) (*Session, error)
 	if db.options.Access != ReadWrite {
 		return nil, explain(ctx, errors.New("the database was opened for reading alone"))
 	}
-	s := &Session{db: db, writes: true}
+	s := &Session{db: db, writes: true, opening: statements}
 	if err := s.start(ctx, func(c Conn) error { return s.noteDemotion(c.Begin(ctx, statements)) }); err != nil {
 		return nil, explain(ctx, err)
 	}
@@ -161,7 +163,7 @@ func (s *Session) run(ctx context.Context, r Request, keep window) (Rows, error)
 			return ErrTooLarge // The page was cut short, at the cost of the transaction.
 		}
 		rows = into.result(changed)
-		if s.writes && !r.Apart { // A preview is read-only by design.
+		if s.writes && (!r.Apart || errors.Is(err, ErrNotBegun)) { // A preview is read-only by design.
 			return s.noteDemotion(err)
 		}
 		return err
@@ -176,17 +178,22 @@ func (s *Session) run(ctx context.Context, r Request, keep window) (Rows, error)
 	return rows, nil
 }
 
-// use runs f on the session's connection, or on another if that one proves
-// dead and the session is movable.
+// use runs f on the session's connection, or on another if that one proves dead and
+// the session is movable or had not begun. Nothing commits on the one that it leaves.
 func (s *Session) use(ctx context.Context, f func(Conn) error) error {
 	if c := s.held.Value(); !s.movable || !c.Broken() {
-		if err := f(c); err == nil || !s.movable || !s.stale(ctx, err) {
+		if err := f(c); err == nil || (!s.movable && !errors.Is(err, ErrNotBegun)) || !s.stale(ctx, err) {
 			return s.blameConnection(err)
 		}
 	}
 	s.release()
-	return s.start(ctx, func(c Conn) error {
-		if err := c.BeginRead(ctx); err != nil {
+	return s.start(ctx, func(c Conn) (err error) {
+		if s.writes {
+			err = c.Begin(ctx, s.opening)
+		} else {
+			err = c.BeginRead(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		return f(c)

@@ -53,6 +53,8 @@ type Attempt struct {
 	refusalRecorded bool
 	// seen is what the last look-up found.
 	seen history
+	// nextID is for the claim that follows it.
+	nextID string
 	// doneBefore numbers the newest success with these arguments when the call first looked.
 	doneBefore *int64
 

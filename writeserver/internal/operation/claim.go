@@ -59,7 +59,7 @@ func (a *Attempt) Claim(ctx context.Context) error {
 		holds = slices.Insert(holds, len(a.keys), Marked(callMark, digests)...)
 	}
 	claim := Claim{
-		Version: claimVersion, ID: newID(), Holds: holds,
+		Version: claimVersion, ID: a.nextID, Holds: holds,
 		Tool: a.Tool.Name, Caller: recordedCaller(a.Command.Caller), TraceID: a.Command.TraceID,
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)

@@ -51,7 +51,9 @@ func (a *Attempt) AnswerAsRetry(ctx context.Context) *tool.Error {
 
 // look sets a.seen. It looks again if it had to change what it saw.
 func (a *Attempt) look(ctx context.Context) (chain.View, error) {
-	reads := a.reads()
+	// The intent reads its own operation too, and the chain asks the store only for what it has not yet looked up.
+	a.nextID = newID()
+	reads := append(a.reads(), operationMark+a.nextID)
 	if a.format1 != nil {
 		reads = append(reads, secretsMark)
 	}

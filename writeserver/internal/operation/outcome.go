@@ -80,7 +80,12 @@ func panicked(cause any) error {
 func (a *Attempt) RecordOutcome(outcome Outcome) (tool.Result, error) {
 	a.count(outcome.Status)
 	standing, _ := a.record(outcome)
-	a.release()
+	// A success answers its retries from the chain, and a call that meets its locks waits. So its caller need not.
+	if release := a.handOver(); outcome.Status == Succeeded && a.journal.wait > 0 {
+		a.journal.pending.Go(release)
+	} else {
+		release()
+	}
 	if a.Tool.Proves != nil && outcome.Result.Get("proof") != nil {
 		a.refundToken()
 	}

@@ -35,6 +35,8 @@ type conn struct {
 	beginsRead bool
 	// opening is what began a write, until its first statement has run.
 	opening []string
+	// unsent is that too, while it waits to go with the first statement.
+	unsent []string
 	// saved is set while the savepoint of the last exchange stands.
 	saved     bool
 	abandoned bool
@@ -107,16 +109,16 @@ func (c *conn) BeginRead(context.Context) error {
 	return nil
 }
 
-func (c *conn) Begin(ctx context.Context, statements []string) error {
+func (c *conn) Begin(_ context.Context, statements []string) error {
 	c.opening = slices.Concat(statements, c.localSettings())
-	err := c.exec(ctx, c.opening...)
-	if refusal, ok := errors.AsType[*sql.Refusal](err); ok && refusal.In("0A000") {
-		refusal.SQLState = sql.ReadOnlyState // A standby calls a write a feature that it lacks.
-	}
-	return err
+	c.unsent = c.opening
+	return nil
 }
 
 func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
+	if c.unsent != nil {
+		return true, nil // Nothing has begun.
+	}
 	tag, err := c.wire.ExecParams(ctx, statement, nil, nil, nil, nil).Close()
 	if err == nil && tag.String() == "ROLLBACK" {
 		return true, errors.New("the server rolled the transaction back")
@@ -131,7 +133,7 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 }
 
 func (c *conn) Rollback(ctx context.Context) error {
-	c.beginsRead, c.opening, c.saved = false, nil, false
+	c.beginsRead, c.opening, c.unsent, c.saved = false, nil, nil, false
 	if c.wire.TxStatus() == txIdle {
 		return nil
 	}
@@ -140,7 +142,8 @@ func (c *conn) Rollback(ctx context.Context) error {
 }
 
 func (c *conn) Control(ctx context.Context, statements ...string) error {
-	c.opening, c.saved = nil, false // So no retry starts the transaction over, or looks for a savepoint that is gone.
+	statements = slices.Concat(c.unsent, statements)
+	c.opening, c.unsent, c.saved = nil, nil, false // So no retry starts the transaction over, or looks for a savepoint that is gone.
 	return c.exec(ctx, statements...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -28,7 +29,7 @@ func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 	}
 	c.opening = nil // So it runs under a savepoint, even as a write's first statement.
 	_, err := c.run(ctx, r, into)
-	if _, refused := errors.AsType[*sql.Refusal](err); refused && !c.Broken() {
+	if _, refused := errors.AsType[*sql.Refusal](err); refused && !c.Broken() && !errors.Is(err, sql.ErrNotBegun) {
 		err = cmp.Or(c.undo(ctx), err)
 	}
 	return 0, err
@@ -44,7 +45,7 @@ func (c *conn) run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 		}
 		// Any failure may come of a schema that changed since it was prepared.
 		c.prepared.Remove(key)
-		if !outdated(err) || into.Len() > 0 || c.Broken() {
+		if !outdated(err) || into.Len() > 0 || c.Broken() || errors.Is(err, sql.ErrNotBegun) {
 			return 0, err
 		}
 		if err := c.undo(ctx); err != nil {
@@ -69,17 +70,22 @@ func outdated(err error) bool {
 // request, and receive gets its result.
 func (c *conn) exchange(ctx context.Context, endsRead bool, send func(*pgconn.Pipeline), receive func(result any) error) error {
 	pipeline := c.wire.StartPipeline(ctx)
-	before := c.prelude(ctx)
+	opening := len(c.unsent)
+	before := slices.Concat(c.unsent, c.prelude(ctx))
+	c.unsent = nil
 	for _, statement := range before {
 		pipeline.SendQueryParams(statement, nil, nil, nil, nil)
 	}
 	send(pipeline)
-	err := receiveOwn(pipeline, len(before), receive)
+	answered, err := receiveOwn(pipeline, len(before), receive)
 	if closeErr := pipeline.Close(); err == nil && !c.abandoned {
 		err = closeErr
 	}
 	if _, tooLong := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); tooLong {
 		return sql.ErrTooLarge
+	}
+	if answered < opening {
+		return notBegun(refusalOf(err))
 	}
 	if err != nil {
 		return refusalOf(err)
@@ -111,16 +117,27 @@ func (c *conn) prelude(ctx context.Context) []string {
 	}
 }
 
-func receiveOwn(pipeline *pgconn.Pipeline, before int, receive func(result any) error) error {
-	err := pipeline.Sync()
-	var result any
-	for i := 0; i <= before && err == nil; i++ {
-		result, err = pipeline.GetResults()
+// receiveOwn passes over the answers to what was sent before, and counts them.
+func receiveOwn(pipeline *pgconn.Pipeline, before int, receive func(result any) error) (answered int, _ error) {
+	if err := pipeline.Sync(); err != nil {
+		return 0, err
 	}
-	if err != nil {
-		return err
+	for ; ; answered++ {
+		result, err := pipeline.GetResults()
+		if err != nil {
+			return answered, err
+		}
+		if answered == before {
+			return answered, receive(result)
+		}
 	}
-	return receive(result)
+}
+
+func notBegun(err error) error {
+	if refusal, ok := errors.AsType[*sql.Refusal](err); ok && refusal.In("0A000") {
+		refusal.SQLState = sql.ReadOnlyState // A standby calls a write a feature that it lacks.
+	}
+	return fmt.Errorf("%w: %w", sql.ErrNotBegun, err)
 }
 
 // undo takes back the last exchange, which failed.

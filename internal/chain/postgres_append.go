@@ -1,0 +1,122 @@
+package chain
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const postgresInsert = `WITH marks AS (
+  INSERT INTO postern_audit_marks (mark, seq) SELECT * FROM unnest($13::text[], $14::bigint[])
+), parts AS (
+  INSERT INTO postern_audit_parts (seq, name, salt, value) SELECT * FROM unnest($15::bigint[], $16::text[], $17::text[], $18::text[])
+)
+INSERT INTO postern_audit (` + rowColumns + `)
+SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::text[],
+  $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[])`
+
+// withDriver reaches past database/sql, which sends one statement in a round trip.
+func withDriver(conn *sql.Conn, use func(c *pgx.Conn, shared bool) error) error {
+	return conn.Raw(func(driver any) error {
+		if behindPooler, shared := driver.(sharedConn); shared {
+			return use(behindPooler.Conn.Conn(), true)
+		}
+		return use(driver.(*stdlib.Conn).Conn(), false)
+	})
+}
+
+func postgresBeginAtHead(ctx context.Context, conn *sql.Conn, begin string) (h head, _ error) {
+	err := withDriver(conn, func(c *pgx.Conn, _ bool) error {
+		results, err := c.PgConn().Exec(ctx, begin+";"+selectHead).ReadAll()
+		if err != nil {
+			return err
+		}
+		for _, cells := range results[len(results)-1].Rows {
+			h.hash = string(cells[1])
+			h.seq, err = strconv.ParseInt(string(cells[0]), 10, 64)
+		}
+		return err
+	})
+	return h, err
+}
+
+func insertArrays(ctx context.Context, conn *sql.Conn, rows []row, mayCommit bool) (committed bool, _ error) {
+	err := withDriver(conn, func(c *pgx.Conn, shared bool) (err error) {
+		arrays, types := arraysOf(rows)
+		var values pgx.ExtendedQueryBuilder
+		if err := values.Build(c.TypeMap(), &pgconn.StatementDescription{ParamOIDs: types}, arrays); err != nil {
+			return err
+		}
+		var trip pgconn.Batch
+		if shared {
+			trip.ExecParams(postgresInsert, values.ParamValues, types, values.ParamFormats, nil)
+		} else if _, err := c.Prepare(ctx, "append", postgresInsert); err != nil { // It asks the server once.
+			return err
+		} else {
+			trip.ExecPrepared("append", values.ParamValues, values.ParamFormats, nil)
+		}
+		if mayCommit {
+			trip.ExecParams("COMMIT", nil, nil, nil, nil)
+		}
+		_, err = c.PgConn().ExecBatch(ctx, &trip).ReadAll()
+		// The server skips all that follows a statement which it refuses.
+		refusal, refused := errors.AsType[*pgconn.PgError](err)
+		committed = mayCommit && (!refused || refusal.SeverityUnlocalized != "ERROR" || c.PgConn().TxStatus() != 'E')
+		return err
+	})
+	return committed, err
+}
+
+// arraysOf returns the values of postgresInsert, an array for each column, and their types.
+func arraysOf(rows []row) (arrays []any, types []uint32) {
+	var keys []string
+	var seqs []int64
+	var parts []part
+	for _, r := range rows {
+		parts = append(parts, r.parts...)
+		for _, key := range r.keys {
+			keys, seqs = append(keys, key), append(seqs, r.seq)
+		}
+	}
+	arrays = []any{
+		array(rows, func(r *row) int64 { return r.seq }),
+		array(rows, func(r *row) int64 { return r.unixMicros }),
+		array(rows, func(r *row) string { return r.event }),
+		array(rows, func(r *row) string { return r.operationID }),
+		array(rows, func(r *row) string { return r.tool }),
+		array(rows, func(r *row) string { return r.subject }),
+		array(rows, func(r *row) string { return r.email }),
+		array(rows, func(r *row) string { return r.status }),
+		array(rows, func(r *row) []byte { return r.record }),
+		array(rows, func(r *row) string { return r.hash }),
+		array(rows, func(r *row) string { return r.keyID }),
+		array(rows, func(r *row) string { return r.signature }),
+		pgtype.FlatArray[string](keys), pgtype.FlatArray[int64](seqs),
+		array(parts, func(p *part) int64 { return p.seq }),
+		array(parts, func(p *part) string { return string(p.name) }),
+		array(parts, func(p *part) string { return p.salt }),
+		array(parts, func(p *part) []byte { return p.value }),
+	}
+	for _, values := range arrays {
+		if _, numbers := values.(pgtype.FlatArray[int64]); numbers {
+			types = append(types, pgtype.Int8ArrayOID)
+		} else {
+			types = append(types, pgtype.TextArrayOID)
+		}
+	}
+	return arrays, types
+}
+
+func array[Row, T any](rows []Row, column func(*Row) T) pgtype.FlatArray[T] {
+	values := make([]T, len(rows))
+	for i := range rows {
+		values[i] = column(&rows[i])
+	}
+	return values
+}
