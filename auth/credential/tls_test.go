@@ -60,6 +60,7 @@ func (id identity) serve(t *testing.T) *httptest.Server {
 		for _, cert := range r.TLS.PeerCertificates {
 			fmt.Fprint(w, " ", cert.Subject.CommonName)
 		}
+		fmt.Fprint(w, ", resumed: ", r.TLS.DidResume)
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.Config.SetKeepAlivesEnabled(false)
@@ -103,6 +104,16 @@ func TestCertificatesAndAuthoritiesRotate(t *testing.T) {
 	wantReply(t, transport, oldURL, "unknown authority")
 	ca.Store("garbage")
 	wantReply(t, transport, renewedURL, "no PEM certificate")
+}
+
+func TestASessionIsResumedOnlyWhileItsServerIsTrusted(t *testing.T) {
+	id := newIdentity(t, "127.0.0.1")
+	url, ca := id.serve(t).URL, id.cert
+	transport := mustNew(t, Options{TLS: TLS{CA: func() (string, error) { return ca, nil }}}).Transport()
+	wantReply(t, transport.Clone(), url, "resumed: false")
+	wantReply(t, transport.Clone(), url, "resumed: true")
+	ca = newIdentity(t, "127.0.0.1").cert
+	wantReply(t, transport.Clone(), url, "unknown authority")
 }
 
 func TestAPrivateCAStillChecksTheName(t *testing.T) {

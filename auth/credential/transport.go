@@ -35,6 +35,9 @@ func (f *tlsFiles) transport(trusted trust) *http.Transport {
 	}
 	if f.Cert != nil {
 		t.TLSClientConfig.GetClientCertificate = f.certificate
+	} else {
+		// Each write has a connection of its own. With a certificate, a resumed session would outlive its rotation.
+		t.TLSClientConfig.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	}
 	if f.CA != nil {
 		f.trustCA(t, trusted)

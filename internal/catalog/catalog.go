@@ -42,6 +42,8 @@ type Catalog struct {
 	Adjusted bool
 	// DryRun is an adjustment: a write only says what it would do, and the server sends no change of any kind.
 	DryRun bool
+	// documents are its files as they were parsed.
+	documents []*yamldoc.Node
 	config.Settings
 	File string
 	// Digest is of the bytes of its files and its overrides, wherever those lie.
@@ -108,6 +110,7 @@ func loadFrom(source Source, inputs *Inputs) (*Catalog, error) {
 		root = root.Patch(yamldoc.Parse(source.File+" (overrides)", source.Overrides, &l.problems))
 	}
 	if root != nil {
+		l.catalog.documents = append(l.catalog.documents, root)
 		l.load(root)
 	}
 	if len(l.problems) > 0 {

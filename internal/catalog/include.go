@@ -23,6 +23,7 @@ func (l *loader) included(patterns *yamldoc.Node) []yamldoc.Entry {
 				continue
 			}
 			root := config.Only(withoutExtensions(yamldoc.Parse(file, content, &l.problems)), "version services tests")
+			l.catalog.documents = append(l.catalog.documents, root)
 			checkVersion(root)
 			services = append(services, root.Get("services").Entries()...)
 			l.includedTests = append(l.includedTests, root.Get("tests").Items()...)

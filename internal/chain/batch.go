@@ -36,7 +36,7 @@ func newBatch(ctx context.Context, tx *transaction, found lookup, log *slog.Logg
 		query:  b.query,
 		pruned: found.pruned().Seq,
 		end:    found.head.seq + 1,
-		staged: map[string][]row{},
+		staged: map[string][]*row{},
 		pages:  map[pageQuery]page{},
 		ahead:  found.newest,
 	}
@@ -97,8 +97,9 @@ func (b *batch) add(caller context.Context, entry Entry) (Record, error) {
 		return Record{}, err
 	}
 	// A view shows no part, whether its record is stored or staged.
+	bare := &row{columns: r.columns, link: link{record: r.record}}
 	for _, key := range r.keys {
-		b.view.staged[key] = append(b.view.staged[key], row{columns: r.columns, link: link{record: r.record}})
+		b.view.staged[key] = append(b.view.staged[key], bare)
 	}
 	b.rows, b.head, b.view.pruned = append(b.rows, r), r.head(), max(b.view.pruned, record.cut().Seq)
 	return record, nil

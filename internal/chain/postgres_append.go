@@ -49,17 +49,23 @@ func postgresBeginAtHead(ctx context.Context, conn *sql.Conn, begin string) (h h
 func insertArrays(ctx context.Context, conn *sql.Conn, rows []row, mayCommit bool) (committed bool, _ error) {
 	err := withDriver(conn, func(c *pgx.Conn, shared bool) (err error) {
 		arrays, types := arraysOf(rows)
-		var values pgx.ExtendedQueryBuilder
-		if err := values.Build(c.TypeMap(), &pgconn.StatementDescription{ParamOIDs: types}, arrays); err != nil {
-			return err
+		// The library's own builder would grow a buffer anew for each batch.
+		values, buffer := make([][]byte, len(arrays)), make([]byte, 0, sizeOf(rows))
+		for i, array := range arrays {
+			start := len(buffer)
+			if buffer, err = c.TypeMap().Encode(types[i], pgtype.BinaryFormatCode, array, buffer); err != nil {
+				return err
+			}
+			values[i] = buffer[start:]
 		}
+		binary := []int16{pgtype.BinaryFormatCode}
 		var trip pgconn.Batch
 		if shared {
-			trip.ExecParams(postgresInsert, values.ParamValues, types, values.ParamFormats, nil)
+			trip.ExecParams(postgresInsert, values, types, binary, nil)
 		} else if _, err := c.Prepare(ctx, "append", postgresInsert); err != nil { // It asks the server once.
 			return err
 		} else {
-			trip.ExecPrepared("append", values.ParamValues, values.ParamFormats, nil)
+			trip.ExecPrepared("append", values, binary, nil)
 		}
 		if mayCommit {
 			trip.ExecParams("COMMIT", nil, nil, nil, nil)
@@ -73,10 +79,20 @@ func insertArrays(ctx context.Context, conn *sql.Conn, rows []row, mayCommit boo
 	return committed, err
 }
 
+// sizeOf is about how many bytes the rows take on the wire.
+func sizeOf(rows []row) (size int) {
+	for i := range rows {
+		size += len(rows[i].record) + 400 + 100*len(rows[i].keys)
+		for _, p := range rows[i].parts {
+			size += len(p.value) + 60
+		}
+	}
+	return size
+}
+
 // arraysOf returns the values of postgresInsert, an array for each column, and their types.
 func arraysOf(rows []row) (arrays []any, types []uint32) {
-	var keys []string
-	var seqs []int64
+	keys, seqs := pgtype.FlatArray[string]{}, pgtype.FlatArray[int64]{}
 	var parts []part
 	for _, r := range rows {
 		parts = append(parts, r.parts...)
@@ -97,7 +113,7 @@ func arraysOf(rows []row) (arrays []any, types []uint32) {
 		array(rows, func(r *row) string { return r.hash }),
 		array(rows, func(r *row) string { return r.keyID }),
 		array(rows, func(r *row) string { return r.signature }),
-		pgtype.FlatArray[string](keys), pgtype.FlatArray[int64](seqs),
+		keys, seqs,
 		array(parts, func(p *part) int64 { return p.seq }),
 		array(parts, func(p *part) string { return string(p.name) }),
 		array(parts, func(p *part) string { return p.salt }),

@@ -75,7 +75,7 @@ type view struct {
 	// in steps, and what it has yet to delete must not come and go.
 	pruned, end int64
 	// staged holds the rows of the batch so far, oldest first.
-	staged map[string][]row
+	staged map[string][]*row
 	// pages, in a batch, spares a query to each further guard that goes back over the same mark.
 	pages map[pageQuery]page
 	// ahead holds the newest row of each key that the view began with, or nil
@@ -105,7 +105,7 @@ func (v *view) Marked(ctx context.Context, mark string) iter.Seq2[Record, error]
 func (v *view) rows(ctx context.Context, key string) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
 		for _, r := range slices.Backward(v.staged[key]) {
-			if !yield(r, nil) {
+			if !yield(*r, nil) {
 				return
 			}
 		}
@@ -155,7 +155,7 @@ func (v *view) IsNewest(mark string, seq int64, state []byte) bool {
 	key := indexKey(mark)
 	r, _ := v.newest(key)
 	if staged := v.staged[key]; len(staged) > 0 {
-		r = &staged[len(staged)-1]
+		r = staged[len(staged)-1]
 	}
 	// A batch that failed leaves its numbers to other records.
 	return r != nil && r.seq == seq && seq > v.pruned && len(state) > 0 && bytes.Contains(r.record, state)

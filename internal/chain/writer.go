@@ -188,6 +188,7 @@ func (w *writer) stage(tx *transaction, entries []*pending) ([]row, error) {
 		return nil, err
 	}
 	b := newBatch(ctx, tx, found, w.log)
+	b.rows = make([]row, 0, len(entries))
 	for _, p := range entries {
 		p.record, p.err = b.add(p.ctx, p.entry)
 		if err := b.failed(); err != nil {

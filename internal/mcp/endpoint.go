@@ -38,6 +38,8 @@ type Tool struct {
 	Services []string
 	// Visible, if set, hides the tool from some who hold its scope. Run must refuse them itself.
 	Visible func(tool.Caller) bool
+	// Audience, if set, is equal for tools whose Visible is, so that a list asks one of them.
+	Audience string
 	// About, if set, says whom a call concerns, for its log line.
 	About func(ctx context.Context, call tool.Call, arguments value.Object) value.Object
 	// Run gets only calls that passed every check, and a context that ends when

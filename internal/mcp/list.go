@@ -25,14 +25,21 @@ type toolList struct {
 	encoded [][]byte
 	// byScope has the positions of the tools that need each scope.
 	byScope map[string][]int
-	cache   *lru.Cache[string, []byte]
+	// alike has, for each tool, the position of the first with its audience.
+	alike []int
+	cache *lru.Cache[string, []byte]
 }
 
 func newToolList(tools []Tool) *toolList {
 	l := &toolList{tools: slices.Clone(tools), byScope: map[string][]int{}}
 	slices.SortFunc(l.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	longest := len(`"tools":[]`)
+	first := map[string]int{}
 	for i, t := range l.tools {
+		if _, known := first[t.Audience]; !known || t.Audience == "" {
+			first[t.Audience] = i
+		}
+		l.alike = append(l.alike, first[t.Audience])
 		l.encoded = append(l.encoded, encodeTool(t))
 		l.byScope[t.Scope] = append(l.byScope[t.Scope], i)
 		longest += len(l.encoded[i]) + len(",")
@@ -51,10 +58,14 @@ func encodeTool(t Tool) []byte {
 // visibleTo returns the result's member "tools". The bytes are shared.
 func (l *toolList) visibleTo(caller tool.Caller) []byte {
 	// shown has a 1 for each tool that the caller sees. Everyone holds the scope "".
-	shown := make([]byte, len(l.tools))
+	shown, asked, admitted := make([]byte, len(l.tools)), make([]bool, len(l.tools)), make([]bool, len(l.tools))
 	for _, scope := range append([]string{""}, caller.Scopes...) {
 		for _, i := range l.byScope[scope] {
-			if visible := l.tools[i].Visible; visible == nil || visible(caller) {
+			visible, at := l.tools[i].Visible, l.alike[i]
+			if visible != nil && !asked[at] {
+				asked[at], admitted[at] = true, visible(caller)
+			}
+			if visible == nil || admitted[at] {
 				shown[i] = 1
 			}
 		}

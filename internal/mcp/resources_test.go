@@ -220,6 +220,23 @@ func TestARuleHidesAToolsResources(t *testing.T) {
 	}
 }
 
+func TestAListAsksOnceForEachAudience(t *testing.T) {
+	asked := 0
+	f := newFixture(t, func(o *mcp.Options) {
+		echo := o.Tools[1]
+		o.Tools = nil
+		for _, name := range []string{"a1", "b1", "a2", "b2"} {
+			echo.Name, echo.Audience = name, name[:1]
+			echo.Visible = func(tool.Caller) bool { asked++; return name[0] == 'b' }
+			o.Tools = append(o.Tools, echo)
+		}
+	})
+	got := f.ask(modern, "tools/list", "")
+	if names := got.Get("result.tools.0.name") + got.Get("result.tools.1.name") + got.Get("result.tools.2.name"); names != "b1b2" || asked != 2 {
+		t.Errorf("got %s after %d questions, want b1b2 after 2", names, asked)
+	}
+}
+
 func TestOnlyADisconnectCancelsARead(t *testing.T) {
 	f := newFixture(t, withViews)
 	running, disconnect := f.blockCall(f.request(legacy, "resources/read", `"uri":"t://n/one"`))

@@ -85,7 +85,7 @@ func Main(name string, open func(ctx context.Context, given Flags, log *slog.Log
 		drain()
 	})
 	hangups := CatchHangups()
-	tuneCollector()
+	tuneCollector(ctx)
 
 	flush, err := export.Start(ctx, name, log)
 	if err != nil {

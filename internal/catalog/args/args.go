@@ -35,14 +35,19 @@ type Schema struct {
 
 type argument struct {
 	Declared
-	validator  *jsonschema.Schema
-	form       *form
-	fallback   value.Value
-	hasDefault bool
+	checks
 	// set is where an argument of the gateway's goes. It is nil for a declared one.
 	set func(*tool.Call, value.Value)
 	// gated is published as required. A call that lacks it is left to its gate, which says how to get it.
 	gated bool
+}
+
+// checks is what a schema compiles to. Arguments may share it.
+type checks struct {
+	validator  *jsonschema.Schema
+	form       *form
+	fallback   value.Value
+	hasDefault bool
 }
 
 func (a *argument) required() bool { return !a.Optional && !a.hasDefault }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/postern-mcp/postern/internal/catalog/rule"
@@ -88,11 +89,32 @@ const resource = "urn:postern:argument"
 
 func (c *compilation) run() {
 	// Each stage relies on what the ones before it have checked.
-	for _, stage := range []func(){c.checkLimits, c.checkKeywords, c.checkReferences, c.compile, c.takeOverUniqueItems, c.checkDefaults} {
+	for _, stage := range []func(){c.checkLimits, c.checkKeywords, c.checkReferences, c.compileOnce} {
 		if stage(); len(c.problems) > 0 {
 			return
 		}
 	}
+}
+
+// compiled has the arguments that were compiled last, by all that a call is checked against.
+// Most differ from others only in their name and description. The only error is a size below one.
+var compiled, _ = lru.New[string, checks](1024)
+
+func (c *compilation) compileOnce() {
+	constraints := c.Schema
+	if _, isText := c.Schema.Get("description").(value.String); isText {
+		constraints = c.Schema.Without("description")
+	}
+	key, known := fmt.Sprint(c.Sensitive, c.within, string(value.JSON(constraints))), false
+	if c.checks, known = compiled.Get(key); known {
+		return
+	}
+	for _, stage := range []func(){c.compile, c.takeOverUniqueItems, c.checkDefaults} {
+		if stage(); len(c.problems) > 0 {
+			return
+		}
+	}
+	compiled.Add(key, c.checks)
 }
 
 func (c *compilation) refuse(at path, format string, a ...any) {

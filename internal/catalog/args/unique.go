@@ -16,12 +16,12 @@ func (c *compilation) takeOverUniqueItems() {
 		if schema.Get("uniqueItems") != value.Bool(true) {
 			return
 		}
-		compiled, err := c.compiler.Compile(resource + at.fragment())
+		schemaAt, err := c.compiler.Compile(resource + at.fragment())
 		if err != nil {
 			c.refuse(at, "the schema of %s does not compile (%v); correct it", at, err)
 			return
 		}
-		compiled.UniqueItems, compiled.Extensions = false, append(compiled.Extensions, uniqueItems{})
+		schemaAt.UniqueItems, schemaAt.Extensions = false, append(schemaAt.Extensions, uniqueItems{})
 	})
 }
 

@@ -51,6 +51,21 @@ type file struct {
 	problems *Problems
 }
 
+// Forget lets go of all under n, and of its file's text. Each node still has its place.
+func (n *Node) Forget() {
+	if n == nil {
+		return
+	}
+	items, entries := n.items, n.entries
+	n.items, n.entries, n.file.lines = nil, nil, nil
+	for _, item := range items {
+		item.Forget()
+	}
+	for _, entry := range entries {
+		entry.Value.Forget()
+	}
+}
+
 // Problem describes a fault at n without noting it.
 func (n *Node) Problem(format string, a ...any) Problem {
 	return Problem{File: n.file.name, Line: n.line, Column: n.column, Message: oneLine(fmt.Sprintf(format, a...))}

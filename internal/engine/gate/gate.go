@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
@@ -98,14 +99,19 @@ func AllowAgain(ctx context.Context, t *catalog.Tool, in engine.Input) error {
 	return err
 }
 
-// Visible says who is shown the tool. It is nil if everyone with the scope is.
-func Visible(t *catalog.Tool) func(tool.Caller) bool {
-	if !slices.ContainsFunc(t.Allow, catalog.Rule.UsesOnlyCaller) {
-		return nil
+// Visible says who is shown the tool, and by which rules. It is nil if everyone with the scope is.
+func Visible(t *catalog.Tool) (_ func(tool.Caller) bool, rules string) {
+	for _, rule := range t.Allow {
+		if rule.UsesOnlyCaller() {
+			rules += strconv.Quote(rule.If.String())
+		}
+	}
+	if rules == "" {
+		return nil, ""
 	}
 	return func(caller tool.Caller) bool {
 		return allow(context.Background(), t, engine.Input{Caller: caller}, catalog.Rule.UsesOnlyCaller) == nil
-	}
+	}, rules
 }
 
 func allow(ctx context.Context, t *catalog.Tool, in engine.Input, due func(catalog.Rule) bool) error {

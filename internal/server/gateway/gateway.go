@@ -67,9 +67,10 @@ func Handler(o Options) (http.Handler, error) {
 func (o Options) served() []mcp.Tool {
 	served := make([]mcp.Tool, len(o.Tools))
 	for i, t := range o.Tools {
-		served[i] = mcp.Tool{Tool: t.Tool, Args: t.Args, Services: servicesOf(t), Visible: gate.Visible(t), Run: func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
+		served[i] = mcp.Tool{Tool: t.Tool, Args: t.Args, Services: servicesOf(t), Run: func(ctx context.Context, call tool.Call, arguments value.Object) (tool.Result, error) {
 			return o.Run(ctx, t, call, arguments)
 		}}
+		served[i].Visible, served[i].Audience = gate.Visible(t)
 		if t.About != nil {
 			served[i].About = func(ctx context.Context, call tool.Call, arguments value.Object) value.Object {
 				return o.Gates.About(ctx, t, call, arguments)

@@ -66,6 +66,7 @@ func Start[G Generation](ctx context.Context, o Options[G]) (*Live[G], error) {
 	if err != nil {
 		return nil, err
 	}
+	l.latest.catalog.ForgetSource()
 	l.swap(first)
 	l.latest.due = time.Time{}
 	startCounting(ctx, o.Server)

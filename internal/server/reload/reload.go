@@ -57,6 +57,7 @@ func (l *Live[G]) apply(ctx context.Context) error {
 		next.Close()
 		return err
 	}
+	r.catalog.ForgetSource()
 	l.swap(next)
 	if l.options.Reloaded != nil {
 		l.options.Reloaded(ctx, next)

@@ -76,9 +76,11 @@ func (r *Runner) Run(ctx context.Context, t *catalog.Tool, in engine.Input, id s
 
 	err := run.All(ctx, backend.Window{})
 	fault.In(operation.Of(id), "steps-run")
-	ended := backend.Outcome{Status: backend.Failed, Err: cmp.Or(err, backend.Skipped())}
+	ended := backend.Outcome{Status: backend.Failed, Err: err}
 	if effect != nil {
 		ended = judge(ctx, run, effect.End(ctx, err))
+	} else if err == nil {
+		ended.Err = backend.Skipped()
 	}
 	switch {
 	case t.Stage != nil && t.Steps[0].Undoes == nil:
