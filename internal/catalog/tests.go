@@ -58,6 +58,7 @@ var (
 	everyCode = slices.Concat(authorCodes, []tool.Code{
 		tool.KeyConflict, tool.DuplicateSuspected, tool.InProgress, tool.DependencyFailed, tool.OutcomeUnknown, tool.PartlyDone, tool.Undone,
 		tool.OverBudget, tool.PrerequisiteRequired, tool.ConfirmationRequired, tool.Declined, tool.ApprovalRequired, tool.ApprovalDenied,
+		tool.ConnectionRequired,
 	})
 	errorType = expr.Record(expr.Fields{
 		"code": expr.String, "message": expr.String, "retry": expr.String, "reference": expr.String, "operation_id": expr.String, "details": expr.Any,
