@@ -153,7 +153,7 @@ func nextStep(c *catalog.Catalog, name, subject string, e *tool.Error) string {
 	case e.Code == tool.PrerequisiteRequired && t != nil && t.Requires != nil:
 		return fmt.Sprintf("call %s as the same caller, and add proof=… from its result", strings.Join(t.Requires.Provers, " or "))
 	case e.Code == tool.ApprovalRequired:
-		return fmt.Sprintf("with 'postern dev -c %s' running, open the link and approve, which runs the write", file)
+		return fmt.Sprintf("start 'postern dev -c %s' if it is not running, open the link and approve, which runs the write", file)
 	case e.Code == tool.ConnectionRequired:
 		return fmt.Sprintf("start 'postern dev -c %s', open the link and sign in as %s, and run the same command again", file, terminal.Plain(subject))
 	case e.Code == tool.DuplicateSuspected && e.OperationID != "":
