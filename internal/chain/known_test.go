@@ -38,7 +38,9 @@ func TestAGuardSeesTheNewestRecordWhoeverWroteIt(t *testing.T) {
 
 func TestALookUpThatWasOvertakenTeachesNothing(t *testing.T) {
 	var k known
-	at := func(seq int64, key string) lookup { return lookup{head: head{seq, "h"}, newest: map[string]*row{key: nil}} }
+	at := func(seq int64, key string) lookup {
+		return lookup{head: head{seq, "h"}, newest: map[string]*row{key: nil}}
+	}
 	k.learn(at(5, "a"), true)
 	k.learn(at(4, "b"), false)
 	k.appended([]row{{columns: columns{seq: 6}, link: link{hash: "h"}, keys: []string{"c"}}})

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -31,9 +32,29 @@ func withDriver(conn *sql.Conn, use func(c *pgx.Conn, shared bool) error) error 
 	})
 }
 
+// queue adds a statement to a round trip. It is prepared once for each connection, unless a pooler shares that.
+func queue(ctx context.Context, trip *pgconn.Batch, c *pgx.Conn, shared bool, statement string, values [][]byte, types []uint32) error {
+	binary := []int16{pgtype.BinaryFormatCode}
+	if shared {
+		trip.ExecParams(statement, values, types, binary, nil)
+		return nil
+	}
+	prepared, err := c.Prepare(ctx, statement, statement)
+	if err == nil {
+		trip.ExecPrepared(prepared.Name, values, binary, nil)
+	}
+	return err
+}
+
 func postgresBeginAtHead(ctx context.Context, conn *sql.Conn, begin string) (h head, _ error) {
-	err := withDriver(conn, func(c *pgx.Conn, _ bool) error {
-		results, err := c.PgConn().Exec(ctx, begin+";"+selectHead).ReadAll()
+	err := withDriver(conn, func(c *pgx.Conn, shared bool) error {
+		var trip pgconn.Batch
+		for statement := range strings.SplitSeq(begin+";\n"+selectHead, ";\n") {
+			if err := queue(ctx, &trip, c, shared, statement, nil, nil); err != nil {
+				return err
+			}
+		}
+		results, err := c.PgConn().ExecBatch(ctx, &trip).ReadAll()
 		if err != nil {
 			return err
 		}
@@ -58,14 +79,9 @@ func insertArrays(ctx context.Context, conn *sql.Conn, rows []row, mayCommit boo
 			}
 			values[i] = buffer[start:]
 		}
-		binary := []int16{pgtype.BinaryFormatCode}
 		var trip pgconn.Batch
-		if shared {
-			trip.ExecParams(postgresInsert, values, types, binary, nil)
-		} else if _, err := c.Prepare(ctx, "append", postgresInsert); err != nil { // It asks the server once.
+		if err := queue(ctx, &trip, c, shared, postgresInsert, values, types); err != nil {
 			return err
-		} else {
-			trip.ExecPrepared("append", values, binary, nil)
 		}
 		if mayCommit {
 			trip.ExecParams("COMMIT", nil, nil, nil, nil)

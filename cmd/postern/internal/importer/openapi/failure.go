@@ -86,8 +86,8 @@ func (o *operation) errorWords() string {
 }
 
 var leads = map[tool.Code]string{
-	tool.InvalidArguments: "Bad values.", tool.Forbidden: "Not allowed.", tool.NotFound: "Not found.", tool.Rejected: "Refused.",
-	tool.TooLarge: "Send less.", tool.Unavailable: "It failed.",
+	tool.InvalidArguments: "Correct the values.", tool.Forbidden: "Not allowed: tell the user.", tool.NotFound: "Not found: check the arguments.",
+	tool.Rejected: "Refused: tell the user.", tool.TooLarge: "Send less.", tool.Unavailable: "It failed: try again later.",
 }
 
 // rules keep the code that each status has anyway. A status that leaves a write in doubt
@@ -153,5 +153,5 @@ func (r *request) failureRules(reply reply) value.List {
 		condition = "(" + condition + ")"
 	}
 	return value.List{mapping("if", value.String("steps.last.status < 300 && "+condition)).
-		With("message", value.String("It failed. The API said: "+usualWords))}
+		With("message", value.String("It failed: tell the user. The API said: "+usualWords))}
 }
