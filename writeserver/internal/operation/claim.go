@@ -58,8 +58,12 @@ func (a *Attempt) Claim(ctx context.Context) error {
 		}
 		holds = slices.Insert(holds, len(a.keys), Marked(callMark, digests)...)
 	}
+	id := a.nextID
+	if a.nextID = ""; id == "" {
+		id = newID()
+	}
 	claim := Claim{
-		Version: claimVersion, ID: a.nextID, Holds: holds,
+		Version: claimVersion, ID: id, Holds: holds,
 		Tool: a.Tool.Name, Caller: recordedCaller(a.Command.Caller), TraceID: a.Command.TraceID,
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)

@@ -20,7 +20,7 @@ func TestTheStarterWorksAtOnce(t *testing.T) {
 	}
 	run(t, 0, "check", "--strict")
 	got, _ = run(t, 0, "test")
-	wantText(t, got, "1 passed, 0 failed, 1 left out")
+	wantText(t, got, "2 passed, 0 failed, 0 left out")
 	wantFiles(t, box.state)
 	for range 2 {
 		got, log := run(t, 0, "test", "--writes")
