@@ -25,7 +25,9 @@ func kill(t *testing.T, c *faults.Cluster, point faults.Point, call faults.Call)
 	victim := c.Start(t)
 	fired := victim.KillAt(t, point)
 	a := victim.Send(call)
-	if a.Code != faults.NoAnswer || !fired() || victim.Wait(t) != -1 {
+	// A success is answered while its claim is being released, so that answer may get out.
+	answered := a.Code != faults.NoAnswer && (point != faults.Released || a.Code != faults.Succeeded)
+	if answered || victim.Wait(t) != -1 || !fired() {
 		t.Fatalf("the replica did not die at %s: %s", point, a)
 	}
 	return a
