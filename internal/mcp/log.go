@@ -53,6 +53,9 @@ func levelOf(code tool.Code) slog.Level {
 }
 
 func (x *exchange) log(level slog.Level, status string, more ...slog.Attr) {
+	if !x.Logger.Enabled(x.r.Context(), level) {
+		return
+	}
 	kind := "tool"
 	if x.message.method == mcp.MethodPromptsGet {
 		kind = "prompt"
