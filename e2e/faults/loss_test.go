@@ -90,10 +90,6 @@ func TestLostRequestsAndReplies(t *testing.T) {
 			backend := cmp.Or(m.backend, faults.AllBackends[round%len(faults.AllBackends)])
 			for reply, want := range map[bool]ending{false: m.request, true: m.reply} {
 				a, what := lose(t, c, m, backend, faults.Loss{Reply: reply})
-				// It went with its BEGIN, so a pooled connection is taken for stale, and the write begins anew.
-				if m.name == "the INSERT" && backend == faults.Postgres && a.Code == unharmed.code {
-					want = unharmed
-				}
 				if a.Code != want.code {
 					t.Errorf("%s: want %s: %s", what, want.code, a)
 				}

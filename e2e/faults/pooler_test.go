@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/faults"
@@ -19,7 +20,7 @@ func TestFaultsThroughPgBouncer(t *testing.T) {
 	survivor := c.Replicas()[0]
 	wantCode(t, survivor.Insist(t, faults.NewCall(faults.Postgres)), faults.Succeeded)
 	var ends []expectation
-	for _, m := range messages {
+	for _, m := range slices.Repeat(messages, 2) {
 		if c.Links[m.link] == nil {
 			continue
 		}
@@ -46,5 +47,5 @@ func TestFaultsThroughPgBouncer(t *testing.T) {
 	}
 	c.Settle(t)
 	c.Check(t)
-	wantCount(t, "faults", len(ends), 22)
+	wantCount(t, "faults", len(ends), 28)
 }
