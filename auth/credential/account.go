@@ -124,7 +124,7 @@ func (a Account) fetch(ctx context.Context, sub string, refused *lease) (*lease,
 		if a.Via.opts.Login == oidc.DevIssuer { // The server may be that of `postern stdio`, which has no pages.
 			e.Message += " The link opens only while `postern dev` serves this catalog."
 		}
-		e.Details = value.JSON(value.Object{{Name: "url", Value: value.String(answer.ConnectURL)}, {Name: "account", Value: value.String(a.Name)}})
+		e.Details = value.JSON(value.Texts("url", answer.ConnectURL, "account", a.Name))
 		return nil, e
 	}
 	token := newLease(&oauth2.Token{AccessToken: answer.Token, Expiry: asked.Add(time.Duration(answer.ExpiresIn * float64(time.Second)))}, asked, time.Time{})

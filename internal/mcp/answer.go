@@ -71,12 +71,3 @@ func (a *answer) send(w http.ResponseWriter) {
 		_, _ = w.Write(part)
 	}
 }
-
-// texts builds an object from names and their values in turn.
-func texts(namesAndValues ...string) value.Object {
-	object := make(value.Object, 0, len(namesAndValues)/2)
-	for pair := range slices.Chunk(namesAndValues, 2) {
-		object = append(object, value.Field{Name: pair[0], Value: value.String(pair[1])})
-	}
-	return object
-}

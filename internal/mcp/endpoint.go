@@ -107,7 +107,7 @@ func New(options Options) (http.Handler, error) {
 		prompts:    make(map[string]*Prompt, len(options.Prompts)),
 		toolList:   newToolList(options.Tools),
 		limiter:    options.Counts.Limiter("requests", options.Rate),
-		resultMeta: value.JSON(value.Object{{Name: mcp.MetaKeyServerInfo, Value: texts("name", options.Name, "version", options.Version)}}),
+		resultMeta: value.JSON(value.Object{{Name: mcp.MetaKeyServerInfo, Value: value.Texts("name", options.Name, "version", options.Version)}}),
 	}
 	if err := e.index(); err != nil {
 		return nil, err

@@ -32,8 +32,8 @@ var (
 const questionName, agreedName = "confirm", "ok"
 
 // questionForm has a field, since a host may accept an empty form without showing it.
-var questionForm = texts("type", "object").
-	With("properties", value.Object{{Name: agreedName, Value: texts("type", "boolean", "title", "Yes, do this")}}).
+var questionForm = value.Texts("type", "object").
+	With("properties", value.Object{{Name: agreedName, Value: value.Texts("type", "boolean", "title", "Yes, do this")}}).
 	With("required", value.List{value.String(agreedName)})
 
 // dialog reads what a request says of the user.
@@ -77,7 +77,7 @@ func (x *exchange) forHost(why *tool.Error) *answer {
 	case errors.Is(why.Cause, ErrCannotAsk):
 		needed := value.Object{{Name: "elicitation", Value: value.Object{{Name: "form", Value: value.Object{}}}}}
 		failed.Code = mcp.MISSING_REQUIRED_CLIENT_CAPABILITY
-		failed.Data = jsontext.Value(value.JSON(texts("reference", why.Reference).With("requiredCapabilities", needed)))
+		failed.Data = jsontext.Value(value.JSON(value.Texts("reference", why.Reference).With("requiredCapabilities", needed)))
 	case errors.Is(why.Cause, ErrBadState):
 		failed.Code = mcp.INVALID_PARAMS
 	default:
@@ -87,9 +87,9 @@ func (x *exchange) forHost(why *tool.Error) *answer {
 }
 
 func questionResult(q Question) result {
-	request := texts("method", string(mcp.MethodElicitationCreate)).
-		With("params", texts("mode", "form", "message", q.Message).With("requestedSchema", questionForm))
-	object := value.JSON(texts("requestState", q.State).With("inputRequests", value.Object{{Name: questionName, Value: request}}))
+	request := value.Texts("method", string(mcp.MethodElicitationCreate)).
+		With("params", value.Texts("mode", "form", "message", q.Message).With("requestedSchema", questionForm))
+	object := value.JSON(value.Texts("requestState", q.State).With("inputRequests", value.Object{{Name: questionName, Value: request}}))
 	return result{kind: mcp.ResultTypeInputRequired, members: object[1 : len(object)-1]}
 }
 

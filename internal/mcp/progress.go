@@ -47,7 +47,7 @@ func (p *progress) countSeconds(token value.Value) {
 			return
 		case <-ticker.C:
 			params := value.Object{{Name: "progressToken", Value: token}, {Name: "progress", Value: value.Int(n)}}
-			p.sendEvent(value.JSON(texts("jsonrpc", "2.0", "method", "notifications/progress").With("params", params)))
+			p.sendEvent(value.JSON(value.Texts("jsonrpc", "2.0", "method", "notifications/progress").With("params", params)))
 		}
 	}
 }

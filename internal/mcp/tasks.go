@@ -173,7 +173,7 @@ func (e *endpoint) taskMembers(task Task) []byte {
 		// A task leaves its caller half of their rate limit.
 		task.Poll = max(task.Poll, time.Duration(2*float64(time.Second)/e.Rate.PerSecond))
 	}
-	encoded := value.JSON(texts(
+	encoded := value.JSON(value.Texts(
 		"taskId", task.ID, "status", string(task.Status), "statusMessage", task.Message,
 		"createdAt", task.Created.UTC().Format(time.RFC3339Nano), "lastUpdatedAt", task.Updated.UTC().Format(time.RFC3339Nano),
 	))

@@ -82,7 +82,7 @@ func successResult(returned tool.Result) (result, error) {
 // errorResult is a result, so that the model sees the error. It has no
 // structuredContent, which a client would check against an output schema.
 func errorResult(why *tool.Error) result {
-	content := value.List{texts("type", "text", "text", `{"error":`+string(encodeError(why))+`}`)}
+	content := value.List{value.Texts("type", "text", "text", `{"error":`+string(encodeError(why))+`}`)}
 	return result{kind: mcp.ResultTypeComplete, members: fmt.Appendf(nil, `"content":%s,"isError":true`, value.JSON(content))}
 }
 

@@ -52,6 +52,15 @@ func (o Object) Get(name string) Value {
 	return v
 }
 
+// Texts builds an object from names and their texts in turn.
+func Texts(namesAndTexts ...string) Object {
+	object := make(Object, 0, len(namesAndTexts)/2)
+	for pair := range slices.Chunk(namesAndTexts, 2) {
+		object = append(object, Field{Name: pair[0], Value: String(pair[1])})
+	}
+	return object
+}
+
 // With returns a copy of o in which the named field is v.
 func (o Object) With(name string, v Value) Object {
 	for i, field := range o {

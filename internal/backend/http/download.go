@@ -35,18 +35,11 @@ func (r *Request) binaryContent(body []byte, contentType string) (value.List, er
 	}
 	switch {
 	case slices.Contains(pictures, sniffed):
-		return value.List{texts("type", "image", "data", data, "mimeType", sniffed)}, nil
+		return value.List{value.Texts("type", "image", "data", data, "mimeType", sniffed)}, nil
 	case strings.HasPrefix(mediaType, "audio/"):
-		return value.List{texts("type", "audio", "data", data, "mimeType", mediaType)}, nil
+		return value.List{value.Texts("type", "audio", "data", data, "mimeType", mediaType)}, nil
 	default:
 		// The request's own URL may hold a secret.
-		return value.List{texts("type", "resource").With("resource", texts("uri", "urn:postern:reply", "mimeType", mediaType, "blob", data))}, nil
+		return value.List{value.Texts("type", "resource").With("resource", value.Texts("uri", "urn:postern:reply", "mimeType", mediaType, "blob", data))}, nil
 	}
-}
-
-func texts(namesAndTexts ...string) (o value.Object) {
-	for pair := range slices.Chunk(namesAndTexts, 2) {
-		o = append(o, value.Field{Name: pair[0], Value: value.String(pair[1])})
-	}
-	return o
 }

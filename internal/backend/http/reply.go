@@ -66,7 +66,7 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 		}
 		reply.ShowsText = reply.NotJSON != nil && (r.raw || (r.shown && isPlainText(contentType)))
 		if r.raw && reply.Text != "" {
-			reply.Content = value.List{texts("type", "text", "text", reply.Text)}
+			reply.Content = value.List{value.Texts("type", "text", "text", reply.Text)}
 		}
 	}
 	return reply, nil

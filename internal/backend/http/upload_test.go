@@ -19,7 +19,7 @@ func FuzzMultipart(f *testing.F) {
 	f.Add("note", "", "a.txt", "text/plain; a=\"\r\nX-Admin: 1\"")
 	f.Add("note\r\n\r\nb", "", "../a.txt", "text/plain")
 	f.Fuzz(func(t *testing.T, name, text, filename, mediaType string) {
-		fields := value.Object{{Name: name, Value: value.String(text)}, {Name: "file", Value: texts("filename", filename, "content", text, "content_type", mediaType)}}
+		fields := value.Object{{Name: name, Value: value.String(text)}, {Name: "file", Value: value.Texts("filename", filename, "content", text, "content_type", mediaType)}}
 		body, contentType, err := encodeMultipart(fields, 1<<20)
 		if err != nil || !utf8.ValidString(name+" "+filename) {
 			return

@@ -227,5 +227,5 @@ func (c *connection) fetch(ctx context.Context, r request, result any) (answer, 
 }
 
 func clientInfo() value.Object {
-	return value.Object{{Name: "name", Value: value.String("postern")}, {Name: "version", Value: value.String("1")}}
+	return value.Texts("name", "postern", "version", "1")
 }

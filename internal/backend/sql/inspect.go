@@ -104,7 +104,7 @@ func (i *Inspection) Table(ctx context.Context, schema, table, column string) (T
 	if err != nil {
 		return Table{}, err
 	}
-	names := value.Object{{Name: "schema", Value: value.String(schema)}, {Name: "table", Value: value.String(table)}, {Name: "column", Value: value.String(column)}}
+	names := value.Texts("schema", schema, "table", table, "column", column)
 	if err := i.conn.BeginRead(ctx); err != nil {
 		return Table{}, err
 	}

@@ -41,5 +41,5 @@ func (s shaper) raw(ctx context.Context) value.Object {
 }
 
 func textBlock(text string) value.Object {
-	return value.Object{{Name: "type", Value: value.String("text")}, {Name: "text", Value: value.String(text)}}
+	return value.Texts("type", "text", "text", text)
 }

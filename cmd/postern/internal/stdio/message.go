@@ -51,7 +51,7 @@ func (m message) header() http.Header {
 	}
 	header := http.Header{}
 	header.Set(mcp.HeaderProtocolVersion, revision)
-	names := value.Object{{Name: "name", Value: value.String(m.Params.Name)}, {Name: "uri", Value: value.String(m.Params.URI)}}
+	names := value.Texts("name", m.Params.Name, "uri", m.Params.URI)
 	for name, text := range mcp.StandardHeaders(revision, m.Method, value.JSON(names)) {
 		header.Set(name, text)
 	}

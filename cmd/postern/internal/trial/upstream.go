@@ -35,7 +35,7 @@ func (s *standIn) answerAsUpstream(message []byte) catalog.Reply {
 			return reply
 		}
 		// A step reads JSON from the text, where there is no structured content.
-		block := value.Object{{Name: "type", Value: value.String("text")}, {Name: "text", Value: value.String(reply.Body)}}
+		block := value.Texts("type", "text", "text", reply.Body)
 		result = result.With("content", value.List{block}).With("isError", value.Bool(reply.IsError))
 	}
 	reply.Body, reply.IsJSON = fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, request.ID, value.JSON(result)), true
