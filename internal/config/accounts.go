@@ -15,7 +15,7 @@ const ProviderAccount = "provider"
 // Account is an entry of `login.accounts`: a place where each person has an account of their own.
 type Account struct {
 	Name string
-	// It has AuthorizeURL and TokenURL, or an Issuer, or an MCP server's URL.
+	// It has AuthorizeURL and TokenURL, or an Issuer, or an MCP server's URL. That server must name the Issuer, if one is set too.
 	AuthorizeURL, TokenURL, Issuer, MCP setting.Setting
 	// Clients and Scopes are by Side. With MCP, a client that has no ID registers itself.
 	Clients [2]OIDCClient
@@ -61,10 +61,13 @@ func loadAccount(name string, n *yamldoc.Node) *Account {
 		a.AuthorizeURL = address(n.Need("authorize_url", "give the page at which a person allows access"))
 		a.TokenURL = address(n.Need("token_url", "give the provider's token endpoint"))
 	}
-	if ways := []bool{byURLs, n.Get("issuer") != nil, n.Get("mcp") != nil}; len(slices.DeleteFunc(ways, func(has bool) bool { return !has })) != 1 {
-		n.Errorf("an account has exactly one of `issuer`, `mcp`, or `authorize_url` with `token_url`")
-	} else if n.Get("mcp") == nil {
+	switch discovered := n.Get("issuer") != nil || n.Get("mcp") != nil; {
+	case byURLs == discovered:
+		n.Errorf("an account has either `authorize_url` with `token_url`, or else `issuer` or `mcp`")
+	case n.Get("mcp") == nil:
 		n.Need("client", "give the `id` and `secret` of an OAuth client there, whose redirect URI is login.url + /accounts/"+name+"/callback")
+	case n.Get("client") != nil:
+		n.Need("issuer", "name the issuer at which this client is registered, or the MCP server could have its secret sent anywhere")
 	}
 	return a.with(n)
 }

@@ -2,13 +2,14 @@ login:
   accounts:
     "a/b": {mcp: https://notes.example.com/mcp}
     provider: {scopes: {read: [a]}}
-    both_ways: {issuer: https://id.example.com, mcp: https://notes.example.com/mcp}
+    both_ways: {authorize_url: https://id.example.com/a, token_url: https://id.example.com/t, mcp: https://notes.example.com/mcp}
     half: {token_url: https://id.example.com/token, client: {id: postern}}
     no_client: {issuer: https://id.example.com}
     in_clear: {mcp: http://notes.example.com/mcp}
     one_side: {issuer: https://id.example.com, client: {read: {id: reader}}}
     mixed: {issuer: https://id.example.com, client: {id: postern, read: {id: reader}, write: {id: writer}}}
     tracker: {mcp: https://notes.example.com/mcp, scopes: {reads: [a]}, parameters: {scope: a}}
+    any_issuer: {mcp: https://notes.example.com/mcp, client: {id: postern}}
 services:
   tracker:
     type: http

@@ -139,6 +139,21 @@ func TestDiscoveryRefusesWhatCannotBeTrusted(t *testing.T) {
 	}
 }
 
+func TestAnMCPServerCannotChooseWhoGetsAClientsSecret(t *testing.T) {
+	byHand := notes
+	byHand.Issuer, byHand.Clients[config.ReadSide] = literal("https://id.test"), config.OIDCClient{ID: literal("postern"), Secret: literal("secret")}
+	usual := newWeb(nil).pages
+	for named, connects := range map[string]bool{`"https://id.test"`: true, `"https://other.test","https://id.test"`: true, `"https://other.test"`: false} {
+		w := newWeb(map[string]string{resourceAt: strings.Replace(usual[resourceAt], `"https://id.test"`, named, 1)})
+		other := strings.NewReplacer("id.test", "other.test").Replace
+		w.pages[other(issuerAt)], w.pages[other(tokenAt)] = other(usual[issuerAt]), usual[tokenAt]
+		asked, _, err := connect(t, w.account(t, byHand, config.ReadSide))
+		if _, leaked := w.sent[other(tokenAt)]; leaked || (err == nil) != connects || (connects && asked.Get("resource") != "https://notes.test/mcp") {
+			t.Errorf("with %s: the other issuer was sent the secret: %t; asked for %v: %v", named, leaked, asked, err)
+		}
+	}
+}
+
 func TestTheReadServerGetsNoTokenThatReportsAWriteScope(t *testing.T) {
 	for reported, refused := range map[string]bool{
 		`"profile issues:read"`: false, `null`: false,

@@ -60,10 +60,7 @@ func (p *provider) discoverMCP(ctx context.Context) (t target, err error) {
 	case !covers(about.Resource, server): // RFC 9728, section 3.3
 		return t, fmt.Errorf("the metadata of %s is about another resource, %.200q", p.mcp, about.Resource)
 	}
-	if err := checkNamed(server, about.Servers[0]); err != nil {
-		return t, err
-	}
-	if t.Metadata, err = (&oidc.Discovery{Issuer: about.Servers[0], Client: p.http, Endpoint: oidc.CodeFlowEndpoint}).Metadata(ctx); err != nil {
+	if t.Metadata, err = p.issuerAmong(ctx, server, about.Servers); err != nil {
 		return t, err
 	}
 	if t.resource, t.scopes = about.Resource, p.scopes; len(t.scopes) == 0 {
@@ -71,6 +68,19 @@ func (p *provider) discoverMCP(ctx context.Context) (t target, err error) {
 		t.scopes = slices.DeleteFunc(usual, func(scope string) bool { return slices.Contains(p.barred, scope) })
 	}
 	return t, checkNamed(server, t.TokenURL)
+}
+
+// issuerAmong takes the catalog's issuer, or else the first that the server names. A client that was
+// registered by hand always has the former, so the server cannot choose who gets its secret and its codes.
+func (p *provider) issuerAmong(ctx context.Context, server *url.URL, named []string) (oidc.Metadata, error) {
+	issuer := cmp.Or(p.discovery, &oidc.Discovery{Issuer: named[0], Client: p.http, Endpoint: oidc.CodeFlowEndpoint})
+	if !slices.Contains(named, issuer.Issuer) {
+		return oidc.Metadata{}, fmt.Errorf("%s names the issuer %.200q, and not the account's `issuer`, %q", p.mcp, named[0], issuer.Issuer)
+	}
+	if err := checkNamed(server, issuer.Issuer); err != nil {
+		return oidc.Metadata{}, err
+	}
+	return issuer.Metadata(ctx)
 }
 
 // challenge is empty for a server that lets a stranger ping it.

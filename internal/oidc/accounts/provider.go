@@ -21,7 +21,7 @@ import (
 
 // provider is the login.AccountProvider of one account, for one server.
 type provider struct {
-	// It has one of fixed, discovery and mcp.
+	// It has fixed, discovery or mcp. With mcp, a discovery is of the one issuer that the server may name.
 	fixed     oidc.Metadata
 	discovery *oidc.Discovery
 	mcp       string
@@ -62,10 +62,10 @@ type target struct {
 func (p *provider) discover(ctx context.Context) (t target, err error) {
 	t = target{Metadata: p.fixed, scopes: p.scopes}
 	switch {
-	case p.discovery != nil:
-		t.Metadata, err = p.discovery.Metadata(ctx)
 	case p.mcp != "":
 		t, err = p.discoverMCP(ctx)
+	case p.discovery != nil:
+		t.Metadata, err = p.discovery.Metadata(ctx)
 	}
 	// With no scope at all, a provider gives its usual ones.
 	if len(t.scopes) > 0 {

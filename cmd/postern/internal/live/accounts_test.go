@@ -99,7 +99,8 @@ func TestAccounts(t *testing.T) {
 		"issuer down":        {account: "issuer: " + nowhere + crmClient, want: "unchecked account-provider", words: "does not answer"},
 		"its URLs down":      {account: strings.ReplaceAll(byURLs, "ORIGIN", nowhere) + crmClient, want: twice("unchecked provider-redirect, unchecked provider-secret")},
 		"MCP":                {account: mcp, registers: true, words: "/crm/mcp offers registration"},
-		"MCP, by hand":       {account: mcp + crmClient, words: "/crm/mcp knows the write client"},
+		"MCP, by hand":       {account: mcp + ", " + issuer + crmClient, words: "/crm/mcp knows the write client"},
+		"MCP, other issuer":  {account: mcp + ", issuer: ORIGIN/other" + crmClient, want: "error account-provider", words: "not the account's `issuer`"},
 		"MCP, closed":        {account: mcp, want: "error account-provider", words: "by hand"},
 	} {
 		t.Run(name, func(t *testing.T) {
