@@ -69,6 +69,7 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"a password for Redis":     {edited("both", "{env: REDIS_URL}", "redis://:hunter2@redis"), "write.redis has a password"},
 		"a password in a DSN":      {edited("both", "{env: SHOP_WRITER_DSN}", "'postgres://w:hunter2@db/shop'"), "the credential writer of shop"},
 		"a token in place":         {edited("both", "dsn: {env: SHOP_WRITER_DSN}", "header: {name: Key, value: hunter2}"), "the credential writer of shop"},
+		"a query's key in place":   {edited("both", "dsn: {env: SHOP_WRITER_DSN}", "query: {name: key, value: hunter2}"), "the credential writer of shop"},
 		"a token beside it":        {release{"both", "catalog: {files: {token: hunter2}}", []string{"dsn: {env: SHOP_WRITER_DSN}", "bearer: {file: token}"}}, "the credential writer of shop"},
 		"a DSN beside it":          {release{"both", "catalog: {files: {dsn: 'postgres://w:hunter2@db/shop'}}", []string{"{env: SHOP_WRITER_DSN}", "{file: ./dsn}"}}, "the credential writer of shop"},
 		"a client's key in place":  {edited("both", "dsn: {env: SHOP_WRITER_DSN}", "tls: {key: '-----BEGIN hunter2'}"), "the credential writer of shop"},
@@ -101,6 +102,7 @@ func TestBadValuesAreRefusedWithTheFix(t *testing.T) {
 		"an account's client secret":  {edited("login", "read: {id: postern-read, secret: {env: TRACKER_READ_SECRET}}", "secret: hunter2"), "holds login.accounts.tracker.client.secret itself"},
 		"one side's client secret":    {edited("login", "{env: TRACKER_WRITE_SECRET}", "hunter2"), "holds login.accounts.tracker.client.write.secret itself"},
 		"tokens on the public route":  {edited("login", `internal: {url: "http://postern-login:8084"}`, ""), `internal: {url: "http://p-login:8084"}`},
+		"the internal listener's key": {edited("login", `:8084"}`, `:8084", tls: {key: '-----BEGIN hunter2'}}`), "holds login.internal.tls.key itself"},
 		"another internal port":       {with("login", "login: {ports: {internal: 80}}"), "login.internal.listen is :8084, but login.ports.internal is 80"},
 
 		"two writers on SQLite":   {with("write-sqlite", "write: {replicas: 2}"), "set write.replicas=1"},

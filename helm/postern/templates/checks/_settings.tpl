@@ -13,7 +13,7 @@ The settings of one section, from the catalog and the section's name, as JSON:
     {{- $_ := set (get $found $kind) (print $name "." .) (include "postern.at" (list $section .) | fromJson).value -}}
   {{- end -}}
 {{- end -}}
-{{- range list "tls" "approvals.tls" -}}
+{{- range list "tls" "approvals.tls" "internal.tls" -}}
   {{- $_ := set $found.secrets (print $name "." . ".key") (include "postern.tls" (include "postern.at" (list $section .) | fromJson).value | fromJson).key -}}
 {{- end -}}
 {{- range $i, $_ := ternary $section.previous_secrets list (kindIs "slice" $section.previous_secrets) -}}
@@ -66,7 +66,7 @@ The settings of one section, from the catalog and the section's name, as JSON:
     {{- $login := include "postern.map" . | fromJson }}
     {{- $_ := set $login "tls" (include "postern.tls" $login.tls | fromJson) }}
     {{- $written := or (include "postern.hasPassword" (list $.root $login.dsn)) (include "postern.written" (list $.root $login.bearer)) }}
-    {{- range $kind, $key := dict "header" "value" "basic" "password" "client_credentials" "secret" "token_exchange" "secret" "tls" "key" }}
+    {{- range $kind, $key := dict "header" "value" "query" "value" "basic" "password" "client_credentials" "secret" "token_exchange" "secret" "tls" "key" }}
       {{- if include "postern.written" (list $.root (get (include "postern.map" (get $login $kind) | fromJson) $key)) }}{{ $written = true }}{{ end }}
     {{- end }}
     {{- if $written }}
