@@ -5,6 +5,7 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type workload struct {
 type side struct {
 	*server
 	workload
+	// protocol, if set, stands for the revision in the headers, and may add lines after it.
+	protocol string
 	// sent counts the requests so far, warm-up included.
 	sent   atomic.Int64
 	rounds []round
@@ -93,7 +96,7 @@ func (s *side) callUntil(end context.Context, caller int) ([]time.Duration, erro
 	defer conn.Close()
 	defer context.AfterFunc(end, func() { _ = conn.SetDeadline(time.Now().Add(testbed.Patience)) })()
 	head := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nMCP-Protocol-Version: %s\r\n"+
-		"Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\nContent-Length: ", s.url.Path, s.url.Host, s.tokens[caller], revision)
+		"Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\nContent-Length: ", s.url.Path, s.url.Host, s.tokens[caller], cmp.Or(s.protocol, revision))
 	var (
 		replies       = bufio.NewReaderSize(conn, 16<<10)
 		body, request []byte
