@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/backend/mcp/upstreamtest"
 	"github.com/postern-mcp/postern/internal/testing/testbed/rig"
 )
 
@@ -50,5 +51,36 @@ func TestAServicesSecretHeadersAreRedacted(t *testing.T) {
 		if shown := c.Call(t.Context(), tool, `{}`).Text; !strings.Contains(shown, mask) || strings.Contains(shown+r.Logs(), "PRIVATE") {
 			t.Errorf("%s showed %s, and logged %s", tool, shown, r.Logs())
 		}
+	}
+}
+
+const keyInPathCatalog = `
+x-defaults: &defaults {read: {does: Read it., credential: viewer, scope: read, timeout: 60s}}
+services:
+  api: {type: http, url: {file: api}, credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {http: {path: /items}}}}
+  open: {type: http, url: "%s/public-project-name", credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {http: {path: /items}}}}
+  up: {type: mcp, url: {file: upstream}, credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {mcp: {tool: look}}}}
+`
+
+func TestAKeyInAServicesPathIsRedacted(t *testing.T) {
+	t.Parallel()
+	const path = "/api/v1/PRIVATE-0123456789"
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, `{"self":%q}`, r.URL.Path) }))
+	t.Cleanup(api.Close)
+	upstream := upstreamtest.Start(t, upstreamtest.Sessions)
+	upstream.On("tools/call", upstreamtest.Answer(`{"structuredContent":{"self":"`+path+`"}}`))
+	r := rig.New(t, fmt.Sprintf(keyInPathCatalog, api.URL))
+	r.WriteFile(t, "api", api.URL+path)
+	r.WriteFile(t, "upstream", upstream.URL+path)
+	c := r.Client(t, start(t, r), login.Grant{Subject: "reader", Audience: rig.ReadURL, Scopes: []string{"read"}})
+
+	c.Call(t.Context(), "api_get", `{}`).Want(t, "self", "/api/v1/[redacted]/items")
+	c.Call(t.Context(), "up_get", `{}`).Want(t, "self", "/api/v1/[redacted]")
+	c.Call(t.Context(), "open_get", `{}`).Want(t, "self", "/public-project-name/items")
+	// net/http quotes the URL in the error of a broken connection.
+	upstream.On("tools/call", upstreamtest.Drop)
+	c.Call(t.Context(), "up_get", `{}`).Want(t, "error.code", "unavailable")
+	if logs := r.Logs(); strings.Contains(logs, "PRIVATE") || !strings.Contains(logs, "/api/v1/[redacted]") {
+		t.Errorf("logged %s", logs)
 	}
 }

@@ -19,11 +19,12 @@ const mostRedirects = 5
 
 // Client reaches one API under one credential. It is safe for concurrent use.
 type Client struct {
-	base       *url.URL
-	headers    []httpspec.Named
-	credential *credential.Credential
-	pool       *http.Transport
-	limits     value.Limits
+	base        *url.URL
+	pathSecrets []string
+	headers     []httpspec.Named
+	credential  *credential.Credential
+	pool        *http.Transport
+	limits      value.Limits
 }
 
 // NewDriver implements backend.NewDriver. The driver is a *Client.
@@ -33,7 +34,7 @@ func NewDriver(c *catalog.Credential, options backend.Options) (backend.Driver, 
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{base: base, headers: login.Headers, limits: options.Limits}
+	client := &Client{base: base, pathSecrets: login.PathSecrets(base), headers: login.Headers, limits: options.Limits}
 	if _, _, err := client.serviceHeader(); err != nil {
 		return nil, err
 	}

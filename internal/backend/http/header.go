@@ -46,7 +46,7 @@ func unsendable(step *httpspec.Request) error {
 // serviceHeader resolves the values anew, since a file may have changed. Those that
 // the catalog does not write out are secrets.
 func (c *Client) serviceHeader() (header, secrets http.Header, _ error) {
-	secrets = http.Header{}
+	secrets = http.Header{":path": c.pathSecrets}
 	header = http.Header{"Accept": {"application/json, */*;q=0.5"}, "User-Agent": {"postern"}}
 	for _, named := range c.headers {
 		text, err := named.Value.Resolve()

@@ -31,7 +31,7 @@ func NewDriver(c *catalog.Credential, o backend.Options) (backend.Driver, error)
 		if err != nil {
 			return nil, err
 		}
-		options.Remote = &Remote{URL: login.URL.ResolveURL, Credential: presenting}
+		options.Remote = &Remote{URL: login.URL.ResolveURL, PathSecrets: login.PathSecrets, Credential: presenting}
 		for _, header := range login.Headers {
 			_, public := header.Value.Written()
 			options.Remote.Headers = append(options.Remote.Headers, Variable{Name: header.Name, Value: header.Value.Resolve, Secret: !public})

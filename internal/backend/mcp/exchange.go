@@ -98,7 +98,7 @@ func (e *exchange) present(r *http.Request) (presented credential.Presented, _ e
 	if err != nil {
 		return presented, err
 	}
-	secrets := http.Header{}
+	secrets := http.Header{":path": e.wire.pathSecrets}
 	for i, header := range e.wire.dialer.Headers {
 		// The protocol's own headers win.
 		if r.Header.Get(header.Name) == "" {

@@ -21,9 +21,11 @@ import (
 
 // Remote is an upstream that is reached over Streamable HTTP.
 type Remote struct {
-	URL        func() (*url.URL, error)
-	Headers    []Variable
-	Credential *credential.Credential
+	URL func() (*url.URL, error)
+	// PathSecrets, if set, picks the parts of the URL to hide.
+	PathSecrets func(*url.URL) []string
+	Headers     []Variable
+	Credential  *credential.Credential
 }
 
 type remoteDialer struct {
@@ -52,6 +54,9 @@ func (d *remoteDialer) open(caller tool.Caller) (wire, error) {
 	}
 	w := &remote{dialer: d, opener: caller}
 	w.address.Store(address)
+	if d.PathSecrets != nil {
+		w.pathSecrets = d.PathSecrets(address)
+	}
 	w.cookies, _ = cookiejar.New(nil) // It has no error to give.
 	w.stream, err = transport.NewStreamableHTTP(address.String(),
 		transport.WithHTTPBasicClient(&http.Client{Transport: w}),
@@ -79,8 +84,9 @@ type remote struct {
 	// connection is that of the account which opened the session and got the cookies.
 	connection atomic.Pointer[string]
 	// address is where the redirects of the handshake have led.
-	address  atomic.Pointer[url.URL]
-	revision string
+	address     atomic.Pointer[url.URL]
+	pathSecrets []string
+	revision    string
 }
 
 type exchangeKey struct{}

@@ -1,6 +1,7 @@
 package httpspec
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
@@ -34,6 +35,18 @@ func (l *Login) Shareable() bool {
 // NeedsToken implements spec.Login.
 func (l *Login) NeedsToken() bool { return l.Auth.TokenExchange != nil }
 
+// shortestPathSecret is longer than the usual words of a path, such as api and v1, which replies need for their links.
+const shortestPathSecret = 16
+
+// PathSecrets returns the long segments of the login's address, unless the catalog writes it out.
+// Webhooks and some hosted servers take their key there.
+func (l *Login) PathSecrets(address *url.URL) []string {
+	if _, written := l.URL.Written(); written {
+		return nil
+	}
+	return slices.DeleteFunc(strings.Split(address.Path, "/"), func(segment string) bool { return len(segment) < shortestPathSecret })
+}
+
 // Credential returns what the login presents. accounts may be nil.
 func (l *Login) Credential(accounts *credential.Accounts) (*credential.Credential, error) {
 	options := l.Auth
@@ -45,10 +58,10 @@ func (l *Login) Credential(accounts *credential.Accounts) (*credential.Credentia
 
 // LoadRemote reads the `url` and `headers` of a service, for logins that are a *Login.
 func LoadRemote(n *yamldoc.Node) spec.Service {
-	url := config.CheckedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
+	address := config.CheckedSetting(n.Need("url", "give the service's address"), setting.Setting.ResolveURL)
 	headers := loadHeaders(n.Get("headers"))
 	return spec.Service{CredentialKeys: slices.Concat(waysToAuthenticate, []string{"tls"}), Login: func(n *yamldoc.Node) spec.Login {
-		return &Login{URL: url, Headers: headers, Auth: loadAuthentication(n), anonymous: n.Get("none") != nil}
+		return &Login{URL: address, Headers: headers, Auth: loadAuthentication(n), anonymous: n.Get("none") != nil}
 	}}
 }
 
