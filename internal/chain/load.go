@@ -26,6 +26,32 @@ func (c *Chain) Load(ctx context.Context, r *Record, parts ...Part) error {
 	})
 }
 
+// LoadAll is Load for many records, in one query. It is for parts that are small, and not for a guard.
+func (c *Chain) LoadAll(ctx context.Context, records []*Record, parts ...Part) error {
+	wanted := map[partKey][]part{}
+	for _, r := range records {
+		for _, key := range partKeys(r.Parts, parts) {
+			wanted[key] = nil
+		}
+	}
+	if len(wanted) == 0 { // A store in format 1 may have no table of parts.
+		return nil
+	}
+	found, err := lookingUp(ctx, func(ctx context.Context) ([]part, error) { return c.store.parts(ctx, sortedKeys(maps.Keys(wanted))) })
+	for i, p := range found {
+		wanted[p.partKey] = found[i : i+1]
+	}
+	for i := 0; i < len(records) && err == nil; i++ {
+		err = records[i].load(parts, func(keys []partKey) (own []part, _ error) {
+			for _, key := range keys {
+				own = append(own, wanted[key]...)
+			}
+			return own, nil
+		})
+	}
+	return err
+}
+
 func (r *Record) load(names []Part, fetch func([]partKey) ([]part, error)) error {
 	keys := slices.DeleteFunc(partKeys(r.Parts, names), func(key partKey) bool {
 		_, length := r.member(key.name)

@@ -119,12 +119,17 @@ func TestOnlyWhatIsAskedForIsLoaded(t *testing.T) {
 		view, err := c.View(t.Context(), "k:1")
 		must(t, err)
 		seen := newestOf(t, view, "k:1")
+		twins := []*Record{new(seen), {}, new(seen)}
+		must(t, c.LoadAll(t.Context(), twins, CallerPart, SealedPart))
 		for name, test := range map[string]struct{ got, want Record }{
-			"a view":      {seen, bare},
-			"Load some":   {loaded(t, c, seen, CallerPart, SealedPart), some},
-			"Load all":    {loaded(t, c, seen), whole},
-			"search none": {collect(t, c.SearchParts(t.Context(), Filter{}))[0], bare},
-			"search some": {collect(t, c.SearchParts(t.Context(), Filter{}, CallerPart, SealedPart))[0], some},
+			"LoadAll":       {*twins[0], some},
+			"LoadAll, none": {*twins[1], Record{}},
+			"LoadAll, twin": {*twins[2], some},
+			"a view":        {seen, bare},
+			"Load some":     {loaded(t, c, seen, CallerPart, SealedPart), some},
+			"Load all":      {loaded(t, c, seen), whole},
+			"search none":   {collect(t, c.SearchParts(t.Context(), Filter{}))[0], bare},
+			"search some":   {collect(t, c.SearchParts(t.Context(), Filter{}, CallerPart, SealedPart))[0], some},
 		} {
 			if !reflect.DeepEqual(test.got, test.want) {
 				t.Errorf("%s: got %+v, want %+v", name, test.got, test.want)
@@ -133,6 +138,7 @@ func TestOnlyWhatIsAskedForIsLoaded(t *testing.T) {
 
 		execSQL(t, store, `UPDATE postern_audit_parts SET value = '{"due":13}' WHERE name = 'preview'`)
 		wantError(t, c.Load(t.Context(), &seen, PreviewPart), "record 1 cannot be read: its preview part does not match")
+		wantError(t, c.LoadAll(t.Context(), twins, PreviewPart), "its preview part does not match")
 
 		execSQL(t, store, "ALTER TABLE postern_audit_parts RENAME TO elsewhere")
 		view, err = c.View(t.Context(), "k:1")

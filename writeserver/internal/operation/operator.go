@@ -257,15 +257,23 @@ func Trail(ctx context.Context, store Chain, id string) (trail []Summary, _ erro
 
 // Open returns the operations that are running, unknown or partly done, oldest first, with their arguments cut short.
 func Open(ctx context.Context, store Chain) ([]Summary, error) {
-	return openAmong(ctx, store, &watch{}, chain.CallerPart, chain.ReasonPart, chain.ArgumentsPart)
+	open, err := openAmong(ctx, store, &watch{})
+	for i, s := range open {
+		if err := store.Load(ctx, &s.Record, chain.CallerPart, chain.ReasonPart, chain.ArgumentsPart); err != nil {
+			return nil, err
+		}
+		s.Record.Arguments = Listed(s.Record.Arguments)
+		open[i] = s.notingErasure()
+	}
+	return open, err
 }
 
-// Open is [Open] without the arguments. It searches only the records that recovery has yet to.
+// Open is [Open] without the records' parts. It searches only the records that recovery has yet to.
 func (j *Journal) Open(ctx context.Context) ([]Summary, error) {
-	return openAmong(ctx, j.chain, j.watch.clone(), chain.CallerPart)
+	return openAmong(ctx, j.chain, j.watch.clone())
 }
 
-func openAmong(ctx context.Context, store Chain, w *watch, parts ...chain.Part) (open []Summary, _ error) {
+func openAmong(ctx context.Context, store Chain, w *watch) (open []Summary, _ error) {
 	if err := w.catchUp(ctx, store); err != nil {
 		return nil, err
 	}
@@ -273,15 +281,11 @@ func openAmong(ctx context.Context, store Chain, w *watch, parts ...chain.Part) 
 		if err != nil {
 			return nil, err
 		}
-		if !found.operation.Status().open() {
-			continue
+		if found.operation.Status().open() {
+			s := found.operation.summary()
+			s.Record.Arguments = Listed(s.Record.Arguments) // A record of format 1 holds them itself.
+			open = append(open, s)
 		}
-		s := found.operation.summary()
-		if err := store.Load(ctx, &s.Record, parts...); err != nil {
-			return nil, err
-		}
-		s.Record.Arguments = Listed(s.Record.Arguments)
-		open = append(open, s.notingErasure())
 	}
 	slices.SortFunc(open, func(a, b Summary) int { return cmp.Compare(a.Record.Seq, b.Record.Seq) })
 	return open, nil

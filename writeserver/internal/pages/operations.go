@@ -26,6 +26,13 @@ func (p *Pages) showUnknown(v *visit) error {
 	if err != nil {
 		return err
 	}
+	records := make([]*chain.Record, len(open))
+	for i := range open {
+		records[i] = &open[i].Record
+	}
+	if err := p.chain.LoadAll(v.r.Context(), records, chain.CallerPart); err != nil {
+		return err
+	}
 	var view openView
 	for _, s := range open {
 		switch s.Status {
