@@ -12,8 +12,6 @@ import (
 	"net/url"
 
 	"github.com/go-chi/chi/v5"
-
-	"github.com/postern-mcp/postern/internal/text/legible"
 )
 
 //go:embed templates static
@@ -23,9 +21,9 @@ func (p *Pages) parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
 		"link":     p.link,
 		"segment":  url.PathEscape,
-		"runs":     legible.Runs,
-		"node":     nodeOf,
-		"json":     nodeOfJSON,
+		"text":     textHTML,
+		"value":    valueHTML,
+		"json":     jsonHTML,
 		"words":    words,
 		"moment":   moment,
 		"relative": relative,

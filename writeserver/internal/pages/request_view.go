@@ -73,7 +73,7 @@ func (r requestView) Lacks() int { return max(1, r.Needs-len(r.Decisions)) }
 // Hides reports whether the request holds characters that had to be made visible.
 func (r requestView) Hides() bool {
 	in := r.Input
-	return legible.Hides(r.Summary) || nodeOf(in.Arguments).Hides() || nodeOf(in.Proof).Hides() || nodeOf(in.Preview).Hides()
+	return legible.Hides(r.Summary) || hides(value.List{in.Arguments, in.Proof, in.Preview})
 }
 
 // client is what the requester's token calls their application.

@@ -26,8 +26,9 @@ type trailView struct {
 	// Newest and Older are links, or empty.
 	Newest, Older string
 	Verification  verification
-	// Chart is nil if it could not be counted in time.
-	Chart *chart
+	// Charted is set if the page has a chart. Chart is then nil if it could not be counted in time.
+	Charted bool
+	Chart   *chart
 }
 
 func (p *Pages) showTrail(v *visit) error {
@@ -53,7 +54,11 @@ func (p *Pages) showTrail(v *visit) error {
 		view.Records = view.Records[:recordsPerPage]
 		view.Older = p.trailLink(query, view.Records[recordsPerPage-1].Seq)
 	}
-	view.Verification, view.Chart = p.verifier.status(ctx), p.chart(ctx, filter)
+	// Counting reads two weeks of records, so it is left out where the chart would not be of what is listed.
+	if view.Charted = filter == (chain.Filter{Caller: filter.Caller, Tool: filter.Tool, Limit: filter.Limit}); view.Charted {
+		view.Chart = p.chart(ctx, filter)
+	}
+	view.Verification = p.verifier.status(ctx)
 	return p.render(v, http.StatusOK, "audit", frame{Title: "Audit trail", Tab: "audit", Content: view})
 }
 

@@ -1,8 +1,10 @@
 package pages
 
 import (
+	"html/template"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -10,62 +12,124 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// node is a value as a template shows it.
-type node struct {
-	// Name is that of the field which holds it, if one does.
-	Name string
-	// Kind is object, list, text, number or word.
-	Kind     string
-	Text     string
-	Children []node
-	// Ambiguous is set for a text that would pass for a value of another type.
-	Ambiguous bool
+// markup is HTML for what a caller, a backend or a provider wrote. A page may hold
+// tens of thousands of values, and a template is many times slower at each.
+type markup struct{ strings.Builder }
+
+func textHTML(text string) template.HTML {
+	var m markup
+	m.text(text)
+	return template.HTML(m.String())
 }
 
-func nodeOf(v value.Value) node {
-	switch v := v.(type) {
-	case value.Object:
-		children := make([]node, len(v))
-		for i, field := range v {
-			children[i] = nodeOf(field.Value)
-			children[i].Name = field.Name
-		}
-		return branch("object", children, "no fields")
-	case value.List:
-		children := make([]node, len(v))
-		for i, item := range v {
-			children[i] = nodeOf(item)
-		}
-		return branch("list", children, "no items")
-	case value.String:
-		if v == "" {
-			return node{Kind: "word", Text: "empty text"}
-		}
-		return node{Kind: "text", Text: string(v), Ambiguous: jsontext.Value(v).IsValid(value.Lenient)}
-	case value.Number:
-		return node{Kind: "number", Text: string(v)}
-	default:
-		return node{Kind: "word", Text: string(value.JSON(v))}
-	}
+func valueHTML(v value.Value) template.HTML {
+	var m markup
+	m.value(v)
+	return template.HTML(m.String())
 }
 
-func branch(kind string, children []node, ifEmpty string) node {
-	if len(children) == 0 {
-		return node{Kind: "word", Text: ifEmpty}
-	}
-	return node{Kind: kind, Children: children}
-}
-
-// nodeOfJSON reads a part of a record, which passed the limits of its day. What cannot be read shows as its text.
-func nodeOfJSON(text []byte) node {
+// jsonHTML reads a part of a record, which passed the limits of its day. What cannot be read shows as its text.
+func jsonHTML(text []byte) template.HTML {
 	v, err := value.Parse(text, value.Limits{Nesting: 256, NumberLength: math.MaxInt32, Exponent: math.MaxInt16})
 	if err != nil {
 		v = value.String(text)
 	}
-	return nodeOf(v)
+	return valueHTML(v)
 }
 
-// Hides reports whether any character in the value had to be made visible.
-func (n node) Hides() bool {
-	return legible.Hides(n.Name) || legible.Hides(n.Text) || slices.ContainsFunc(n.Children, node.Hides)
+// between is the only way in for a text that is not a constant of this file.
+func (m *markup) between(before, text, after string) {
+	m.WriteString(before)
+	m.WriteString(template.HTMLEscapeString(text))
+	m.WriteString(after)
+}
+
+func (m *markup) text(text string) {
+	m.WriteString(`<span class="text" translate="no">`)
+	for _, run := range legible.Runs(text) {
+		switch run.Kind {
+		case "hidden":
+			m.between("<mark>", run.Text, "</mark>")
+		case "break":
+			m.WriteString(`<span class="break">↵</span><br>`)
+		case "rtl":
+			m.between("<bdi>", run.Text, "</bdi>")
+		default:
+			m.between("", run.Text, "")
+		}
+	}
+	m.WriteString("</span>")
+}
+
+func (m *markup) word(word string) { m.between(`<span class="word">`, word, "</span>") }
+
+func (m *markup) value(v value.Value) {
+	switch v := v.(type) {
+	case value.Object:
+		m.fields(v)
+	case value.List:
+		m.items(v)
+	case value.String:
+		if v == "" {
+			m.word("empty text")
+			return
+		}
+		if m.text(string(v)); jsontext.Value(v).IsValid(value.Lenient) { // It would pass for a value of another type.
+			m.WriteString(" ")
+			m.word("text")
+		}
+	case value.Number:
+		m.between(`<span class="number">`, string(v), "</span>")
+	default:
+		m.word(string(value.JSON(v)))
+	}
+}
+
+func (m *markup) fields(object value.Object) {
+	if len(object) == 0 {
+		m.word("no fields")
+		return
+	}
+	m.WriteString(`<dl class="fields">`)
+	for _, field := range object {
+		fields, _ := field.Value.(value.Object)
+		if items, _ := field.Value.(value.List); len(fields)+len(items) > 0 {
+			m.WriteString(`<div class="nested"><dt>`)
+		} else {
+			m.WriteString("<div><dt>")
+		}
+		m.text(field.Name)
+		m.WriteString("</dt><dd>")
+		m.value(field.Value)
+		m.WriteString("</dd></div>")
+	}
+	m.WriteString("</dl>")
+}
+
+func (m *markup) items(list value.List) {
+	if len(list) == 0 {
+		m.word("no items")
+		return
+	}
+	m.WriteString(`<ol class="items">`)
+	for _, item := range list {
+		m.WriteString("<li><div>")
+		m.value(item)
+		m.WriteString("</div></li>")
+	}
+	m.WriteString("</ol>")
+}
+
+// hides reports whether any character in the value has to be made visible.
+func hides(v value.Value) bool {
+	switch v := v.(type) {
+	case value.Object:
+		return slices.ContainsFunc(v, func(field value.Field) bool { return legible.Hides(field.Name) || hides(field.Value) })
+	case value.List:
+		return slices.ContainsFunc(v, hides)
+	case value.String:
+		return legible.Hides(string(v))
+	default:
+		return false
+	}
 }
