@@ -5,19 +5,26 @@ import (
 	"compress/flate"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/postern-mcp/postern/internal/value"
 )
 
+// compressors are reused, since each takes about a megabyte.
+var compressors = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.DefaultCompression) // It fails only for an unknown level.
+	return w
+}}
+
 // SealJSON is SealText for a value that encodes as JSON. It compresses, so that a long list fits in a cookie.
 func (r Ring) SealJSON(label string, content any) (string, error) {
 	var packed bytes.Buffer
-	w, err := flate.NewWriter(&packed, flate.DefaultCompression)
-	if err == nil {
-		err = errors.Join(json.MarshalWrite(w, content, value.Lenient), w.Close())
-	}
+	w := compressors.Get().(*flate.Writer)
+	defer compressors.Put(w)
+	w.Reset(&packed)
+	err := errors.Join(json.MarshalWrite(w, content, value.Lenient), w.Close())
 	return r.SealText(label, packed.Bytes()), err
 }
 
