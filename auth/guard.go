@@ -146,7 +146,7 @@ func (g *Guard) Identify(ctx context.Context, token string) (tool.Caller, error)
 	if g.grants != nil {
 		granted := g.grants(caller)
 		if verified.issuer.Consented {
-			granted = slices.DeleteFunc(slices.Clone(caller.Scopes), func(s string) bool { return !slices.Contains(granted, s) })
+			granted, _ = oidc.SplitScopes(caller.Scopes, granted)
 		}
 		caller.Scopes = granted
 	}

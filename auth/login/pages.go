@@ -10,12 +10,12 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/text/legible"
 )
 
@@ -174,12 +174,7 @@ func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, in signIn, 
 		Return: destinationOf(in.Request.RedirectURI),
 		Person: cmp.Or(in.Person.verifiedEmail(), in.Person.Subject), Resource: o.resource, Void: o.void(o.granted), FormToken: formToken,
 	}
-	for _, scope := range o.resource.Scopes {
-		if slices.Contains(o.granted, scope.Name) {
-			page.Given = append(page.Given, scope)
-		} else if slices.Contains(o.asked, scope.Name) {
-			page.Withheld = append(page.Withheld, scope)
-		}
-	}
+	_, withheld := oidc.SplitScopes(o.asked, o.granted)
+	page.Given, page.Withheld = o.resource.described(o.granted), o.resource.described(withheld)
 	return render(w, http.StatusOK, "consent", page)
 }

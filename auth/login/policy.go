@@ -1,10 +1,9 @@
 package login
 
 import (
-	"slices"
-
 	"github.com/go-json-experiment/json"
 
+	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -42,5 +41,6 @@ func (s *Server) callerOf(in signIn, scopes []string) tool.Caller {
 
 // common keeps the order of scopes.
 func common(scopes, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return !slices.Contains(others, scope) })
+	both, _ := oidc.SplitScopes(scopes, others)
+	return both
 }

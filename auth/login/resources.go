@@ -34,15 +34,19 @@ func (r Resource) names() []string {
 	return names
 }
 
-// lacks returns the first of the scopes that is not the resource's.
-func (r Resource) lacks(scopes []string) (string, bool) {
-	names := r.names()
-	for _, scope := range scopes {
-		if !slices.Contains(names, scope) {
-			return scope, true
-		}
-	}
-	return "", false
+// described returns the scopes with these names, in the resource's order.
+func (r Resource) described(names []string) []Scope {
+	sorted := slices.Sorted(slices.Values(names))
+	return slices.DeleteFunc(slices.Clone(r.Scopes), func(scope Scope) bool {
+		_, named := slices.BinarySearch(sorted, scope.Name)
+		return !named
+	})
+}
+
+// lacking returns those of the scopes that are not the resource's.
+func (r Resource) lacking(scopes []string) []string {
+	_, rest := oidc.SplitScopes(scopes, r.names())
+	return rest
 }
 
 type resources []Resource
@@ -85,11 +89,11 @@ func (all resources) choose(named, scopes []string) (Resource, error) {
 		fitting = resources{r}
 	}
 	if len(fitting) == 1 {
-		if scope, lacking := fitting[0].lacks(scopes); lacking {
-			return Resource{}, refuse("invalid_scope", fmt.Sprintf("%s has no scope %.100s", fitting[0].URL, scope))
+		if lacking := fitting[0].lacking(scopes); lacking != nil {
+			return Resource{}, refuse("invalid_scope", fmt.Sprintf("%s has no scope %.100s", fitting[0].URL, lacking[0]))
 		}
 	}
-	fitting = slices.DeleteFunc(fitting, func(r Resource) bool { _, lacking := r.lacks(scopes); return lacking })
+	fitting = slices.DeleteFunc(fitting, func(r Resource) bool { return r.lacking(scopes) != nil })
 	switch {
 	case len(fitting) == 1:
 		return fitting[0], nil
@@ -130,7 +134,7 @@ func (all resources) parseScopes(parameter string) (scopes []string, openID bool
 	asked := slices.Compact(slices.Sorted(strings.FieldsSeq(parameter)))
 	openID = slices.Contains(asked, "openid")
 	return slices.DeleteFunc(asked, func(scope string) bool {
-		return slices.Contains([]string{"openid", "profile", "email", "offline_access"}, scope) &&
+		return slices.Contains([]string{"openid", "profile", "email", oidc.Offline}, scope) &&
 			!slices.ContainsFunc(all, func(r Resource) bool { return slices.Contains(r.names(), scope) })
 	}), openID
 }

@@ -147,12 +147,3 @@ func (m Metadata) MayBePairwise(vouchedPublic bool) bool {
 	}
 	return pairwise
 }
-
-// WithOffline adds the scope that asks for a refresh token, where the provider has it.
-func (m Metadata) WithOffline(scopes []string) []string {
-	const offline = "offline_access"
-	if !slices.Contains(m.Scopes, offline) || slices.Contains(scopes, offline) {
-		return scopes
-	}
-	return slices.Sorted(slices.Values(append([]string{offline}, scopes...)))
-}

@@ -63,7 +63,8 @@ func newProvider(section *config.Account, side config.Side, client *http.Client)
 		p.discovery = &oidc.Discovery{Issuer: issuer, Client: p.http, Endpoint: oidc.CodeFlowEndpoint}
 	}
 	if side == config.ReadSide {
-		p.barred = slices.DeleteFunc(slices.Clone(section.Scopes[config.WriteSide]), func(scope string) bool { return slices.Contains(p.scopes, scope) })
+		// Offline is added to the read scopes unasked, so it is no sign of a token that can write.
+		_, p.barred = oidc.SplitScopes(section.Scopes[config.WriteSide], append([]string{oidc.Offline}, p.scopes...))
 	}
 	return p, faults
 }

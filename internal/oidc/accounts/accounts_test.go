@@ -169,6 +169,15 @@ func TestTheReadServerGetsNoTokenThatReportsAWriteScope(t *testing.T) {
 	}
 }
 
+func TestOfflineAccessIsNoWriteScope(t *testing.T) {
+	section := tracker
+	section.Scopes[config.WriteSide] = []string{"issues:write", "offline_access"}
+	w := newWeb(map[string]string{tokenAt: `{"access_token":"access-1","scope":"issues:read offline_access"}`})
+	if _, _, err := connect(t, w.account(t, section, config.ReadSide)); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestARefreshEndsAConnectionOnlyIfConnectingAgainWouldHelp(t *testing.T) {
 	for _, c := range []struct {
 		section config.Account

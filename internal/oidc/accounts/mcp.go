@@ -65,7 +65,7 @@ func (p *provider) discoverMCP(ctx context.Context) (t target, err error) {
 	}
 	if t.resource, t.scopes = about.Resource, p.scopes; len(t.scopes) == 0 {
 		usual := strings.Fields(cmp.Or(challenge["scope"], strings.Join(about.Scopes, " ")))
-		t.scopes = slices.DeleteFunc(usual, func(scope string) bool { return slices.Contains(p.barred, scope) })
+		_, t.scopes = oidc.SplitScopes(usual, p.barred)
 	}
 	return t, checkNamed(server, t.TokenURL)
 }

@@ -101,7 +101,7 @@ func (t target) session(callback string) session {
 
 func (p *provider) parametersFor(t target) map[string]string {
 	parameters := map[string]string{}
-	if p.mcp != "" && slices.Contains(t.scopes, "offline_access") {
+	if p.mcp != "" && slices.Contains(t.scopes, oidc.Offline) {
 		parameters["prompt"] = "consent" // OpenID Connect Core, section 11
 	}
 	maps.Copy(parameters, p.parameters)
