@@ -115,7 +115,7 @@ func connectionEntry(subject, place string) entry {
 // connection returns errGone beside a connection that is not there to use, and that a new one can replace.
 func (s store) connection(ctx context.Context, subject string, p place, now time.Time) (connection, error) {
 	c := connection{entry: connectionEntry(subject, p.id())}
-	err := s.get(ctx, &c.entry, &c)
+	err := s.open(s.redis.Get(ctx, c.key()), &c.entry, &c)
 	if err == nil && (c.Terms != p.Terms || !now.Before(c.Expires) || (c.Session == nil && !c.Access.serves(now))) {
 		err = errGone
 	}

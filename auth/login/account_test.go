@@ -341,6 +341,18 @@ func TestARevokedSignInLendsNoTokenThoughItHasTimeLeft(t *testing.T) {
 	s.wantLink("write", "clerk")
 }
 
+func TestASignInThatSigningOutMissedLendsNoToken(t *testing.T) {
+	t.Parallel()
+	s, _ := withAccounts(t, func(a *Account) {
+		a.OfSession = func(session []byte) AccessToken { return AccessToken{Token: string(session)} }
+	})
+	s.signIn()
+	s.wantToken("write", "")
+	// This is all that SignOut does to a sign-in that is stored just after it has looked.
+	must(s.replicas[0].opts.Redis.Set(t.Context(), epochKey("clerk"), "later", 0).Result())
+	s.wantLink("write", "clerk")
+}
+
 // watchedRedis tells of each key before it is read.
 type watchedRedis struct {
 	redis.UniversalClient

@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -175,17 +176,17 @@ func (s *Server) keepConnection(ctx context.Context, c connection) error {
 
 // ofSignIn lends the provider's token of the person's newest sign-in to this server.
 func (s *Server) ofSignIn(ctx context.Context, l loan) (AccessToken, error) {
-	all, err := s.store.signInsOf(ctx, l.subject, s.now())
+	ids, err := s.store.signInIDs(ctx, l.subject)
 	if err != nil {
 		return AccessToken{}, err
 	}
-	for _, in := range all {
-		if !in.refreshable() || in.Request.Resource != l.resource.URL {
-			continue
-		}
+	for _, id := range ids {
+		var in signIn
 		read := func(ctx context.Context) (_ AccessToken, err error) {
-			in, err = s.store.load(ctx, in.id, s.now())
-			return l.OfSession(in.Session), err
+			if in, err = s.store.load(ctx, id, s.now()); err != nil || !in.refreshable() || in.Request.Resource != l.resource.URL {
+				return AccessToken{}, cmp.Or(err, errGone)
+			}
+			return l.OfSession(in.Session), s.store.checkEpoch(ctx, in.subject, in.Epoch)
 		}
 		token, err := s.freshest(ctx, l, personKey(l.subject), read, func(ctx context.Context) (AccessToken, error) {
 			err := s.vouch(ctx, &in, nil)

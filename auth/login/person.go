@@ -49,19 +49,35 @@ func (s store) checkEpoch(ctx context.Context, subject, then string) error {
 	return err
 }
 
-// signInsOf returns the person's sign-ins, the newest first, and then any that are under way.
-func (s store) signInsOf(ctx context.Context, subject string, now time.Time) (all []signIn, _ error) {
+// signInIDs lists the person's sign-ins, the newest first, and then any that are under way. Some may have ended.
+func (s store) signInIDs(ctx context.Context, subject string) (ids []string, _ error) {
 	keys, err := s.redis.ZRevRange(ctx, personKey(subject), 0, mostListed-1).Result()
-	if err != nil {
-		return nil, redisDown(err)
-	}
 	for _, key := range keys {
 		if id, isSignIn := strings.CutPrefix(key, signInKey("")); isSignIn {
-			if in, err := s.load(ctx, id, now); err == nil {
-				all = append(all, in)
-			} else if !errors.Is(err, errGone) {
-				return nil, err
-			}
+			ids = append(ids, id)
+		}
+	}
+	return ids, redisDown(err)
+}
+
+// signInsOf loads those that have not ended, in one round trip.
+func (s store) signInsOf(ctx context.Context, subject string, now time.Time) (all []signIn, _ error) {
+	ids, err := s.signInIDs(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	pipe, replies := s.redis.Pipeline(), make([]*redis.StringCmd, len(ids))
+	for i, id := range ids {
+		replies[i] = pipe.Get(ctx, signInKey(id))
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
+		return nil, redisDown(err)
+	}
+	for i, id := range ids {
+		if in, err := s.openSignIn(id, replies[i], now); err == nil {
+			all = append(all, in)
+		} else if !errors.Is(err, errGone) {
+			return nil, err
 		}
 	}
 	return all, nil

@@ -43,8 +43,9 @@ func redisDown(err error) error {
 	return unavailable("the login's store cannot be reached; keep any token, and try again shortly", fmt.Errorf("redis: %w", err))
 }
 
-func (s store) get(ctx context.Context, e *entry, content any) (err error) {
-	if e.stored, err = s.redis.Get(ctx, e.key()).Result(); err != nil && !errors.Is(err, redis.Nil) {
+// open reads the reply to a GET of the entry's key.
+func (s store) open(reply *redis.StringCmd, e *entry, content any) (err error) {
+	if e.stored, err = reply.Result(); err != nil && !errors.Is(err, redis.Nil) {
 		return redisDown(err)
 	}
 	if !s.sealer.open(e.purpose(), e.stored, content) {
@@ -54,8 +55,12 @@ func (s store) get(ctx context.Context, e *entry, content any) (err error) {
 }
 
 func (s store) load(ctx context.Context, id string, now time.Time) (signIn, error) {
+	return s.openSignIn(id, s.redis.Get(ctx, signInKey(id)), now)
+}
+
+func (s store) openSignIn(id string, reply *redis.StringCmd, now time.Time) (signIn, error) {
 	in := signIn{entry: signInEntry(id)}
-	if err := s.get(ctx, &in.entry, &in); err != nil {
+	if err := s.open(reply, &in.entry, &in); err != nil {
 		return signIn{}, err
 	}
 	if in.subject = in.Person.Subject; !now.Before(in.Expires) {
