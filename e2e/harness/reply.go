@@ -29,20 +29,23 @@ func Get(client *http.Client, url string) Reply {
 }
 
 // Post sends JSON to a URL.
-func Post(url string, body JSON) Reply { return post(url, "application/json", string(body)) }
+func Post(url string, body JSON) Reply { return post(nil, url, "application/json", string(body)) }
 
 // PostForm sends a form to a URL.
-func PostForm(url string, form url.Values) Reply {
-	return post(url, "application/x-www-form-urlencoded", form.Encode())
+func PostForm(url string, form url.Values) Reply { return PostFormWith(nil, url, form) }
+
+// PostFormWith is PostForm with a client, which may be nil.
+func PostFormWith(client *http.Client, url string, form url.Values) Reply {
+	return post(client, url, "application/x-www-form-urlencoded", form.Encode())
 }
 
-func post(url, contentType, body string) Reply {
+func post(client *http.Client, url, contentType, body string) Reply {
 	request, err := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
 		return Reply{Err: err}
 	}
 	request.Header.Set("Content-Type", contentType)
-	return send(nil, request)
+	return send(client, request)
 }
 
 func send(client *http.Client, request *http.Request) Reply {
