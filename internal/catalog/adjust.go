@@ -35,12 +35,3 @@ func (t *Tool) NeverSettle() {
 		}
 	}
 }
-
-// ForgetSource frees the YAML, a third of a catalog's memory, which only the author's commands read once it has loaded.
-func (c *Catalog) ForgetSource() {
-	if !c.Adjusted {
-		for _, document := range c.documents {
-			document.Forget()
-		}
-	}
-}

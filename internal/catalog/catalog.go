@@ -88,6 +88,25 @@ func (c *Catalog) tools(readOnly bool) []*Tool {
 	return tools
 }
 
+// ForgetSource frees the YAML, which only the author's commands read once the catalog has loaded.
+func (c *Catalog) ForgetSource() {
+	if c.Adjusted {
+		return
+	}
+	for _, document := range c.documents {
+		document.Forget()
+	}
+	// These are copies of mappings, with the defaults filled in.
+	for _, service := range slices.Concat(c.Services, c.leftOut) {
+		for _, t := range service.Tools {
+			t.Written = nil
+			for _, step := range t.AllSteps() {
+				step.declared.Forget()
+			}
+		}
+	}
+}
+
 // Load reads and checks a catalog. If it has faults, the error is a Problems.
 func Load(source Source) (*Catalog, error) { return loadFrom(source, newInputs(source.File)) }
 

@@ -118,14 +118,12 @@ func (s *Scope) compile(text string, condition bool) (*Expr, error) {
 	if kind := checked.OutputType().Kind(); condition && kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("the condition gives a %s, not true or false; compare it with something", checked.OutputType())
 	}
-	// Most expressions are just an argument, and a program would keep its whole environment in memory.
+	// Most expressions are just an argument, which needs no program.
 	if _, declared := s.variables[arguments].fields[e.argument]; declared && e.argument != "" {
 		e.isAny = checked.OutputType().Kind() == types.DynKind
 		return e, nil
 	}
-	// One turn of a loop may be long, so each looks at the deadline.
-	e.program, err = env.Program(checked, cel.InterruptCheckFrequency(1),
-		cel.CustomDecoratorV2(exactCalls), cel.CustomDecoratorV2(exactLiterals(text, checked.NativeRep().SourceInfo())))
+	e.program, err = newProgram(env, checked, text)
 	return e, err
 }
 

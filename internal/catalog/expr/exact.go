@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,27 +59,28 @@ func exactFunction(name string) functions.FunctionOp {
 var fractionLiteral = regexp.MustCompile(`^-?\s*\d*\.?\d+([eE][-+]?\d+)?`)
 
 // exactLiterals reads each fraction again from the text, since the parser rounds it.
-func exactLiterals(text string, source *ast.SourceInfo) interpreter.InterpretableDecoratorV2 {
-	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-		constant, ok := step.(interpreter.InterpretableConst)
-		if !ok {
-			return step, nil
-		}
-		rounded, isDouble := constant.Value().(types.Double)
-		at, placed := source.GetOffsetRange(step.ID())
+func exactLiterals(text string, tree *ast.AST) interpreter.InterpretableDecoratorV2 {
+	literals, runes := map[int64]decimal{}, []rune(text)
+	for _, node := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.LiteralKind)) {
+		rounded, isDouble := node.AsLiteral().(types.Double)
+		at, placed := tree.SourceInfo().GetOffsetRange(node.ID())
 		if !isDouble || !placed {
-			return step, nil
+			continue
 		}
-		runes := []rune(text)
 		digits := fractionLiteral.FindString(string(runes[min(int(at.Start), len(runes)):]))
 		f, _ := strconv.ParseFloat(digits, 64)
-		exact, ok := value.Number(digits).Decimal()
-		if !ok || (f != float64(rounded) && f != -float64(rounded)) {
-			return step, nil
+		if exact, ok := value.Number(digits).Decimal(); ok && math.Abs(f) == math.Abs(float64(rounded)) {
+			exact.Negative = rounded < 0
+			exact.Reduce(exact)
+			literals[node.ID()] = newDecimal(exact)
 		}
-		exact.Negative = rounded < 0
-		exact.Reduce(exact)
-		return interpreter.NewConstValue(step.ID(), newDecimal(exact)), nil
+	}
+	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+		_, isConstant := step.(interpreter.InterpretableConst)
+		if exact, found := literals[step.ID()]; found && isConstant {
+			return interpreter.NewConstValue(step.ID(), exact), nil
+		}
+		return step, nil
 	}
 }
 

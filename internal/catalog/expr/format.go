@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"regexp"
 	"strconv"
+	"sync"
 
+	"cel.dev/cel-go/common/functions"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -37,7 +39,11 @@ func format(args ...ref.Val) ref.Val {
 		items[at] = types.String(digits)
 		return "%s"
 	})
-	return builtInFormat(types.String(rewritten), types.NewList(adapter{}, items))
+	bindings, err := builtInFormat()
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return bindings[0].Function(types.String(rewritten), types.NewList(adapter{}, items))
 }
 
 func formatNumber(v ref.Val, verb, precision string) (string, bool) {
@@ -59,14 +65,10 @@ func formatNumber(v ref.Val, verb, precision string) (string, bool) {
 	return string(newDecimal(exact).number), true
 }
 
-func builtInFormat(args ...ref.Val) ref.Val {
+var builtInFormat = sync.OnceValues(func() ([]*functions.Overload, error) {
 	env, err := baseEnv()
 	if err != nil {
-		return types.WrapErr(err)
+		return nil, err
 	}
-	bindings, err := env.Functions()["format"].Bindings()
-	if err != nil {
-		return types.WrapErr(err)
-	}
-	return bindings[0].Function(args...)
-}
+	return env.Functions()["format"].Bindings()
+})

@@ -16,7 +16,7 @@ import (
 	"github.com/postern-mcp/postern/internal/text/suggest"
 )
 
-type kind int
+type kind byte
 
 const (
 	scalar kind = iota
@@ -27,9 +27,9 @@ const (
 // Node is one value, with its aliases and merge keys resolved.
 type Node struct {
 	kind    kind
+	block   bool // a | scalar, whose lines are the file's lines
 	tag     string
 	text    string
-	block   bool // a | scalar, whose lines are the file's lines
 	items   []*Node
 	entries []Entry
 	size    int // how many nodes it stands for, a long text being several
