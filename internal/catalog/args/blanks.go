@@ -21,24 +21,22 @@ func withoutBlanks(v value.Value, refusal error) (_ value.Value, blanks []path) 
 	if !ok {
 		return v, nil
 	}
+	refused := map[string]bool{}
 	for _, leaf := range leaves(invalid, nil) {
-		if at := path(leaf.InstanceLocation); len(at) > 0 && at.find(v) == value.String("") {
-			if _, isField := at[:len(at)-1].find(v).(value.Object); isField {
-				blanks = append(blanks, at)
-			}
+		refused[path(leaf.InstanceLocation).fragment()] = true
+	}
+	rest := without(v, nil, func(at path) bool {
+		isRefused := refused[at.fragment()]
+		if isRefused {
+			blanks = append(blanks, at)
 		}
-	}
-	if blanks == nil {
-		return v, nil
-	}
-	dropped := make(map[string]bool, len(blanks))
-	for _, at := range blanks {
-		dropped[at.fragment()] = true
-	}
-	return without(v, nil, dropped), blanks
+		return isRefused
+	})
+	return rest, blanks
 }
 
-func without(v value.Value, at path, dropped map[string]bool) value.Value {
+// without drops those fields that are "" for which dropped holds.
+func without(v value.Value, at path, dropped func(path) bool) value.Value {
 	switch v := v.(type) {
 	case value.List:
 		items := make(value.List, len(v))
@@ -49,7 +47,7 @@ func without(v value.Value, at path, dropped map[string]bool) value.Value {
 	case value.Object:
 		fields := value.Object{}
 		for _, field := range v {
-			if inner := at.with(field.Name); field.Value != value.String("") || !dropped[inner.fragment()] {
+			if inner := at.with(field.Name); field.Value != value.String("") || !dropped(inner) {
 				fields = append(fields, value.Field{Name: field.Name, Value: without(field.Value, inner, dropped)})
 			}
 		}

@@ -2,6 +2,8 @@ package args_test
 
 import (
 	"cmp"
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -35,5 +37,22 @@ func TestABlankThatCannotBeAValue(t *testing.T) {
 				t.Errorf("%s with %s, write %t: got %s and %q, want %s", c.declared, c.sent, write, got, message, want)
 			}
 		}
+	}
+}
+
+func BenchmarkAnObjectOfBlanks(b *testing.B) {
+	schema := compile(b, `{"a":{"additionalProperties":{"type":"integer"}}}`, args.Added{})
+	for _, count := range []int{2_000, 20_000} {
+		sent := []byte(`{"a":{"n":1`)
+		for i := range count {
+			sent = fmt.Appendf(sent, `,"%06d":""`, i)
+		}
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			for b.Loop() {
+				if got, message := parse(b, schema, string(sent)+"}}", &tool.Call{}); got != `{"a":{"n":1}}` {
+					b.Fatalf("got %.100s and %q", got, message)
+				}
+			}
+		})
 	}
 }

@@ -20,12 +20,13 @@ func (p path) isUnder(other path) bool {
 	return len(p) >= len(other) && slices.Equal(p[:len(other)], other)
 }
 
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
 // fragment returns the path as a $ref writes it (RFC 6901, section 6).
 func (p path) fragment() string {
-	escape := strings.NewReplacer("~", "~0", "/", "~1")
 	tokens := []string{"#"}
 	for _, token := range p {
-		tokens = append(tokens, url.PathEscape(escape.Replace(token)))
+		tokens = append(tokens, url.PathEscape(pointerEscapes.Replace(token)))
 	}
 	return strings.Join(tokens, "/")
 }

@@ -23,7 +23,7 @@ func same(left, right ref.Val) bool {
 		return ok && left.HasValue() == other.HasValue() && (!left.HasValue() || same(left.GetValue(), other.GetValue()))
 	case traits.Mapper:
 		other, ok := right.(traits.Mapper)
-		return ok && sameMembers(left, other)
+		return ok && left.Size() == other.Size() && sameMembers(hashed(left), hashed(other))
 	case traits.Lister:
 		other, ok := right.(traits.Lister)
 		return ok && slices.EqualFunc(itemsOf(left), itemsOf(other), same)
@@ -33,7 +33,7 @@ func same(left, right ref.Val) bool {
 }
 
 func sameMembers(left, right traits.Mapper) bool {
-	return left.Size() == right.Size() && !slices.ContainsFunc(itemsOf(left), func(key ref.Val) bool {
+	return !slices.ContainsFunc(itemsOf(left), func(key ref.Val) bool {
 		other, found := right.Find(key)
 		return !found || !same(left.Get(key), other)
 	})

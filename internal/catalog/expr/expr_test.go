@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -236,5 +237,25 @@ func TestDeadlineStopsLoops(t *testing.T) {
 			t.Errorf("%s: got %v, want the deadline", text, err)
 		}
 		cancel()
+	}
+}
+
+func BenchmarkEqualObjects(b *testing.B) {
+	e, err := expr.NewScope(expr.Fields{"a": expr.Any}).Condition("a == a")
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, count := range []int{2_000, 20_000} {
+		object := make(value.Object, count)
+		for i := range object {
+			object[i].Name = strconv.Itoa(i)
+		}
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			for b.Loop() {
+				if holds, err := e.Holds(b.Context(), value.Object{{Name: "a", Value: object}}); !holds {
+					b.Fatal("they differ: ", err)
+				}
+			}
+		})
 	}
 }

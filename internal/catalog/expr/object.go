@@ -63,10 +63,17 @@ func (o object) ConvertToType(t ref.Type) ref.Val {
 	}
 }
 
-func (o object) ConvertToNative(t reflect.Type) (any, error) {
+func (o object) ConvertToNative(t reflect.Type) (any, error) { return hashed(o).ConvertToNative(t) }
+
+// hashed returns a map that finds a key without a search, for work that looks up every key.
+func hashed(m traits.Mapper) traits.Mapper {
+	o, isObject := m.(object)
+	if !isObject {
+		return m
+	}
 	entries := make(map[ref.Val]ref.Val, len(o.fields))
 	for _, field := range o.fields {
 		entries[types.String(field.Name)] = toCEL(field.Value)
 	}
-	return types.NewRefValMap(adapter{}, entries).ConvertToNative(t)
+	return types.NewRefValMap(adapter{}, entries)
 }
