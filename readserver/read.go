@@ -57,12 +57,12 @@ func (g *generation) reply(ctx context.Context, run *engine.Run, call tool.Call,
 	if proof != "" {
 		g.gates.Uncount(t, counted)
 	}
-	result, err := shape.Result(ctx, run, page, room)
+	result, media, err := shape.Result(ctx, run, page, room)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	if t.Returns.Kind == catalog.Raw {
 		return tool.Result{Content: value.JSON(result.Get(shape.RawField))}, nil
 	}
-	return shape.WithMedia(tool.Result{JSON: value.ForModel(gate.WithProof(result, proof))}, shape.Media(run, page)), nil
+	return shape.WithMedia(tool.Result{JSON: value.ForModel(gate.WithProof(result, proof))}, media), nil
 }

@@ -34,11 +34,21 @@ func FromDecimal(d *apd.Decimal) Number { return Number(d.Text('f')) }
 
 // Int64 returns n if it is written as an integer that fits.
 func (n Number) Int64() (int64, bool) {
-	if strings.ContainsAny(string(n), ".eE") {
+	if strings.IndexByte(string(n), '.') >= 0 || n.exponentAt() >= 0 {
 		return 0, false
 	}
 	i, err := strconv.ParseInt(string(n), 10, 64)
 	return i, err == nil
+}
+
+// exponentAt is the index of n's e or E, or -1. Every number of a reply comes here, and strings.IndexAny is slow.
+func (n Number) exponentAt() int {
+	for i := range len(n) {
+		if n[i] == 'e' || n[i] == 'E' {
+			return i
+		}
+	}
+	return -1
 }
 
 // Decimal returns n's exact value. It fails only for an exponent beyond ±100,000.
@@ -75,6 +85,9 @@ func (n Number) reduced() (*apd.Decimal, bool) {
 // canonical is one spelling for each value. Fingerprints in stored chains
 // depend on it, so it must never change.
 func (n Number) canonical() string {
+	if i, ok := n.Int64(); ok {
+		return string(Int(i))
+	}
 	d, ok := n.reduced()
 	if !ok {
 		return string(n)
@@ -85,7 +98,7 @@ func (n Number) canonical() string {
 // fitsDouble reports whether a client that reads n into a double still has n.
 func (n Number) fitsDouble() bool {
 	const alwaysExactDigits = 15
-	if len(n) <= alwaysExactDigits && !strings.ContainsAny(string(n), "eE") {
+	if len(n) <= alwaysExactDigits && n.exponentAt() < 0 {
 		return true
 	}
 	f, err := strconv.ParseFloat(string(n), 64)

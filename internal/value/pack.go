@@ -4,7 +4,7 @@ import "encoding/base64"
 
 // Pack returns v in a form that JSON holds without loss: each text and each Bytes is a text with a letter before it.
 func Pack(v Value) Value {
-	return mapLeaves(v, func(leaf Value) Value {
+	return MapLeaves(v, func(leaf Value) Value {
 		switch leaf := leaf.(type) {
 		case String:
 			return "s" + leaf
@@ -18,7 +18,7 @@ func Pack(v Value) Value {
 
 // Unpack takes back what Pack returned.
 func Unpack(packed Value) Value {
-	return mapLeaves(packed, func(leaf Value) Value {
+	return MapLeaves(packed, func(leaf Value) Value {
 		text, isText := leaf.(String)
 		switch {
 		case !isText || text == "":
@@ -30,23 +30,4 @@ func Unpack(packed Value) Value {
 			return text[1:]
 		}
 	})
-}
-
-func mapLeaves(v Value, change func(Value) Value) Value {
-	switch v := v.(type) {
-	case List:
-		items := make(List, len(v))
-		for i, item := range v {
-			items[i] = mapLeaves(item, change)
-		}
-		return items
-	case Object:
-		fields := make(Object, len(v))
-		for i, field := range v {
-			fields[i] = Field{Name: field.Name, Value: mapLeaves(field.Value, change)}
-		}
-		return fields
-	default:
-		return change(v)
-	}
 }

@@ -125,7 +125,7 @@ func (p *parser) number(digits string) (Value, error) {
 }
 
 func exponentWithin(digits string, most int) bool {
-	at := strings.IndexAny(digits, "eE")
+	at := Number(digits).exponentAt()
 	if at < 0 {
 		return true
 	}

@@ -50,3 +50,23 @@ func replaced[S ~[]T, T any](items S, replace func(T) (T, bool)) (_ S, copied bo
 	}
 	return items, copied
 }
+
+// MapLeaves returns a copy of v in which change has replaced all that is neither a list nor an object.
+func MapLeaves(v Value, change func(Value) Value) Value {
+	switch v := v.(type) {
+	case List:
+		items := make(List, len(v))
+		for i, item := range v {
+			items[i] = MapLeaves(item, change)
+		}
+		return items
+	case Object:
+		fields := make(Object, len(v))
+		for i, field := range v {
+			fields[i] = Field{Name: field.Name, Value: MapLeaves(field.Value, change)}
+		}
+		return fields
+	default:
+		return change(v)
+	}
+}

@@ -95,6 +95,8 @@ func Text(v Value) string {
 		return ""
 	case String:
 		return string(v)
+	case Number:
+		return string(v)
 	case Bytes:
 		if text, short := v.Shown(); short {
 			return string(text)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/postern-mcp/postern/internal/server/admission"
+	"github.com/postern-mcp/postern/internal/text/textfile"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -45,19 +46,16 @@ func (r *Request) read(response *http.Response) ([]byte, error) {
 	return raw, nil
 }
 
-// text returns a body as UTF-8.
-func (r *Request) text(raw []byte, contentType string) ([]byte, error) {
-	text, ok := decode(raw, contentType)
+// admit refuses a decoded body that cannot be parsed.
+func (r *Request) admit(text []byte, isText bool) error {
 	switch {
-	case !ok:
-		return nil, r.unreadable("is not text")
+	case !isText:
+		return r.unreadable("is not text")
 	case len(text) > r.limits.ReplyBytes:
-		return nil, r.tooLarge()
+		return r.tooLarge()
+	default:
+		return admission.Hold(r.Context(), admission.Parsed(text))
 	}
-	if err := admission.Hold(r.Context(), admission.Parsed(text)); err != nil {
-		return nil, err
-	}
-	return text, nil
 }
 
 // isCompression lets pass the servers that put a charset in Content-Encoding.
@@ -71,10 +69,12 @@ func isCompression(coding string) bool {
 func decode(raw []byte, contentType string) ([]byte, bool) {
 	mediaType, parameters, _ := mime.ParseMediaType(contentType)
 	charset, err := htmlindex.Get(parameters["charset"])
+	var text []byte
 	if err != nil || charset == unicode.UTF8 || charset == encoding.Replacement {
-		charset = encoding.Nop
+		text, err = textfile.Bytes(raw), nil
+	} else {
+		text, _, err = transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), raw)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), raw)
 	switch {
 	case err != nil || bytes.IndexByte(text, 0) >= 0:
 		return nil, false

@@ -15,11 +15,6 @@ import (
 // pictures are the types that models take. A client may fail a whole conversation on an image of another.
 var pictures = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-func isBinary(body []byte, contentType string) bool {
-	_, isText := decode(body, contentType)
-	return !isText || bytes.HasPrefix(body, []byte("%PDF-"))
-}
-
 // binaryContent makes a block of an image, a sound or any other file.
 func (r *Request) binaryContent(body []byte, contentType string) (value.List, error) {
 	if !bytes.Equal(r.presented.Redact(body), body) {

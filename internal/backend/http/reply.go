@@ -1,6 +1,7 @@
 package http
 
 import (
+	"bytes"
 	"maps"
 	"net/http"
 	"slices"
@@ -45,13 +46,14 @@ func (r *Request) Receive(response *http.Response) (*Reply, error) {
 		reply.Refusal = r.refusal(response)
 	}
 	contentType := response.Header.Get("Content-Type")
-	text, err := r.read(response)
-	if err == nil && r.raw && reply.Refusal == nil && isBinary(text, contentType) {
-		reply.Content, err = r.binaryContent(text, contentType)
+	body, err := r.read(response)
+	text, isText := decode(body, contentType)
+	if err == nil && r.raw && reply.Refusal == nil && (!isText || bytes.HasPrefix(body, []byte("%PDF-"))) {
+		reply.Content, err = r.binaryContent(body, contentType)
 		return reply, err
 	}
 	if err == nil {
-		text, err = r.text(text, contentType)
+		err = r.admit(text, isText)
 	}
 	switch {
 	case err != nil && reply.Refusal == nil:

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"strings"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -144,7 +144,7 @@ func (w *remote) headers(r request, message transport.JSONRPCRequest) http.Heade
 	for name, text := range mcp.StandardHeaders(w.revision, mcp.MCPMethod(r.method), params) {
 		header.Set(name, text)
 	}
-	if r.definition != nil && strings.Contains(string(r.definition.schema.RawInputSchema), "x-mcp-header") {
+	if r.definition != nil && bytes.Contains(r.definition.schema.RawInputSchema, []byte("x-mcp-header")) {
 		for name, text := range mcp.GenerateParamHeaders(&r.definition.schema, params) {
 			header.Set(name, text)
 		}

@@ -56,27 +56,16 @@ func RateKey(ctx context.Context, t *catalog.Tool, in engine.Input) (string, err
 }
 
 func loosely(v value.Value) value.Value {
-	switch v := v.(type) {
-	case value.String:
-		if n, err := strconv.ParseFloat(strings.TrimSpace(string(v)), 64); err == nil { // A column of numbers reads 7.00 as 7.
-			v = value.String(strconv.FormatFloat(n, 'f', -1, 64))
+	return value.MapLeaves(v, func(leaf value.Value) value.Value {
+		text, isText := leaf.(value.String)
+		if !isText {
+			return leaf
 		}
-		return value.String(fold.Loosely(string(v)))
-	case value.List:
-		items := make(value.List, len(v))
-		for i, item := range v {
-			items[i] = loosely(item)
+		if n, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64); err == nil { // A column of numbers reads 7.00 as 7.
+			text = value.String(strconv.FormatFloat(n, 'f', -1, 64))
 		}
-		return items
-	case value.Object:
-		fields := make(value.Object, len(v))
-		for i, field := range v {
-			fields[i] = value.Field{Name: field.Name, Value: loosely(field.Value)}
-		}
-		return fields
-	default:
-		return v
-	}
+		return value.String(fold.Loosely(string(text)))
+	})
 }
 
 // TooOften is the refusal of a tool's own rate limit.

@@ -69,9 +69,9 @@ type contentRest struct {
 // restOfContent shows links, in a quarter of the room, unless the catalog picks what
 // is shown. It only counts the other blocks, so that a hint holds none of the upstream's words.
 func (s shaper) restOfContent(source value.Value) (rest contentRest) {
-	var unshown, attached []value.Object
+	var unshown []value.Object
 	room := s.room / 4
-	for _, block := range s.otherBlocks() {
+	for _, block := range s.blocks {
 		if block.Get("type") == value.String("resource_link") && s.returns.At == nil && s.returns.Fields == nil {
 			link := block.Without("type", "annotations", "icons", "_meta")
 			if size := value.Size(link) + len(","); size <= room {
@@ -79,21 +79,15 @@ func (s shaper) restOfContent(source value.Value) (rest contentRest) {
 				continue
 			}
 		}
-		if s.returns.Kind == catalog.Auto {
-			if media, _ := mediaOf(block); media != nil {
-				attached = append(attached, block)
-				continue
-			}
-		}
 		unshown = append(unshown, block)
 	}
 	rest.hint = countBlocks(notShown, unshown)
 	switch {
-	case attached == nil || s.page.offset > 0:
+	case s.page.offset > 0:
 	case s.Tool.ReadOnly:
-		rest.hint += countBlocks(" Attached: ", attached)
+		rest.hint += countBlocks(" Attached: ", s.media)
 	default:
-		rest.hint += countBlocks(" Attached to the first answer only, and not kept: ", attached)
+		rest.hint += countBlocks(" Attached to the first answer only, and not kept: ", s.media)
 	}
 	if rest.uncounted = s.isLoneBlock(source) && s.Last.NotJSON != nil; rest.uncounted {
 		rest.hint += " The service sent one text, which may be a message and not an item."

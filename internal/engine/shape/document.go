@@ -24,7 +24,7 @@ func (s shaper) document(ctx context.Context, source value.Value) (value.Object,
 	if err != nil {
 		return nil, err
 	}
-	text = textfile.Decode([]byte(text))
+	text = textfile.Decode(text)
 	document, err := markdown.Parse(text)
 	if err != nil {
 		return nil, tool.Errorf(tool.TooLarge, "The document is over the limit of %d lines. Choose a smaller one, or tell the user.", markdown.MaxLines).Because(err)
@@ -74,7 +74,10 @@ func (s shaper) outline(text string, document *markdown.Document) (value.Object,
 		}
 		result = result.With("sections", entries[:shown])
 		result = append(result, s.outlineEnd(text, sections, start+shown)...)
-		if shown <= 1 || value.Size(result) <= s.room {
+		if value.Size(result) <= s.room {
+			return result, nil
+		}
+		if shown <= 1 {
 			return Fit(result, s.room, ""), nil
 		}
 	}

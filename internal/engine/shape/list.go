@@ -57,18 +57,17 @@ func (s shaper) unwrapped(source value.Value) value.Value {
 
 // fitList cuts at an item, and inside one only if the first alone is too large.
 func (s shaper) fitList(l listing, items value.List, advice string) value.Object {
-	if whole := s.envelope(l, items, nil, advice); value.Size(whole) <= s.room {
-		return whole
-	}
-	for shown := max(value.Fitting(items, s.room), min(len(items), 1)); ; shown-- {
-		result := s.envelope(l, items[:shown], nil, advice)
-		switch {
-		case shown == 0 || value.Size(result) <= s.room:
+	for {
+		result := s.envelope(l, items, nil, advice)
+		switch over := value.Size(result) - s.room; {
+		case over <= 0 || len(items) == 0:
 			return result
-		case shown == 1:
+		case len(items) == 1:
 			return shrink(items[0], s.room, func(clipped value.Value, cut value.List) value.Object {
 				return s.envelope(l, value.List{clipped}, cut, advice)
 			})
+		default:
+			items = items[:max(value.Fitting(items, value.Size(items)-over), 1)]
 		}
 	}
 }

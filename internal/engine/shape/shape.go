@@ -16,23 +16,30 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// Result shapes a finished run, within room bytes.
-func Result(ctx context.Context, run *engine.Run, page Page, room int) (value.Object, error) {
+// Result shapes a finished run, within room bytes. The first page of the kind auto may have media to go beside it.
+func Result(ctx context.Context, run *engine.Run, page Page, room int) (result value.Object, media value.List, err error) {
 	s := shaper{Run: run, returns: run.Tool.Returns, page: page, room: room}
 	if s.returns.Kind == catalog.Raw {
-		return s.raw(ctx), nil
+		return s.raw(ctx), nil, nil
 	}
 	source, err := s.source(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if s.blocks = s.otherBlocks(); s.returns.Kind == catalog.Auto {
+		s.takeMedia()
 	}
 	rest := s.restOfContent(source)
 	s.room -= rest.size()
-	result, err := s.ofKind(ctx, source)
-	if err != nil {
-		return nil, err
+	if result, err = s.ofKind(ctx, source); err != nil {
+		return nil, nil, err
 	}
-	return rest.addTo(result, s.returns.Kind), nil
+	if page.offset == 0 {
+		for _, block := range s.media {
+			media = append(media, block)
+		}
+	}
+	return rest.addTo(result, s.returns.Kind), media, nil
 }
 
 func (s shaper) ofKind(ctx context.Context, source value.Value) (value.Object, error) {
@@ -55,6 +62,8 @@ type shaper struct {
 	returns catalog.Returns
 	page    Page
 	room    int
+	// media go beside the result, and blocks are the reply's others that hold no text.
+	media, blocks []value.Object
 }
 
 func (s shaper) source(ctx context.Context) (value.Value, error) {

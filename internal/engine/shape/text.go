@@ -61,7 +61,10 @@ func (s shaper) fitText(text string, build func(shown string) value.Object) valu
 		shown := leading(text, share)
 		result := build(shown)
 		over := value.Size(result) - s.room
-		if over <= 0 || share <= 0 {
+		if over <= 0 {
+			return result
+		}
+		if share <= 0 {
 			return Fit(result, s.room, "")
 		}
 		share = min(share, value.Size(value.String(shown))-len(`""`)) - over

@@ -36,7 +36,8 @@ func (r reader) call(call tool.Call) (value.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Result(context.Background(), &engine.Run{Tool: t, Last: &backend.Reply{Text: r.text}}, page, r.room)
+	result, _, err := Result(context.Background(), &engine.Run{Tool: t, Last: &backend.Reply{Text: r.text}}, page, r.room)
+	return result, err
 }
 
 // pages follows the cursors to the end.

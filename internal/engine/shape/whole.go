@@ -24,7 +24,7 @@ func Whole(ctx context.Context, run *engine.Run, room int) (string, error) {
 		return "", err
 	}
 	if s.returns.Kind == catalog.Document {
-		text = textfile.Decode([]byte(text))
+		text = textfile.Decode(text)
 	}
 	if unshown := countBlocks(notShown, s.otherBlocks()); unshown != "" {
 		text += "\n\n[" + unshown + "]"

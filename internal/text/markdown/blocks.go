@@ -29,11 +29,20 @@ func (b block) isProse() bool {
 	return !b.isHeading() && b.text != "" && b.text[0] != '|' && !strings.HasPrefix(strings.TrimPrefix(b.text, "["), "![")
 }
 
+// A parser is safe for concurrent use.
+var (
+	blockParser   = parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
+	headingParser = parser.NewParser(
+		parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 0)),
+		parser.WithInlineParsers(parser.DefaultInlineParsers()...),
+	)
+)
+
 // topBlocks parses the document from an offset on. It leaves inline markup
 // alone, which an outline does not need and which can take quadratic time.
 func topBlocks(document string, from int) []block {
 	source := flattened(document[from:])
-	root := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(source))
+	root := blockParser.Parse(text.NewReader(source))
 	var all []block
 	for node := root.FirstChild(); node != nil; node = node.NextSibling() {
 		var b block
@@ -97,10 +106,7 @@ func plain(heading string) string {
 		return heading
 	}
 	source := []byte(heading)
-	root := parser.NewParser(
-		parser.WithBlockParsers(util.Prioritized(parser.NewParagraphParser(), 0)),
-		parser.WithInlineParsers(parser.DefaultInlineParsers()...),
-	).Parse(text.NewReader(source))
+	root := headingParser.Parse(text.NewReader(source))
 	return strings.Join(strings.Fields(words(root, source)), " ")
 }
 

@@ -14,22 +14,31 @@ import (
 // decoder never fails.
 func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
+// mayHaveMark spares nearly every text a copy.
+func mayHaveMark[T string | []byte](content T) bool {
+	return len(content) > 0 && (content[0] == 0xEF || content[0] >= 0xFE)
+}
+
 // Decode also ends each line with \n.
-func Decode(content []byte) string {
+func Decode[T string | []byte](content T) string {
 	// Unlike a Replacer, these copy nothing where there is nothing to replace.
 	return strings.ReplaceAll(strings.ReplaceAll(String(string(content)), "\r\n", "\n"), "\r", "\n")
 }
 
 // String leaves the ends of lines alone.
 func String(content string) string {
-	text, _, _ := transform.String(decoder(), content)
-	return text
+	if mayHaveMark(content) {
+		content, _, _ = transform.String(decoder(), content)
+	}
+	return content
 }
 
-// Bytes leaves the ends of lines alone.
+// Bytes leaves the ends of lines alone. It may return content itself.
 func Bytes(content []byte) []byte {
-	text, _, _ := transform.Bytes(decoder(), content)
-	return text
+	if mayHaveMark(content) {
+		content, _, _ = transform.Bytes(decoder(), content)
+	}
+	return content
 }
 
 // NewReader leaves the ends of lines alone.

@@ -160,13 +160,13 @@ func (r *Runner) withResult(ctx context.Context, run *engine.Run, ended backend.
 	if err != nil {
 		return withoutResult(err, incomplete)
 	}
-	result, err := shape.Result(ctx, run, shape.FirstPage(run.Tool), room-shape.IncompleteBytes(incomplete))
+	result, media, err := shape.Result(ctx, run, shape.FirstPage(run.Tool), room-shape.IncompleteBytes(incomplete))
 	if err != nil {
 		return withoutResult(err, incomplete)
 	}
 	// An empty result is not nil, which stands for one that is lost.
 	result = append(value.Object{}, gate.WithProof(shape.Incomplete(result, incomplete), proof)...)
-	outcome := operation.Outcome{Status: operation.Succeeded, Result: result, Media: shape.Media(run, shape.FirstPage(run.Tool)), Fields: run.Tool.Returns.Sensitive}
+	outcome := operation.Outcome{Status: operation.Succeeded, Result: result, Media: media, Fields: run.Tool.Returns.Sensitive}
 	if proof != "" {
 		outcome.Secrets = []value.Value{value.String(proof)}
 	}
