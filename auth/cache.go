@@ -9,7 +9,11 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-const cachedTokens = 4096
+const (
+	cachedTokens = 4096
+	// A token of up to usualTokenBytes is hashed on the stack.
+	usualTokenBytes = 2048
+)
 
 // digest stands for a token, so that memory holds no usable one.
 type digest = [sha256.Size]byte
@@ -32,7 +36,7 @@ func newTokenCache(all issuers) (*tokenCache, error) {
 // verify gives the answer that verifying the token anew would give, but that
 // it learns of a revocation up to activeFor late.
 func (c *tokenCache) verify(ctx context.Context, raw string) (*verifiedToken, error) {
-	hash := sha256.Sum256([]byte(raw))
+	hash := sha256.Sum256(append(make([]byte, 0, usualTokenBytes), raw...))
 	token, known := c.verified.Get(hash)
 	if known && token.stands() {
 		return token, nil

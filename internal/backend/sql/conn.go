@@ -37,7 +37,7 @@ type Conn interface {
 	// says of an error that the transaction is known to have been undone.
 	Finish(ctx context.Context, statement string) (certain bool, err error)
 	// Rollback ends the transaction, if one is open.
-	Rollback(ctx context.Context) error
+	Rollback() error
 	// Doubt says why some of a write may have outlasted its rollback, or the
 	// loss of its connection. It is nil if none can have.
 	Doubt() error

@@ -23,13 +23,17 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
-	// CleanupTimeout bounds what is sent after a call has ended.
-	CleanupTimeout = 2 * time.Second
+	cleanupTimeout = 2 * time.Second
 	// MaxPrepared bounds the statements that one connection keeps.
 	MaxPrepared = 256
 	// MessageSlack is what one message may take beyond the limit on a reply.
 	MessageSlack = 1 << 20
 )
+
+// Cleanup returns the context of what is sent after a call has ended.
+func Cleanup() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), cleanupTimeout)
+}
 
 // Access is what a DB may do.
 type Access int

@@ -66,7 +66,7 @@ func (i *Inspection) Plan(ctx context.Context, q Query, reading bool) (Plan, err
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.In("08", "40", "53", "55P03", "57", "58") {
 		return plan, errors.New(refusal.Message) // The server is at fault.
 	}
-	if rollbackErr := i.conn.Rollback(ctx); err == nil {
+	if rollbackErr := i.conn.Rollback(); err == nil {
 		err = rollbackErr
 	}
 	return plan, err
@@ -110,7 +110,7 @@ func (i *Inspection) Table(ctx context.Context, schema, table, column string) (T
 	}
 	into := Collector{ctx: ctx, room: MessageSlack}
 	_, err = i.conn.Run(ctx, Request{Template: statement.Whole(), Values: names}, &into)
-	if err := errors.Join(err, i.conn.Rollback(ctx)); err != nil {
+	if err := errors.Join(err, i.conn.Rollback()); err != nil {
 		return Table{}, err
 	}
 	// A query without FROM yields exactly one row.

@@ -19,8 +19,8 @@ type Session struct {
 	// connection.
 	movable bool
 	writes  bool
-	// opening is what begins a write.
-	opening []string
+	// begin begins its transaction on a connection.
+	begin func(context.Context, Conn) error
 	// over says why the session can run nothing more.
 	over error
 	// doubt says why some of a write may have outlasted its rollback.
@@ -32,8 +32,12 @@ type Session struct {
 
 // Read begins a read-only snapshot transaction, which Close rolls back.
 func (db *DB) Read(ctx context.Context) (*Session, error) {
-	s := &Session{db: db, movable: true}
-	if err := s.start(ctx, func(c Conn) error { return c.BeginRead(ctx) }); err != nil {
+	s := &Session{db: db, movable: true, begin: func(ctx context.Context, c Conn) error { return c.BeginRead(ctx) }}
+	return s.open(ctx)
+}
+
+func (s *Session) open(ctx context.Context) (*Session, error) {
+	if err := s.start(ctx, func(Conn) error { return nil }); err != nil {
 		return nil, explain(ctx, err)
 	}
 	return s, nil
@@ -45,11 +49,9 @@ func (db *DB) Begin(ctx context.Context, statements ...string) (*Session, error)
 	if db.options.Access != ReadWrite {
 		return nil, explain(ctx, errors.New("the database was opened for reading alone"))
 	}
-	s := &Session{db: db, writes: true, opening: statements}
-	if err := s.start(ctx, func(c Conn) error { return s.noteDemotion(c.Begin(ctx, statements)) }); err != nil {
-		return nil, explain(ctx, err)
-	}
-	return s, nil
+	s := &Session{db: db, writes: true}
+	s.begin = func(ctx context.Context, c Conn) error { return s.noteDemotion(c.Begin(ctx, statements)) }
+	return s.open(ctx)
 }
 
 // Finish ends a session from Begin with the caller's own statement, and closes
@@ -109,15 +111,17 @@ func (s *Session) Close() {
 	s.release()
 }
 
-// start takes a connection and runs first on it, passing over connections that
+// start takes a connection, begins the transaction and runs first, passing over connections that
 // died in the pool.
 func (s *Session) start(ctx context.Context, first func(Conn) error) (err error) {
 	for {
 		if s.held, err = s.db.acquire(ctx); err != nil {
 			return err
 		}
-		if err = first(s.held.Value()); err == nil {
-			return nil
+		if err = s.begin(ctx, s.held.Value()); err == nil {
+			if err = first(s.held.Value()); err == nil {
+				return nil
+			}
 		}
 		stale := s.stale(ctx, err)
 		err = s.blameConnection(err)
@@ -187,17 +191,7 @@ func (s *Session) use(ctx context.Context, f func(Conn) error) error {
 		}
 	}
 	s.release()
-	return s.start(ctx, func(c Conn) (err error) {
-		if s.writes {
-			err = c.Begin(ctx, s.opening)
-		} else {
-			err = c.BeginRead(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		return f(c)
-	})
+	return s.start(ctx, f)
 }
 
 func (s *Session) release() {
@@ -206,9 +200,7 @@ func (s *Session) release() {
 	}
 	held, c := s.held, s.held.Value()
 	s.held = nil
-	ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
-	defer cancel()
-	reusable := !c.Broken() && c.Rollback(ctx) == nil && !c.Broken()
+	reusable := !c.Broken() && c.Rollback() == nil && !c.Broken()
 	s.doubt = c.Doubt()
 	if !reusable || c.demoted {
 		held.Destroy()

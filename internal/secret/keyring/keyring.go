@@ -11,7 +11,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"slices"
+	"sync"
 
 	"github.com/tink-crypto/tink-go/v2/daead/subtle"
 
@@ -27,10 +29,11 @@ var errNotOurs = errors.New("no secret of this server opens the sealed value")
 
 // Key is one secret. It prints as its id.
 type Key struct {
-	id     string
-	secret []byte
-	aead   cipher.AEAD
-	siv    *subtle.AESSIV
+	id string
+	// macs holds HMACs that have the secret, which takes as long to set as a digest does.
+	macs *sync.Pool
+	aead cipher.AEAD
+	siv  *subtle.AESSIV
 }
 
 // NewKey accepts any text of 32 bytes or more.
@@ -38,7 +41,7 @@ func NewKey(text string) (Key, error) {
 	if len(text) < minSecretBytes {
 		return Key{}, fmt.Errorf("the secret has %d bytes and needs %d; make one with `postern keygen`", len(text), minSecretBytes)
 	}
-	k := Key{secret: []byte(text)}
+	k := Key{macs: &sync.Pool{New: func() any { return hmac.New(sha256.New, []byte(text)) }}}
 	k.id = k.digest("id")[:12]
 	block, err := aes.NewCipher(k.mac("seal"))
 	if err != nil {
@@ -55,11 +58,14 @@ func (k Key) String() string { return "secret " + k.id }
 
 // mac puts each part's length before it, so that no two lists of parts collide.
 func (k Key) mac(purpose string, parts ...string) []byte {
-	h := hmac.New(sha256.New, k.secret)
+	message := make([]byte, 0, 256)
 	for _, part := range append([]string{purpose}, parts...) {
-		h.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
-		h.Write([]byte(part))
+		message = append(binary.BigEndian.AppendUint64(message, uint64(len(part))), part...)
 	}
+	h := k.macs.Get().(hash.Hash)
+	defer k.macs.Put(h)
+	h.Reset()
+	h.Write(message)
 	return h.Sum(nil)
 }
 

@@ -113,7 +113,9 @@ func (c *conn) BeginRead(ctx context.Context) error {
 	return c.wire.exec(ctx, "START TRANSACTION READ ONLY")
 }
 
-func (c *conn) Rollback(ctx context.Context) error {
+func (c *conn) Rollback() error {
+	ctx, cancel := sql.Cleanup()
+	defer cancel()
 	if c.write != nil {
 		return c.rollbackWrite(ctx)
 	}

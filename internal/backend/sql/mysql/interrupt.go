@@ -44,7 +44,7 @@ func (c *conn) killUntil(ended <-chan struct{}) {
 	if c.proxied {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), sql.CleanupTimeout)
+	ctx, cancel := sql.Cleanup()
 	defer cancel()
 	other, err := connectMySQL(ctx, c.config)
 	if err != nil {

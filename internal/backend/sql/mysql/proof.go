@@ -38,7 +38,7 @@ func (c *conn) Privileges(ctx context.Context) (sql.Privileges, error) {
 	if err != nil {
 		return found, err
 	}
-	return found, c.Rollback(ctx)
+	return found, c.Rollback()
 }
 
 // roleNamed turns what CURRENT_ROLE() says into SQL, which on MySQL it is.

@@ -57,7 +57,7 @@ func (c *conn) watch(ctx context.Context, r sql.Request, statement func() error)
 	w.unsettled, w.changed, w.called = true, w.changed || r.CountsRows || r.Opaque, w.called || r.Opaque
 	err := statement()
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sql.CleanupTimeout)
+	ctx, cancel := sql.Cleanup()
 	defer cancel()
 	if err != nil {
 		c.readWarnings(ctx) // After a deadlock, the server has already rolled back.

@@ -132,11 +132,13 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 	return err == nil || pgconn.SafeToRetry(err), err
 }
 
-func (c *conn) Rollback(ctx context.Context) error {
+func (c *conn) Rollback() error {
 	c.beginsRead, c.opening, c.unsent, c.saved = false, nil, nil, false
 	if c.wire.TxStatus() == txIdle {
 		return nil
 	}
+	ctx, cancel := sql.Cleanup()
+	defer cancel()
 	_, err := c.wire.ExecParams(ctx, "ROLLBACK", nil, nil, nil, nil).Close()
 	return err
 }
@@ -158,7 +160,7 @@ func (c *conn) abandon() {
 }
 
 func (c *conn) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), sql.CleanupTimeout)
+	ctx, cancel := sql.Cleanup()
 	defer cancel()
 	_ = c.wire.Close(ctx)
 	// When a context ends, the driver cancels the statement in the background.

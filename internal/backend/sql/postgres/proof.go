@@ -36,7 +36,7 @@ func (c *conn) Privileges(ctx context.Context) (sql.Privileges, error) {
 		}
 		found.Writes = append(found.Writes, privilegesIn(results[0])...)
 	}
-	return found, c.Rollback(ctx)
+	return found, c.Rollback()
 }
 
 func privilegesIn(result *pgconn.Result) []sql.Privilege {

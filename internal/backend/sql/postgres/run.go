@@ -29,7 +29,7 @@ func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 	}
 	c.opening = nil // So it runs under a savepoint, even as a write's first statement.
 	_, err := c.run(ctx, r, into)
-	if _, refused := errors.AsType[*sql.Refusal](err); refused && !c.Broken() && !errors.Is(err, sql.ErrNotBegun) {
+	if _, refused := errors.AsType[*sql.Refusal](err); refused && c.mayUndo(err) {
 		err = cmp.Or(c.undo(ctx), err)
 	}
 	return 0, err
@@ -45,7 +45,7 @@ func (c *conn) run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 		}
 		// Any failure may come of a schema that changed since it was prepared.
 		c.prepared.Remove(key)
-		if !outdated(err) || into.Len() > 0 || c.Broken() || errors.Is(err, sql.ErrNotBegun) {
+		if !outdated(err) || into.Len() > 0 || !c.mayUndo(err) {
 			return 0, err
 		}
 		if err := c.undo(ctx); err != nil {
@@ -140,6 +140,9 @@ func notBegun(err error) error {
 	return fmt.Errorf("%w: %w", sql.ErrNotBegun, err)
 }
 
+// mayUndo reports whether the exchange that failed with err was within a transaction that still stands.
+func (c *conn) mayUndo(err error) bool { return !c.Broken() && !errors.Is(err, sql.ErrNotBegun) }
+
 // undo takes back the last exchange, which failed.
 func (c *conn) undo(ctx context.Context) error {
 	if c.beginsRead || c.opening != nil {
@@ -195,7 +198,7 @@ func (p *prepared) send(pipeline *pgconn.Pipeline, arguments [][]byte) {
 	if p.Name == "" {
 		pipeline.SendQueryParams(p.SQL, arguments, p.ParamOIDs, nil, nil)
 	} else {
-		pipeline.SendQueryPrepared(p.Name, arguments, nil, nil)
+		pipeline.SendQueryStatement(p.StatementDescription, arguments, nil, nil)
 	}
 }
 

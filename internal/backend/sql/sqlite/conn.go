@@ -151,15 +151,15 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 		return true, nil
 	}
 	// A transaction that can still be rolled back was not committed.
-	return c.Rollback(ctx) == nil, err
+	return c.Rollback() == nil, err
 }
 
-func (c *conn) Rollback(ctx context.Context) error {
+func (c *conn) Rollback() error {
 	if !c.inTransaction {
 		return nil
 	}
 	// ROLLBACK waits for nothing, so it needs no deadline.
-	err := c.exec(context.WithoutCancel(ctx), "ROLLBACK")
+	err := c.exec(context.Background(), "ROLLBACK")
 	c.inTransaction = err != nil
 	return err
 }

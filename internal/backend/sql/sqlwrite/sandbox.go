@@ -84,10 +84,7 @@ type sandboxed struct {
 }
 
 func (e *sandboxed) End(ctx context.Context, err error) backend.Outcome {
-	if err == nil && !e.changed {
-		err = needChangingFunction(ctx, e.tx.session, e.queries)
-	}
-	if err != nil {
+	if err = e.unlessChanged(ctx, err); err != nil {
 		return backend.Outcome{Status: backend.Failed, Err: err}
 	}
 	if e.dialect == sqltext.Postgres { // A commit would check the deferred constraints.
@@ -101,7 +98,7 @@ func (e *sandboxed) End(ctx context.Context, err error) backend.Outcome {
 
 func (e *sandboxed) Close() {
 	if !e.kept {
-		ctx, cancel := context.WithTimeout(context.Background(), sql.CleanupTimeout)
+		ctx, cancel := sql.Cleanup()
 		defer cancel()
 		// A deadlock may have ended the transaction, and a later statement would then commit by itself.
 		if e.tx.session.Control(ctx, revertCall) != nil {

@@ -103,10 +103,7 @@ func (e *effect) Close() { e.tx.session.Close() }
 // End leaves to the receipt a COMMIT without an answer, and a rollback that the
 // database does not vouch for.
 func (e *effect) End(ctx context.Context, stepsErr error) backend.Outcome {
-	if stepsErr == nil && !e.changed {
-		stepsErr = needChangingFunction(ctx, e.tx.session, e.queries)
-	}
-	if stepsErr == nil && e.called {
+	if stepsErr = e.unlessChanged(ctx, stepsErr); stepsErr == nil && e.called {
 		stepsErr = e.receipts.add(ctx, e.tx, e.id+endedEnding, committed)
 	}
 	if stepsErr != nil {
@@ -120,6 +117,14 @@ func (e *effect) End(ctx context.Context, stepsErr error) backend.Outcome {
 	default:
 		return backend.Outcome{Status: backend.Failed, Err: err, Refusal: sql.RefusalIn(err)}
 	}
+}
+
+// unlessChanged fails steps that all ran, if none of them can have changed anything.
+func (e *effect) unlessChanged(ctx context.Context, stepsErr error) error {
+	if stepsErr != nil || e.changed {
+		return stepsErr
+	}
+	return needChangingFunction(ctx, e.tx.session, e.queries)
 }
 
 func (e *effect) undo(ctx context.Context, stepsErr error) backend.Outcome {
