@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/budget"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
@@ -33,10 +34,7 @@ func (g *generation) dryRun(ctx context.Context, t *catalog.Tool, cmd operation.
 	if earlier != nil {
 		return tool.Result{JSON: value.JSON(report.With("retry_of", value.String(earlier.ID())))}, nil
 	}
-	if err := a.Unpaused(ctx, true); err != nil {
-		return none, err
-	}
-	if _, err := (gate.List{gate.Connected{Accounts: g.accounts}, gate.Preview{Backends: g.backends}, &budget.Gate{}}).Pass(ctx, a); err != nil {
+	if _, err := (gate.List{gate.Pause{}, g.executor.connected, gate.Preview{Backends: g.backends}, &budget.Gate{}}).Pass(ctx, a); err != nil {
 		return none, err
 	}
 	gates, err := gatesOf(ctx, a)
@@ -65,10 +63,8 @@ func gatesOf(ctx context.Context, a *operation.Attempt) (gates value.Object, err
 	add("confirm", t.Confirm, "would ask the model to confirm")
 	add("confirm", t.AskUser, "would ask the user to confirm")
 	if rule := t.Approval; rule != nil {
-		needed := rule.When == nil
-		if !needed {
-			needed, err = rule.When.Holds(ctx, a.Command.Vars())
-		}
+		var needed bool
+		needed, err = approval.Needed(ctx, a)
 		add("approval", !needed, "not needed")
 		add("approval", needed, fmt.Sprintf("would wait for %d to approve", rule.Count))
 	}

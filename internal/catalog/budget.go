@@ -26,8 +26,10 @@ type Budget struct {
 	Max    value.Number
 	Per    time.Duration
 	// By gives the value that calls are counted under, across callers. Without it or ByAll, that is the caller.
-	By    *expr.Expr
-	ByAll bool
+	By *expr.Expr
+	// CountsBy names By, as Counts does Sum.
+	CountsBy string
+	ByAll    bool
 
 	declared *yamldoc.Node
 }
@@ -74,6 +76,9 @@ func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Bu
 	}
 	if b.Sum != nil {
 		b.Counts = b.Sum.Canonical()
+	}
+	if b.By != nil {
+		b.CountsBy = b.By.Canonical()
 	}
 	for _, argument := range declared {
 		if argument.Sensitive && Uses(b.Sum.Uses()).Touch("args", argument.Name) {

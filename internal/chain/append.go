@@ -93,6 +93,10 @@ func (p *pending) take() bool { return p.taken.CompareAndSwap(false, true) }
 
 // wait returns nil once the entry is done, or else a reason to withdraw it.
 func (p *pending) wait(patience time.Duration, closing <-chan struct{}) error {
+	var tooLong <-chan time.Time
+	if deadline, has := p.ctx.Deadline(); !has || time.Until(deadline) > patience {
+		tooLong = time.After(patience)
+	}
 	select {
 	case <-p.done:
 		return nil
@@ -100,7 +104,7 @@ func (p *pending) wait(patience time.Duration, closing <-chan struct{}) error {
 		return p.ctx.Err()
 	case <-closing:
 		return errClosed
-	case <-time.After(patience):
+	case <-tooLong:
 		return errQueueSlow
 	}
 }

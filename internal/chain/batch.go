@@ -96,8 +96,7 @@ func (b *batch) add(caller context.Context, entry Entry) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	// A view shows no part, whether its record is stored or staged.
-	bare := &row{columns: r.columns, link: link{record: r.record}}
+	bare := r.bare()
 	for _, key := range r.keys {
 		b.view.staged[key] = append(b.view.staged[key], bare)
 	}
@@ -110,9 +109,7 @@ func (b *batch) stamp(r *Record, now time.Time) {
 }
 
 func (b *batch) guard(caller context.Context, guard Guard, record *Record) (err error) {
-	deadline, _ := b.ctx.Deadline()
-	ctx, cancel := context.WithDeadline(context.WithValue(context.WithoutCancel(caller), batchKey{}, b), deadline)
-	defer cancel()
+	ctx := guardContext{b.ctx, context.WithValue(context.WithoutCancel(caller), batchKey{}, b)}
 	defer func() {
 		if cause := recover(); cause != nil {
 			b.log.ErrorContext(ctx, "an audit guard panicked", "panic", cause, "stack", string(debug.Stack()))
@@ -121,3 +118,11 @@ func (b *batch) guard(caller context.Context, guard Guard, record *Record) (err 
 	}()
 	return guard(ctx, &b.view, record)
 }
+
+// guardContext ends with its batch, and has its caller's values.
+type guardContext struct {
+	context.Context
+	values context.Context
+}
+
+func (c guardContext) Value(key any) any { return c.values.Value(key) }

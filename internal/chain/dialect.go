@@ -18,7 +18,7 @@ type dialect struct {
 	// selectTables selects the fields of a tables.
 	selectTables string
 	// begin starts a transaction and takes the chain's lock.
-	begin string
+	begin []string
 	// scanAll, if it is set, prepares a transaction to read a whole table.
 	scanAll string
 	// elements is a table "wanted" with a "value" for each string of the JSON array $1.
@@ -26,7 +26,7 @@ type dialect struct {
 	// wantedParts is a table "p" of the parts in $1, a JSON array of [seq, name]. It probes the index for each.
 	wantedParts string
 	// beginAtHead runs begin, and reads the head.
-	beginAtHead func(ctx context.Context, conn *sql.Conn, begin string) (head, error)
+	beginAtHead func(ctx context.Context, conn *sql.Conn, begin []string) (head, error)
 	// insert may send a COMMIT in the same round trip, if it is told to. It reports whether one can have been run.
 	insert func(ctx context.Context, conn *sql.Conn, rows []row, mayCommit bool) (committed bool, _ error)
 	// dropCopies, if it is set, clears the store's files of what was deleted.

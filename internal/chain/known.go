@@ -58,7 +58,7 @@ func (k *known) appended(rows []row) {
 		clear(k.newest)
 	}
 	for _, r := range rows {
-		bare := &row{columns: columns{seq: r.seq}, link: link{record: r.record}}
+		bare := r.bare()
 		for _, key := range r.keys {
 			k.newest[key] = bare
 		}

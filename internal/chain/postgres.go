@@ -73,13 +73,16 @@ const postgresScanAll = `SET LOCAL enable_seqscan = on; SET LOCAL enable_sort = 
 // postgresBegin is one round trip. READ COMMITTED gives the statement after the
 // lock a snapshot of its own, whatever the database's default. A standby, to
 // which a pooler may lead after a failover, refuses txid_current.
-const postgresBegin = `BEGIN ISOLATION LEVEL READ COMMITTED;
-SET LOCAL idle_in_transaction_session_timeout = %d;
-SET LOCAL lock_timeout = %d;
-SET LOCAL statement_timeout = %d;
-SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-SELECT txid_current() WHERE pg_is_in_recovery();
-SELECT pg_advisory_xact_lock(%d)`
+func postgresBegin(within timeouts) []string {
+	return []string{
+		"BEGIN ISOLATION LEVEL READ COMMITTED",
+		fmt.Sprintf(`SELECT set_config('idle_in_transaction_session_timeout', '%d', true),
+  set_config('lock_timeout', '%d', true), set_config('statement_timeout', '%d', true),
+  CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END,
+  CASE WHEN pg_is_in_recovery() THEN txid_current() END`, within.frozen.Milliseconds(), within.lock.Milliseconds(), within.step.Milliseconds()),
+		fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", int64(postgresLock)),
+	}
+}
 
 // postgresTables reads the catalog under the statement's snapshot, so it sees all of another replica's DDL or none.
 const postgresTables = `SELECT count(*) FILTER (WHERE relname = 'postern_audit') > 0,
@@ -109,15 +112,14 @@ func postgresDialect(address string, writable bool, within timeouts) (dialect, e
 		name:         "the audit store",
 		ddl:          postgresDDL,
 		selectTables: postgresTables,
-		begin: fmt.Sprintf(postgresBegin,
-			within.frozen.Milliseconds(), within.lock.Milliseconds(), within.step.Milliseconds(), int64(postgresLock)),
-		scanAll:     postgresScanAll,
-		elements:    "json_array_elements_text($1::json) AS wanted(value)",
-		wantedParts: postgresWantedParts,
-		beginAtHead: postgresBeginAtHead,
-		insert:      insertArrays,
-		transient:   connectionBroke,
-		full:        pooler.IsFull,
+		begin:        postgresBegin(within),
+		scanAll:      postgresScanAll,
+		elements:     "json_array_elements_text($1::json) AS wanted(value)",
+		wantedParts:  postgresWantedParts,
+		beginAtHead:  postgresBeginAtHead,
+		insert:       insertArrays,
+		transient:    connectionBroke,
+		full:         pooler.IsFull,
 	}, nil
 }
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -41,15 +41,15 @@ func queue(ctx context.Context, trip *pgconn.Batch, c *pgx.Conn, shared bool, st
 	}
 	prepared, err := c.Prepare(ctx, statement, statement)
 	if err == nil {
-		trip.ExecPrepared(prepared.Name, values, binary, nil)
+		trip.ExecStatement(prepared, values, binary, nil)
 	}
 	return err
 }
 
-func postgresBeginAtHead(ctx context.Context, conn *sql.Conn, begin string) (h head, _ error) {
+func postgresBeginAtHead(ctx context.Context, conn *sql.Conn, begin []string) (h head, _ error) {
 	err := withDriver(conn, func(c *pgx.Conn, shared bool) error {
 		var trip pgconn.Batch
-		for statement := range strings.SplitSeq(begin+";\n"+selectHead, ";\n") {
+		for _, statement := range append(slices.Clip(begin), selectHead) {
 			if err := queue(ctx, &trip, c, shared, statement, nil, nil); err != nil {
 				return err
 			}

@@ -55,6 +55,9 @@ func (r *row) values() []any {
 
 func (r *row) head() head { return head{r.seq, r.hash} }
 
+// bare is the row as a view shows it, without its parts.
+func (r *row) bare() *row { return &row{columns: columns{seq: r.seq}, link: link{record: r.record}} }
+
 // decode returns the record with the parts that the row has, and does not verify them.
 func (r *row) decode() (Record, error) {
 	record, err := decode(r.record)

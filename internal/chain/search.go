@@ -88,7 +88,7 @@ func (s *store) sift(ctx context.Context, f Filter, rows iter.Seq2[row, error]) 
 		var passed []row
 		for r, err := range rows {
 			if err == nil && f.passes(r) {
-				passed = append(passed, row{columns: r.columns, link: link{record: r.record}})
+				passed = append(passed, *r.bare())
 			}
 			if err == nil && !r.endsPage {
 				continue

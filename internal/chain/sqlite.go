@@ -67,7 +67,7 @@ func sqliteDialect(path string, writable bool, within timeouts) (dialect, error)
 		name:         "the audit store " + path,
 		ddl:          sqliteDDL,
 		selectTables: sqliteTables,
-		begin:        "BEGIN IMMEDIATE",
+		begin:        []string{"BEGIN IMMEDIATE"},
 		elements:     "json_each($1) AS wanted",
 		wantedParts:  "json_each($1) AS wanted CROSS JOIN postern_audit_parts p ON p.seq = wanted.value->>0 AND p.name = wanted.value->>1",
 		beginAtHead:  sqliteBeginAtHead,
@@ -91,8 +91,8 @@ func sqliteURI(path string, writable bool, within timeouts) string {
 	return uri.String()
 }
 
-func sqliteBeginAtHead(ctx context.Context, conn *sql.Conn, begin string) (h head, err error) {
-	if _, err = conn.ExecContext(ctx, begin); err == nil {
+func sqliteBeginAtHead(ctx context.Context, conn *sql.Conn, begin []string) (h head, err error) {
+	if _, err = conn.ExecContext(ctx, strings.Join(begin, ";")); err == nil {
 		err = conn.QueryRowContext(ctx, selectHead).Scan(&h.seq, &h.hash)
 	}
 	if errors.Is(err, sql.ErrNoRows) {

@@ -6,13 +6,20 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
 
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/tool"
 )
 
-var appendDuration = telemetry.Seconds("postern.audit.append.duration", "How long an append to the audit chain took, with its wait for a batch.")
+// appendResult is how an append ended.
+type appendResult string
+
+// Attributes implements telemetry.Labels.
+func (r appendResult) Attributes() []attribute.KeyValue {
+	return []attribute.KeyValue{attribute.String("result", string(r))}
+}
+
+var appends = telemetry.NewTimer[appendResult]("postern.audit.append.duration", "How long an append to the audit chain took, with its wait for a batch.")
 
 // observeAppend starts the span of an append. It is the caller's own, since a batch serves many traces.
 func observeAppend(ctx context.Context, event Event) (_ context.Context, end func(Record, error)) {
@@ -33,7 +40,7 @@ func observeAppend(ctx context.Context, event Event) (_ context.Context, end fun
 		}
 		span.Set(attribute.String("postern.audit.result", result))
 		span.End(storeFailure(err))
-		appendDuration.Record(ctx, time.Since(began).Seconds(), metric.WithAttributes(attribute.String("result", result)))
+		appends.Since(ctx, began, appendResult(result))
 	}
 }
 

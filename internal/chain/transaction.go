@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"strings"
 )
 
 // transaction holds the chain's lock until it ends. It is not a sql.Tx, whose
@@ -19,7 +20,7 @@ type transaction struct {
 // lock begins a transaction in which no other replica can append.
 func (s *store) lock(ctx context.Context) (*transaction, error) {
 	return s.beginWith(ctx, func(ctx context.Context, conn *sql.Conn) (head, error) {
-		_, err := conn.ExecContext(ctx, s.begin)
+		_, err := conn.ExecContext(ctx, strings.Join(s.begin, ";\n"))
 		return head{}, err
 	})
 }

@@ -35,14 +35,12 @@ func (l List) Pass(ctx context.Context, a *operation.Attempt) (permits []operati
 	return permits, nil
 }
 
-// Pause refuses a paused call before it asks anything of a person or a backend, or uses up
-// a rate limit. The intent checks again by itself, which is all that a plain write needs.
+// Pause refuses a paused call before it asks anything of a person or a backend, or uses up a rate limit.
 type Pause struct{}
 
 // Check implements Gate.
 func (Pause) Check(ctx context.Context, a *operation.Attempt) (operation.Permit, error) {
-	t := a.Tool
-	return operation.Permit{}, a.Unpaused(ctx, t.Confirm || t.AskUser || t.Approval != nil || t.Preview != nil || t.RateLimit != nil || t.Budgets != nil)
+	return operation.Permit{}, a.Unpaused(ctx)
 }
 
 // Connected needs each account that the tool acts under, so that nobody approves a

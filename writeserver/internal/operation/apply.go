@@ -128,7 +128,7 @@ func (j *Journal) successor(ctx context.Context, view chain.View, before, known 
 			r.Marks = append(r.Marks, secretsMark)
 		}
 	}
-	if err := settleCharges(ctx, view, before.Status(), o); err != nil {
+	if err := settleCharges(ctx, view, before, o); err != nil {
 		return nil, err
 	}
 	if adoption, is := e.(adopted); is {

@@ -51,8 +51,9 @@ type Attempt struct {
 	overdue *tool.Error
 	// refusalRecorded is set by RefuseSpending.
 	refusalRecorded bool
-	// seen is what the last look-up found.
+	// seen is what the last look-up found, in view.
 	seen history
+	view chain.View
 	// nextID is for the claim that follows it.
 	nextID string
 	// doneBefore numbers the newest success with these arguments when the call first looked.

@@ -31,7 +31,7 @@ type identity struct {
 	Proof Facts `json:"proof,omitempty"`
 }
 
-// Facts holds the digest of each of some named values. That of an absent value is empty.
+// Facts holds the digest of each of some named values. That of an absent value is empty. Once made, it is never changed.
 type Facts map[string]string
 
 // compare looks only at the names that both have, so an edit that reads one
@@ -54,6 +54,9 @@ func (f Facts) Agree(other Facts) bool {
 
 // over adds the names that only the other has.
 func (f Facts) over(other Facts) Facts {
+	if len(other) == 0 {
+		return f
+	}
 	both := Facts{}
 	maps.Copy(both, other)
 	maps.Copy(both, f)
@@ -207,8 +210,13 @@ func (id identity) forTenant(digests []string) []string { return narrowed(digest
 func (id identity) known() Facts { return id.Customer.over(id.Claims).withValues() }
 
 func (f Facts) withValues() Facts {
-	f = maps.Clone(f)
-	maps.DeleteFunc(f, func(_, digest string) bool { return digest == "" })
+	for _, digest := range f {
+		if digest == "" {
+			f = maps.Clone(f)
+			maps.DeleteFunc(f, func(_, digest string) bool { return digest == "" })
+			break
+		}
+	}
 	return f
 }
 

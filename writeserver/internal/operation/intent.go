@@ -9,7 +9,6 @@ import (
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
-	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
@@ -148,7 +147,7 @@ func idsOf(operations []*Operation) (ids []string) {
 // stamp fills in what depends on the moment of the append, so that time spent
 // waiting for the chain does not come out of the tool's timeout.
 func (a *Attempt) stamp(ctx context.Context, view chain.View, record *chain.Record, s *state, permits []Permit) (err error) {
-	j, charges := a.journal, map[string]value.Number{}
+	j, charges := a.journal, map[string]Charge{}
 	a.deadline = j.now().Add(a.Tool.Timeout)
 	s.Began, s.Deadline = record.Time, a.deadline.UTC()
 	if s.Task != nil {

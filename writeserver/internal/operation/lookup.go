@@ -10,6 +10,7 @@ import (
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
+	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
 
 // LookUp asks the chain about the call's key and fingerprints. It returns the
@@ -17,13 +18,12 @@ import (
 func (a *Attempt) LookUp(ctx context.Context) (*Operation, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	view, err := a.look(ctx)
-	if err != nil {
+	if err := a.look(ctx); err != nil {
 		return nil, storeDown(err)
 	}
 	replay, refusal := a.decide(a.seen, a.Now())
 	if suspected, ok := errors.AsType[suspicion](refusal); ok {
-		return nil, a.duplicateSuspected(ctx, view, suspected.earlier)
+		return nil, a.duplicateSuspected(ctx, a.view, suspected.earlier)
 	}
 	return replay, refusal
 }
@@ -33,7 +33,7 @@ func (a *Attempt) AnswerAsRetry(ctx context.Context) *tool.Error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	a.ids = identify(a.Tool, a.Command, a.about, a.journal.secrets)
-	if _, err := a.look(ctx); err != nil {
+	if err := a.look(ctx); err != nil {
 		return nil
 	}
 	h := a.seen
@@ -49,11 +49,11 @@ func (a *Attempt) AnswerAsRetry(ctx context.Context) *tool.Error {
 	return nil
 }
 
-// look sets a.seen. It looks again if it had to change what it saw.
-func (a *Attempt) look(ctx context.Context) (chain.View, error) {
+// look sets a.seen and a.view. It looks again if it had to change what it saw.
+func (a *Attempt) look(ctx context.Context) error {
 	// The intent reads its own operation too, and the chain asks the store only for what it has not yet looked up.
 	a.nextID = newID()
-	reads := append(a.reads(), operationMark+a.nextID)
+	reads := append(a.reads(), operationMark+a.nextID, pause.Mark)
 	if a.format1 != nil {
 		reads = append(reads, secretsMark)
 	}
@@ -62,23 +62,23 @@ func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 	unadopted := a.format1 != nil && a.journal.watch.holdsUp(a.digests())
 	view, err := a.journal.chain.View(ctx, reads...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !adopted {
 		if waited, err := a.journal.awaitAdoption(ctx, view); err != nil {
-			return nil, err
+			return err
 		} else if waited {
 			return a.look(ctx)
 		}
 	}
 	if a.seen, err = a.history(ctx, view, a.Now()); err != nil {
-		return nil, err
+		return err
 	}
 	a.seen.unadopted = unadopted
 	if a.doneBefore == nil {
 		done, err := Newest(ctx, view, Marked(doneMark, a.digests())...)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		a.doneBefore = new(cmp.Or(done, &chain.Record{}).Seq)
 	}
@@ -87,12 +87,13 @@ func (a *Attempt) look(ctx context.Context) (chain.View, error) {
 			continue
 		}
 		if standing, err := a.journal.checkOwner(ctx, o); err != nil {
-			return nil, err
+			return err
 		} else if standing != o {
 			return a.look(ctx)
 		}
 	}
-	return view, nil
+	a.view = view
+	return nil
 }
 
 // Replay answers the call with an earlier operation. A success binds the call's key to it.

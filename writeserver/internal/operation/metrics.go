@@ -31,7 +31,7 @@ var usualRefusals = []tool.Code{
 func StartCounting(ctx context.Context, tools iter.Seq[string]) {
 	for name := range tools {
 		for _, ending := range []Status{Succeeded, Failed, NotExecuted, Unknown, PartlyDone, Undone, replayedStatus, refusedStatus} {
-			writes.Add(ctx, 0, ofTool(name), endedAs(ending))
+			writes.Add(ctx, 0, endedAs(name, ending))
 		}
 		unknowns.Add(ctx, 0, ofTool(name))
 		contradictions.Add(ctx, 0, ofTool(name))
@@ -42,13 +42,13 @@ func StartCounting(ctx context.Context, tools iter.Seq[string]) {
 }
 
 func (a *Attempt) count(ending Status) {
-	writes.Add(a.journal.life, 1, ofTool(a.Tool.Name), endedAs(ending))
+	writes.Add(a.journal.life, 1, endedAs(a.Tool.Name, ending))
 }
 
-func ofTool(name string) metric.AddOption {
-	return metric.WithAttributes(attribute.String("gen_ai.tool.name", name))
-}
+const toolName = attribute.Key("gen_ai.tool.name")
 
-func endedAs(ending Status) metric.AddOption {
-	return metric.WithAttributes(attribute.String("outcome", string(ending)))
+func ofTool(name string) metric.AddOption { return metric.WithAttributes(toolName.String(name)) }
+
+func endedAs(name string, ending Status) metric.AddOption {
+	return metric.WithAttributes(toolName.String(name), attribute.String("outcome", string(ending)))
 }

@@ -45,17 +45,9 @@ func isPaused(err error) bool {
 	return is && refusal.Code == tool.Paused
 }
 
-// Unpaused refuses a call that is paused. Its intent is checked in any case, so
-// unless sure is set this asks the chain only about a call that was paused before.
-func (a *Attempt) Unpaused(ctx context.Context, sure bool) error {
-	if !sure && !a.journal.pauses.Suspects(a.Tool, a.Command.Caller) {
-		return nil
-	}
-	err := a.journal.unpausedNow(ctx, a.sending())
-	if err == nil || isPaused(err) {
-		return err
-	}
-	return storeDown(err)
+// Unpaused refuses a call that its look-up found paused. Its intent is checked again.
+func (a *Attempt) Unpaused(ctx context.Context) error {
+	return a.Ask(ctx, func(ctx context.Context, _ Chain) error { return a.journal.unpaused(ctx, a.view, a.sending()) })
 }
 
 // unlessPaused is for a call that has waited in vain, and would be told to try again in a few seconds.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
-	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/pause"
 )
@@ -21,7 +20,7 @@ type Permit struct {
 	// Marks go on the intent, which is how the permit is seen to be spent.
 	Marks []string
 	// Charges is what the intent takes from each budget's account.
-	Charges map[string]value.Number
+	Charges map[string]Charge
 	// Keep is how long the gate must find the intent again by a digest under its secret.
 	Keep time.Duration
 	// ApprovalID names the approval that the intent spends.

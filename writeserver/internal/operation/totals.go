@@ -32,6 +32,17 @@ type Total struct {
 	At time.Time `json:"at,omitzero"`
 	// Since numbers the account's first record. Sums compare only if it is the same: a pruned account starts again.
 	Since int64 `json:"since"`
+
+	// seq and state are those of the record that it was read from.
+	seq   int64
+	state []byte
+}
+
+// Charge is what a call takes from an account.
+type Charge struct {
+	Amount value.Number
+	// Total is the account as the gate last read it.
+	Total *Total
 }
 
 // Spend is an amount, and when it was added to a sum.
@@ -43,14 +54,22 @@ type Spend struct {
 // TotalMark is the mark that TotalOf reads.
 func TotalMark(account string) string { return totalMark + account }
 
-// TotalOf returns how an account stands.
-func TotalOf(ctx context.Context, view chain.View, account string) (Total, error) {
+// TotalOf returns how an account stands. That is last, if no record has changed it since.
+func TotalOf(ctx context.Context, view chain.View, account string, last Total) (Total, error) {
+	if view.IsNewest(totalMark+account, last.seq, last.state) {
+		return last, nil
+	}
 	record, err := Newest(ctx, view, totalMark+account)
 	if record == nil {
 		return Total{Held: "0", Sum: "0"}, err
 	}
 	s, err := stateOf(*record)
-	return s.Totals[account], err
+	return s.Totals[account].in(*record), err
+}
+
+func (t Total) in(record chain.Record) Total {
+	t.seq, t.state = record.Seq, record.State
+	return t
 }
 
 // SumAt returns what the account's sum was at a time. It reads one record, however many there are.
@@ -90,28 +109,28 @@ func Refunds(ctx context.Context, view chain.View, account string, since time.Ti
 func sortable(at time.Time) string { return fmt.Sprintf("%014x", max(at.UnixMicro(), 0)) }
 
 // hold takes an intent's charges.
-func hold(ctx context.Context, view chain.View, intent *chain.Record, s *state, charges map[string]value.Number) error {
+func hold(ctx context.Context, view chain.View, intent *chain.Record, s *state, charges map[string]Charge) error {
 	s.Charges, s.Totals = map[string]Spend{}, map[string]Total{}
 	for _, account := range slices.Sorted(maps.Keys(charges)) {
-		total, err := TotalOf(ctx, view, account)
+		total, err := TotalOf(ctx, view, account, *charges[account].Total)
 		if err != nil {
 			return err
 		}
-		if total.Held, err = Add(total.Held, charges[account]); err != nil {
+		if total.Held, err = Add(total.Held, charges[account].Amount); err != nil {
 			return err
 		}
 		if total.Since == 0 {
 			total.Since = intent.Seq
 		}
-		s.Charges[account], s.Totals[account] = Spend{Amount: charges[account]}, total
+		s.Charges[account], s.Totals[account] = Spend{Amount: charges[account].Amount}, total
 		intent.Marks = append(intent.Marks, totalMark+account)
 	}
 	return nil
 }
 
 // settleCharges moves the charges of an operation whose status has just changed.
-func settleCharges(ctx context.Context, view chain.View, was Status, o *Operation) error {
-	r, s := &o.record, &o.state
+func settleCharges(ctx context.Context, view chain.View, before, o *Operation) error {
+	was, r, s := before.Status(), &o.record, &o.state
 	if was == unrecorded {
 		s.Charges = nil // No intent took them.
 		return nil
@@ -131,7 +150,7 @@ func settleCharges(ctx context.Context, view chain.View, was Status, o *Operatio
 			}
 			continue
 		}
-		total, err := TotalOf(ctx, view, account)
+		total, err := TotalOf(ctx, view, account, before.state.Totals[account].in(before.record))
 		amount := s.Charges[account].Amount
 		if err == nil && was == Running {
 			total.Held, err = Add(total.Held, Negative(amount))

@@ -22,19 +22,10 @@ import (
 // other that needs to be, and puts it in the queue if it is not there yet. A
 // catalog that asks for no approval may have a nil Queue.
 func (q *Queue) Check(ctx context.Context, a *operation.Attempt) (permit operation.Permit, _ error) {
+	if needed, err := Needed(ctx, a); !needed {
+		return permit, err
+	}
 	rule := a.Tool.Approval
-	if rule == nil {
-		return permit, nil
-	}
-	if rule.When != nil && a.Command.Approval == "" {
-		needed, err := rule.When.Holds(ctx, a.Command.Vars())
-		if err != nil {
-			return permit, tool.Errorf(tool.Forbidden, "It cannot be told whether this call needs an approval, so it did nothing. Tell the user.").Because(err)
-		}
-		if !needed {
-			return permit, nil
-		}
-	}
 	c := call{Attempt: a, previews: gate.PreviewDigests(a), claimsShown: gate.ShownOfCaller(ctx, rule.Summary, a.Command.Input)}
 	binding := gate.Binding(a)
 	// Under `duplicates: false` each key is a call of its own, and one approval would run only one of them.
@@ -53,6 +44,19 @@ func (q *Queue) Check(ctx context.Context, a *operation.Attempt) (permit operati
 		})
 	})
 	return permit, err
+}
+
+// Needed reports whether the call needs an approval. One that an approval runs always does.
+func Needed(ctx context.Context, a *operation.Attempt) (bool, error) {
+	rule := a.Tool.Approval
+	if rule == nil || rule.When == nil || a.Command.Approval != "" {
+		return rule != nil, nil
+	}
+	needed, err := rule.When.Holds(ctx, a.Command.Vars())
+	if err != nil {
+		return false, tool.Errorf(tool.Forbidden, "It cannot be told whether this call needs an approval, so it did nothing. Tell the user.").Because(err)
+	}
+	return needed, nil
 }
 
 // call is a write that needs an approval.

@@ -56,9 +56,9 @@ func (g *Gate) Check(ctx context.Context, a *operation.Attempt) (permit operatio
 		}
 		return err
 	})
-	permit.Charges = map[string]value.Number{}
+	permit.Charges = map[string]operation.Charge{}
 	for _, w := range windows {
-		permit.Charges[w.accounts[0]] = w.amount
+		permit.Charges[w.accounts[0]] = operation.Charge{Amount: w.amount, Total: &w.ledgers[0].total}
 		permit.Reads = append(permit.Reads, w.format1.marks...)
 	}
 	permit.Recheck = func(ctx context.Context, view chain.View, now time.Time) error {
@@ -131,7 +131,7 @@ func (c charge) accountsUnder(secrets keyring.Ring) []string {
 	if c.Name != "" {
 		what = value.List{value.String(c.Name), value.Bool(c.Sum != nil)}
 	} else if c.By != nil {
-		what = append(what, value.String(c.By.Canonical()))
+		what = append(what, value.String(c.CountsBy))
 	}
 	if c.ByAll {
 		return []string{plainDigest(what)}

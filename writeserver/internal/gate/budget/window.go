@@ -35,7 +35,7 @@ type ledger struct {
 
 func (w *window) readTotals(ctx context.Context, view chain.View) error {
 	for i, account := range w.accounts {
-		total, err := operation.TotalOf(ctx, view, account)
+		total, err := operation.TotalOf(ctx, view, account, w.ledgers[i].total)
 		if err != nil {
 			return err
 		}

@@ -125,12 +125,6 @@ func (c *Checker) Refusal(ctx context.Context, view chain.View, t *catalog.Tool,
 	return l.refusal(t, by), nil
 }
 
-// Suspects reports whether the call was paused when this replica last looked.
-func (c *Checker) Suspects(t *catalog.Tool, by tool.Caller) bool {
-	l := c.last.Load()
-	return l != nil && l.refusal(t, by) != nil
-}
-
 // Count returns how many pauses are in force, and the number of the record that says so.
 func (c *Checker) Count(ctx context.Context, store Chain) (count int, seq int64, _ error) {
 	view, err := store.View(ctx, Mark)
