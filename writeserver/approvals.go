@@ -10,7 +10,6 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/writeserver/internal/gate/approval"
 	"github.com/postern-mcp/postern/writeserver/internal/pages"
 )
@@ -101,27 +100,15 @@ func pagesIssuer(c *catalog.Catalog) config.Issuer {
 
 // publicKeys returns every key that may have signed a part of the chain.
 func publicKeys(section config.Audit) ([]ed25519.PublicKey, error) {
-	signing, err := loadSigningKey(section.SigningKey)
+	signing, err := loadKey(section.SigningKey, chain.ParsePrivateKey)
 	if err != nil {
 		return nil, err
 	}
 	keys := []ed25519.PublicKey{signing.Public().(ed25519.PublicKey)}
 	var faults []error
 	for _, previous := range section.PreviousKeys {
-		key, err := loadPublicKey(previous)
+		key, err := loadKey(previous, chain.ParsePublicKey)
 		keys, faults = append(keys, key), append(faults, err)
 	}
 	return keys, errors.Join(faults...)
-}
-
-func loadPublicKey(s setting.Setting) (ed25519.PublicKey, error) {
-	pem, err := s.Resolve()
-	if err != nil {
-		return nil, err
-	}
-	key, err := chain.ParsePublicKey([]byte(pem))
-	if err != nil {
-		return nil, s.Errorf("%w", err)
-	}
-	return key, nil
 }

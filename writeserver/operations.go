@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/audit"
+	"github.com/postern-mcp/postern/internal/backend/writers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
 	"github.com/postern-mcp/postern/internal/server/gateway"
-	"github.com/postern-mcp/postern/writeserver/internal/effect"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
@@ -150,4 +150,4 @@ func loadCatalog(options Options) (*catalog.Catalog, error) {
 
 // ReceiptsDDL returns the SQL that creates a service's table of receipts, for
 // "postgres", "mysql" or "sqlite".
-func ReceiptsDDL(dialect, table string) (string, error) { return effect.ReceiptsDDL(dialect, table) }
+func ReceiptsDDL(dialect, table string) (string, error) { return writers.ReceiptsDDL(dialect, table) }

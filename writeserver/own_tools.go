@@ -82,7 +82,7 @@ func (g *generation) getOperation(ctx context.Context, call tool.Call, arguments
 	}
 	seconds, _ := strconv.ParseFloat(value.Text(arguments.Get("wait")), 64) // Absent is 0.
 	until := time.Now().Add(time.Duration(seconds * float64(time.Second)))
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+	for delay := 20 * time.Millisecond; ; delay = min(2*delay, 500*time.Millisecond) {
 		p := progress{Request: approval.Request{Status: approval.Started}}
 		if operationID != "" {
 			p.write, err = g.executor.journal.Get(ctx, g.viewer(call), operationID)
@@ -92,7 +92,7 @@ func (g *generation) getOperation(ctx context.Context, call tool.Call, arguments
 		if err != nil {
 			return tool.Result{}, err
 		}
-		if left := time.Until(until); p.over() || left <= 0 || !wait.For(ctx, min(pause, left)) {
+		if left := time.Until(until); p.over() || left <= 0 || !wait.For(ctx, min(delay, left)) {
 			return g.report(p)
 		}
 	}

@@ -29,17 +29,17 @@ type stores struct {
 // openStores reports every bad setting at once, and does not connect.
 func openStores(ctx context.Context, section *config.Write, log *slog.Logger) (stores, error) {
 	client, redisErr := redisconn.Open(section.Redis, log)
-	key, keyErr := loadSigningKey(section.Audit.SigningKey)
+	key, keyErr := loadKey(section.Audit.SigningKey, chain.ParsePrivateKey)
 	chain, chainErr := openChain(ctx, section.Audit, key, log)
 	return stores{redis: client, chain: chain, signingKey: key}, errors.Join(redisErr, chainErr, keyErr)
 }
 
-func loadSigningKey(s setting.Setting) (ed25519.PrivateKey, error) {
+func loadKey[Key ~[]byte](s setting.Setting, parse func([]byte) (Key, error)) (Key, error) {
 	pem, err := s.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	key, err := chain.ParsePrivateKey([]byte(pem))
+	key, err := parse([]byte(pem))
 	if err != nil {
 		return nil, s.Errorf("%w", err)
 	}

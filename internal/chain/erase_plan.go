@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -142,14 +143,8 @@ func (p *erasurePlan) take(r Record, entries []About) {
 // stillHolds is the erasure's guard. An operation that has gained a record may be open again.
 func (p erasurePlan) stillHolds(ctx context.Context, view View, _ *Record) error {
 	for mark, seq := range p.newest {
-		for r, err := range view.Marked(ctx, mark) {
-			if err != nil {
-				return err
-			}
-			if r.Seq != seq {
-				return errMovedOn
-			}
-			break
+		if r, err := Newest(ctx, view, mark); err != nil || (r != nil && r.Seq != seq) {
+			return cmp.Or(err, errMovedOn)
 		}
 	}
 	return nil

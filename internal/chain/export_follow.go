@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	followPause = 250 * time.Millisecond
-	// outagePause is the wait after a fault, and outageReminder that between two warnings of it.
-	outagePause, outageReminder = time.Second, time.Minute
+	followDelay = 250 * time.Millisecond
+	// outageDelay is the wait after a fault, and outageReminder that between two warnings of it.
+	outageDelay, outageReminder = time.Second, time.Minute
 )
 
 // FeedOptions says where a feed of the chain starts and ends.
@@ -48,7 +48,7 @@ func (c *Chain) Feed(ctx context.Context, w io.Writer, options FeedOptions) erro
 	f := &feed{options, c.store, w}
 	var warned time.Time
 	for {
-		err, pause := f.store.readAll(ctx, func(_ int64, e extent) error { return f.catchUp(ctx, e) }), followPause
+		err, delay := f.store.readAll(ctx, func(_ int64, e extent) error { return f.catchUp(ctx, e) }), followDelay
 		if _, lasting := errors.AsType[feedBroken](err); lasting || !f.Follow {
 			return err
 		}
@@ -56,7 +56,7 @@ func (c *Chain) Feed(ctx context.Context, w io.Writer, options FeedOptions) erro
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // It was told to stop, and did so between batches.
 		case err != nil:
-			if pause = outagePause; time.Since(warned) > outageReminder {
+			if delay = outageDelay; time.Since(warned) > outageReminder {
 				f.Logger.Warn("waiting for the audit store", "after", f.After.Seq, "error", err)
 				warned = time.Now()
 			}
@@ -64,7 +64,7 @@ func (c *Chain) Feed(ctx context.Context, w io.Writer, options FeedOptions) erro
 			f.Logger.Info("the audit store is back", "after", f.After.Seq)
 			warned = time.Time{}
 		}
-		if !wait.For(ctx, pause) {
+		if !wait.For(ctx, delay) {
 			return nil
 		}
 	}

@@ -55,7 +55,7 @@ func (c *Chain) Prune(ctx context.Context, options PruneOptions) (PruneReport, e
 	if err := c.checkMayPrune(ctx, options); err != nil {
 		return PruneReport{}, err
 	}
-	p := newPlan(options)
+	p := newPrunePlan(options)
 	verified, err := c.store.verify(ctx, options.Verify, p.see)
 	if err != nil {
 		return PruneReport{}, fmt.Errorf("nothing was pruned, since the chain did not verify: %w", err)
@@ -114,7 +114,7 @@ func (c *Chain) checkMayPrune(ctx context.Context, options PruneOptions) error {
 
 // appendCheckpoint decides on the cut once more under the lock, since an old
 // operation may have gained a record.
-func (c *Chain) appendCheckpoint(ctx context.Context, p *plan, by Caller) (cut Anchor, err error) {
+func (c *Chain) appendCheckpoint(ctx context.Context, p *prunePlan, by Caller) (cut Anchor, err error) {
 	_, err = c.Append(ctx, Entry{
 		Record: Record{Event: Checkpoint, Caller: by, Marks: []string{checkpointMark}},
 		Guard: func(ctx context.Context, _ View, record *Record) (err error) {

@@ -22,7 +22,7 @@ const NoticeLife = 72 * time.Hour
 // owedNotice is a record that owes a notice, and the first record that the notice is worded from.
 type owedNotice struct{ seq, from int64 }
 
-func (p *plan) trackNotices(r Record) {
+func (p *prunePlan) trackNotices(r Record) {
 	for _, mark := range r.Marks {
 		if channel, owes := strings.CutPrefix(mark, NoticeMark); owes && p.now.Sub(r.Time) < NoticeLife {
 			notice := owedNotice{r.Seq, r.Seq}

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -9,7 +8,7 @@ import (
 
 // trackPauses keeps the newest list of pauses, and for each pause on it the newest record that has its
 // reason. Write servers repeat both as they grow old, so neither holds a prune back for long.
-func (p *plan) trackPauses(r Record) {
+func (p *prunePlan) trackPauses(r Record) {
 	if !slices.Contains(r.Marks, PausesMark) {
 		return
 	}
@@ -21,7 +20,7 @@ func (p *plan) trackPauses(r Record) {
 	_ = json.Unmarshal(r.State, &list) // A list that cannot be read stays all the same.
 	pauses := map[string]int64{PausesMark: r.Seq}
 	for _, pause := range list.InForce {
-		mark := fmt.Sprint("pause:", pause.ID)
+		mark := PauseMark(pause.ID)
 		if slices.Contains(r.Marks, mark) {
 			pauses[mark] = r.Seq
 		} else if seq, known := p.pauses[mark]; known {

@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-// plan finds how much may be pruned, in one pass over the records in order.
+// prunePlan finds how much may be pruned, in one pass over the records in order.
 // Each rule names a record that must stay, and the earliest of them decides.
 // None depends on where the cut falls, so busy writers cannot push it back.
-type plan struct {
+type prunePlan struct {
 	before, now time.Time
 	retention   time.Duration
 	// seen is the last record so far, and checkpointed the furthest cut among them.
@@ -65,8 +65,8 @@ func (k *kept) lower(seq int64, stops bool, format string, a ...any) {
 	}
 }
 
-func newPlan(options PruneOptions) *plan {
-	p := &plan{
+func newPrunePlan(options PruneOptions) *prunePlan {
+	p := &prunePlan{
 		before: options.Before, now: time.Now(), retention: options.Retention, young: kept{seq: math.MaxInt64}, seed: maphash.MakeSeed(),
 		began: map[uint64]int64{}, open: map[string]opened{}, owed: map[string][]owedNotice{}, newest: map[string]int64{},
 		erased: partSet{}, sharedSince: partSet{},
@@ -77,7 +77,7 @@ func newPlan(options PruneOptions) *plan {
 	return p
 }
 
-func (p *plan) see(r Record, signed bool) {
+func (p *prunePlan) see(r Record, signed bool) {
 	p.seen, p.checkpointed = r.Seq, max(p.checkpointed, r.cut().Seq)
 	if r.ApprovalID != "" {
 		p.firstOf(r.ApprovalID, r)
@@ -115,7 +115,7 @@ func (p *plan) see(r Record, signed bool) {
 func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // whyNeeded is empty for a record that can bear on no write any more.
-func (p *plan) whyNeeded(r Record) string {
+func (p *prunePlan) whyNeeded(r Record) string {
 	own, present := r.Time.Add(time.Duration(r.KeepSeconds)*time.Second), r.Time.Add(p.retention)
 	switch {
 	case r.KeepSeconds > 0 && own.After(p.now) && own.After(present):
@@ -127,10 +127,10 @@ func (p *plan) whyNeeded(r Record) string {
 	}
 }
 
-func (p *plan) digest(id string) uint64 { return maphash.String(p.seed, id) }
+func (p *prunePlan) digest(id string) uint64 { return maphash.String(p.seed, id) }
 
 // firstOf returns the first record of an operation or a request, or 0 if all of it stays anyway.
-func (p *plan) firstOf(id string, r Record) int64 {
+func (p *prunePlan) firstOf(id string, r Record) int64 {
 	digest := p.digest(id)
 	if _, known := p.began[digest]; !known && r.Seq < p.young.seq && r.Time.Before(p.before) {
 		p.began[digest] = r.Seq
@@ -138,7 +138,7 @@ func (p *plan) firstOf(id string, r Record) int64 {
 	return p.began[digest]
 }
 
-func (p *plan) trackOperation(r Record) {
+func (p *prunePlan) trackOperation(r Record) {
 	first := p.firstOf(r.OperationID, r)
 	if first == 0 {
 		return
@@ -164,7 +164,7 @@ func (p *plan) trackOperation(r Record) {
 }
 
 // firstKept returns the earliest record that must stay.
-func (p *plan) firstKept() kept {
+func (p *prunePlan) firstKept() kept {
 	k := p.young
 	for _, seq := range p.pauses {
 		k.lower(seq, true, "record %d has the pauses in force, and no write server has repeated it yet", seq)
@@ -193,7 +193,7 @@ func (p *plan) firstKept() kept {
 }
 
 // furthest returns the last signed record that may go, or 0.
-func (p *plan) furthest() int64 {
+func (p *prunePlan) furthest() int64 {
 	if n, _ := slices.BinarySearch(p.cuts, p.firstKept().seq); n > 0 {
 		return p.cuts[n-1]
 	}
@@ -201,7 +201,7 @@ func (p *plan) furthest() int64 {
 }
 
 // update sees the records that were appended meanwhile, and returns the furthest cut, or zero.
-func (p *plan) update(ctx context.Context, s *store) (Anchor, error) {
+func (p *prunePlan) update(ctx context.Context, s *store) (Anchor, error) {
 	var err error
 	yieldRecords(s.rowsAfter(ctx, p.seen), func(r Record, failure error) bool {
 		if err = failure; err == nil {
@@ -220,7 +220,7 @@ func (p *plan) update(ctx context.Context, s *store) (Anchor, error) {
 
 // stillErased is what a checkpoint must list again, since the cut may take an
 // erasure and leave a later record that refers to one of its parts.
-func (p *plan) stillErased() map[Part][]int64 {
+func (p *prunePlan) stillErased() map[Part][]int64 {
 	listed := map[Part][]int64{}
 	for _, key := range sortedKeys(p.sharedSince.without(nil)) {
 		listed[key.name] = append(listed[key.name], key.seq)

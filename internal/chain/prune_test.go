@@ -68,7 +68,7 @@ func TestWhatAPruneKeeps(t *testing.T) {
 func TestAPlanTakesTheFurthestCutThatTheRulesAllow(t *testing.T) {
 	ids := rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f"})
 	rapid.Check(t, func(t *rapid.T) {
-		p := newPlan(oldOnes())
+		p := newPrunePlan(oldOnes())
 		var records []Record
 		var signed []int64
 		for i := range int64(rapid.IntRange(1, 16).Draw(t, "records")) {
@@ -202,7 +202,7 @@ func TestAnExportThatAPruneOvertakesFails(t *testing.T) {
 func TestAnOldOperationThatGainsARecordMeanwhileStays(t *testing.T) {
 	c := openChain(t, newSQLite(t))
 	seed(t, c, inBatchesOf(1, beat(), intent("a"), outcome("a", "succeeded"))...)
-	p := newPlan(oldOnes())
+	p := newPrunePlan(oldOnes())
 	_, err := c.store.verify(t.Context(), trusting(testKey), p.see)
 	must(t, err)
 	add(t, c, Entry{Record: Record{Event: Replayed, OperationID: "a"}})

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -40,6 +41,9 @@ const ApprovalMark = "approval:"
 
 // PausesMark is on each record that lists the pauses in force. No prune removes the newest.
 const PausesMark = "pauses"
+
+// PauseMark is on each record that has the parts of the pause with that id.
+func PauseMark(id int64) string { return fmt.Sprint("pause:", id) }
 
 // closedStatuses are those of an operation that is over. Any other leaves it open, so that
 // neither recovery nor a prune can lose one that is half done.

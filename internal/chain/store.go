@@ -15,8 +15,8 @@ import (
 const (
 	maxReaders  = 8
 	maxAttempts = 8
-	retryPause  = 10 * time.Millisecond
-	fullPause   = 50 * time.Millisecond
+	retryDelay  = 10 * time.Millisecond
+	fullDelay   = 50 * time.Millisecond
 )
 
 // store is the connections to the database that holds the chain.
@@ -75,13 +75,13 @@ func retry[T any](ctx context.Context, s *store, p pool, step func(context.Conte
 		if err == nil {
 			return result, nil
 		}
-		if s.full(err) && wait.For(ctx, fullPause) {
+		if s.full(err) && wait.For(ctx, fullDelay) {
 			if p == s.writer {
 				s.readers.dropIdle()
 			}
 			continue
 		}
-		if attempt == maxAttempts || !s.transient(err) || !wait.For(ctx, time.Duration(attempt)*retryPause) {
+		if attempt == maxAttempts || !s.transient(err) || !wait.For(ctx, time.Duration(attempt)*retryDelay) {
 			return result, fmt.Errorf("%s: %w", s.name, err)
 		}
 		s.readers.dropIdle()

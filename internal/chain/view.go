@@ -32,6 +32,23 @@ type View interface {
 	Next(ctx context.Context, prefix, after string) (*Record, error)
 }
 
+// Newest returns the newest record that carries any of the marks, or nil.
+func Newest(ctx context.Context, view View, marks ...string) (*Record, error) {
+	var found *Record
+	for _, mark := range marks {
+		for record, err := range view.Marked(ctx, mark) {
+			if err != nil {
+				return nil, err
+			}
+			if found == nil || record.Seq > found.Seq {
+				found = new(record)
+			}
+			break
+		}
+	}
+	return found, nil
+}
+
 // View returns the chain as it is, without the lock. The newest record of each
 // mark in reads is fetched now, in one query that concurrent views share; all
 // else when it is asked for. A view with reads is a snapshot: it shows no record

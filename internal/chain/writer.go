@@ -16,7 +16,7 @@ const (
 	maxQueued     = 4096
 	maxBatch      = 256
 	maxBatchBytes = 4 << 20
-	settlePause   = 100 * time.Millisecond
+	settleDelay   = 100 * time.Millisecond
 )
 
 var errDiverged = errors.New("the audit store no longer holds the last record that this replica saw, " +
@@ -239,7 +239,7 @@ func (w *writer) settle(last head, lost error) error {
 			return nil
 		case err == nil:
 			return lost
-		case errors.Is(err, errDiverged) || !wait.For(ctx, settlePause):
+		case errors.Is(err, errDiverged) || !wait.For(ctx, settleDelay):
 			w.log.Error("the outcome of an audit commit is unknown",
 				"seq", last.seq, "hash", last.hash, "commit_error", lost, "error", err)
 			return fmt.Errorf("%w: %w", ErrUncertain, lost)

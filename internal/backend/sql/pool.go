@@ -19,10 +19,10 @@ const (
 	connectionLife = 5 * time.Minute
 	// idleLife is how long a pool keeps an idle connection, but for its last.
 	idleLife = 30 * time.Second
-	// fullPause spaces the attempts to connect to a database that is full.
-	fullPause = 500 * time.Millisecond
+	// fullDelay spaces the attempts to connect to a database that is full.
+	fullDelay = 500 * time.Millisecond
 	// crowdedFor is how long a pool that found the database full keeps no
-	// connection idle for more than fullPause, as another pool may be waiting.
+	// connection idle for more than fullDelay, as another pool may be waiting.
 	crowdedFor = time.Minute
 )
 
@@ -74,7 +74,7 @@ func newPool(size int, connect func(context.Context) (*pooled, error), log *slog
 	var running context.Context
 	running, p.stop = context.WithCancel(context.Background())
 	go func() {
-		for wait.For(running, fullPause) {
+		for wait.For(running, fullDelay) {
 			p.trim()
 		}
 	}()
@@ -92,7 +92,7 @@ func (p *pool) acquire(ctx context.Context) (*slot, error) {
 		if now := time.Now(); p.crowdedUntil.Swap(now.Add(crowdedFor).UnixNano()) < now.UnixNano() {
 			p.log.WarnContext(ctx, "calls wait for a connection; lower the credential's max_connections, or raise the database's limit", "error", held.Value().full)
 		}
-		time.AfterFunc(fullPause, held.Destroy)
+		time.AfterFunc(fullDelay, held.Destroy)
 	}
 }
 
@@ -100,7 +100,7 @@ func (p *pool) acquire(ctx context.Context) (*slot, error) {
 func (p *pool) trim() {
 	life, kept := idleLife, 1
 	if time.Now().UnixNano() < p.crowdedUntil.Load() {
-		life, kept = fullPause, 0
+		life, kept = fullDelay, 0
 	}
 	if int(p.slots.Stat().IdleResources()) <= kept {
 		return

@@ -13,6 +13,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/postern-mcp/postern/internal/backend"
+	"github.com/postern-mcp/postern/internal/backend/writers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/engine/gate"
@@ -81,7 +82,7 @@ func newShop(t *testing.T, dialect string) *shop {
 	s.owner, err = sql.Open(driver, address)
 	s.must(err)
 	t.Cleanup(func() { s.owner.Close() })
-	receipts, err := effect.ReceiptsDDL(dialect, "receipts")
+	receipts, err := writers.ReceiptsDDL(dialect, "receipts")
 	s.must(err)
 	s.exec(receipts + schema)
 	for _, function := range functions[dialect] {

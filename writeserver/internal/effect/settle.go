@@ -6,16 +6,12 @@ import (
 	"fmt"
 
 	"github.com/postern-mcp/postern/internal/backend"
-	"github.com/postern-mcp/postern/internal/backend/writers"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
-
-// ReceiptsDDL returns the SQL that creates a table of receipts.
-func ReceiptsDDL(dialect, table string) (string, error) { return writers.ReceiptsDDL(dialect, table) }
 
 // ByReceipt settles an SQL write by the table that its Effect named at the time.
 func (r *Runner) ByReceipt(ctx context.Context, receipt, operationID string) operation.Outcome {

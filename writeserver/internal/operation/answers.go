@@ -93,7 +93,7 @@ func (a *Attempt) duplicateSuspected(ctx context.Context, view chain.View, earli
 		again = "If it must be done again"
 	case earlier.erased():
 		what += "Its result has since been erased on request. Tell the user. "
-	case !earlier.belongsTo(a.Command.Caller):
+	case !belongsTo(earlier.record, a.Command.Caller):
 		what = "Someone else's call like this one already succeeded as operation %[1]s, so this one did nothing. Tell the user. "
 	default:
 		// Format 1 recorded no claims, so only its whole fingerprint shows that the tenant is the same.

@@ -135,10 +135,10 @@ func (n notYet) Error() string { return n.refusal.Error() }
 // NotYet starts the path again from the look-up. The refusal is the answer once the wait is over.
 func NotYet(refusal *tool.Error) error { return notYet{refusal} }
 
-// The pauses between tries of the path.
+// The delays between tries of the path.
 const (
-	firstPause   = 4 * time.Millisecond
-	longestPause = 100 * time.Millisecond
+	firstDelay   = 4 * time.Millisecond
+	longestDelay = 100 * time.Millisecond
 )
 
 // Waits is how often one call may wait for `write.wait`: for its twin, for `after` and for a lock.
@@ -149,7 +149,7 @@ const Waits = 3
 // the call once more, so a stopping server knows how long a call can take.
 func (a *Attempt) Run(ctx context.Context, path func(context.Context) (tool.Result, error)) (tool.Result, error) {
 	waitingSince, patience := map[tool.Code]time.Time{}, a.journal.wait
-	for delay := firstPause; ; delay = min(2*delay, longestPause) {
+	for delay := firstDelay; ; delay = min(2*delay, longestDelay) {
 		result, err := a.try(ctx, path)
 		if err == nil || a.operation != nil {
 			return result, err

@@ -84,7 +84,7 @@ func permits(e event, o, seen *Operation, now time.Time) bool {
 		if to == Succeeded {
 			return e.source() == byOwner || e.source() == byEvidence
 		}
-		return e.source() == byOwner && !t.slot(then.At, then.Undoing).Resent
+		return e.source() == byOwner && !t.attemptAt(then.At, then.Undoing).Resent
 	}
 }
 

@@ -295,7 +295,7 @@ func (j *Journal) adopt(ctx context.Context, o *Operation) (*Operation, error) {
 
 // awaitAdoption holds up the first writes after an upgrade, until recovery has been over every open operation.
 func (j *Journal) awaitAdoption(ctx context.Context, view chain.View) (waited bool, _ error) {
-	newest, err := Newest(ctx, view, secretsMark)
+	newest, err := chain.Newest(ctx, view, secretsMark)
 	if newest == nil {
 		return false, err
 	}

@@ -109,11 +109,7 @@ func (j *Journal) customerOf(ctx context.Context, v Viewer, tools iter.Seq[*cata
 func (j *Journal) Get(ctx context.Context, v Viewer, id string) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	view, err := j.chain.View(ctx, operationMark+id)
-	if err != nil {
-		return Report{}, storeDown(err)
-	}
-	o, err := load(ctx, view, id)
+	o, err := j.fetch(ctx, id)
 	if o != nil {
 		err = j.chain.Load(ctx, &o.record, chain.CallerPart, chain.ReasonPart)
 	}
@@ -131,11 +127,16 @@ func (j *Journal) Get(ctx context.Context, v Viewer, id string) (Report, error) 
 	return j.report(ctx, o, j.maySee(v, o)), nil
 }
 
+// LackedScope is the cause of the refusal of a Viewer who would be answered if they held this scope.
+type LackedScope string
+
+func (s LackedScope) Error() string { return "the viewer lacks " + string(s) }
+
 func (v Viewer) mayAskAbout(record chain.Record, scope string) error {
 	switch {
 	case record.Lacks(chain.CallerPart):
 		return wasErased()
-	case record.Caller.Issuer != v.Caller.Issuer || record.Caller.Subject != v.Caller.Subject:
+	case !belongsTo(record, v.Caller):
 		return NotFound()
 	case !v.Caller.Holds(scope):
 		return tool.Errorf(tool.Forbidden, "Seeing this operation takes the scope %s. Ask the user to sign in with it.", scope).Because(LackedScope(scope))
@@ -169,8 +170,8 @@ func (j *Journal) everyFact(caller tool.Caller, proof value.Object) identities {
 	return factsOf(catalog.Uses{{"caller"}}, caller, proof, j.secrets)
 }
 
-func (o *Operation) belongsTo(caller tool.Caller) bool {
-	return o.record.Caller.Issuer == caller.Issuer && o.record.Caller.Subject == caller.Subject
+func belongsTo(record chain.Record, caller tool.Caller) bool {
+	return record.Caller.Issuer == caller.Issuer && record.Caller.Subject == caller.Subject
 }
 
 func (j *Journal) report(ctx context.Context, o *Operation, shown bool) Report {

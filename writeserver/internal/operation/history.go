@@ -190,7 +190,7 @@ func (j *Journal) holderBy(ctx context.Context, view chain.View, binding *chain.
 func recentUnder(ctx context.Context, view chain.View, digests []string) (recent []*Operation, older siblings, _ error) {
 	var ids []string
 	for _, mark := range Marked(callMark, digests) {
-		intent, err := Newest(ctx, view, mark)
+		intent, err := chain.Newest(ctx, view, mark)
 		if err != nil {
 			return nil, older, err
 		}
@@ -291,7 +291,7 @@ func (a *Attempt) earlierRepeat(ctx context.Context, view chain.View) (*Operatio
 // anyHeld needs only each lock's newest record: the intent that took it, or the one that freed it.
 func anyHeld(ctx context.Context, view chain.View, locks []string) (held bool, newest int64, _ error) {
 	for _, lock := range locks {
-		record, err := Newest(ctx, view, lock)
+		record, err := chain.Newest(ctx, view, lock)
 		if err != nil {
 			return false, 0, err
 		}

@@ -76,7 +76,7 @@ func (a *Attempt) look(ctx context.Context) error {
 	}
 	a.seen.unadopted = unadopted
 	if a.doneBefore == nil {
-		done, err := Newest(ctx, view, Marked(doneMark, a.digests())...)
+		done, err := chain.Newest(ctx, view, Marked(doneMark, a.digests())...)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
@@ -30,13 +32,31 @@ func (a *Attempt) RecordRefusal(why *tool.Error) {
 	if why.Code == tool.ApprovalRequired || (why.Code == tool.ConfirmationRequired && a.Command.Confirmation == "") {
 		record.Code = string(why.Code)
 	}
-	if a.refusalRecorded || j.loops.counts(record, true, j.recordCountsLater) {
+	if !a.refusalRecorded {
+		j.recordRefusal(a.span, record, func() chain.Record { return a.refusalRecord(why) })
+	}
+}
+
+// RecordStray is RecordRefusal for a request that calls none of the catalog's
+// tools. Nothing masks its arguments or cuts them short.
+func (j *Journal) RecordStray(ctx context.Context, call tool.Call, arguments value.Object, why *tool.Error) {
+	record := chain.Record{Event: chain.Refused, Status: refusedStatus, Caller: recordedCaller(call.Caller)}
+	j.recordRefusal(trace.SpanFromContext(ctx), record, func() chain.Record {
+		record.Tool, record.Arguments, record.TraceID, record.Reference = call.Tool, value.JSON(arguments), call.TraceID, call.Reference
+		record.Code, record.Reason = string(why.Code), why.Message
+		return record
+	})
+}
+
+// recordRefusal appends the whole record, or else counts it with those like counted.
+func (j *Journal) recordRefusal(within trace.Span, counted chain.Record, whole func() chain.Record) {
+	if j.loops.counts(counted, true, j.recordCountsLater) {
 		return
 	}
-	ctx, cancel := j.storeContext(a.span)
+	ctx, cancel := j.storeContext(within)
 	defer cancel()
-	if _, err := j.chain.Append(ctx, chain.Entry{Record: a.refusalRecord(why)}); err != nil {
-		j.loops.add(record, 1, j.recordCountsLater)
+	if _, err := j.chain.Append(ctx, chain.Entry{Record: whole()}); err != nil {
+		j.loops.add(counted, 1, j.recordCountsLater)
 	}
 }
 

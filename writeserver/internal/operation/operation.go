@@ -201,26 +201,9 @@ func (s state) encode() []byte {
 	return encoded
 }
 
-// Newest returns the newest record that carries any of the marks, or nil.
-func Newest(ctx context.Context, view chain.View, marks ...string) (*chain.Record, error) {
-	var found *chain.Record
-	for _, mark := range marks {
-		for record, err := range view.Marked(ctx, mark) {
-			if err != nil {
-				return nil, err
-			}
-			if found == nil || record.Seq > found.Seq {
-				found = &record
-			}
-			break
-		}
-	}
-	return found, nil
-}
-
 // load returns the operation as it now stands, or nil if the chain does not know it.
 func load(ctx context.Context, view chain.View, id string) (*Operation, error) {
-	record, err := Newest(ctx, view, operationMark+id)
+	record, err := chain.Newest(ctx, view, operationMark+id)
 	if record == nil {
 		return nil, err
 	}

@@ -159,7 +159,7 @@ func (a *Attempt) recordInBackground(e reported) {
 	j, release := a.journal, a.handOver()
 	j.pending.Go(func() {
 		defer release()
-		for delay := longestPause; wait.For(j.life, delay); delay = min(2*delay, longestRetry) {
+		for delay := longestDelay; wait.For(j.life, delay); delay = min(2*delay, longestRetry) {
 			if _, _, err := a.apply(e); err == nil {
 				return
 			}

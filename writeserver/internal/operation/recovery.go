@@ -60,8 +60,8 @@ type recovery struct {
 
 func (r *recovery) period() time.Duration { return min(r.journal.lease/2, 10*time.Second) }
 
-// pause is short until the first sweep is over, since writes may be waiting for it.
-func (r *recovery) pause() time.Duration {
+// delay is short until the first sweep is over, since writes may be waiting for it.
+func (r *recovery) delay() time.Duration {
 	if r.journal.watch.hasSwept() {
 		return r.period()
 	}
@@ -71,7 +71,7 @@ func (r *recovery) pause() time.Duration {
 // rest reports whether to go on.
 func (r *recovery) rest() bool {
 	select {
-	case <-time.After(r.pause()):
+	case <-time.After(r.delay()):
 	case <-r.journal.woken:
 	case <-r.journal.serving.Done():
 	}

@@ -50,7 +50,7 @@ func (j *Journal) newestSecrets(ctx context.Context, view chain.View) (secrets, 
 	if last := j.lastIntent.Load(); last != nil && view.IsNewest(secretsMark, last.seq, last.state) {
 		return last.secrets, nil
 	}
-	record, err := Newest(ctx, view, secretsMark)
+	record, err := chain.Newest(ctx, view, secretsMark)
 	if record == nil {
 		return secrets{}, err
 	}

@@ -88,14 +88,14 @@ func (t *task) clone() *task {
 	return &clone
 }
 
-func (t *task) slot(at int, undoing bool) *attempt {
+func (t *task) attemptAt(at int, undoing bool) *attempt {
 	if undoing {
 		return &t.Steps[at].Undo
 	}
 	return &t.Steps[at].Do
 }
 
-func (t *task) current() *attempt { return t.slot(t.At, t.Undoing) }
+func (t *task) current() *attempt { return t.attemptAt(t.At, t.Undoing) }
 
 // stepName is how a record names the current attempt.
 func (t *task) stepName() string {
@@ -144,7 +144,7 @@ func (t *task) status() Status {
 
 // statusOf returns how the attempt stands that was current in an earlier state. Only one that had no effect is ever replaced.
 func (t *task) statusOf(then *task) Status {
-	if now := t.slot(then.At, then.Undoing); now.ID == then.current().ID {
+	if now := t.attemptAt(then.At, then.Undoing); now.ID == then.current().ID {
 		return now.Status
 	}
 	return Failed
@@ -152,7 +152,7 @@ func (t *task) statusOf(then *task) Status {
 
 // end takes in how an attempt ended, which was the current one in an earlier state.
 func (t *task) end(then *task, e event) {
-	end, was, slot, s := e.end(), t.statusOf(then), t.slot(then.At, then.Undoing), &t.Steps[then.At]
+	end, was, made, s := e.end(), t.statusOf(then), t.attemptAt(then.At, then.Undoing), &t.Steps[then.At]
 	report, isOwners := e.(reported)
 	if report.skipped && then.Undoing {
 		end.status = Failed
@@ -160,18 +160,18 @@ func (t *task) end(then *task, e event) {
 		end.status = skipped
 	}
 	if !was.open() {
-		if t.Stopped = Overturned; slot.ID == then.current().ID || !slot.Status.open() {
-			slot.Status, s.Lost = end.status, s.Lost || !then.Undoing
+		if t.Stopped = Overturned; made.ID == then.current().ID || !made.Status.open() {
+			made.Status, s.Lost = end.status, s.Lost || !then.Undoing
 		}
 		return
 	}
 	if !isOwners {
 		t.Owner = ""
 	}
-	slot.Status, slot.Resent = end.status, slot.Resent || e.source() == byResend
+	made.Status, made.Resent = end.status, made.Resent || e.source() == byResend
 	switch {
 	case report.unsent:
-		*slot = attempt{}
+		*made = attempt{}
 	case end.status == Unknown && was == Running:
 		t.Doubts++
 	case then.Undoing:
@@ -186,8 +186,8 @@ func (t *task) end(then *task, e event) {
 func (t *task) retried() *task {
 	t = t.clone()
 	t.Stopped = ""
-	if at, _ := t.next(); t.slot(at, t.Back).Status.hadNoEffect() {
-		*t.slot(at, t.Back) = attempt{}
+	if at, _ := t.next(); t.attemptAt(at, t.Back).Status.hadNoEffect() {
+		*t.attemptAt(at, t.Back) = attempt{}
 	}
 	return t
 }

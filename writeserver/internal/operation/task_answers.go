@@ -61,7 +61,7 @@ func (j *Journal) causeOf(ctx context.Context, o *Operation, shown bool) *tool.E
 	if err != nil || !shown {
 		return cause
 	}
-	if record, _ := Newest(ctx, view, failureMark+o.ID()); record != nil && record.Code != "" && j.chain.Load(ctx, record, chain.ReasonPart) == nil && record.Reason != "" {
+	if record, _ := chain.Newest(ctx, view, failureMark+o.ID()); record != nil && record.Code != "" && j.chain.Load(ctx, record, chain.ReasonPart) == nil && record.Reason != "" {
 		cause.Code, cause.Message, cause.Retry = tool.Code(record.Code), record.Reason, tool.Code(record.Code).Retry()
 	}
 	return cause
@@ -145,7 +145,7 @@ func (t *task) detail(e *tool.Error, status Status, cause *tool.Error) *tool.Err
 		details = details.With("unknown", value.String(t.stepName()))
 	}
 	if cause != nil {
-		why := value.Object{{Name: "code", Value: value.String(cause.Code)}, {Name: "message", Value: value.String(cause.Message)}}
+		why := value.Texts("code", string(cause.Code), "message", cause.Message)
 		more, _ := parseStored(cause.Details)
 		details = details.With("cause", append(why, more.Without("code", "message")...))
 	}

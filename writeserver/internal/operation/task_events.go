@@ -111,7 +111,7 @@ func (o *Operation) advance(then *task, e event) {
 		r.Status = string(s.Task.status())
 	}
 	if o.isBetween() && r.Step != "" {
-		r.Status = stepEnded + string(cmp.Or(s.Task.slot(then.At, then.Undoing).Status, NotExecuted))
+		r.Status = stepEnded + string(cmp.Or(s.Task.attemptAt(then.At, then.Undoing).Status, NotExecuted))
 	}
 	if o.Status() != Succeeded {
 		r.Result = nil

@@ -59,7 +59,7 @@ func TotalOf(ctx context.Context, view chain.View, account string, last Total) (
 	if view.IsNewest(totalMark+account, last.seq, last.state) {
 		return last, nil
 	}
-	record, err := Newest(ctx, view, totalMark+account)
+	record, err := chain.Newest(ctx, view, totalMark+account)
 	if record == nil {
 		return Total{Held: "0", Sum: "0"}, err
 	}

@@ -49,10 +49,10 @@ func (a *Attempt) Customer() (names []string) {
 
 // Obstacle returns the last refusal of the write that an approval runs, or nil.
 func Obstacle(ctx context.Context, view chain.View, approvalID string) (*chain.Record, error) {
-	return Newest(ctx, view, obstacleMark+approvalID)
+	return chain.Newest(ctx, view, obstacleMark+approvalID)
 }
 
 // Standing returns the record that last set an operation's status, or nil.
 func Standing(ctx context.Context, view chain.View, operationID string) (*chain.Record, error) {
-	return Newest(ctx, view, operationMark+operationID)
+	return chain.Newest(ctx, view, operationMark+operationID)
 }

@@ -179,8 +179,8 @@ func (w *watch) noneOpen(after int64, ofKind func(*watched) bool) bool {
 }
 
 // startTry reports whether it is time for another try at settling. If so, the
-// caller must call done, after which the pause doubles from the given one.
-func (w *watch) startTry(id string, pause time.Duration) (done func(), due bool) {
+// caller must call done, after which the delay doubles from the given one.
+func (w *watch) startTry(id string, delay time.Duration) (done func(), due bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	o := w.open[id]
@@ -192,7 +192,7 @@ func (w *watch) startTry(id string, pause time.Duration) (done func(), due bool)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		const doublings = 12
-		o.settling, o.nextTry = false, time.Now().Add(min(pause<<min(o.tries, doublings), longestBetweenTries))
+		o.settling, o.nextTry = false, time.Now().Add(min(delay<<min(o.tries, doublings), longestBetweenTries))
 		o.tries++
 	}, true
 }

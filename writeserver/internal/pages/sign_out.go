@@ -8,7 +8,6 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 const signOutPath = "/sign-out"
@@ -30,7 +29,7 @@ func (p *Pages) session(v *visit) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if ended, err := operation.Newest(v.r.Context(), view, mark); ended != nil || err != nil {
+	if ended, err := chain.Newest(v.r.Context(), view, mark); ended != nil || err != nil {
 		return nil, err
 	}
 	return &s, nil

@@ -16,14 +16,14 @@ import (
 // The most that a DECIMAL holds.
 const decimalDigits, decimalScale = 65, 30
 
-// mysqlBinding gathers a statement's arguments as its placeholders are written.
-type mysqlBinding struct {
+// binding gathers a statement's arguments as its placeholders are written.
+type binding struct {
 	arguments []driver.NamedValue
 	err       error
 }
 
-func bindMySQL(r sql.Request) (text string, arguments []driver.NamedValue, err error) {
-	var b mysqlBinding
+func bind(r sql.Request) (text string, arguments []driver.NamedValue, err error) {
+	var b binding
 	text = r.Render(func(i int) string {
 		switch v := r.ValueOf(i); r.Slots[i].Use {
 		case sqltext.In:
@@ -37,7 +37,7 @@ func bindMySQL(r sql.Request) (text string, arguments []driver.NamedValue, err e
 	return text, b.arguments, b.err
 }
 
-func (b *mysqlBinding) items(v value.Value) string {
+func (b *binding) items(v value.Value) string {
 	list, _ := v.(value.List)
 	if len(list) == 0 {
 		return "SELECT NULL FROM DUAL WHERE FALSE"
@@ -50,7 +50,7 @@ func (b *mysqlBinding) items(v value.Value) string {
 }
 
 // value binds v, and returns the SQL that stands for it.
-func (b *mysqlBinding) value(v value.Value) string {
+func (b *binding) value(v value.Value) string {
 	switch v := v.(type) {
 	case nil:
 		return b.add(nil)
@@ -67,7 +67,7 @@ func (b *mysqlBinding) value(v value.Value) string {
 
 // number casts what is no 64-bit integer, since the driver has no decimals and
 // the server compares a number with text as doubles.
-func (b *mysqlBinding) number(n value.Number) string {
+func (b *binding) number(n value.Number) string {
 	whole, _ := n.Whole()
 	if i, ok := whole.Int64(); ok {
 		return b.add(i)
@@ -89,7 +89,7 @@ func (b *mysqlBinding) number(n value.Number) string {
 	return b.add(f)
 }
 
-func (b *mysqlBinding) add(argument driver.Value) string {
+func (b *binding) add(argument driver.Value) string {
 	b.arguments = append(b.arguments, driver.NamedValue{Ordinal: len(b.arguments) + 1, Value: argument})
 	return "?"
 }

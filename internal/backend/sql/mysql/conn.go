@@ -16,16 +16,16 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// maxMySQLPrepared is low since a server has one quota for all of its clients.
-const maxMySQLPrepared = 32
+// maxPrepared is low since a server has one quota for all of its clients.
+const maxPrepared = 32
 
 // conn is a connection to MySQL or MariaDB. A catalog's SQL reaches the
 // server only as prepared statements, which hold one statement each.
 type conn struct {
-	wire     mysqlWire
+	wire     wire
 	config   *mysql.Config
 	limits   value.Limits
-	meter    *mysqlMeter
+	meter    *meter
 	prepared *simplelru.LRU[string, driver.Stmt]
 	columns  sql.Columns
 	// id is the connection's number at the server, and server tells that server
@@ -36,7 +36,7 @@ type conn struct {
 	mariaDB  bool
 	readOnly bool
 	// write is nil unless the latest transaction is one.
-	write *mysqlWrite
+	write *write
 }
 
 // Dial implements sql.Dial.
@@ -45,9 +45,9 @@ func Dial(ctx context.Context, dsn string, options sql.Options) (sql.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	meter, metered := &mysqlMeter{most: options.Limits.ReplyBytes + sql.MessageSlack}, config.Clone()
-	metered.DialFunc = meter.dial
-	wire, err := connectMySQL(ctx, metered)
+	m, metered := &meter{most: options.Limits.ReplyBytes + sql.MessageSlack}, config.Clone()
+	metered.DialFunc = m.dial
+	opened, err := connect(ctx, metered)
 	if refusal, ok := errors.AsType[*sql.Refusal](refusalOf(err)); ok && refusal.In(unknownSetting, syntaxError) {
 		return nil, &sql.ConfigError{Message: "the DSN has a parameter that is neither an option of the driver nor a server variable; remove it, and ask for TLS with tls=true"}
 	}
@@ -57,9 +57,9 @@ func Dial(ctx context.Context, dsn string, options sql.Options) (sql.Conn, error
 	if err != nil {
 		return nil, fmt.Errorf("connect to MySQL: %w", refusalOf(err))
 	}
-	c := &conn{wire: wire, meter: meter, config: config, limits: options.Limits}
+	c := &conn{wire: opened, meter: m, config: config, limits: options.Limits}
 	// NewLRU fails only for a size below one.
-	c.prepared, _ = simplelru.NewLRU(maxMySQLPrepared, func(_ string, s driver.Stmt) { _ = s.Close() })
+	c.prepared, _ = simplelru.NewLRU(maxPrepared, func(_ string, s driver.Stmt) { _ = s.Close() })
 	if err := c.setUp(ctx); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("set up the connection: %w", err)
@@ -76,21 +76,21 @@ func isFull(err error) bool {
 // setUp fixes what the lexer, the decoders and the reading of errors rely on.
 // The user variable makes a proxy that shares sessions keep this one to its client.
 func (c *conn) setUp(ctx context.Context) error {
-	row, err := c.wire.row(ctx, "SELECT CONNECTION_ID(), "+mysqlServer+", VERSION(), @@sql_mode LIMIT 1")
+	row, err := c.wire.row(ctx, "SELECT CONNECTION_ID(), "+serverName+", VERSION(), @@sql_mode LIMIT 1")
 	if err != nil {
 		return err
 	}
 	c.id, c.server, c.mariaDB = row[0], row[1], strings.Contains(row[2], "MariaDB")
 	c.proxied = c.id != c.meter.greeting.connectionID()
-	return c.wire.exec(ctx, "SET SESSION sql_mode = '"+mysqlMode(row[3])+`',
+	return c.wire.exec(ctx, "SET SESSION sql_mode = '"+strictMode(row[3])+`',
 		character_set_client = utf8mb4, character_set_results = utf8mb4, time_zone = '+00:00', lc_messages = 'en_US',
 		autocommit = 0, completion_type = 0, sql_quote_show_create = 1,
 		sql_auto_is_null = 0, sql_select_limit = 18446744073709551615, @postern = 1`)
 }
 
-// mysqlMode is the server's sql_mode, less the modes that change how quotes are
+// strictMode is the server's sql_mode, less the modes that change how quotes are
 // read or what a value means, and made strict so that no value is cut in silence.
-func mysqlMode(own string) string {
+func strictMode(own string) string {
 	modes := slices.DeleteFunc(strings.Split(own, ","), func(mode string) bool {
 		return slices.Contains([]string{
 			"", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL",

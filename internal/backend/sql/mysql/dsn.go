@@ -10,16 +10,16 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/sql"
 )
 
-const mysqlForm = "write it as mysql://user:password@host:3306/database, with any special character in the password percent-encoded"
+const dsnForm = "write it as mysql://user:password@host:3306/database, with any special character in the password percent-encoded"
 
 // configOf reads a DSN, and overrides each option that this package relies on.
 func configOf(dsn string) (*mysql.Config, error) {
-	config, ok := parseMySQLDSN(dsn)
+	config, ok := parseDSN(dsn)
 	switch {
 	case strings.TrimSpace(dsn) == "":
-		return nil, &sql.ConfigError{Message: "the DSN is empty; " + mysqlForm}
+		return nil, &sql.ConfigError{Message: "the DSN is empty; " + dsnForm}
 	case !ok:
-		return nil, &sql.ConfigError{Message: "the DSN does not parse; " + mysqlForm}
+		return nil, &sql.ConfigError{Message: "the DSN does not parse; " + dsnForm}
 	case config.MultiStatements || config.InterpolateParams || config.AllowAllFiles:
 		return nil, &sql.ConfigError{Message: "the DSN turns on multiStatements, interpolateParams or allowAllFiles, which Postern never uses; remove it"}
 	case config.Collation != "" && !strings.HasPrefix(config.Collation, "utf8mb4_"):
@@ -34,8 +34,8 @@ func configOf(dsn string) (*mysql.Config, error) {
 	return config, config.Apply(mysql.Charset("utf8mb4", config.Collation), mysql.TinyInt1IsBool(false))
 }
 
-// parseMySQLDSN drops the parsers' errors, since they can quote the password.
-func parseMySQLDSN(dsn string) (config *mysql.Config, ok bool) {
+// parseDSN drops the parsers' errors, since they can quote the password.
+func parseDSN(dsn string) (config *mysql.Config, ok bool) {
 	// The driver panics at an option that it has retired.
 	defer func() { ok = recover() == nil && ok }()
 	if !strings.HasPrefix(dsn, "mysql://") && !strings.HasPrefix(dsn, "mariadb://") {

@@ -17,8 +17,8 @@ const syntaxError, unknownSetting = "42601", "42704"
 // end, past the duplicate value, which may hold anything. MySQL puts the table
 // before the key.
 var (
-	mysqlKeyName        = regexp.MustCompile(`(?s)^.* for key '(?:[^'.]*\.)?([^']*)'$`)
-	mysqlConstraintName = regexp.MustCompile("(?:CONSTRAINT `|^Check constraint '|^Column '|^Field ')([^`']*)")
+	keyName        = regexp.MustCompile(`(?s)^.* for key '(?:[^'.]*\.)?([^']*)'$`)
+	constraintName = regexp.MustCompile("(?:CONSTRAINT `|^Check constraint '|^Column '|^Field ')([^`']*)")
 )
 
 // refusalOf turns the server's error into the Refusal that PostgreSQL would give.
@@ -28,7 +28,7 @@ func refusalOf(err error) error {
 		return err
 	}
 	const signalled, userDefined = 1644, "45000"
-	refusal := &sql.Refusal{SQLState: mysqlState(sent), Message: sent.Message}
+	refusal := &sql.Refusal{SQLState: stateOf(sent), Message: sent.Message}
 	refusal.InParameter = sent.Number == 1267 || sent.Number == 3988 // A column cannot hold its characters.
 	switch state := string(sent.SQLState[:]); {
 	case state == userDefined:
@@ -37,10 +37,10 @@ func refusalOf(err error) error {
 	case sent.Number == signalled: // SIGNAL may give any code that it likes.
 		return fmt.Errorf("%w: %w", sql.ErrRaised, refusal)
 	case refusal.In("23505"):
-		refusal.Constraint = submatch(mysqlKeyName, sent.Message)
+		refusal.Constraint = submatch(keyName, sent.Message)
 		refusal.Message = fmt.Sprintf("duplicate entry for key %q", refusal.Constraint) // The server's quotes the value.
 	case refusal.In("23"):
-		refusal.Constraint = submatch(mysqlConstraintName, sent.Message)
+		refusal.Constraint = submatch(constraintName, sent.Message)
 	}
 	return refusal
 }
@@ -52,9 +52,9 @@ func submatch(pattern *regexp.Regexp, text string) string {
 	return ""
 }
 
-// mysqlState goes by the error's number, since the server's own SQLSTATE is
+// stateOf goes by the error's number, since the server's own SQLSTATE is
 // 23000 for every constraint and HY000 for much else.
-func mysqlState(sent *mysql.MySQLError) string {
+func stateOf(sent *mysql.MySQLError) string {
 	switch sent.Number {
 	case 1022, 1062, 1169, 1586, 1859: // a duplicate key
 		return "23505"
@@ -79,11 +79,11 @@ func mysqlState(sent *mysql.MySQLError) string {
 		}
 		return "42P22"
 	default:
-		return mysqlGeneralState(sent)
+		return generalState(sent)
 	}
 }
 
-func mysqlGeneralState(sent *mysql.MySQLError) string {
+func generalState(sent *mysql.MySQLError) string {
 	switch sent.Number {
 	case 1213: // a deadlock
 		return "40P01"

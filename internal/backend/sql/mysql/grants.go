@@ -23,25 +23,25 @@ var (
 	grantItems = regexp.MustCompile(`(` + grantItem + `)(?:,|$)`)
 )
 
-// mysqlGrant is one line of SHOW GRANTS, with its names still quoted. It gives
+// grant is one line of SHOW GRANTS, with its names still quoted. It gives
 // either roles, or privileges on an object.
-type mysqlGrant struct {
+type grant struct {
 	roles, privileges []string
 	object, grantee   string
 	// passesOn is set when the grantee may grant it to others.
 	passesOn bool
 }
 
-func parseMySQLGrant(line string) (mysqlGrant, bool) {
+func parseGrant(line string) (grant, bool) {
 	match := grantLine.FindStringSubmatch(line)
 	if match == nil {
-		return mysqlGrant{}, false
+		return grant{}, false
 	}
 	var items []string
 	for _, item := range grantItems.FindAllStringSubmatch(match[1], -1) {
 		items = append(items, strings.TrimSpace(item[1]))
 	}
-	g := mysqlGrant{object: match[2], grantee: match[3]}
+	g := grant{object: match[2], grantee: match[3]}
 	g.passesOn = strings.Contains(match[4], " GRANT OPTION") || strings.Contains(match[4], " ADMIN OPTION")
 	if g.object == "" {
 		g.roles = items
@@ -52,18 +52,14 @@ func parseMySQLGrant(line string) (mysqlGrant, bool) {
 }
 
 // writes lists all that the grant allows besides reading.
-func (g mysqlGrant) writes() (writes []sql.Privilege) {
+func (g grant) writes() (writes []sql.Privilege) {
 	privileges := g.privileges
 	if g.passesOn && g.object != "" {
 		privileges = append(slices.Clip(privileges), "GRANT OPTION")
 	}
 	for _, privilege := range privileges {
 		if name, _, _ := strings.Cut(privilege, " ("); !slices.Contains([]string{"USAGE", "SELECT", "SHOW VIEW"}, name) {
-			writes = append(writes, sql.Privilege{
-				Can: fmt.Sprintf("has %s on %s as %s", privilege, g.object, g.grantee),
-				Fix: fmt.Sprintf("REVOKE %s ON %s FROM %s", privilege, g.object, g.grantee),
-				Use: g.use(privilege),
-			})
+			writes = append(writes, g.privilege(privilege))
 		}
 	}
 	if roles := strings.Join(g.roles, ", "); g.passesOn && roles != "" {
@@ -73,4 +69,15 @@ func (g mysqlGrant) writes() (writes []sql.Privilege) {
 		})
 	}
 	return writes
+}
+
+// privilege describes one of the grant's privileges, with its use as a plan would need it.
+func (g grant) privilege(name string) sql.Privilege {
+	action, _, _ := strings.Cut(name, " (")
+	object := strings.TrimPrefix(strings.TrimPrefix(g.object, "PROCEDURE "), "FUNCTION ")
+	return sql.Privilege{
+		Can: fmt.Sprintf("has %s on %s as %s", name, g.object, g.grantee),
+		Fix: fmt.Sprintf("REVOKE %s ON %s FROM %s", name, g.object, g.grantee),
+		Use: sql.Use{Action: action, Object: strings.ToLower(strings.ReplaceAll(object, "`", ""))},
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/sql"
@@ -15,7 +14,7 @@ import (
 // Plan only prepares, which checks names and privileges. EXPLAIN may run a
 // function, and names aliases in place of tables, so the needs come from the text.
 func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values value.Object, reading bool) (sql.Plan, error) {
-	text, _, err := bindMySQL(sql.Request{Template: statement.Whole(), Values: values})
+	text, _, err := bind(sql.Request{Template: statement.Whole(), Values: values})
 	if err != nil {
 		return sql.Plan{}, err
 	}
@@ -54,23 +53,12 @@ func (c *conn) Powers(ctx context.Context) ([]sql.Privilege, error) {
 	grants, err := c.grantsUnder(ctx, "NONE")
 	for _, g := range grants {
 		for _, privilege := range g.privileges {
-			if use := g.use(privilege); use.Action == "SELECT" {
-				found.Writes = append(found.Writes, sql.Privilege{
-					Can: fmt.Sprintf("has %s on %s as %s", privilege, g.object, g.grantee),
-					Fix: fmt.Sprintf("REVOKE %s ON %s FROM %s", privilege, g.object, g.grantee),
-					Use: use,
-				})
+			if p := g.privilege(privilege); p.Action == "SELECT" {
+				found.Writes = append(found.Writes, p)
 			}
 		}
 	}
 	return found.Writes, err
-}
-
-// use words one of the grant's privileges as a plan would need it.
-func (g mysqlGrant) use(privilege string) sql.Use {
-	action, _, _ := strings.Cut(privilege, " (")
-	object := strings.TrimPrefix(strings.TrimPrefix(g.object, "PROCEDURE "), "FUNCTION ")
-	return sql.Use{Action: action, Object: strings.ToLower(strings.ReplaceAll(object, "`", ""))}
 }
 
 func (*conn) TableQuery() string {

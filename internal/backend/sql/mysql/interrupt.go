@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	mysqlServer = "CONCAT_WS(':', @@hostname, @@port, @@server_id)"
-	// killPause spaces the attempts to stop a statement, since one that comes
+	serverName = "CONCAT_WS(':', @@hostname, @@port, @@server_id)"
+	// killDelay spaces the attempts to stop a statement, since one that comes
 	// just before the statement starts is lost.
-	killPause = 100 * time.Millisecond
+	killDelay = 100 * time.Millisecond
 )
 
 // interruptible runs f, and stops its statement when ctx ends. The driver would
@@ -46,19 +46,19 @@ func (c *conn) killUntil(ended <-chan struct{}) {
 	}
 	ctx, cancel := sql.Cleanup()
 	defer cancel()
-	other, err := connectMySQL(ctx, c.config)
+	other, err := connect(ctx, c.config)
 	if err != nil {
 		return
 	}
 	defer other.Close()
-	if row, err := other.row(ctx, "SELECT "+mysqlServer+" LIMIT 1"); err != nil || row[0] != c.server {
+	if row, err := other.row(ctx, "SELECT "+serverName+" LIMIT 1"); err != nil || row[0] != c.server {
 		return
 	}
 	for other.exec(ctx, "KILL QUERY "+c.id) == nil {
 		select {
 		case <-ended:
 			return
-		case <-time.After(killPause):
+		case <-time.After(killDelay):
 		}
 	}
 }

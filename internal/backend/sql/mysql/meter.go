@@ -8,19 +8,19 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/sql"
 )
 
-// mysqlMeter breaks a connection on a row that is too long, which the driver
+// meter breaks a connection on a row that is too long, which the driver
 // would read whole: up to a gigabyte.
-type mysqlMeter struct {
+type meter struct {
 	most int
 	// read counts from the last request or row.
 	read     atomic.Int64
 	greeting greeting
 }
 
-func (m *mysqlMeter) reset()        { m.read.Store(0) }
-func (m *mysqlMeter) tripped() bool { return m.read.Load() > int64(m.most) }
+func (m *meter) reset()        { m.read.Store(0) }
+func (m *meter) tripped() bool { return m.read.Load() > int64(m.most) }
 
-func (m *mysqlMeter) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (m *meter) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	opened, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (m *mysqlMeter) dial(ctx context.Context, network, address string) (net.Con
 
 type meteredConn struct {
 	net.Conn
-	meter *mysqlMeter
+	meter *meter
 }
 
 func (c meteredConn) Read(p []byte) (int, error) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func FuzzMySQLDSN(f *testing.F) {
+func FuzzDSN(f *testing.F) {
 	f.Add("p@ss/w:rd?#%", "u:p@tcp(host)/d?strict=1")
 	f.Fuzz(func(t *testing.T, password, anything string) {
 		dsn := url.URL{Scheme: "mysql", User: url.UserPassword("u", password), Host: "[::1]", Path: "/d"}
@@ -20,15 +20,15 @@ func FuzzMySQLDSN(f *testing.F) {
 	})
 }
 
-func FuzzMySQLGrant(f *testing.F) {
+func FuzzGrant(f *testing.F) {
 	for _, name := range []string{"a", "x ON y TO z", "a`, SELECT (`b", "') WITH GRANT OPTION\n"} {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		parseMySQLGrant(name)
+		parseGrant(name)
 		n := "`" + strings.ReplaceAll(name, "`", "``") + "`"
-		line := func(form string) mysqlGrant {
-			g, _ := parseMySQLGrant(strings.ReplaceAll(form, "#", n))
+		line := func(form string) grant {
+			g, _ := parseGrant(strings.ReplaceAll(form, "#", n))
 			return g
 		}
 		g := line("GRANT SELECT (#, #), INSERT ON #.# TO #@# IDENTIFIED BY PASSWORD '*00'")

@@ -9,9 +9,9 @@ import (
 	"github.com/postern-mcp/postern/internal/backend/sql"
 )
 
-// mysqlHiddenWrites finds what SHOW GRANTS leaves out: a grant on the database
+// hiddenWrites finds what SHOW GRANTS leaves out: a grant on the database
 // to the anonymous account, or to the same name at another host, applies too.
-const mysqlHiddenWrites = `SELECT table_name, privileges FROM information_schema.columns
+const hiddenWrites = `SELECT table_name, privileges FROM information_schema.columns
 	WHERE table_schema = DATABASE() AND privileges NOT IN ('', 'select') LIMIT 1`
 
 // Privileges takes on each of the login's roles in turn, since the server shows
@@ -28,7 +28,7 @@ func (c *conn) Privileges(ctx context.Context) (sql.Privileges, error) {
 	if err := c.wire.exec(ctx, "SET ROLE "+c.roleNamed(who[1])); err != nil {
 		return found, err
 	}
-	hidden, err := c.wire.texts(ctx, mysqlHiddenWrites)
+	hidden, err := c.wire.texts(ctx, hiddenWrites)
 	for _, row := range hidden {
 		found.Writes = append(found.Writes, sql.Privilege{
 			Can: fmt.Sprintf("has %s on the table %s through another account's grant", row[1], row[0]),
@@ -84,7 +84,7 @@ func (c *conn) grantedWrites(ctx context.Context) ([]sql.Privilege, error) {
 }
 
 // writesThrough lists what the grants that a role brings add to the login's own.
-func writesThrough(role, login string, grants []mysqlGrant, own []sql.Privilege) (writes []sql.Privilege) {
+func writesThrough(role, login string, grants []grant, own []sql.Privilege) (writes []sql.Privilege) {
 	for _, g := range grants {
 		for _, p := range g.writes() {
 			if slices.Contains(own, p) {
@@ -102,7 +102,7 @@ func writesThrough(role, login string, grants []mysqlGrant, own []sql.Privilege)
 
 // grantsUnder returns the grants of the login, which come first, of PUBLIC, and
 // of a role with all the roles that it holds.
-func (c *conn) grantsUnder(ctx context.Context, role string) ([]mysqlGrant, error) {
+func (c *conn) grantsUnder(ctx context.Context, role string) ([]grant, error) {
 	if err := c.wire.exec(ctx, "SET ROLE "+role); err != nil {
 		return nil, err
 	}
@@ -110,13 +110,13 @@ func (c *conn) grantsUnder(ctx context.Context, role string) ([]mysqlGrant, erro
 	if err != nil {
 		return nil, err
 	}
-	var grants []mysqlGrant
+	var grants []grant
 	for _, line := range lines {
 		// A partial revoke only narrows a grant.
 		if strings.HasPrefix(line[0], "SET DEFAULT ROLE ") || strings.HasPrefix(line[0], "REVOKE ") {
 			continue
 		}
-		g, ok := parseMySQLGrant(line[0])
+		g, ok := parseGrant(line[0])
 		if !ok { // The line is not quoted, since it may hold a password's hash.
 			return nil, &sql.ConfigError{Message: "SHOW GRANTS gives a line that Postern cannot read, so the login is not provably read-only; give the read tools a login that has only SELECT"}
 		}

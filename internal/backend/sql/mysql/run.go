@@ -20,7 +20,7 @@ func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 	if err != nil {
 		return 0, err
 	}
-	text, arguments, err := bindMySQL(r)
+	text, arguments, err := bind(r)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return 0, err
 	}
@@ -106,7 +106,7 @@ func (c *conn) collect(rows driver.Rows, into *sql.Collector) error {
 			return err
 		}
 		c.meter.reset()
-		wanted, err := into.Add(sql.SizeOf(cells), sql.NestedIn(cells), func(i int) value.Value { return decodeMySQL(cells[i], types[i], c.limits) })
+		wanted, err := into.Add(sql.SizeOf(cells), sql.NestedIn(cells), func(i int) value.Value { return decode(cells[i], types[i], c.limits) })
 		if !wanted {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-func decodeMySQL(cell driver.Value, declared string, within value.Limits) value.Value {
+func decode(cell driver.Value, declared string, within value.Limits) value.Value {
 	switch cell := cell.(type) {
 	case int64:
 		if declared == "BOOLEAN" && (cell == 0 || cell == 1) {
@@ -25,14 +25,14 @@ func decodeMySQL(cell driver.Value, declared string, within value.Limits) value.
 	case float64:
 		return value.Float(cell)
 	case []byte:
-		return decodeMySQLBytes(cell, declared, within)
+		return decodeBytes(cell, declared, within)
 	default:
 		return nil
 	}
 }
 
-// decodeMySQLBytes copies what it keeps, since the driver reuses its buffer.
-func decodeMySQLBytes(cell []byte, declared string, within value.Limits) value.Value {
+// decodeBytes copies what it keeps, since the driver reuses its buffer.
+func decodeBytes(cell []byte, declared string, within value.Limits) value.Value {
 	switch declared {
 	case "DECIMAL", "UNSIGNED BIGINT":
 		return withoutZeroFill(string(cell))

@@ -12,8 +12,8 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// mysqlDriverConn is what this package uses of the driver's connection.
-type mysqlDriverConn interface {
+// driverConn is what this package uses of the driver's connection.
+type driverConn interface {
 	driver.Conn
 	driver.ConnPrepareContext
 	driver.ExecerContext
@@ -21,37 +21,37 @@ type mysqlDriverConn interface {
 	driver.Validator
 }
 
-// mysqlWire is a bare connection, which runs Postern's own statements.
-type mysqlWire struct {
-	mysqlDriverConn
+// wire is a bare connection, which runs Postern's own statements.
+type wire struct {
+	driverConn
 	// config is the connection's own copy.
 	config *mysql.Config
 }
 
-func connectMySQL(ctx context.Context, config *mysql.Config) (wire mysqlWire, err error) {
+func connect(ctx context.Context, config *mysql.Config) (w wire, err error) {
 	config = config.Clone()
 	if err := config.Apply(mysql.BeforeConnect(func(_ context.Context, own *mysql.Config) error {
-		wire.config = own
+		w.config = own
 		return nil
 	})); err != nil {
-		return wire, err
+		return w, err
 	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
-		return wire, err
+		return w, err
 	}
 	opened, err := connector.Connect(ctx)
 	if err != nil {
-		return wire, err
+		return w, err
 	}
 	var ok bool
-	if wire.mysqlDriverConn, ok = opened.(mysqlDriverConn); !ok {
-		return wire, errors.Join(errors.New("this version of the MySQL driver lacks a method"), opened.Close())
+	if w.driverConn, ok = opened.(driverConn); !ok {
+		return w, errors.Join(errors.New("this version of the MySQL driver lacks a method"), opened.Close())
 	}
-	return wire, nil
+	return w, nil
 }
 
-func (w mysqlWire) exec(ctx context.Context, statements ...string) error {
+func (w wire) exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := w.ExecContext(ctx, statement, nil); err != nil {
 			return refusalOf(err)
@@ -61,7 +61,7 @@ func (w mysqlWire) exec(ctx context.Context, statements ...string) error {
 }
 
 // texts returns a statement's rows, with each cell as text and NULL as "".
-func (w mysqlWire) texts(ctx context.Context, statement string) ([][]string, error) {
+func (w wire) texts(ctx context.Context, statement string) ([][]string, error) {
 	rows, err := w.QueryContext(ctx, statement, nil)
 	if err != nil {
 		return nil, refusalOf(err)
@@ -76,14 +76,14 @@ func (w mysqlWire) texts(ctx context.Context, statement string) ([][]string, err
 		}
 		row := make([]string, len(cells))
 		for i, cell := range cells {
-			row[i] = value.Text(decodeMySQL(cell, "TEXT", value.Limits{}))
+			row[i] = value.Text(decode(cell, "TEXT", value.Limits{}))
 		}
 		all = append(all, row)
 	}
 }
 
 // row is texts for a statement that yields one row.
-func (w mysqlWire) row(ctx context.Context, statement string) ([]string, error) {
+func (w wire) row(ctx context.Context, statement string) ([]string, error) {
 	rows, err := w.texts(ctx, statement)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (w mysqlWire) row(ctx context.Context, statement string) ([]string, error) 
 // types names the columns' types. The driver tells a TINYINT(1) from other
 // integers only under an option that would also turn a stored 2 into true, so
 // the option is on for no longer than this.
-func (w mysqlWire) types(rows driver.Rows) []string {
+func (w wire) types(rows driver.Rows) []string {
 	_ = w.config.Apply(mysql.TinyInt1IsBool(true))
 	defer func() { _ = w.config.Apply(mysql.TinyInt1IsBool(false)) }()
 	return sql.DeclaredTypes(rows)

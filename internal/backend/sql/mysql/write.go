@@ -24,20 +24,21 @@ var (
 	errUnasked       = errors.New("the server could not be asked whether all of the write was rolled back")
 )
 
-// mysqlWrite is what is known of a writing transaction. On MySQL a rollback
+// write is what is known of a writing transaction. On MySQL a rollback
 // proves nothing by itself: it passes over MyISAM and its kin, and over what a
 // procedure has committed.
-type mysqlWrite struct {
+type write struct {
 	// unsettled is set from the first statement until the server confirms the end.
 	unsettled bool
 	changed   bool
 	called    bool
+	finished  bool
 	// kept says why a rollback cannot undo everything.
 	kept error
 }
 
 func (c *conn) Begin(ctx context.Context, statements []string) error {
-	c.write = &mysqlWrite{}
+	c.write = &write{}
 	if c.readOnly {
 		c.readOnly = false
 		statements = slices.Concat([]string{"SET SESSION TRANSACTION READ WRITE"}, statements)
@@ -94,7 +95,7 @@ func (c *conn) readWarnings(ctx context.Context) {
 func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 	err := c.wire.exec(ctx, statement)
 	if err == nil {
-		c.write.unsettled = false
+		c.write.unsettled, c.write.finished = false, true
 		return true, nil
 	}
 	// A cluster reports a conflict only now. Any other error may follow a commit.
@@ -104,8 +105,10 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 }
 
 func (c *conn) rollbackWrite(ctx context.Context) error {
-	if err := c.wire.exec(ctx, "ROLLBACK"); err != nil {
-		return err
+	if !c.write.finished {
+		if err := c.wire.exec(ctx, "ROLLBACK"); err != nil {
+			return err
+		}
 	}
 	if c.write.unsettled {
 		c.readWarnings(ctx)

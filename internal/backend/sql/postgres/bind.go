@@ -25,7 +25,7 @@ type binding struct {
 	types []uint32
 }
 
-func bindPostgres(r sql.Request) binding {
+func bind(r sql.Request) binding {
 	b := binding{Request: r, texts: make([][]byte, len(r.Slots)), types: make([]uint32, len(r.Slots))}
 	for i, slot := range r.Slots {
 		v := r.ValueOf(i)
@@ -34,9 +34,9 @@ func bindPostgres(r sql.Request) binding {
 		case slot.Use.IsList():
 			b.texts[i], b.types[i] = arrayText(list), arrayType(list)
 		case slot.Use == sqltext.NullTest:
-			b.texts[i], b.types[i] = postgresText(v), pgtype.TextOID
+			b.texts[i], b.types[i] = textOf(v), pgtype.TextOID
 		default:
-			b.texts[i], b.types[i] = postgresText(v), literalType(v)
+			b.texts[i], b.types[i] = textOf(v), literalType(v)
 		}
 	}
 	return b
@@ -55,7 +55,7 @@ func (b binding) key() string {
 	return string(append(key, b.Text[len(b.Slots)]...))
 }
 
-func postgresText(v value.Value) []byte {
+func textOf(v value.Value) []byte {
 	switch v := v.(type) {
 	case nil:
 		return nil

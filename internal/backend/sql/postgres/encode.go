@@ -12,11 +12,11 @@ import (
 // encoder writes a value in the text form of the type that the server wants. It is nil for NULL.
 type encoder func(v value.Value) []byte
 
-// encoderOf is nil for a type that takes any value as postgresText writes it.
+// encoderOf is nil for a type that takes any value as textOf writes it.
 func (c *conn) encoderOf(ctx context.Context, oid uint32) (encoder, error) {
 	if oid == pgtype.TimestampOID {
 		// The server would drop the offset.
-		return func(v value.Value) []byte { return postgresText(sql.Fit(v, sql.TimeColumn)) }, nil
+		return func(v value.Value) []byte { return textOf(sql.Fit(v, sql.TimeColumn)) }, nil
 	}
 	t, err := c.typeOf(ctx, oid)
 	if err != nil || t.inner == 0 {
@@ -27,7 +27,7 @@ func (c *conn) encoderOf(ctx context.Context, oid uint32) (encoder, error) {
 		return element, err
 	}
 	if element == nil {
-		element = postgresText
+		element = textOf
 	}
 	// In an array of JSON a list is an item, and in any other a dimension.
 	nests := t.inner != pgtype.JSONOID && t.inner != pgtype.JSONBOID
@@ -35,11 +35,11 @@ func (c *conn) encoderOf(ctx context.Context, oid uint32) (encoder, error) {
 		if list, isList := v.(value.List); isList {
 			return appendArray(nil, list, t.delimiter, nests, element)
 		}
-		return postgresText(v)
+		return textOf(v)
 	}, nil
 }
 
-func arrayText(list value.List) []byte { return appendArray(nil, list, ',', false, postgresText) }
+func arrayText(list value.List) []byte { return appendArray(nil, list, ',', false, textOf) }
 
 func appendArray(text []byte, list value.List, delimiter byte, nests bool, element encoder) []byte {
 	text = append(text, '{')

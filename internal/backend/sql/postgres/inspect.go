@@ -17,18 +17,18 @@ import (
 
 var (
 	//go:embed locked.sql
-	postgresLocked string
+	selectLocked string
 	//go:embed reads.sql
-	postgresReads string
+	selectReads string
 )
 
 const (
-	postgresSequences = `SELECT format('%I.%I', n.nspname, c.relname), has_sequence_privilege(c.oid, 'USAGE, UPDATE')
+	selectSequences = `SELECT format('%I.%I', n.nspname, c.relname), has_sequence_privilege(c.oid, 'USAGE, UPDATE')
 		FROM unnest($1::text[]) AS named JOIN pg_class c ON c.oid = to_regclass(named) AND c.relkind = 'S'
 		JOIN pg_namespace n ON n.oid = c.relnamespace`
-	postgresTypeNames = `SELECT string_agg(format_type(id, -1), ', ' ORDER BY n) FROM unnest($1::oid[]) WITH ORDINALITY AS types (id, n)`
+	selectTypeNames = `SELECT string_agg(format_type(id, -1), ', ' ORDER BY n) FROM unnest($1::oid[]) WITH ORDINALITY AS types (id, n)`
 	// A function that is not volatile cannot write.
-	postgresVolatile = `SELECT DISTINCT 'the function ' || p.proname, p.prosecdef FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+	selectVolatile = `SELECT DISTINCT 'the function ' || p.proname, p.prosecdef FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
 		WHERE p.proname = ANY($1::text[]) AND p.provolatile = 'v' AND l.lanname NOT IN ('internal', 'c')
 		AND p.pronamespace <> 'pg_catalog'::regnamespace ORDER BY 1`
 )
@@ -37,7 +37,7 @@ const (
 // Privileges, and takes a lock on each table and view that it would use.
 func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values value.Object, reading bool) (sql.Plan, error) {
 	c.beginsRead = true
-	prepared, err := c.prepare(ctx, bindPostgres(sql.Request{Template: statement.Whole(), Values: values}))
+	prepared, err := c.prepare(ctx, bind(sql.Request{Template: statement.Whole(), Values: values}))
 	if err != nil {
 		return sql.Plan{}, err
 	}
@@ -50,7 +50,7 @@ func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values va
 	if err != nil {
 		return sql.Plan{}, err
 	}
-	tree, err := readPostgresPlan(explained)
+	tree, err := readPlan(explained)
 	if err != nil {
 		return sql.Plan{}, err
 	}
@@ -61,7 +61,7 @@ func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values va
 	if err := c.addSequences(ctx, &plan, tree.sequences, reading); err != nil {
 		return sql.Plan{}, err
 	}
-	functions, err := c.rowsFor(ctx, postgresVolatile, tree.functions)
+	functions, err := c.rowsFor(ctx, selectVolatile, tree.functions)
 	for _, row := range functions {
 		if runsAsOwner := string(row[1]) == "t"; reading || !runsAsOwner {
 			plan.Unseen = append(plan.Unseen, string(row[0]))
@@ -80,7 +80,7 @@ func (c *conn) explain(ctx context.Context, statement *prepared) (explained []by
 		for _, oid := range statement.ParamOIDs {
 			oids = append(oids, strconv.FormatUint(uint64(oid), 10))
 		}
-		rows, err := c.rowsFor(ctx, postgresTypeNames, oids)
+		rows, err := c.rowsFor(ctx, selectTypeNames, oids)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -91,7 +91,7 @@ func (c *conn) explain(ctx context.Context, statement *prepared) (explained []by
 	}
 	// A plan for these NULLs would leave out whatever they make false.
 	results, err := c.query(ctx, savepoint, "SET LOCAL plan_cache_mode = force_generic_plan", "SET LOCAL jit = off",
-		"EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE "+name+nulls, postgresLocked)
+		"EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE "+name+nulls, selectLocked)
 	if err := cmp.Or(c.exec(ctx, rollbackSavepoint, "DEALLOCATE "+name), err); err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +99,7 @@ func (c *conn) explain(ctx context.Context, statement *prepared) (explained []by
 }
 
 // addLocked takes a row of locked.sql.
-func addLocked(p *sql.Plan, tree *postgresPlan, row [][]byte) {
+func addLocked(p *sql.Plan, tree *planTree, row [][]byte) {
 	name, table, mode, trigger := string(row[0]), [2]string{string(row[1]), string(row[2])}, string(row[3]), string(row[4])
 	actions := []string{"SELECT"}
 	switch own := tree.changes[table]; {
@@ -123,7 +123,7 @@ func addLocked(p *sql.Plan, tree *postgresPlan, row [][]byte) {
 
 // addSequences checks a privilege that the server asks for only when it draws a number.
 func (c *conn) addSequences(ctx context.Context, plan *sql.Plan, names []string, reading bool) error {
-	rows, err := c.rowsFor(ctx, postgresSequences, names)
+	rows, err := c.rowsFor(ctx, selectSequences, names)
 	for _, row := range rows {
 		if string(row[1]) != "t" && !reading {
 			return &sql.Refusal{SQLState: "42501", Message: fmt.Sprintf("permission denied for sequence %s", row[0])}
@@ -146,7 +146,7 @@ func (c *conn) Powers(ctx context.Context) ([]sql.Privilege, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := c.query(ctx, postgresReads)
+	results, err := c.query(ctx, selectReads)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// postgresPlan is what EXPLAIN (VERBOSE, FORMAT JSON) tells of a statement.
-type postgresPlan struct {
+// planTree is what EXPLAIN (VERBOSE, FORMAT JSON) tells of a statement.
+type planTree struct {
 	// changes holds the actions on each table, by its schema and name.
 	changes              map[[2]string][]string
 	sequences, functions []string
@@ -22,17 +22,17 @@ var (
 	calledFunction = regexp.MustCompile(`(?:"([^"]+)"|([\w$]+))\(`)
 )
 
-func readPostgresPlan(explained []byte) (*postgresPlan, error) {
+func readPlan(explained []byte) (*planTree, error) {
 	var tree any
 	if err := json.Unmarshal(explained, &tree); err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
-	p := &postgresPlan{changes: map[[2]string][]string{}}
+	p := &planTree{changes: map[[2]string][]string{}}
 	p.walk(tree)
 	return p, nil
 }
 
-func (p *postgresPlan) walk(tree any) {
+func (p *planTree) walk(tree any) {
 	switch tree := tree.(type) {
 	case []any:
 		for _, item := range tree {
@@ -51,7 +51,7 @@ func (p *postgresPlan) walk(tree any) {
 	}
 }
 
-func (p *postgresPlan) node(field func(key string) string) {
+func (p *planTree) node(field func(key string) string) {
 	switch field("Node Type") {
 	case "LockRows":
 		p.writes = "it locks rows"
@@ -69,7 +69,7 @@ func (p *postgresPlan) node(field func(key string) string) {
 	}
 }
 
-func (p *postgresPlan) expression(text string) {
+func (p *planTree) expression(text string) {
 	for _, match := range drawnSequence.FindAllStringSubmatch(text, -1) {
 		p.sequences = append(p.sequences, strings.ReplaceAll(match[1], "''", "'"))
 		p.writes = "it moves a sequence"

@@ -12,11 +12,11 @@ import (
 
 var (
 	//go:embed writes.sql
-	postgresWrites string
+	selectWrites string
 	//go:embed settings.sql
-	postgresSettingGrants string
+	selectSettingGrants string
 	//go:embed doubts.sql
-	postgresDoubts string
+	selectDoubts string
 )
 
 func (c *conn) Privileges(ctx context.Context) (sql.Privileges, error) {
@@ -24,14 +24,14 @@ func (c *conn) Privileges(ctx context.Context) (sql.Privileges, error) {
 	// would take far longer to compile these queries than they take to run.
 	setUp := append(c.readOpening(ctx), "SET LOCAL search_path = pg_catalog, pg_temp", "SET LOCAL jit = off")
 	login := "SELECT session_user, to_regclass('pg_parameter_acl') IS NOT NULL"
-	results, err := c.query(ctx, slices.Concat(setUp, []string{login, postgresWrites, postgresDoubts})...)
+	results, err := c.query(ctx, slices.Concat(setUp, []string{login, selectWrites, selectDoubts})...)
 	if err != nil {
 		return sql.Privileges{}, err
 	}
 	who, writes, doubts := results[len(setUp)].Rows[0], results[len(setUp)+1], results[len(setUp)+2]
 	found := sql.Privileges{Login: string(who[0]), Writes: privilegesIn(writes), Doubts: privilegesIn(doubts)}
 	if grantsSettings := string(who[1]) == "t"; grantsSettings {
-		if results, err = c.query(ctx, postgresSettingGrants); err != nil {
+		if results, err = c.query(ctx, selectSettingGrants); err != nil {
 			return sql.Privileges{}, err
 		}
 		found.Writes = append(found.Writes, privilegesIn(results[0])...)

@@ -36,7 +36,7 @@ func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int
 }
 
 func (c *conn) run(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
-	bound := bindPostgres(r)
+	bound := bind(r)
 	key := bound.key()
 	if statement, ok := c.prepared.Get(key); ok {
 		changed, err := c.execute(ctx, statement, bound, into)

@@ -20,8 +20,8 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// sqliteWire is what this package uses of the driver's connection.
-type sqliteWire interface {
+// driverConn is what this package uses of the driver's connection.
+type driverConn interface {
 	driver.Conn
 	driver.ConnPrepareContext
 	driver.ExecerContext
@@ -31,7 +31,7 @@ type sqliteWire interface {
 }
 
 type conn struct {
-	wire     sqliteWire
+	wire     driverConn
 	limits   value.Limits
 	mayWrite bool
 	prepared *simplelru.LRU[string, driver.Stmt]
@@ -51,11 +51,11 @@ func Dial(ctx context.Context, path string, options sql.Options) (sql.Conn, erro
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no SQLite file at %s; fix the path, or create the database first", path)
 	}
-	opened, err := sharedOpener().Open(sqliteURI(path, options.Access))
+	opened, err := sharedOpener().Open(uriOf(path, options.Access))
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	wire, ok := opened.(sqliteWire)
+	wire, ok := opened.(driverConn)
 	if !ok {
 		return nil, errors.Join(errors.New("this version of the SQLite driver cannot be confined"), opened.Close())
 	}
@@ -70,7 +70,7 @@ func Dial(ctx context.Context, path string, options sql.Options) (sql.Conn, erro
 	return c, nil
 }
 
-func sqliteURI(path string, access sql.Access) string {
+func uriOf(path string, access sql.Access) string {
 	query := url.Values{"mode": {"ro"}, "_defensive": {"1"}, "_pragma": {"busy_timeout(5000)", "foreign_keys(1)"}}
 	if access == sql.ReadWrite {
 		query.Set("mode", "rw")

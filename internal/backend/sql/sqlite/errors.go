@@ -22,7 +22,7 @@ func refusalOf(err error) error {
 	if _, own, ok := strings.Cut(message, ": "); ok {
 		message = own
 	}
-	refusal := &sql.Refusal{SQLState: sqliteState(sent.Code(), message), Message: message}
+	refusal := &sql.Refusal{SQLState: stateOf(sent.Code(), message), Message: message}
 	if _, name, ok := strings.Cut(message, " constraint failed: "); ok && refusal.In("23") {
 		if index, ok := strings.CutPrefix(name, "index '"); ok {
 			name = strings.TrimSuffix(index, "'")
@@ -32,7 +32,7 @@ func refusalOf(err error) error {
 	return refusal
 }
 
-func sqliteState(code int, message string) string {
+func stateOf(code int, message string) string {
 	switch code {
 	case sqlite3.SQLITE_CONSTRAINT_UNIQUE, sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY, sqlite3.SQLITE_CONSTRAINT_ROWID:
 		return "23505"
@@ -50,15 +50,15 @@ func sqliteState(code int, message string) string {
 		}
 		return "P0001"
 	case sqlite3.SQLITE_ERROR:
-		return sqliteStatementState(message)
+		return statementState(message)
 	default:
 		const primaryCode = 0xff
-		return sqliteGeneralState(code & primaryCode)
+		return generalState(code & primaryCode)
 	}
 }
 
-// sqliteStatementState tells bad values from bad SQL, which share one code.
-func sqliteStatementState(message string) string {
+// statementState tells bad values from bad SQL, which share one code.
+func statementState(message string) string {
 	switch {
 	case message == "integer overflow":
 		return "22003"
@@ -69,7 +69,7 @@ func sqliteStatementState(message string) string {
 	}
 }
 
-func sqliteGeneralState(code int) string {
+func generalState(code int) string {
 	switch code {
 	case sqlite3.SQLITE_CONSTRAINT:
 		return "23000"

@@ -12,7 +12,7 @@ import (
 // no needs, since SQLite has no logins to hold them against, and no SELECT can write.
 func (c *conn) Plan(ctx context.Context, statement *sqltext.Statement, values value.Object, _ bool) (sql.Plan, error) {
 	r := sql.Request{Template: statement.Whole(), Values: values}
-	rows, err := c.query(ctx, "EXPLAIN "+renderSQLite(r, nil), bindSQLite(r))
+	rows, err := c.query(ctx, "EXPLAIN "+render(r, nil), bind(r))
 	if err != nil {
 		return sql.Plan{}, refusalOf(err)
 	}

@@ -18,22 +18,22 @@ import (
 
 const resumeFunction = "postern_resume"
 
-// sqliteOpener is a driver whose connections have resumeFunction.
-type sqliteOpener struct {
+// opener is a driver whose connections have resumeFunction.
+type opener struct {
 	sqlite.Driver
 	// waiting holds a func() under each ticket.
 	waiting sync.Map
 }
 
 // sharedOpener is shared since the driver never frees a registered function.
-var sharedOpener = sync.OnceValue(func() *sqliteOpener {
-	opener := new(sqliteOpener)
-	opener.MustRegisterScalarFunction(resumeFunction, 1, opener.resume)
-	opener.MustRegisterCollationUtf8(byInstant, compareInstants)
-	return opener
+var sharedOpener = sync.OnceValue(func() *opener {
+	o := new(opener)
+	o.MustRegisterScalarFunction(resumeFunction, 1, o.resume)
+	o.MustRegisterCollationUtf8(byInstant, compareInstants)
+	return o
 })
 
-func (o *sqliteOpener) resume(_ *sqlite.FunctionContext, ticket []driver.Value) (driver.Value, error) {
+func (o *opener) resume(_ *sqlite.FunctionContext, ticket []driver.Value) (driver.Value, error) {
 	number, _ := ticket[0].(int64)
 	waiting, _ := o.waiting.LoadAndDelete(number)
 	f, ok := waiting.(func())

@@ -36,7 +36,7 @@ func (c *conn) usualLength() int {
 
 func isTooLong(err error) bool {
 	refusal, ok := errors.AsType[*sql.Refusal](err)
-	return ok && refusal.SQLState == sqliteGeneralState(sqlite3.SQLITE_TOOBIG)
+	return ok && refusal.SQLState == generalState(sqlite3.SQLITE_TOOBIG)
 }
 
 // withLongValues waits for its turn, and runs f.

@@ -34,7 +34,7 @@ func (c *conn) runOnce(ctx context.Context, r sql.Request, into *sql.Collector) 
 	if err != nil {
 		return 0, err
 	}
-	rows, err := c.query(ctx, renderSQLite(r, instants), bindSQLite(r))
+	rows, err := c.query(ctx, render(r, instants), bind(r))
 	if err != nil {
 		return 0, refusalOf(err)
 	}
@@ -46,9 +46,9 @@ func (c *conn) runOnce(ctx context.Context, r sql.Request, into *sql.Collector) 
 	return changed, refusalOf(err)
 }
 
-// renderSQLite gives equal slots one placeholder, numbered by the first, so
+// render gives equal slots one placeholder, numbered by the first, so
 // that GROUP BY and indexes match the expressions that hold them.
-func renderSQLite(r sql.Request, instants []string) string {
+func render(r sql.Request, instants []string) string {
 	return r.Render(func(i int) string {
 		slot := r.Slots[i]
 		placeholder, collation := placeholderOf(r, i), ""
@@ -93,7 +93,7 @@ func (c *conn) query(ctx context.Context, text string, arguments []driver.NamedV
 }
 
 func (c *conn) collect(rows driver.Rows, into *sql.Collector) error {
-	into.Columns(sqliteNames(rows.Columns()))
+	into.Columns(columnNames(rows.Columns()))
 	declared := sql.DeclaredTypes(rows)
 	cells := make([]driver.Value, len(declared))
 	for {
@@ -102,7 +102,7 @@ func (c *conn) collect(rows driver.Rows, into *sql.Collector) error {
 		} else if err != nil {
 			return err
 		}
-		wanted, err := into.Add(sql.SizeOf(cells), sql.NestedIn(cells), func(i int) value.Value { return decodeSQLite(cells[i], declared[i], c.limits) })
+		wanted, err := into.Add(sql.SizeOf(cells), sql.NestedIn(cells), func(i int) value.Value { return decode(cells[i], declared[i], c.limits) })
 		if !wanted {
 			return err
 		}
@@ -121,9 +121,9 @@ func (c *conn) changes(ctx context.Context) (int64, error) {
 	return changed, err
 }
 
-// sqliteNames undoes the "id:1" that a subquery makes of a second "id", so
+// columnNames undoes the "id:1" that a subquery makes of a second "id", so
 // that a column has one name however its statement is paged.
-func sqliteNames(columns []string) []string {
+func columnNames(columns []string) []string {
 	names := slices.Clone(columns)
 	for i, name := range names {
 		base, suffix, _ := strings.Cut(name, ":")

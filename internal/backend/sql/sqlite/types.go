@@ -10,26 +10,26 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-func bindSQLite(r sql.Request) []driver.NamedValue {
+func bind(r sql.Request) []driver.NamedValue {
 	arguments := make([]driver.NamedValue, len(r.Slots))
 	for i, slot := range r.Slots {
 		v := r.ValueOf(i)
 		if list, ok := v.(value.List); ok && slot.Use.IsList() {
 			v = exactItems(list)
 		}
-		arguments[i] = driver.NamedValue{Ordinal: i + 1, Value: sqliteValue(v)}
+		arguments[i] = driver.NamedValue{Ordinal: i + 1, Value: valueOf(v)}
 	}
 	return arguments
 }
 
-func sqliteValue(v value.Value) driver.Value {
+func valueOf(v value.Value) driver.Value {
 	switch v := v.(type) {
 	case nil:
 		return nil
 	case value.Bool:
 		return bool(v)
 	case value.Number:
-		return sqliteNumber(v)
+		return numberOf(v)
 	case value.Bytes:
 		return append([]byte{}, v...) // Never nil, which would be NULL.
 	default:
@@ -37,8 +37,8 @@ func sqliteValue(v value.Value) driver.Value {
 	}
 }
 
-// sqliteNumber is an integer or a double where one is exact, and else the digits.
-func sqliteNumber(n value.Number) driver.Value {
+// numberOf is an integer or a double where one is exact, and else the digits.
+func numberOf(n value.Number) driver.Value {
 	if i, ok := n.Int64(); ok {
 		return i
 	}
@@ -62,7 +62,7 @@ func exactItems(list value.List) value.List {
 	for i, item := range list {
 		switch item := item.(type) {
 		case value.Number:
-			exact[i] = decodeSQLite(sqliteNumber(item), "", value.Limits{})
+			exact[i] = decode(numberOf(item), "", value.Limits{})
 		case value.Bytes:
 			exact[i] = value.Strings([]string{binaryItem, hex.EncodeToString(item)})
 		default:
@@ -72,9 +72,9 @@ func exactItems(list value.List) value.List {
 	return exact
 }
 
-// decodeSQLite goes by a cell's storage class, and then by the type that its
+// decode goes by a cell's storage class, and then by the type that its
 // column was declared with, which SQLite does not enforce.
-func decodeSQLite(cell driver.Value, declared string, within value.Limits) value.Value {
+func decode(cell driver.Value, declared string, within value.Limits) value.Value {
 	switch cell := cell.(type) {
 	case int64:
 		if (declared == "BOOLEAN" || declared == "BOOL") && (cell == 0 || cell == 1) {

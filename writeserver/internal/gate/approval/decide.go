@@ -12,7 +12,6 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/tool"
-	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
 // LongestReason bounds a decision's reason, in characters.
@@ -137,8 +136,8 @@ func (q *Queue) record(ctx context.Context, r Request, next change) error {
 		Record: record,
 		Reads:  append(slices.Clip(asker), callMark+s.Call, requestMark+s.ID),
 		Guard: func(ctx context.Context, view chain.View, record *chain.Record) error {
-			own, ownErr := operation.Newest(ctx, view, requestMark+s.ID)
-			switch newest, err := operation.Newest(ctx, view, callMark+s.Call); {
+			own, ownErr := chain.Newest(ctx, view, requestMark+s.ID)
+			switch newest, err := chain.Newest(ctx, view, callMark+s.Call); {
 			case err != nil || ownErr != nil:
 				return errors.Join(err, ownErr)
 			case own == nil || own.Seq != r.newestSeq || !isOf(newest, s.ID):

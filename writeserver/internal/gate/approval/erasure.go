@@ -18,6 +18,6 @@ func MayStillRun(ctx context.Context, view chain.View, newest chain.Record, now 
 	if err != nil || now.Sub(e.state.Expires) >= operation.ClockSlack {
 		return false, err
 	}
-	latest, err := operation.Newest(ctx, view, callMark+e.state.Call)
+	latest, err := chain.Newest(ctx, view, callMark+e.state.Call)
 	return isOf(latest, e.state.ID), err
 }

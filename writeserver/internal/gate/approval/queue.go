@@ -140,7 +140,7 @@ func ApproverOf(record chain.Record) *chain.Caller {
 
 // newestEntry is nil if no record has any of the marks, or if the newest is the intent that spent an approval.
 func newestEntry(ctx context.Context, view chain.View, marks ...string) (*entry, error) {
-	record, err := operation.Newest(ctx, view, marks...)
+	record, err := chain.Newest(ctx, view, marks...)
 	if record == nil || record.Event != chain.Approval {
 		return nil, err
 	}

@@ -204,7 +204,7 @@ func (q *Queue) learnOutcome(ctx context.Context, view chain.View, r *Request) e
 // learnWhetherItStands leaves it to the Runner to end a write that is due. Another
 // replica, with another clock or catalog, could else run what was shown as over.
 func (q *Queue) learnWhetherItStands(ctx context.Context, view chain.View, r *Request) error {
-	newest, err := operation.Newest(ctx, view, callMark+r.asked.state.Call)
+	newest, err := chain.Newest(ctx, view, callMark+r.asked.state.Call)
 	switch late := q.Now().Sub(r.Expires); {
 	case err != nil:
 		return err

@@ -142,7 +142,7 @@ func (q *Queue) permitRun(ctx context.Context, view chain.View, c call, last *en
 // askFirst is for a call that has no request standing.
 func (q *Queue) askFirst(ctx context.Context, view chain.View, c call) error {
 	why := "A person must approve this call."
-	intent, err := operation.Newest(ctx, view, c.marks...)
+	intent, err := chain.Newest(ctx, view, c.marks...)
 	if intent != nil {
 		earlier := Request{OperationID: intent.OperationID}
 		if err = q.learnOutcome(ctx, view, &earlier); earlier.Outcome == operation.Failed || earlier.Outcome == operation.NotExecuted {

@@ -40,7 +40,7 @@ type Runner struct {
 // tries is how one request's write has fared on this replica.
 type tries struct {
 	running bool
-	pause   time.Duration
+	delay   time.Duration
 	next    time.Time
 }
 
@@ -96,7 +96,7 @@ func (r *Runner) start(id string) {
 		err := r.try(id)
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		t.running, t.next, t.pause = false, time.Now().Add(t.pause), min(2*t.pause+r.period, longestBetweenTries)
+		t.running, t.next, t.delay = false, time.Now().Add(t.delay), min(2*t.delay+r.period, longestBetweenTries)
 		if err == nil {
 			delete(r.due, id)
 		}

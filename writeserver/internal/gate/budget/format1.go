@@ -88,7 +88,7 @@ func readCarry(record *chain.Record, c *carry) error {
 // knownSpellings adds the one under which any caller's account was last carried over.
 func (c charge) knownSpellings(ctx context.Context, view chain.View) ([]string, error) {
 	var last carry
-	record, err := operation.Newest(ctx, view, c.spellingMark())
+	record, err := chain.Newest(ctx, view, c.spellingMark())
 	if record != nil {
 		err = readCarry(record, &last)
 	}
@@ -109,7 +109,7 @@ func (g *Gate) carried(ctx context.Context, store operation.Chain, view chain.Vi
 	}
 	start := now.Add(-w.Per)
 	c.marks = w.format1Marks(spellings)
-	newest, err := operation.Newest(ctx, view, c.marks...)
+	newest, err := chain.Newest(ctx, view, c.marks...)
 	if newest == nil {
 		return c, err
 	}
@@ -189,7 +189,7 @@ func (c charge) carryOver(ctx context.Context, store operation.Chain, spelling s
 
 // recheck refuses if the account has gained a record, as it does when an unknown write of format 1 is settled.
 func (c carry) recheck(ctx context.Context, view chain.View) error {
-	newest, err := operation.Newest(ctx, view, c.marks...)
+	newest, err := chain.Newest(ctx, view, c.marks...)
 	if newest != nil && newest.Seq != c.seq {
 		return operation.Changed()
 	}

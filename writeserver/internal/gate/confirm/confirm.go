@@ -51,7 +51,7 @@ func (Gate) Check(ctx context.Context, a *operation.Attempt) (none operation.Per
 // permit is good until a record carries the confirmation's mark.
 func (c confirmation) permit() operation.Permit {
 	return operation.Permit{Marks: []string{spentMark + c.ID}, Recheck: func(ctx context.Context, view chain.View, _ time.Time) error {
-		spent, err := operation.Newest(ctx, view, spentMark+c.ID)
+		spent, err := chain.Newest(ctx, view, spentMark+c.ID)
 		if spent != nil {
 			return operation.Changed()
 		}
@@ -66,7 +66,7 @@ func (c confirmation) unspent(ctx context.Context, a *operation.Attempt) error {
 		if err != nil {
 			return err
 		}
-		switch spent, err := operation.Newest(ctx, view, spentMark+c.ID); {
+		switch spent, err := chain.Newest(ctx, view, spentMark+c.ID); {
 		case spent == nil:
 			return err
 		case a.Tool.AskUser:

@@ -59,7 +59,7 @@ func Add(ctx context.Context, store Chain, c Change) (changed bool, _ error) {
 			return Refusal(fmt.Sprintf("%d pauses are in force, which is the most; resume some, or pause everything", len(s.InForce)))
 		}
 		p := Pause{ID: r.Seq, Selector: c.Of.Blinded(), Since: r.Time, By: c.By}
-		s.InForce, s.Of, r.Marks = append(s.InForce, p), p.Selector, append(r.Marks, p.mark())
+		s.InForce, s.Of, r.Marks = append(s.InForce, p), p.Selector, append(r.Marks, chain.PauseMark(p.ID))
 		// So a search finds it, and an erasure of the caller takes the name.
 		switch c.Of.Kind {
 		case stops.Caller:
@@ -81,7 +81,7 @@ func Lift(ctx context.Context, store Chain, c Change) (changed bool, _ error) {
 		if at < 0 {
 			return errNoChange
 		}
-		last, err := newest(ctx, view, s.InForce[at].mark())
+		last, err := newest(ctx, view, chain.PauseMark(s.InForce[at].ID))
 		s.Of = s.InForce[at].Selector
 		s.InForce = slices.Delete(s.InForce, at, at+1)
 		share(r, last, chain.CallerPart)
@@ -147,11 +147,11 @@ func Carry(ctx context.Context, store Chain, now time.Time) error {
 		return err
 	}
 	for _, p := range l.inForce {
-		seen, err := newest(ctx, view, p.mark())
+		seen, err := newest(ctx, view, chain.PauseMark(p.ID))
 		if err == nil && isOld(seen) {
-			_, err = relist(ctx, store, chain.Record{Event: chain.Pause, Status: Standing, Marks: []string{p.mark()}}, nil,
+			_, err = relist(ctx, store, chain.Record{Event: chain.Pause, Status: Standing, Marks: []string{chain.PauseMark(p.ID)}}, nil,
 				func(ctx context.Context, view chain.View, s *state, r *chain.Record) error {
-					last, err := newest(ctx, view, p.mark())
+					last, err := newest(ctx, view, chain.PauseMark(p.ID))
 					if err == nil && (last.Seq > seen.Seq || !slices.ContainsFunc(s.InForce, func(q Pause) bool { return q.ID == p.ID })) {
 						return errNoChange
 					}

@@ -42,9 +42,6 @@ type Pause struct {
 	Reason string `json:"reason,omitzero"`
 }
 
-// mark is on each record that has the pause's parts.
-func (p Pause) mark() string { return fmt.Sprint("pause:", p.ID) }
-
 const stateVersion = 1
 
 type state struct {
@@ -70,10 +67,11 @@ func stateOf(r chain.Record) (s state, _ error) {
 
 // newest returns the zero record if none has the mark.
 func newest(ctx context.Context, view chain.View, mark string) (chain.Record, error) {
-	for record, err := range view.Marked(ctx, mark) {
-		return record, err
+	record, err := chain.Newest(ctx, view, mark)
+	if record == nil {
+		return chain.Record{}, err
 	}
-	return chain.Record{}, nil
+	return *record, nil
 }
 
 // listing is the newest record with Mark, decoded.
@@ -146,7 +144,7 @@ func List(ctx context.Context, store Chain) ([]Pause, error) {
 		return nil, err
 	}
 	for i, p := range l.inForce {
-		record, err := newest(ctx, view, p.mark())
+		record, err := newest(ctx, view, chain.PauseMark(p.ID))
 		if err == nil {
 			err = store.Load(ctx, &record, chain.CallerPart, chain.ReasonPart)
 		}
