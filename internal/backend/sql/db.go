@@ -35,6 +35,14 @@ func Cleanup() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), cleanupTimeout)
 }
 
+// BoundOf is how long a server should let a write that begins now go on.
+func BoundOf(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return time.Minute
+}
+
 // Access is what a DB may do.
 type Access int
 

@@ -40,6 +40,8 @@ type conn struct {
 	// saved is set while the savepoint of the last exchange stands.
 	saved     bool
 	abandoned bool
+	// bound is what the session's timeouts go by, and nextBound what they will once the write commits.
+	bound, nextBound int64
 
 	prepared *simplelru.LRU[string, *prepared]
 	// evicted names statements that the server has yet to be told to drop.
@@ -109,8 +111,8 @@ func (c *conn) BeginRead(context.Context) error {
 	return nil
 }
 
-func (c *conn) Begin(_ context.Context, statements []string) error {
-	c.opening = slices.Concat(statements, c.localSettings())
+func (c *conn) Begin(ctx context.Context, statements []string) error {
+	c.opening = slices.Concat(statements, c.timeouts(sql.BoundOf(ctx)), c.localSettings())
 	c.unsent = c.opening
 	return nil
 }
@@ -122,6 +124,9 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 	tag, err := c.wire.ExecParams(ctx, statement, nil, nil, nil, nil).Close()
 	if err == nil && tag.String() == "ROLLBACK" {
 		return true, errors.New("the server rolled the transaction back")
+	}
+	if err == nil {
+		c.bound = c.nextBound
 	}
 	if refusal, ok := errors.AsType[*sql.Refusal](refusalOf(err)); ok {
 		// A server in trouble may report that after it has committed. One that

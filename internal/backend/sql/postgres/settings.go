@@ -36,6 +36,29 @@ func (c *conn) localSettings() (statements []string) {
 	return statements
 }
 
+// timeouts bounds a write at the server. A session of one's own keeps the settings, since making them
+// costs the server about as much as a small INSERT. The bound is rounded down, so that the next write's is the same.
+func (c *conn) timeouts(bound time.Duration) (statements []string) {
+	millis, step := min(bound.Milliseconds(), math.MaxInt32), int64(1)
+	for step*500 <= millis {
+		step *= 10
+	}
+	// 0 would turn a timeout off.
+	if c.nextBound = max(millis-millis%step, 1); c.nextBound == c.bound && !c.shared {
+		return nil
+	}
+	scope := "SESSION"
+	if c.shared {
+		scope = "LOCAL"
+	}
+	return []string{
+		fmt.Sprintf("SET %s statement_timeout = %d", scope, c.nextBound),
+		// A little sooner, so that a wait for a lock is reported as one.
+		fmt.Sprintf("SET %s lock_timeout = %d", scope, c.nextBound-c.nextBound/10),
+		fmt.Sprintf("SET %s idle_in_transaction_session_timeout = %d", scope, c.nextBound),
+	}
+}
+
 // shortenTimeout keeps a shorter timeout that the login has. One of 0 is none.
 const shortenTimeout = `SELECT pg_catalog.set_config('statement_timeout', '%[1]d', true)
 	WHERE pg_catalog.current_setting('statement_timeout')::interval NOT BETWEEN '1 ms' AND '%[1]d ms'`

@@ -16,6 +16,8 @@ import (
 // sweepLength is how many receipts one statement reads or deletes.
 const sweepLength = 500
 
+const sweepTimeout = time.Minute
+
 // Receipt is a row of a table of receipts.
 type Receipt struct {
 	ID   string
@@ -57,7 +59,7 @@ func receiptsAfter(ctx context.Context, db *sql.DB, table, after string) (page [
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, defaultBound)
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
 	session, err := db.Read(ctx)
 	if err != nil {
@@ -91,7 +93,7 @@ func DeleteReceipts(ctx context.Context, db *sql.DB, table string, ids []string)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, defaultBound)
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
 	tx, err := begin(ctx, db, false)
 	if err != nil {

@@ -11,9 +11,6 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// defaultBound limits a transaction whose context has no deadline.
-const defaultBound = time.Minute
-
 // transaction is a writing SQL transaction. The statements that begin and
 // commit one are in this file alone, which the read server does not link.
 type transaction struct {
@@ -23,11 +20,7 @@ type transaction struct {
 // begin starts a transaction that the server itself bounds by the time left to
 // ctx, so that a frozen replica cannot hold rows for long.
 func begin(ctx context.Context, db *sql.DB, guarded bool) (*transaction, error) {
-	bound := defaultBound
-	if deadline, ok := ctx.Deadline(); ok {
-		bound = time.Until(deadline)
-	}
-	statements, err := opening(db.Dialect(), bound, guarded)
+	statements, err := opening(db.Dialect(), sql.BoundOf(ctx), guarded)
 	if err != nil {
 		return nil, tool.AsError(err)
 	}
@@ -41,13 +34,7 @@ func begin(ctx context.Context, db *sql.DB, guarded bool) (*transaction, error) 
 func opening(dialect sqltext.Dialect, bound time.Duration, guarded bool) ([]string, error) {
 	switch dialect {
 	case sqltext.Postgres:
-		return []string{
-			"BEGIN READ WRITE",
-			setTimeout("statement_timeout", bound),
-			// A little sooner, so that a wait for a lock is reported as one.
-			setTimeout("lock_timeout", bound-bound/10),
-			setTimeout("idle_in_transaction_session_timeout", bound),
-		}, nil
+		return []string{"BEGIN READ WRITE"}, nil // Package postgres adds the bounds.
 	case sqltext.MySQL:
 		// These take whole seconds, and package mysql resets them. Only MariaDB can bound a
 		// change itself, and only it reads the comment.
@@ -68,11 +55,6 @@ func opening(dialect sqltext.Dialect, bound time.Duration, guarded bool) ([]stri
 	default:
 		return nil, fmt.Errorf("no way to begin a write on %q", dialect)
 	}
-}
-
-// setTimeout never sets 0, which would turn the timeout off.
-func setTimeout(setting string, d time.Duration) string {
-	return fmt.Sprintf("SET LOCAL %s = %d", setting, min(max(d.Milliseconds(), 1), math.MaxInt32))
 }
 
 // commit ends the transaction. An error with certain means that it provably

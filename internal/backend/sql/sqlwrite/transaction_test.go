@@ -3,7 +3,9 @@ package sqlwrite
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -109,6 +111,7 @@ func TestTransactionOnPostgres(t *testing.T) {
 	dsn := server.DSN("postgres", "postgres")
 	checkOutcomes(newLedger(t, sqltext.Postgres, dsn))
 	checkServer(t, sqltext.Postgres, dsn, server.Addr())
+	checkBounds(openLedger(t, sqltext.Postgres, dsn))
 }
 
 func TestTransactionThroughPgBouncer(t *testing.T) {
@@ -117,6 +120,29 @@ func TestTransactionThroughPgBouncer(t *testing.T) {
 	dsn := pooler.Route(server.DSN("postgres", "postgres"))
 	checkOutcomes(newLedger(t, sqltext.Postgres, dsn))
 	checkServer(t, sqltext.Postgres, dsn, pooler.Addr())
+	checkBounds(openLedger(t, sqltext.Postgres, dsn))
+}
+
+// checkBounds runs writes in turn on one connection. Each has its own bound, however the one before ended.
+func checkBounds(l ledger) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 40 {
+		hours := 1 + random.IntN(3)
+		ctx, cancel := context.WithTimeout(l.Context(), time.Duration(hours)*time.Hour)
+		tx := l.begin(ctx, "SELECT 1")
+		rows, err := tx.session.Query(ctx, l.query(fmt.Sprintf(`SELECT count(*) AS bounded FROM pg_settings
+			WHERE name IN ('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout')
+			AND setting::numeric / 3600000 BETWEEN 0.85 * %[1]d AND %[1]d`, hours)))
+		if got := string(value.JSON(rows.Rows)); err != nil || got != `[{"bounded":3}]` {
+			l.Fatalf("a write of %d hours got %s, %v; want three bounds", hours, got, err)
+		}
+		if random.IntN(2) == 0 {
+			l.wantUndone(tx)
+		} else if _, err := tx.commit(ctx); err != nil {
+			l.Fatal(err)
+		}
+		cancel()
+	}
 }
 
 // checkServer follows checkOutcomes, on a database that is reached over the network.
