@@ -25,16 +25,12 @@ type tokenCache struct {
 	verified *lru.Cache[digest, *verifiedToken]
 }
 
-func newTokenCache(all issuers) (*tokenCache, error) {
-	verified, err := lru.New[digest, *verifiedToken](cachedTokens)
-	if err != nil {
-		return nil, err
-	}
-	return &tokenCache{issuers: all, verified: verified}, nil
+func newTokenCache(all issuers) *tokenCache {
+	verified, _ := lru.New[digest, *verifiedToken](cachedTokens) // It fails only for a size below one.
+	return &tokenCache{issuers: all, verified: verified}
 }
 
-// verify gives the answer that verifying the token anew would give, but that
-// it learns of a revocation up to activeFor late.
+// verify answers as a full check would, except that a revoked token passes for up to activeFor.
 func (c *tokenCache) verify(ctx context.Context, raw string) (*verifiedToken, error) {
 	hash := sha256.Sum256(append(make([]byte, 0, usualTokenBytes), raw...))
 	token, known := c.verified.Get(hash)
@@ -52,5 +48,5 @@ func (c *tokenCache) verify(ctx context.Context, raw string) (*verifiedToken, er
 }
 
 func (t *verifiedToken) stands() bool {
-	return time.Now().Before(t.expires) && (t.signer == nil || t.issuer.keys.Trusts(*t.signer))
+	return time.Now().Before(t.recheckAt) && (t.signer == nil || t.issuer.keys.Trusts(*t.signer))
 }

@@ -70,10 +70,6 @@ func New(opts Options) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := newTokenCache(all)
-	if err != nil {
-		return nil, err
-	}
 	telemetry.MayRefuse(noToken, invalidToken, issuerUnavailable)
 	about := newMetadata(opts, all)
 	if tooManyToName(about.Scopes) {
@@ -82,7 +78,7 @@ func New(opts Options) (*Guard, error) {
 	}
 	return &Guard{
 		resource: resource, metadata: about, issuers: all, scopes: sortedSet(opts.Scopes),
-		grants: opts.Grants, tokens: tokens, logger: opts.Logger,
+		grants: opts.Grants, tokens: newTokenCache(all), logger: opts.Logger,
 	}, nil
 }
 

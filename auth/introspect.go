@@ -144,12 +144,12 @@ func (i *issuer) admitActive(payload []byte, asked time.Time) (*verifiedToken, e
 	if err != nil {
 		return nil, err
 	}
-	token := &verifiedToken{caller: caller, issuer: i, expiry: asked.Add(activeFor), expires: asked.Add(activeFor)}
+	token := &verifiedToken{caller: caller, issuer: i, expiry: asked.Add(activeFor), recheckAt: asked.Add(activeFor)}
 	if c.Expiry != nil {
 		token.expiry = c.Expiry.Time()
 	}
-	if token.expiry.Before(token.expires) {
-		token.expires = token.expiry
+	if token.expiry.Before(token.recheckAt) {
+		token.recheckAt = token.expiry
 	}
 	return token, nil
 }

@@ -19,11 +19,11 @@ type issuers []*issuer
 
 // verifiedToken is a token that passed every check.
 type verifiedToken struct {
-	caller  tool.Caller
-	issuer  *issuer
-	expiry  time.Time // as the token states it
-	expires time.Time // when it must be checked anew
-	signer  *oidc.Key // nil if the token was introspected
+	caller    tool.Caller
+	issuer    *issuer
+	expiry    time.Time // as the token states it
+	recheckAt time.Time
+	signer    *oidc.Key // nil if the token was introspected
 }
 
 func newIssuers(opts Options) (issuers, error) {
@@ -131,5 +131,5 @@ func (i *issuer) verifySigned(ctx context.Context, raw, keyID string, c *claims,
 		return nil, err
 	}
 	expiry := c.Expiry.Time()
-	return &verifiedToken{caller: caller, issuer: i, expiry: expiry, expires: expiry.Add(oidc.ClockSkew), signer: &signed.Signer}, nil
+	return &verifiedToken{caller: caller, issuer: i, expiry: expiry, recheckAt: expiry.Add(oidc.ClockSkew), signer: &signed.Signer}, nil
 }

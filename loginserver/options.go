@@ -52,7 +52,7 @@ func secretsOf(settings []setting.Setting) ([]string, error) {
 	return secrets, errors.Join(faults...)
 }
 
-// admit admits nobody by a rule that cannot be evaluated.
+// admit refuses a person for whom the rule cannot be evaluated.
 func admit(allow *expr.Expr, log *slog.Logger) func(tool.Caller) bool {
 	if allow == nil {
 		return nil

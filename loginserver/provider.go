@@ -82,7 +82,7 @@ func (p provider) Recheck(ctx context.Context, session []byte) (login.Person, []
 	return person, next, err
 }
 
-// personOf takes an answer of the client. It relies on VerifiedEmailOnly.
+// personOf converts what the client returned. Any email is verified, since the client has VerifiedEmailOnly.
 func (p provider) personOf(caller tool.Caller, err error) (login.Person, error) {
 	if err != nil {
 		return login.Person{}, err

@@ -31,7 +31,7 @@ func asRemembered(session []byte) (kept remembered, ok bool) {
 	return kept, ok
 }
 
-// recall does not ask the provider, so no failure of it will pass.
+// recall does not ask the provider, so each of its failures is final.
 func (p provider) recall(kept remembered) (login.Person, error) {
 	if p.section.RememberFor == 0 || time.Since(kept.Since) >= p.section.RememberFor {
 		return login.Person{}, fmt.Errorf("%w: it gave no refresh token, and login.provider.remember_for has passed", login.ErrRefused)

@@ -73,17 +73,17 @@ func (a *Accounts) Next(opts AccountsOptions) (*Accounts, error) {
 
 // Check returns the *tool.Error that a request for the caller would end in for lack of a token.
 func (a Account) Check(ctx context.Context, caller tool.Caller) error {
-	return failure(a.prove(ctx, caller))
+	return errorOf(a.obtain(ctx, caller))
 }
 
 func (a Account) check() error { return nil }
 
-func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
+func (a Account) obtain(ctx context.Context, caller tool.Caller) (material, error) {
 	switch {
 	case a.Via == nil:
-		return proof{}, unusable(errors.New("an account needs postern-login, and a person who has signed in there"))
+		return material{}, unusable(errors.New("an account needs postern-login, and a person who has signed in there"))
 	case caller.Issuer != a.Via.opts.Login:
-		return proof{}, tool.Errorf(tool.Forbidden, "This tool acts under a person's own account, and this caller did not sign in where accounts are kept. Tell the user.").
+		return material{}, tool.Errorf(tool.Forbidden, "This tool acts under a person's own account, and this caller did not sign in where accounts are kept. Tell the user.").
 			Because(errors.New("the caller's token is not from login.url"))
 	}
 	// The login knows people by sub. The catalog may make a subject of other claims, which two people can share.
@@ -93,12 +93,12 @@ func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
 	_ = json.Unmarshal(caller.Claims, &claims, value.Lenient) // A caller with no claims has only a subject.
 	sub := cmp.Or(claims.Sub, caller.Subject)
 	slot := a.Via.tokens.slot(sha256.Sum256([]byte(a.Name + " " + caller.Issuer + " " + sub)))
-	fetch := func(ctx context.Context) (*lease, error) { return a.fetch(ctx, sub, slot.refused.Swap(nil)) }
+	fetch := func(ctx context.Context) (*cachedToken, error) { return a.fetch(ctx, sub, slot.refused.Swap(nil)) }
 	token, err := slot.get(ctx, fetch, loginPatience)
 	if err != nil {
-		return proof{}, err
+		return material{}, err
 	}
-	p := bearerProof(token.Reveal())
+	p := bearerMaterial(token.Reveal())
 	p.connection = token.connection
 	p.drop = func() { slot.drop(token) }
 	p.again = func(ctx context.Context) error {
@@ -109,7 +109,7 @@ func (a Account) prove(ctx context.Context, caller tool.Caller) (proof, error) {
 }
 
 // fetch returns a token or a *tool.Error.
-func (a Account) fetch(ctx context.Context, sub string, refused *lease) (*lease, error) {
+func (a Account) fetch(ctx context.Context, sub string, refused *cachedToken) (*cachedToken, error) {
 	form := url.Values{"account": {a.Name}, "subject": {sub}}
 	if refused != nil {
 		form.Set("refused", oidc.TokenDigest(refused.Reveal()))
@@ -127,7 +127,7 @@ func (a Account) fetch(ctx context.Context, sub string, refused *lease) (*lease,
 		e.Details = value.JSON(value.Texts("url", answer.ConnectURL, "account", a.Name))
 		return nil, e
 	}
-	token := newLease(&oauth2.Token{AccessToken: answer.Token, Expiry: asked.Add(time.Duration(answer.ExpiresIn * float64(time.Second)))}, asked, time.Time{})
+	token := newCachedToken(&oauth2.Token{AccessToken: answer.Token, Expiry: asked.Add(time.Duration(answer.ExpiresIn * float64(time.Second)))}, asked, time.Time{})
 	token.connection = sub + " " + answer.Connection
 	if until := asked.Add(a.Via.opts.Trust); until.Before(token.renewAt) {
 		token.renewAt = until
@@ -153,7 +153,7 @@ func (a *Accounts) ask(ctx context.Context, form url.Values) (answer oidc.Accoun
 		var problem oidc.Problem
 		_ = json.Unmarshal(reply.Body, &problem) // A proxy's page has only its status to tell.
 		err = fmt.Errorf("postern-login answered %d: %.200q", reply.Status, problem.Description)
-		if !(refusal{status: reply.Status}).passing() {
+		if !(refusal{status: reply.Status}).isTemporary() {
 			return answer, unusable(err)
 		}
 	}

@@ -9,16 +9,13 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
-
-	"github.com/postern-mcp/postern/tool"
 )
 
 const (
 	fetchTimeout = 10 * time.Second
-	// After a failure the issuer is left alone for a pause, which doubles
-	// with each further one.
-	firstPause   = time.Second
-	longestPause = 16 * time.Second
+	// After a failure the issuer is left alone for a while, which doubles with each further one.
+	firstBackoff   = time.Second
+	longestBackoff = 16 * time.Second
 )
 
 // digest stands for everything that a token was asked for with. A rotated
@@ -44,32 +41,24 @@ func (c *tokenCache) slot(key digest) *slot {
 	return fresh
 }
 
-// lease is a token that serves until it expires, and is replaced from renewAt on.
-type lease struct {
-	tool.Token
-	renewAt time.Time
-	// connection is an account's. See Presented.Connection.
-	connection string
-}
-
-type fetcher func(context.Context) (*lease, error)
+type fetcher func(context.Context) (*cachedToken, error)
 
 // slot keeps one token fresh, with at most one request to the issuer at a time.
 type slot struct {
 	flights singleflight.Group
 	// refused is the token that was last dropped, until the issuer has been told.
-	refused atomic.Pointer[lease]
+	refused atomic.Pointer[cachedToken]
 
 	mu      sync.Mutex
-	current *lease
+	current *cachedToken
 	// failure answers for the issuer until retryAt.
 	failure error
 	retryAt time.Time
-	pause   time.Duration
+	backoff time.Duration
 }
 
 // get returns a token. While one still serves, it waits for its renewal only as long as its patience.
-func (s *slot) get(ctx context.Context, fetch fetcher, patience time.Duration) (*lease, error) {
+func (s *slot) get(ctx context.Context, fetch fetcher, patience time.Duration) (*cachedToken, error) {
 	s.mu.Lock()
 	now := time.Now()
 	if s.current != nil && !now.Before(s.current.Expires()) {
@@ -96,7 +85,7 @@ func (s *slot) get(ctx context.Context, fetch fetcher, patience time.Duration) (
 		if landed.Err != nil && current != nil && !isUnconnected(landed.Err) {
 			return current, nil
 		}
-		return landed.Val.(*lease), landed.Err
+		return landed.Val.(*cachedToken), landed.Err
 	case <-impatient:
 		return current, nil
 	case <-ctx.Done():
@@ -105,7 +94,7 @@ func (s *slot) get(ctx context.Context, fetch fetcher, patience time.Duration) (
 }
 
 // renew has a context of its own, since it serves every call that waits.
-func (s *slot) renew(fetch fetcher) (*lease, error) {
+func (s *slot) renew(fetch fetcher) (*cachedToken, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
 	fresh, err := fetch(ctx)
@@ -113,18 +102,18 @@ func (s *slot) renew(fetch fetcher) (*lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.flights.Forget("") // A call that drops this token at once must not be given it again.
-	// Someone who connects their account must not then wait out a pause.
+	// Someone who connects their account must not then wait out a backoff.
 	if s.failure = err; err == nil || isUnconnected(err) {
-		s.current, s.pause = fresh, 0
+		s.current, s.backoff = fresh, 0
 	} else {
-		s.pause = min(max(2*s.pause, firstPause), longestPause)
-		s.retryAt = time.Now().Add(s.pause)
+		s.backoff = min(max(2*s.backoff, firstBackoff), longestBackoff)
+		s.retryAt = time.Now().Add(s.backoff)
 	}
 	return fresh, err
 }
 
 // drop forgets a token, unless a newer one has already taken its place.
-func (s *slot) drop(refused *lease) {
+func (s *slot) drop(refused *cachedToken) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current == refused {

@@ -49,11 +49,11 @@ type Credential struct {
 type scheme interface {
 	// check resolves the sources, without the network.
 	check() error
-	prove(context.Context, tool.Caller) (proof, error)
+	obtain(context.Context, tool.Caller) (material, error)
 }
 
-// proof is a header, and what a reply must not echo of it.
-type proof struct {
+// material is what a request carries to be let in, and the secrets in it that a reply must not echo.
+type material struct {
 	name, value string
 	secrets     []string
 	// inQuery makes it a parameter of the URL instead.
@@ -122,10 +122,10 @@ func (c *Credential) Present(ctx context.Context, caller tool.Caller, header htt
 // PresentBeside is Present for a request that carries secrets in other headers
 // too. It does not set those, but Redact hides them as well.
 func (c *Credential) PresentBeside(ctx context.Context, caller tool.Caller, header, others http.Header) (Presented, error) {
-	var p proof
+	var p material
 	if c.scheme != nil {
 		var err error
-		if p, err = c.scheme.prove(ctx, caller); err != nil {
+		if p, err = c.scheme.obtain(ctx, caller); err != nil {
 			return Presented{}, tool.AsError(err)
 		}
 		if !p.inQuery {

@@ -75,7 +75,7 @@ func newTokenEndpoint(files *tlsFiles) *tokenEndpoint {
 }
 
 // fetch returns a token or a *tool.Error.
-func (e *tokenEndpoint) fetch(ctx context.Context, r tokenRequest) (*lease, error) {
+func (e *tokenEndpoint) fetch(ctx context.Context, r tokenRequest) (*cachedToken, error) {
 	asked := time.Now()
 	token, err := e.negotiate(ctx, r)
 	if err != nil {
@@ -84,7 +84,7 @@ func (e *tokenEndpoint) fetch(ctx context.Context, r tokenRequest) (*lease, erro
 	if err := r.accept(token); err != nil {
 		return nil, unusable(err)
 	}
-	return newLease(token, asked, r.subject.Expires()), nil
+	return newCachedToken(token, asked, r.subject.Expires()), nil
 }
 
 // negotiate tries both places for the client's secret. x/oauth2 can too, but

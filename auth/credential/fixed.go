@@ -24,38 +24,38 @@ type Basic struct{ User, Password Source }
 
 type bearer Source
 
-func (b bearer) check() error { return failure(b.read()) }
-func (h Header) check() error { return failure(h.read()) }
-func (b Basic) check() error  { return failure(b.read()) }
+func (b bearer) check() error { return errorOf(b.read()) }
+func (h Header) check() error { return errorOf(h.read()) }
+func (b Basic) check() error  { return errorOf(b.read()) }
 
-func (b bearer) prove(context.Context, tool.Caller) (proof, error) { return usable(b.read()) }
-func (h Header) prove(context.Context, tool.Caller) (proof, error) { return usable(h.read()) }
-func (b Basic) prove(context.Context, tool.Caller) (proof, error)  { return usable(b.read()) }
+func (b bearer) obtain(context.Context, tool.Caller) (material, error) { return usable(b.read()) }
+func (h Header) obtain(context.Context, tool.Caller) (material, error) { return usable(h.read()) }
+func (b Basic) obtain(context.Context, tool.Caller) (material, error)  { return usable(b.read()) }
 
-func failure(_ proof, err error) error { return err }
+func errorOf(_ material, err error) error { return err }
 
-func usable(p proof, err error) (proof, error) {
+func usable(p material, err error) (material, error) {
 	if err != nil {
-		return proof{}, unusable(err)
+		return material{}, unusable(err)
 	}
 	return p, nil
 }
 
-func (b bearer) read() (proof, error) {
+func (b bearer) read() (material, error) {
 	token, err := Source(b).line("bearer", notHeaderText)
-	return bearerProof(token), err
+	return bearerMaterial(token), err
 }
 
-func bearerProof(token string) proof {
-	return proof{name: "Authorization", value: "Bearer " + token, secrets: []string{token}}
+func bearerMaterial(token string) material {
+	return material{name: "Authorization", value: "Bearer " + token, secrets: []string{token}}
 }
 
-func (h Header) read() (proof, error) {
+func (h Header) read() (material, error) {
 	if err := checkHeaderName(h.Name); err != nil {
-		return proof{}, err
+		return material{}, err
 	}
 	text, err := h.Value.line("header.value", notHeaderText)
-	return proof{name: h.Name, value: text, secrets: secretsIn(h.Name, text)}, err
+	return material{name: h.Name, value: text, secrets: secretsIn(h.Name, text)}, err
 }
 
 // secretsIn returns a header's value, and the parts of it that are secrets
@@ -74,29 +74,29 @@ func secretsIn(name, text string) []string {
 // shortestKey is the length from which a user name is taken for an API key.
 const shortestKey = 16
 
-func (b Basic) read() (proof, error) {
+func (b Basic) read() (material, error) {
 	user, err := b.User.line("basic.user", unicode.IsControl)
 	if err != nil {
-		return proof{}, err
+		return material{}, err
 	}
 	if strings.Contains(user, ":") {
-		return proof{}, errors.New("basic.user holds a colon, which would end it early; put what follows the colon in basic.password")
+		return material{}, errors.New("basic.user holds a colon, which would end it early; put what follows the colon in basic.password")
 	}
 	var password string
 	if b.Password != nil {
 		if password, err = b.Password(); err != nil {
-			return proof{}, fmt.Errorf("basic.password: %w", err)
+			return material{}, fmt.Errorf("basic.password: %w", err)
 		}
 	}
 	if err := checkLine("basic.password", password, unicode.IsControl); err != nil {
-		return proof{}, err
+		return material{}, err
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	secrets := []string{encoded, password}
 	if password == "" || (len(user) >= shortestKey && !strings.Contains(user, "@")) {
 		secrets = append(secrets, user)
 	}
-	return proof{name: "Authorization", value: "Basic " + encoded, secrets: secrets}, nil
+	return material{name: "Authorization", value: "Basic " + encoded, secrets: secrets}, nil
 }
 
 // read returns the value of a setting that must have one. key names it in errors.

@@ -51,23 +51,23 @@ func (g *grant) check() error {
 	return err
 }
 
-func (g *grant) prove(ctx context.Context, caller tool.Caller) (proof, error) {
+func (g *grant) obtain(ctx context.Context, caller tool.Caller) (material, error) {
 	request, err := g.request()
 	if err != nil {
-		return proof{}, unusable(err)
+		return material{}, unusable(err)
 	}
 	if g.exchange {
 		if request.subject = caller.Token; caller.Token.Reveal() == "" {
-			return proof{}, tool.Errorf(tool.Forbidden, "This tool acts as the signed-in user, and this call has no sign-in. Tell the user.").
+			return material{}, tool.Errorf(tool.Forbidden, "This tool acts as the signed-in user, and this call has no sign-in. Tell the user.").
 				Because(errors.New("token_exchange needs the caller's token"))
 		}
 	}
 	slot := g.tokens.slot(request.digest())
-	token, err := slot.get(ctx, func(ctx context.Context) (*lease, error) { return g.endpoint.fetch(ctx, request) }, 0)
+	token, err := slot.get(ctx, func(ctx context.Context) (*cachedToken, error) { return g.endpoint.fetch(ctx, request) }, 0)
 	if err != nil {
-		return proof{}, err
+		return material{}, err
 	}
-	p := bearerProof(token.Reveal())
+	p := bearerMaterial(token.Reveal())
 	p.secrets = append(p.secrets, request.secret)
 	p.drop = func() { slot.drop(token) }
 	return p, nil

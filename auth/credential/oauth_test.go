@@ -152,10 +152,10 @@ func TestAnOutageCausesNoStampede(t *testing.T) {
 		i.want(tool.Caller{}, "token-1", 2)
 		time.Sleep(10 * time.Minute)
 		i.want(tool.Caller{}, "unavailable/same_call", 3)
-		time.Sleep(firstPause)
+		time.Sleep(firstBackoff)
 		i.want(tool.Caller{}, "unavailable/same_call", 3)
 		i.answer, i.delay = nil, time.Hour
-		time.Sleep(firstPause)
+		time.Sleep(firstBackoff)
 		i.want(tool.Caller{}, "unavailable/same_call", 4)
 		i.delay = 0
 		i.want(tool.Caller{}, "token-5", 5)

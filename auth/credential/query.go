@@ -18,13 +18,13 @@ type Query struct {
 	Value Source
 }
 
-func (q Query) check() error { return failure(q.read()) }
+func (q Query) check() error { return errorOf(q.read()) }
 
-func (q Query) prove(context.Context, tool.Caller) (proof, error) { return usable(q.read()) }
+func (q Query) obtain(context.Context, tool.Caller) (material, error) { return usable(q.read()) }
 
-func (q Query) read() (proof, error) {
+func (q Query) read() (material, error) {
 	if q.Name == "" {
-		return proof{}, errors.New("query.name is missing; name the parameter that the API reads its key from")
+		return material{}, errors.New("query.name is missing; name the parameter that the API reads its key from")
 	}
 	text, err := q.Value.read("query.value")
 	// A link that holds the request's URL as a parameter escapes it a second time.
@@ -32,13 +32,13 @@ func (q Query) read() (proof, error) {
 	if len(text) < secret.ShortestCredential {
 		secrets = append(secrets, q.Name+"="+text)
 	}
-	return proof{name: q.Name, value: text, secrets: secrets, inQuery: true}, err
+	return material{name: q.Name, value: text, secrets: secrets, inQuery: true}, err
 }
 
 // escapeQuery spells a space as %20, since only in a form is + sure to mean one.
 func escapeQuery(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-func (p proof) addTo(target *url.URL) {
+func (p material) addTo(target *url.URL) {
 	if !p.inQuery {
 		return
 	}

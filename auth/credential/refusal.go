@@ -45,8 +45,8 @@ func (r refusal) Error() string {
 	}
 }
 
-// passing reports whether the same request may succeed in a while.
-func (r refusal) passing() bool {
+// isTemporary reports whether the same request may succeed in a while.
+func (r refusal) isTemporary() bool {
 	return r.status >= 500 || r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout
 }
 
@@ -75,7 +75,7 @@ func (r tokenRequest) explain(err error) *tool.Error {
 		}
 		reason := secret.New(r.secret, r.subject.Reveal()).RedactString(err.Error())
 		return down.Because(fmt.Errorf("asking the token endpoint: %.300s", reason))
-	case refused.passing():
+	case refused.isTemporary():
 		return down.Because(refused)
 	case r.isExchange() && refused.blamesSubject():
 		return tool.Errorf(tool.Forbidden, "The user's sign-in was not accepted for this backend. Tell the user, who may need access or a new sign-in.").Because(refused)

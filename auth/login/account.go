@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/oidc/codeflow"
 )
 
 // ProviderAccount is the name of the Account whose provider is Options.Provider.
@@ -37,21 +39,17 @@ type AccountProvider interface {
 	Refresh(ctx context.Context, session []byte) (token AccessToken, newSession []byte, err error)
 }
 
-// AccessToken is a person's token for a backend. It is a secret.
-type AccessToken struct {
-	Token  string    `json:"token"`
-	Issued time.Time `json:"issued"`
-	// Expires is zero if the provider did not say.
-	Expires time.Time `json:"expires,omitzero"`
-}
+// AccessToken is a person's Token for a backend, which is a secret, with the times at which
+// it was Issued and Expires. Expires is zero if the provider did not say.
+type AccessToken = codeflow.AccessToken
 
-func (t AccessToken) serves(now time.Time) bool {
+func serves(t AccessToken, now time.Time) bool {
 	return t.Token != "" && (t.Expires.IsZero() || now.Before(t.Expires))
 }
 
 // isFresh is false in the last quarter of a token's life.
-func (t AccessToken) isFresh(now time.Time) bool {
-	return t.serves(now.Add(t.Expires.Sub(t.Issued) / 4))
+func isFresh(t AccessToken, now time.Time) bool {
+	return serves(t, now.Add(t.Expires.Sub(t.Issued)/4))
 }
 
 // side names a server in links and in Redis, where its URL could change.
@@ -116,7 +114,7 @@ func connectionEntry(subject, place string) entry {
 func (s store) connection(ctx context.Context, subject string, p place, now time.Time) (connection, error) {
 	c := connection{entry: connectionEntry(subject, p.id())}
 	err := s.open(s.redis.Get(ctx, c.key()), &c.entry, &c)
-	if err == nil && (c.Terms != p.Terms || !now.Before(c.Expires) || (c.Session == nil && !c.Access.serves(now))) {
+	if err == nil && (c.Terms != p.Terms || !now.Before(c.Expires) || (c.Session == nil && !serves(c.Access, now))) {
 		err = errGone
 	}
 	return c, err

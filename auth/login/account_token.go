@@ -85,14 +85,14 @@ type loan struct {
 }
 
 func (l loan) takes(t AccessToken, now time.Time) bool {
-	return t.serves(now) && (l.refused == "" || l.refused != oidc.TokenDigest(t.Token))
+	return serves(t, now) && (l.refused == "" || l.refused != oidc.TokenDigest(t.Token))
 }
 
 // freshest returns the token that read finds. If that is getting old, renew replaces it
 // under the lock, among all replicas, since the provider's refresh token may work only once.
 func (s *Server) freshest(ctx context.Context, l loan, lock string, read, renew func(context.Context) (AccessToken, error)) (AccessToken, error) {
 	old, err := read(ctx)
-	if err != nil || (l.takes(old, s.now()) && old.isFresh(s.now())) {
+	if err != nil || (l.takes(old, s.now()) && isFresh(old, s.now())) {
 		return old, err
 	}
 	token, err := func() (AccessToken, error) {
@@ -112,7 +112,7 @@ func (s *Server) freshest(ctx context.Context, l loan, lock string, read, renew 
 	case err != nil && !errors.Is(err, errGone) && l.takes(old, s.now()):
 		s.log.WarnContext(ctx, "an account's token was not renewed, and serves on", "subject", l.subject, "account", l.id(), "error", err)
 		return old, nil
-	case err == nil && !token.serves(s.now()):
+	case err == nil && !serves(token, s.now()):
 		return token, errGone
 	default:
 		return token, err
@@ -190,7 +190,7 @@ func (s *Server) ofSignIn(ctx context.Context, l loan) (AccessToken, error) {
 		}
 		token, err := s.freshest(ctx, l, personKey(l.subject), read, func(ctx context.Context) (AccessToken, error) {
 			err := s.vouch(ctx, &in, nil)
-			if refused, ok := errors.AsType[*refusal](err); ok && !refused.mayPass() {
+			if refused, ok := errors.AsType[*refusal](err); ok && !refused.isTemporary() {
 				err = errGone
 			}
 			return l.OfSession(in.Session), err

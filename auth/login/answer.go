@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-// stopEarly is turnBack before the person has seen who asks. Anyone can register
-// any address, so the person chooses whether to go there (RFC 9700, section 4.11.2).
+// stopEarly ends a sign-in before the consent page. Anyone can register any redirect URI, so an
+// unknown client's is offered as a link, and not redirected to (RFC 9700, section 4.11.2).
 func (s *Server) stopEarly(w http.ResponseWriter, r *http.Request, in signIn, err error) {
 	if s.isListed(in.Request.Client) || destinationOf(in.Request.RedirectURI).Loopback {
 		s.turnBack(w, r, in, err)
 		return
 	}
 	refused := s.report(r.Context(), err, in.about()...)
-	if refused.mayPass() || in.Request.Page != "" {
+	if refused.isTemporary() || in.Request.Page != "" {
 		showRefusal(w, refused, s.tryAgain(in.Request))
 		return
 	}
@@ -25,7 +25,7 @@ func (s *Server) stopEarly(w http.ResponseWriter, r *http.Request, in signIn, er
 // instead, who can try again.
 func (s *Server) turnBack(w http.ResponseWriter, r *http.Request, in signIn, err error) {
 	refused := s.report(r.Context(), err, in.about()...)
-	if refused.mayPass() {
+	if refused.isTemporary() {
 		showRefusal(w, refused, s.tryAgain(in.Request))
 		return
 	}
@@ -37,12 +37,6 @@ func (s *Server) tryAgain(asked request) way {
 		return way{Again: s.link(asked.Page)}
 	}
 	return way{Again: s.link("/authorize?" + asked.query().Encode())}
-}
-
-func (r *refusal) mayPass() bool { return r.status >= http.StatusTooManyRequests }
-
-func (r *refusal) parameters() url.Values {
-	return url.Values{"error": {r.Code}, "error_description": {r.Description}}
 }
 
 func (s *Server) answerURL(asked request, answer url.Values) string {

@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"net/netip"
-	"net/url"
 	"slices"
 
 	"github.com/postern-mcp/postern/auth/login/internal/clients"
@@ -73,12 +72,4 @@ func clientRefusal(err error, status int) error {
 		return unavailable(err.Error()+"; keep any token, and try again shortly", nil)
 	}
 	return refuse("invalid_client", err.Error()).with(status, nil)
-}
-
-// publisherOf returns the host of the client's metadata document, if it has one.
-func publisherOf(client clients.Client) string {
-	if u, err := url.Parse(client.ID); err == nil && client.Origin == clients.Document {
-		return u.Host
-	}
-	return ""
 }

@@ -22,7 +22,7 @@ type connecting struct {
 
 func (connecting) purpose() string { return "connecting " }
 
-// connectURL has no power of its own. It names its person only so that anyone else can be told.
+// connectURL grants nothing. It has a digest of the subject, so that someone else who opens it is told that it is not theirs.
 func (s *Server) connectURL(p place, subject string) string {
 	return s.link(accountsPath + "?" + url.Values{"connect": {p.id()}, "for": {s.sealer.ring.Digest(linkPurpose, subject)}}.Encode())
 }

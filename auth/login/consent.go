@@ -85,7 +85,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, in signIn, o off
 	case err != nil:
 		return err
 	// A client that redeemed its code twice would end the sign-in.
-	case in.Generation > 0 || in.Consented != wanted.Consented || !slices.Equal(in.Scopes, wanted.Scopes):
+	case in.Serial > 0 || in.Consented != wanted.Consented || !slices.Equal(in.Scopes, wanted.Scopes):
 		return s.showAnswered(w, in)
 	default:
 		return s.sendAnswer(w, in)

@@ -32,7 +32,7 @@ type departure struct {
 type arrival struct {
 	SignIn    string `json:"sign_in"`
 	FormToken string `json:"form_token"`
-	// Pages stands alone. It is the address of a client that only signs people in.
+	// Pages is set in place of the others for a client that only signs people in. It is that client's address.
 	Pages string `json:"pages,omitzero"`
 }
 

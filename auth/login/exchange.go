@@ -57,7 +57,7 @@ func (s *Server) redeem(ctx context.Context, client clients.Client, form url.Val
 	if err != nil {
 		return tokens{}, err
 	}
-	spent := in.Generation != code.Generation
+	spent := in.Serial != code.Serial
 	switch mismatch := in.Request.mismatch(client, form); {
 	case mismatch != "" && spent: // Whoever merely saw the code cannot end the sign-in.
 		return tokens{}, refuse("invalid_grant", mismatch)
@@ -69,7 +69,7 @@ func (s *Server) redeem(ctx context.Context, client clients.Client, form url.Val
 	if err := in.Request.checkTarget(form); err != nil {
 		return tokens{}, err
 	}
-	in.Generation, in.Proved = 1, client.Proved
+	in.Serial, in.Proved = 1, client.Proved
 	if len(in.Session) > 0 {
 		in.Expires = s.now().Add(s.opts.RefreshTTL)
 	}

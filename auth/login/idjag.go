@@ -128,7 +128,7 @@ func (c idJAGClaims) check(audience, client string, now time.Time) error {
 	}
 }
 
-// person takes silence for no answer: at the browser, userinfo may tell what an assertion leaves out.
+// person refuses an assertion that leaves out groups or email, since a rule that bars one would then let it pass.
 func (o *IDJAG) person(ctx context.Context, assertion string) (Person, error) {
 	switch person, err := o.Verify(ctx, assertion); {
 	case errors.Is(err, ErrRefused):

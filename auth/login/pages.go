@@ -2,7 +2,6 @@ package login
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -13,9 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postern-mcp/postern/auth/login/internal/clients"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
-	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/text/legible"
 )
 
@@ -53,7 +50,7 @@ func (s *Server) forPeople(handler func(http.ResponseWriter, *http.Request) erro
 				showNotice(w, refused, failure.title, way{Again: s.link(accountsPath), Label: "See your accounts"})
 				return
 			}
-			if refused.mayPass() {
+			if refused.isTemporary() {
 				next.Again = r.URL.RequestURI()
 			}
 			showRefusal(w, refused, next)
@@ -88,7 +85,7 @@ func showRefusal(w http.ResponseWriter, refused *refusal, next way) {
 	switch {
 	case refused == errLapsed:
 		title = "This sign-in is over"
-	case refused.mayPass():
+	case refused.isTemporary():
 		title = "The sign-in cannot go on just now"
 	}
 	showNotice(w, refused, title, next)
@@ -102,23 +99,6 @@ func showNotice(w http.ResponseWriter, refused *refusal, title string, next way)
 	}
 }
 
-// showAnswered is for a person who comes back to a question that they have answered.
-func (s *Server) showAnswered(w http.ResponseWriter, in signIn) error {
-	client := "“" + cmp.Or(in.Request.ClientName, in.Request.Client) + "”"
-	if in.Generation > 0 {
-		return render(w, http.StatusOK, "notice", noticePage{Title: "You are signed in", Text: "You allowed " + client + ", and it has its access."})
-	}
-	address, err := s.answerOf(in)
-	if err != nil {
-		return err
-	}
-	page := noticePage{Title: "You have allowed access", Text: client + " has yet to collect it.", Way: wayBack(address)}
-	if in.Denial != nil {
-		page.Title, page.Text = "No access was given", "You have answered, and "+client+" was given nothing."
-	}
-	return render(w, http.StatusOK, "notice", page)
-}
-
 func render[T noticePage | consentPage | accountsPage](w http.ResponseWriter, status int, name string, content T) error {
 	var page bytes.Buffer
 	if err := pages.ExecuteTemplate(&page, name, content); err != nil {
@@ -128,21 +108,6 @@ func render[T noticePage | consentPage | accountsPage](w http.ResponseWriter, st
 	w.WriteHeader(status)
 	_, _ = page.WriteTo(w) // It fails only if the browser has gone.
 	return nil
-}
-
-type consentPage struct {
-	Client string
-	// Listed says that the operator named the client. Publisher is the host of its
-	// metadata document. With neither, it registered itself.
-	Listed    bool
-	Publisher string
-	Return    destination
-	Person    string
-	Resource  Resource
-	// Void says that there is nothing to allow.
-	Void            bool
-	Given, Withheld []Scope
-	FormToken       string
 }
 
 // destination is where the code will go.
@@ -162,19 +127,4 @@ func destinationOf(uri string) destination {
 		return destination{URI: uri, Scheme: u.Scheme}
 	}
 	return destination{URI: uri, Host: u.Host, Loopback: safehttp.IsLoopback(u.Hostname())}
-}
-
-func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, in signIn, o offer, formToken string) error {
-	client, err := s.clients.Find(r.Context(), in.Request.Client)
-	if err != nil {
-		return clientRefusal(err, http.StatusBadRequest)
-	}
-	page := consentPage{
-		Client: client.Name, Listed: client.Origin == clients.Catalog, Publisher: publisherOf(client),
-		Return: destinationOf(in.Request.RedirectURI),
-		Person: cmp.Or(in.Person.verifiedEmail(), in.Person.Subject), Resource: o.resource, Void: o.void(o.granted), FormToken: formToken,
-	}
-	_, withheld := oidc.SplitScopes(o.asked, o.granted)
-	page.Given, page.Withheld = o.resource.described(o.granted), o.resource.described(withheld)
-	return render(w, http.StatusOK, "consent", page)
 }

@@ -19,7 +19,7 @@ const (
 	epochLifetime = 366 * 24 * time.Hour
 )
 
-// personID is under no secret, so that it outlasts them, and an operator needs none to sign someone out.
+// personID is a plain hash, so it survives a change of secret, and an operator needs no secret to sign someone out.
 func personID(subject string) string {
 	sum := sha256.Sum256([]byte(label("person " + subject)))
 	return hex.EncodeToString(sum[:20])

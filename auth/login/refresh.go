@@ -14,8 +14,8 @@ import (
 const (
 	// recheckTimeout bounds the wait for the provider, and that for another refresh.
 	recheckTimeout = 25 * time.Second
-	// refreshLease also covers the commands around a check.
-	refreshLease = recheckTimeout + 15*time.Second
+	// lockLifetime also covers the commands around a check.
+	lockLifetime = recheckTimeout + 15*time.Second
 )
 
 // refresh takes turns with the other refreshes of its person, since the
@@ -48,17 +48,17 @@ func (s *Server) refresh(ctx context.Context, client clients.Client, form url.Va
 		return tokens{}, refuse("invalid_grant", "the refresh token is another client's")
 	case in.Proved && !client.Proved:
 		return tokens{}, refuse("invalid_client", "authenticate as this client did when it signed in").with(http.StatusUnauthorized, nil)
-	case presented.Generation != in.Generation && !in.forgives(presented, arrived):
+	case presented.Serial != in.Serial && !in.forgives(presented, arrived):
 		return tokens{}, s.endAndRefuse(ctx, in, tokenReused, "the refresh token was already used")
 	}
 	asked, err := s.narrowed(in, form)
 	if err != nil {
 		return tokens{}, err
 	}
-	if presented.Generation == in.Generation {
+	if presented.Serial == in.Serial {
 		return s.renew(ctx, in, asked)
 	}
-	// Its twin has just asked the provider. Both get a token of one generation.
+	// The same token was sent twice, and the first request has just asked the provider. Both get the new refresh token.
 	return s.grantedTokens(in, asked)
 }
 
@@ -88,9 +88,9 @@ func (s *Server) renew(ctx context.Context, in signIn, asked []string) (tokens, 
 	return answer, err
 }
 
-// vouch asks the provider about a sign-in, and ends it or saves it. If it stands,
-// then, which may be nil, changes it first. It needs the person's lock.
-func (s *Server) vouch(ctx context.Context, in *signIn, then func() error) error {
+// vouch asks the provider whether a sign-in still stands, and ends it if not. Otherwise it
+// calls beforeSaving, if that is set, and saves the sign-in. It needs the person's lock.
+func (s *Server) vouch(ctx context.Context, in *signIn, beforeSaving func() error) error {
 	err := s.recheckShared(ctx, in)
 	switch {
 	case errors.Is(err, ErrRefused):
@@ -99,8 +99,8 @@ func (s *Server) vouch(ctx context.Context, in *signIn, then func() error) error
 		err = unavailable("the provider cannot be reached; keep the token, and try again shortly", err)
 	case !s.admits(*in) || !s.hasAccess(*in):
 		return s.endAndRefuse(ctx, *in, notAllowed, "this account no longer has access")
-	case then != nil:
-		err = then()
+	case beforeSaving != nil:
+		err = beforeSaving()
 	}
 	// Even a failed check may have brought a new session.
 	if saveErr := s.store.save(ctx, *in, s.now()); errors.Is(saveErr, errChanged) {

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
-
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/metric"
 
 	"github.com/postern-mcp/postern/internal/oidc"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
@@ -46,6 +44,12 @@ func (r *refusal) with(status int, cause error) *refusal {
 	return r
 }
 
+func (r *refusal) isTemporary() bool { return r.status >= http.StatusTooManyRequests }
+
+func (r *refusal) parameters() url.Values {
+	return url.Values{"error": {r.Code}, "error_description": {r.Description}}
+}
+
 func unavailable(description string, cause error) *refusal {
 	return refuse("temporarily_unavailable", description).with(http.StatusServiceUnavailable, cause)
 }
@@ -72,24 +76,4 @@ func (s *Server) report(ctx context.Context, err error, about ...any) *refusal {
 // about names a sign-in in the log. Its id opens nothing.
 func (in signIn) about() []any {
 	return []any{"sign_in", in.id, "subject", in.Person.Subject, "client", in.Request.Client, "resource", in.Request.Resource}
-}
-
-var (
-	issued      = telemetry.Counter("postern.login.tokens", "{token}", "Tokens that the login issued, by grant type.")
-	revocations = telemetry.Counter("postern.login.revocations", "{sign_in}", "Sign-ins that were revoked, by reason.")
-)
-
-func by(name, value string) metric.AddOption {
-	return metric.WithAttributes(attribute.String(name, value))
-}
-
-// startCounts lets Prometheus see the first of each as a rise.
-func startCounts() {
-	telemetry.MayRefuse("access_denied", "invalid_client", "invalid_grant", "server_error", "temporarily_unavailable")
-	for _, grant := range []string{"authorization_code", "refresh_token", jwtBearer} {
-		issued.Add(context.Background(), 0, by("grant", grant))
-	}
-	for _, why := range []ending{byClient, byPerson, codeMisused, tokenReused, providerRefused, notAllowed} {
-		revocations.Add(context.Background(), 0, by("reason", string(why)))
-	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Some providers, such as Dex, keep one refresh token for a person and a client, so each
 // sign-in there ends the one before. The person's sign-ins here then share the newest session.
-// That must not happen unasked to one that the provider has revoked, which looks the same.
+// A revoked sign-in looks the same, so that needs OneRefreshToken, or a second sign-in within justVouched.
 
 // justVouched is how soon after the provider vouched for a sign-in another must begin, to be taken for what ended it.
 const justVouched = 2 * time.Minute

@@ -29,8 +29,8 @@ type signIn struct {
 	Denial *oidc.Problem `json:"denial,omitzero"`
 	// Proved says that the client redeemed the code with a secret or a signature.
 	Proved bool `json:"proved,omitzero"`
-	// Generation is that of the ticket that is good now.
-	Generation int `json:"generation"`
+	// Serial is that of the one code or refresh token that works now.
+	Serial int `json:"generation"`
 	// Spent says when the latest refresh tokens were spent, the newest first.
 	Spent   []time.Time `json:"spent,omitzero"`
 	Expires time.Time   `json:"expires"`
@@ -49,8 +49,8 @@ type signIn struct {
 // stored, a spent one is recognised however old, and a made-up one costs no look-up.
 type ticket struct {
 	SignIn string `json:"sign_in"`
-	// Generation is zero in the code, and counts the refresh tokens from one.
-	Generation int `json:"generation"`
+	// Serial is zero in the code, and counts the refresh tokens from one.
+	Serial int `json:"generation"`
 }
 
 // The purposes that a ticket is sealed for.
@@ -62,17 +62,17 @@ const (
 func (in signIn) answered() bool { return in.Consented || in.Denial != nil }
 
 // refreshable is true once the client holds a refresh token.
-func (in signIn) refreshable() bool { return in.Generation > 0 && len(in.Session) > 0 }
+func (in signIn) refreshable() bool { return in.Serial > 0 && len(in.Session) > 0 }
 
-func (in signIn) ticket() ticket { return ticket{in.id, in.Generation} }
+func (in signIn) ticket() ticket { return ticket{in.id, in.Serial} }
 
 func (in *signIn) rotate(now time.Time) {
-	in.Generation++
+	in.Serial++
 	in.Spent = slices.Concat([]time.Time{now}, in.Spent[:min(len(in.Spent), maxSpent-1)])
 }
 
 // forgives reports whether the ticket was spent only a moment before.
 func (in signIn) forgives(t ticket, at time.Time) bool {
-	age := in.Generation - t.Generation
+	age := in.Serial - t.Serial
 	return age >= 1 && age <= len(in.Spent) && at.Sub(in.Spent[age-1]) < reuseGrace
 }

@@ -125,20 +125,20 @@ if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end
 return 0`)
 )
 
-// lock waits for its turn at a key, among all replicas, and holds it for at most refreshLease.
+// lock waits for its turn at a key, among all replicas, and holds it for at most lockLifetime.
 func (s store) lock(ctx context.Context, at string, patience time.Duration) (unlock func(), _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	key, holder := []string{at + ":lock"}, rand.Text()
-	// If this fails, the lease runs out.
+	// If this fails, the lock expires.
 	unlock = func() { _ = release.Run(context.WithoutCancel(ctx), s.redis, key, holder).Err() }
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		held, err := acquire.Run(context.WithoutCancel(ctx), s.redis, key, holder, refreshLease.Milliseconds()).Bool()
+	for backoff := 5 * time.Millisecond; ; backoff = min(2*backoff, 200*time.Millisecond) {
+		held, err := acquire.Run(context.WithoutCancel(ctx), s.redis, key, holder, lockLifetime.Milliseconds()).Bool()
 		if held || err != nil {
 			return unlock, redisDown(err)
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(backoff):
 		case <-ctx.Done():
 			return nil, unavailable("another refresh is under way; keep the token, and try again shortly", ctx.Err())
 		}

@@ -74,9 +74,9 @@ func overloaded(id value.Value, why *tool.Error) *answer {
 	case tool.TooLarge:
 		return protocolError(http.StatusRequestEntityTooLarge, mcp.INVALID_REQUEST, id, "%s", why.Message)
 	case tool.RateLimited:
-		return protocolError(http.StatusTooManyRequests, codeRefused, id, "%s", why.Message).retryAfter(admission.Pause)
+		return protocolError(http.StatusTooManyRequests, codeRefused, id, "%s", why.Message).retryAfter(admission.Backoff)
 	default:
-		return protocolError(http.StatusServiceUnavailable, codeRefused, id, "%s", why.Message).retryAfter(admission.Pause)
+		return protocolError(http.StatusServiceUnavailable, codeRefused, id, "%s", why.Message).retryAfter(admission.Backoff)
 	}
 }
 

@@ -9,9 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/metric"
-
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 	"github.com/postern-mcp/postern/internal/wait"
@@ -22,6 +19,11 @@ const (
 	pollEvery = 250 * time.Millisecond
 	// restPolls is how long the file must stay as it is before it lifts a pause, since it may be half written.
 	restPolls = 4
+)
+
+var (
+	inForceGauge = telemetry.Gauge("postern.read.pauses", "The pauses that this read server holds to.")
+	staleGauge   = telemetry.Gauge("postern.read.pauses.stale", "1 if the file of pauses is missing or bad, so that earlier pauses hold, and else 0.")
 )
 
 // Watcher follows a file of pauses. A nil Watcher pauses nothing.
@@ -115,15 +117,6 @@ func (w *Watcher) report(ctx context.Context) {
 	} else {
 		w.log.Info("read the file of pauses", "file", w.path, "pauses", count)
 	}
-	record(ctx, "postern.read.pauses", "The pauses that this read server holds to.", count)
-	record(ctx, "postern.read.pauses.stale", "1 if the file of pauses is missing or bad, so that earlier pauses hold, and else 0.", stale)
-}
-
-func record(ctx context.Context, name, description string, n int) {
-	gauge, err := telemetry.Meter().Int64Gauge(name, metric.WithDescription(description))
-	if err != nil {
-		otel.Handle(err)
-		return
-	}
-	gauge.Record(ctx, int64(n))
+	inForceGauge.Record(ctx, int64(count))
+	staleGauge.Record(ctx, int64(stale))
 }

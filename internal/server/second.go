@@ -10,7 +10,7 @@ import (
 	"github.com/postern-mcp/postern/internal/server/conns"
 )
 
-// Second is a listener that other people may reach than the first, such as that of the approval pages.
+// Second is a further listener for another audience, such as that of the approval pages.
 type Second struct {
 	// Name is its address's key in the log.
 	Name   string

@@ -36,7 +36,7 @@ func newAccount(section *config.Account, side config.Side, client *http.Client) 
 	}
 	if section.OfSignIn {
 		p.scopes = signin.Scopes(section.Clients[side])
-		account.OfSession = func(session []byte) login.AccessToken { return login.AccessToken(signin.AccessToken(session)) }
+		account.OfSession = signin.AccessToken
 	}
 	terms := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.fixed.TokenURL, issuer, p.mcp, p.id, slices.Sorted(slices.Values(p.scopes))))
 	account.Scopes, account.Terms = p.scopes, fmt.Sprintf("%x", terms[:16])
@@ -56,7 +56,7 @@ func newProvider(section *config.Account, side config.Side, client *http.Client)
 	p := &provider{
 		fixed: oidc.Metadata{AuthorizationURL: resolve(section.AuthorizeURL, true), TokenURL: resolve(section.TokenURL, true)},
 		mcp:   resolve(section.MCP, true), id: resolve(section.Clients[side].ID, false), secret: section.Clients[side].Secret,
-		scopes: section.Scopes[side], parameters: section.Parameters, http: wary(*client),
+		scopes: section.Scopes[side], parameters: section.Parameters, http: withSafeRedirects(*client),
 	}
 	resolve(p.secret, false)
 	if issuer := resolve(section.Issuer, true); issuer != "" {
@@ -69,8 +69,8 @@ func newProvider(section *config.Account, side config.Side, client *http.Client)
 	return p, faults
 }
 
-// wary holds a redirect to what checkNamed allows, and keeps a posted code or token at its origin.
-func wary(client http.Client) *http.Client {
+// withSafeRedirects follows no redirect to loopback, and none that would post a code or a token to another origin.
+func withSafeRedirects(client http.Client) *http.Client {
 	usual := client.CheckRedirect
 	client.CheckRedirect = func(r *http.Request, via []*http.Request) error {
 		switch first := via[0]; {

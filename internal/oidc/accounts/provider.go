@@ -157,7 +157,7 @@ func (p *provider) ask(encoded []byte, grant func(codeflow.Client, session) (*oa
 	if err = errors.Join(err, p.accept(tokens)); err != nil {
 		return none, next, err
 	}
-	return login.AccessToken(codeflow.AccessOf(tokens)), next, nil
+	return codeflow.AccessOf(tokens), next, nil
 }
 
 // accept refuses a token that must not go to this server.

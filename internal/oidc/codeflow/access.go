@@ -8,8 +8,8 @@ import (
 	"github.com/postern-mcp/postern/internal/oidc"
 )
 
-// Access is an access token as it is kept. It is a secret.
-type Access struct {
+// AccessToken is an access token as it is kept. It is a secret.
+type AccessToken struct {
 	Token  string    `json:"token"`
 	Issued time.Time `json:"issued"`
 	// Expires is zero if the provider did not say.
@@ -17,6 +17,6 @@ type Access struct {
 }
 
 // AccessOf returns the access token of an answer that has just come.
-func AccessOf(tokens *oauth2.Token) Access {
-	return Access{Token: tokens.AccessToken, Issued: time.Now(), Expires: oidc.ExpiryOf(tokens)}
+func AccessOf(tokens *oauth2.Token) AccessToken {
+	return AccessToken{Token: tokens.AccessToken, Issued: time.Now(), Expires: oidc.ExpiryOf(tokens)}
 }

@@ -21,7 +21,7 @@ const Pairwise = "postern_pairwise"
 // claims is a map, so that names match exactly: "Groups" is not "groups".
 type claims map[string]jsontext.Value
 
-func (c claims) has(name string) bool { return c[name] != nil && string(c[name]) != "null" }
+func (c claims) has(name string) bool { return oidc.Claims(c).Has(name) }
 
 func (c claims) text(name string) (text string) {
 	_ = json.Unmarshal(c[name], &text, value.Lenient) // Any other type reads as absent.
@@ -41,8 +41,8 @@ func (c claims) callsEmailVerified() bool {
 
 func readsUsualEmail(paths auth.ClaimPaths) bool { return cmp.Or(paths.Email, "email") == "email" }
 
-// withoutUnverifiedEmail takes the catalog's naming of a claim as its word for
-// that claim, since some providers never say whether an address is verified.
+// withoutUnverifiedEmail keeps an address from a claim that the catalog names,
+// since some providers never say whether one is verified.
 func (c claims) withoutUnverifiedEmail(person tool.Caller, paths auth.ClaimPaths) (_ tool.Caller, err error) {
 	if c.callsEmailVerified() || (paths.Email == "email" && !c.has("email_verified")) {
 		return person, nil

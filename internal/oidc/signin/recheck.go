@@ -21,11 +21,11 @@ type session struct {
 	Version      int    `json:"v"`
 	RefreshToken string `json:"refresh_token"`
 	// Sub is that claim, and Subject what the claim paths made of the person.
-	Sub       string          `json:"sub"`
-	Subject   string          `json:"subject"`
-	HadGroups bool            `json:"had_groups"`
-	HadEmail  bool            `json:"had_email"`
-	Access    codeflow.Access `json:"access,omitzero"`
+	Sub       string               `json:"sub"`
+	Subject   string               `json:"subject"`
+	HadGroups bool                 `json:"had_groups"`
+	HadEmail  bool                 `json:"had_email"`
+	Access    codeflow.AccessToken `json:"access,omitzero"`
 	// HadFurther has the paths of the further claims.
 	HadFurther []string `json:"had_further,omitempty"`
 	// HadUserInfo says that userinfo did not refuse at sign-in, as it does where access tokens are for another API.
@@ -33,14 +33,14 @@ type session struct {
 }
 
 // AccessToken returns the one that a session holds, if it holds one.
-func AccessToken(encoded []byte) codeflow.Access {
+func AccessToken(encoded []byte) codeflow.AccessToken {
 	var s session
 	_ = json.Unmarshal(encoded, &s) // What is no session holds none.
 	return s.Access
 }
 
 func (c *Client) withTokens(s session, tokens *oauth2.Token) session {
-	if s.RefreshToken, s.Access = tokens.RefreshToken, (codeflow.Access{}); c.options.KeepAccessToken {
+	if s.RefreshToken, s.Access = tokens.RefreshToken, (codeflow.AccessToken{}); c.options.KeepAccessToken {
 		s.Access = codeflow.AccessOf(tokens)
 	}
 	return s

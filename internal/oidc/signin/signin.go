@@ -154,3 +154,12 @@ func (c *Client) Finish(ctx context.Context, answer url.Values, a Attempt) (pers
 
 // Caller returns again the person whose Claims were kept from Finish.
 func (c *Client) Caller(kept []byte) (tool.Caller, error) { return c.caller(kept, c.options.Claims) }
+
+// TryCredentials is that of codeflow.Client.
+func (c *Client) TryCredentials(ctx context.Context) error {
+	flow, err := c.flow(ctx)
+	if err != nil {
+		return err
+	}
+	return flow.TryCredentials(ctx)
+}

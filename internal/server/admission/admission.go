@@ -14,8 +14,8 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// Pause is how long a refused caller is told to wait.
-const Pause = time.Second
+// Backoff is how long a refused caller is told to wait.
+const Backoff = time.Second
 
 // Ledger is what one server has under way. It outlasts a reload, and is safe for concurrent use.
 type Ledger struct {
@@ -128,5 +128,5 @@ func (c *Call) End() {
 }
 
 func refuse(code tool.Code, what string) *tool.Error {
-	return ratelimit.RetryAfter(tool.Errorf(code, "%s Wait %d s, then send it again.", what, ratelimit.Seconds(Pause)), Pause)
+	return ratelimit.RetryAfter(tool.Errorf(code, "%s Wait %d s, then send it again.", what, ratelimit.Seconds(Backoff)), Backoff)
 }

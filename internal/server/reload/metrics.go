@@ -3,14 +3,16 @@ package reload
 import (
 	"context"
 
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/postern-mcp/postern/internal/server/telemetry"
 )
 
-var reloads = telemetry.Counter("postern.catalog.reloads", "{reload}", "Reloads of the catalog, by result.")
+var (
+	reloads    = telemetry.Counter("postern.catalog.reloads", "{reload}", "Reloads of the catalog, by result.")
+	staleGauge = telemetry.Gauge("postern.catalog.stale", "1 if the last reload failed, so that an earlier catalog serves, and else 0.")
+)
 
 // startCounting starts at zero, so that Prometheus sees the first reload as a rise.
 func startCounting(ctx context.Context, server string) {
@@ -33,11 +35,5 @@ func addReloads(ctx context.Context, server, result string, n int64) {
 }
 
 func setStale(ctx context.Context, server string, stale int64) {
-	gauge, err := telemetry.Meter().Int64Gauge("postern.catalog.stale",
-		metric.WithDescription("1 if the last reload failed, so that an earlier catalog serves, and else 0."))
-	if err != nil {
-		otel.Handle(err)
-		return
-	}
-	gauge.Record(ctx, stale, metric.WithAttributes(attribute.String("server", server)))
+	staleGauge.Record(ctx, stale, metric.WithAttributes(attribute.String("server", server)))
 }

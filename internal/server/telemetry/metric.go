@@ -21,6 +21,15 @@ func Counter(name, unit, description string) metric.Int64Counter {
 	return counter
 }
 
+// Gauge returns a gauge that is set, and not observed.
+func Gauge(name, description string) metric.Int64Gauge {
+	gauge, err := Meter().Int64Gauge(name, metric.WithDescription(description))
+	if err != nil {
+		otel.Handle(err)
+	}
+	return gauge
+}
+
 // Seconds returns a histogram of durations. Prometheus sees "postern.a.duration"
 // as postern_a_duration_seconds.
 func Seconds(name, description string) metric.Float64Histogram {

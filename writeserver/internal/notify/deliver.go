@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	firstPause   = time.Second
-	longestPause = 2 * time.Minute
+	firstBackoff   = time.Second
+	longestBackoff = 2 * time.Minute
 	// suspectAfter is the attempts after which the fault may be the notice's own, and not the receiver's.
 	suspectAfter = 10
 	staleAfter   = chain.NoticeLife
@@ -77,8 +77,8 @@ func (s *Sender) deliver(ctx context.Context, record chain.Record) error {
 			log.Warn("a notice will be sent again", "error", err)
 		}
 		if othersPass = attempt >= suspectAfter && !refused.isThrottling() && s.sendAnother(ctx, record); !othersPass {
-			backoff := firstPause << min(attempt-1, suspectAfter)
-			if !s.pause(ctx, min(max(backoff+rand.N(backoff/4), refused.retryAfter), longestPause)) {
+			backoff := firstBackoff << min(attempt-1, suspectAfter)
+			if !s.sleep(ctx, min(max(backoff+rand.N(backoff/4), refused.retryAfter), longestBackoff)) {
 				return err
 			}
 		}
@@ -107,8 +107,8 @@ func (s *Sender) sendAnother(ctx context.Context, stuck chain.Record) bool {
 	return true
 }
 
-// pause reports whether it was cut short neither by ctx nor by Close.
-func (s *Sender) pause(ctx context.Context, d time.Duration) bool {
+// sleep reports whether it was cut short neither by ctx nor by Close.
+func (s *Sender) sleep(ctx context.Context, d time.Duration) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.serving, cancel)()

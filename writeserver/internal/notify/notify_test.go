@@ -74,7 +74,7 @@ func TestAnHoursOutageLosesNothingAndKeepsTheOrder(t *testing.T) {
 		w.replica()
 		time.Sleep(time.Hour)
 		if attempts, _ := w.seen(); len(attempts) > 70 {
-			t.Errorf("got %d attempts in the hour, want about two in each %v", len(attempts), longestPause)
+			t.Errorf("got %d attempts in the hour, want about two in each %v", len(attempts), longestBackoff)
 		}
 		time.Sleep(5 * time.Minute)
 		w.want(strings.Join(names, " "), 0)
@@ -94,7 +94,7 @@ func TestANoticeThatIsRefusedForGoodBlocksNoOther(t *testing.T) {
 			w.replica()
 			time.Sleep(time.Hour)
 			w.owe("ours", "good")
-			time.Sleep(2 * longestPause)
+			time.Sleep(2 * longestBackoff)
 			w.want("good good good good", 2)
 		})
 	}

@@ -19,8 +19,8 @@ import (
 
 const (
 	attemptTimeout = 10 * time.Second
-	// chatPause keeps to one message a second, which is all that Slack and Google Chat promise to take.
-	chatPause = time.Second
+	// chatSpacing keeps to one message a second, which is all that Slack and Google Chat promise to take.
+	chatSpacing = time.Second
 )
 
 // refusal is a reply other than 2xx. Its body may quote the URL, and is not read.
@@ -67,7 +67,7 @@ func (s *Sender) post(ctx context.Context, record chain.Record) error {
 	_ = response.Body.Close()
 	fault.At("notice-posted")
 	if format != config.PosternNotice {
-		s.nextPost = time.Now().Add(chatPause)
+		s.nextPost = time.Now().Add(chatSpacing)
 	}
 	if response.StatusCode/100 == 2 {
 		return nil

@@ -46,3 +46,12 @@ func count(n int64, noun string) string {
 }
 
 func nameOf(who chain.Caller) string { return cmp.Or(who.Email, who.Subject) }
+
+// erased reports whether a part that was asked for is gone.
+func erased(r chain.Record, part chain.Part) bool {
+	_, had := r.Parts[part]
+	return had && map[chain.Part]bool{
+		chain.CallerPart: r.Caller == chain.Caller{}, chain.ArgumentsPart: r.Arguments == nil, chain.AboutPart: r.About == nil,
+		chain.PreviewPart: r.Preview == nil, chain.ResultPart: r.Result == nil, chain.ReasonPart: r.Reason == "",
+	}[part]
+}

@@ -3,9 +3,7 @@ package pages
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"embed"
-	"errors"
 	"html/template"
 	"io/fs"
 	"net/http"
@@ -62,54 +60,4 @@ func serveStatic(v *visit) error {
 	}
 	http.ServeFileFS(v.w, v.r, files, name)
 	return nil
-}
-
-// notice is a page that says one thing. As an error, it is one that the person may read.
-type notice struct {
-	Status      int
-	Title, Text string
-	// Action and Link are the next step, if there is one.
-	Action, Link string
-}
-
-func (n *notice) Error() string { return n.Title }
-
-func refuse(status int, title, text string) *notice {
-	return &notice{Status: status, Title: title, Text: text}
-}
-
-func (n *notice) then(action, link string) *notice {
-	n.Action, n.Link = action, link
-	return n
-}
-
-func noSuchPage() *notice {
-	return refuse(http.StatusNotFound, "No such page", "Check that the link is whole.")
-}
-
-func badForm() *notice {
-	return refuse(http.StatusBadRequest, "The form cannot be read", "Nothing was changed. Open the page again, and use its own form.")
-}
-
-func (p *Pages) tell(v *visit, n *notice) error {
-	return p.render(v, n.Status, "notice", frame{Title: n.Title, Content: n})
-}
-
-// fail shows a notice as it is. Any other error goes to the log alone.
-func (p *Pages) fail(v *visit, err error) {
-	n, ok := errors.AsType[*notice](err)
-	if !ok {
-		reference := rand.Text()[:12]
-		p.log.Error("a page failed", "error", err, "reference", reference)
-		n = refuse(http.StatusServiceUnavailable, "That did not go through",
-			"Open the page again to see how things stand. The server's log has the cause under "+reference+".")
-		route := v.r.URL.EscapedPath()
-		if route == signOutPath {
-			route = "/"
-		}
-		n = n.then("Open it again", p.url.String()+route)
-	}
-	if p.tell(v, n) != nil {
-		http.Error(v.w, n.Text, n.Status)
-	}
 }

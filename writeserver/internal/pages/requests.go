@@ -102,9 +102,9 @@ func (p *Pages) decide(v *visit) (err error) {
 // awaitOutcome leaves any error to the page that follows, since the decision is recorded.
 func (p *Pages) awaitOutcome(ctx context.Context, id string) {
 	until := time.Now().Add(outcomePatience)
-	for pause := 5 * time.Millisecond; time.Now().Before(until); pause = min(2*pause, 200*time.Millisecond) {
+	for backoff := 5 * time.Millisecond; time.Now().Before(until); backoff = min(2*backoff, 200*time.Millisecond) {
 		r, err := p.queue.Outline(ctx, id)
-		if err != nil || !(requestView{Request: r}).IsUnderWay() || !wait.For(ctx, pause) {
+		if err != nil || !(requestView{Request: r}).IsUnderWay() || !wait.For(ctx, backoff) {
 			return
 		}
 	}

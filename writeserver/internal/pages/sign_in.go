@@ -13,7 +13,6 @@ import (
 	"github.com/postern-mcp/postern/internal/oidc/signin"
 	"github.com/postern-mcp/postern/internal/secret/cookie"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 )
 
 const (
@@ -97,15 +96,11 @@ func (p *Pages) openSession(v *visit, a attempt, d device, earlier *session) err
 		return refuse(http.StatusForbidden, "You are not signed in", "The login provider answered: "+value.Shorten(code, 64)).then("Try again", again)
 	}
 	person, _, err := p.provider.Finish(v.r.Context(), answer, a.Attempt)
-	var who tool.Caller
-	if err == nil {
-		who, err = p.provider.Caller(jsontext.Value(person.Claims))
-	}
 	if err != nil {
 		p.log.Warn("a sign-in to the pages failed", "error", err)
 		return refuse(http.StatusBadGateway, "You are not signed in", "The login provider's answer could not be accepted. The server's log says why.").then("Try again", again)
 	}
-	s := session{Claims: jsontext.Value(person.Claims), FormToken: p.cookies.formToken(d, who), ID: rand.Text(), Expires: time.Now().Add(sessionLifetime)}
+	s := session{Claims: jsontext.Value(person.Claims), FormToken: p.cookies.formToken(d, person), ID: rand.Text(), Expires: time.Now().Add(sessionLifetime)}
 	if earlier != nil {
 		s.ID = earlier.id() // Signing out then ends both.
 	}

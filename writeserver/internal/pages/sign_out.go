@@ -63,7 +63,7 @@ func (p *Pages) showSignedOut(v *visit) error {
 	case s != nil:
 		return p.redirect(v, "/")
 	}
-	return p.tell(v, &notice{
+	return p.tell(v, &statement{
 		Status: http.StatusOK, Title: "You are signed out", Text: "You may still be signed in at your login provider.",
 		Action: "Sign in", Link: p.link("/sign-in"),
 	})

@@ -87,12 +87,3 @@ func (p *Pages) aboutNames() (names []string) {
 }
 
 func badAbout() error { return badFilter("Write the customer as a name and a value: customer=42.") }
-
-// erased reports whether a part that was asked for is gone.
-func erased(r chain.Record, part chain.Part) bool {
-	_, had := r.Parts[part]
-	return had && map[chain.Part]bool{
-		chain.CallerPart: r.Caller == chain.Caller{}, chain.ArgumentsPart: r.Arguments == nil, chain.AboutPart: r.About == nil,
-		chain.PreviewPart: r.Preview == nil, chain.ResultPart: r.Result == nil, chain.ReasonPart: r.Reason == "",
-	}[part]
-}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/postern-mcp/postern/internal/oidc"
+	"github.com/postern-mcp/postern/internal/server/ratelimit"
 )
 
 var registeredID = regexp.MustCompile(`^client_[A-Z2-7]{26,64}$`)
@@ -97,7 +97,7 @@ func (r *Registry) admit(w http.ResponseWriter, req *http.Request, m metadata) {
 		r.log.ErrorContext(req.Context(), "a registration was not stored", "error", err)
 		refuse(w, http.StatusServiceUnavailable, "temporarily_unavailable", "the registration could not be stored: try again")
 	case wait > 0:
-		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
+		w.Header().Set("Retry-After", strconv.Itoa(ratelimit.Seconds(wait)))
 		refuse(w, http.StatusTooManyRequests, "too_many_requests", "too many registrations: try again later")
 	default:
 		r.log.InfoContext(req.Context(), "a client registered", "client", id, "name", m.Name)

@@ -16,9 +16,17 @@ const (
 	travelTime = 10 * time.Second
 )
 
-// newLease plans a token's use. limit, unless it is zero, is when the
+// cachedToken is a token that serves until it expires, and is replaced from renewAt on.
+type cachedToken struct {
+	tool.Token
+	renewAt time.Time
+	// connection is an account's. See Presented.Connection.
+	connection string
+}
+
+// newCachedToken plans a token's use. limit, unless it is zero, is when the
 // caller's own token ends.
-func newLease(token *oauth2.Token, asked, limit time.Time) *lease {
+func newCachedToken(token *oauth2.Token, asked, limit time.Time) *cachedToken {
 	end := oidc.ExpiryOf(token)
 	if end.IsZero() {
 		end = asked.Add(assumedLife)
@@ -28,5 +36,5 @@ func newLease(token *oauth2.Token, asked, limit time.Time) *lease {
 	if !limit.IsZero() && limit.Before(end) {
 		end = limit
 	}
-	return &lease{Token: tool.NewToken(token.AccessToken, end), renewAt: asked.Add(life / 4 * 3)}
+	return &cachedToken{Token: tool.NewToken(token.AccessToken, end), renewAt: asked.Add(life / 4 * 3)}
 }
