@@ -106,7 +106,9 @@ func (i *issuer) askAbout(raw string, known bool) (*verifiedToken, error) {
 		return nil, fmt.Errorf("%s says that the token is not active: it is expired, revoked or unknown there", i.URL)
 	}
 	// Claims reach rules and stores, so a member that repeats the token must go.
-	maps.DeleteFunc(reply, func(_ string, member jsontext.Value) bool { return repeats(member, raw) })
+	maps.DeleteFunc(reply, func(name string, member jsontext.Value) bool {
+		return strings.Contains(name, raw) || repeats(member, raw)
+	})
 	payload, err := json.Marshal(reply, value.Lenient)
 	if err != nil {
 		return nil, err

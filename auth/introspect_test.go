@@ -202,3 +202,16 @@ func TestBadIntrospection(t *testing.T) {
 		wantRefusal(t, test.want, err, test.want)
 	}
 }
+
+func FuzzIntrospectionReply(f *testing.F) {
+	f.Add(`{"active":true,"sub":"clerk","aud":"` + readURL + `","jti":"` + opaque + `","` + opaque + `":1}`)
+	f.Add(`{"active":true,"active":false,"exp":1e999,"aud":[7]`)
+	f.Fuzz(func(t *testing.T, reply string) {
+		g, p := introspecting(nil)
+		p.replies[introspectionURL] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(reply)) })
+		caller, err := g.Identify(t.Context(), opaque)
+		if err == nil && (caller.Subject == "" || !strings.Contains(reply, "true") || strings.Contains(string(caller.Claims), opaque)) {
+			t.Errorf("got the caller %+v", caller)
+		}
+	})
+}

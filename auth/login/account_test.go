@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -392,4 +393,23 @@ func TestAnAccountThatMayWorkAgainCanBeDisconnected(t *testing.T) {
 	s.follow(page.form("disconnect=write.tracker"))
 	p.failure = nil
 	s.wantLink("write", "clerk")
+}
+
+func FuzzNoFormOrCookieFailsAPage(f *testing.F) {
+	f.Add("connect=read.tracker&for=%ff&flow=%00&state=", "disconnect=%00&end=x&scope=%ff&decision=allow", "__Host-postern_login_=AAAA; __Host-postern_accounts_visitor=x")
+	s, _ := withAccounts(f)
+	s.signIn()
+	token := regexp.MustCompile(`name="csrf" value="(\w+)"`).FindStringSubmatch(s.follow(get(pageURL)).Body.String())[1]
+	f.Fuzz(func(t *testing.T, query, form, cookies string) {
+		s.logs.Reset()
+		for _, path := range []string{accountsPath, accountsPath + "/tracker/callback", "/callback", "/consent"} {
+			for _, method := range []string{http.MethodGet, http.MethodPost} {
+				r := httptest.NewRequest(method, issuerURL+path, strings.NewReader("csrf="+token+"&"+form))
+				r.URL.RawQuery, r.Header = query, http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Cookie": {cookies}}
+				if w := s.send(r); w.Code >= http.StatusInternalServerError || strings.HasPrefix(w.Header().Get("Location"), returnURL) {
+					t.Errorf("%s %s: got %d to %q: %s", method, path, w.Code, w.Header().Get("Location"), &s.logs)
+				}
+			}
+		}
+	})
 }

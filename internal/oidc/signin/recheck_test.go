@@ -125,3 +125,14 @@ func TestTheStoredSessionKeepsItsFormat(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAStoredSession(f *testing.F) {
+	f.Add([]byte(`{"v":1,"refresh_token":"unknown","sub":"u1","subject":"u1","access":{"token":"a","issued":"2026-01-01T00:00:00Z"}}`))
+	p := signintest.New(f)
+	f.Fuzz(func(t *testing.T, session []byte) {
+		signin.AccessToken(session)
+		if person, _, err := newClient(t, p, nil).Recheck(t.Context(), session); !errors.Is(err, signin.ErrRefused) {
+			t.Errorf("a session that the provider never gave yields %+v and %v", person, err)
+		}
+	})
+}

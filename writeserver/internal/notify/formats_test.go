@@ -185,3 +185,13 @@ func TestNoValueMakesMarkup(t *testing.T) {
 		}
 	})
 }
+
+func FuzzAValueIsOneLineWithoutMarkup(f *testing.F) {
+	f.Add("<!here> @all `a`\n[x](https:///evil.example) {{{DATE}}} \xff")
+	f.Fuzz(func(t *testing.T, text string) {
+		got := inert(text)
+		if strings.ContainsAny(got, "<>@&`\\\n") || strings.Contains(got, "](") || strings.Contains(got, "://") || utf8.RuneCountInString(got) > shownRunes+1 {
+			t.Errorf("got %q", got)
+		}
+	})
+}

@@ -28,7 +28,7 @@ const pagesURL = "https://pages.example.com/approvals"
 // site is a real write server, whose pages a browser reaches in process.
 type site struct {
 	*rig.Rig
-	t      *testing.T
+	t      testing.TB
 	url    string
 	issuer *issuer
 	redis  *miniredis.Miniredis
@@ -41,7 +41,7 @@ type site struct {
 }
 
 // newSite takes pairs of a text in the catalog and its replacement.
-func newSite(t *testing.T, address string, edits ...string) *site {
+func newSite(t testing.TB, address string, edits ...string) *site {
 	t.Helper()
 	var answering sync.RWMutex
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -183,7 +183,7 @@ func (b *browser) submit(route string, form url.Values) page {
 
 type page struct {
 	*http.Response
-	t    *testing.T
+	t    testing.TB
 	html string
 }
 
@@ -228,7 +228,7 @@ func (p page) find(pattern string) string {
 
 func (p page) location() string { return p.Header.Get("Location") }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

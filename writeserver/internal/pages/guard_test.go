@@ -2,6 +2,7 @@ package pages_test
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 )
@@ -90,4 +91,29 @@ func TestAProxyMayRewriteTheHostToAListedOne(t *testing.T) {
 	b.send(http.MethodPost, route, form, "Host", "postern-write.svc:8082", "Origin", "https://other.example.com").want(http.StatusForbidden)
 	b.send(http.MethodPost, route, form, "Host", "postern-write.svc:8082", "Origin", "https://pages.example.com").want(http.StatusOK, "Approved by")
 	b.get("https://pages.example.com/", "Host", "10.0.0.1").want(http.StatusOK, "ok")
+}
+
+func FuzzNoQueryOrFormFailsAPage(f *testing.F) {
+	for route := range uint8(6) {
+		f.Add(route, "about=a=%00&before=9223372036854775807&past=1&from=0000-01-01&to=9999-12-31&page=-1&status=pending&caller=%ff@%C4%B0", "decision=deny&reason=%ff%00&outcome=undo&seen=x&kind=caller&name=a%ff")
+		f.Add(route, "%zz;&code=%22&operation=%00", "resume=99999999999999999999&reason=%")
+	}
+	s := newSite(f, pagesURL)
+	routes := []string{"/", "/audit", "/story", "/pauses", s.ask(`"payment_id":2`), "/operations/" + s.payout(http.StatusBadGateway, "p").Get("error.operation_id")}
+	signedIn := s.signIn(staff("oncall", "sre", "finance"))
+	token := signedIn.formToken()
+	f.Fuzz(func(t *testing.T, route uint8, query, form string) {
+		address := pagesURL + routes[int(route)%len(routes)] + "?" + query
+		if _, err := url.Parse(address); err != nil || strings.Contains(query, " ") {
+			return // No browser sends it.
+		}
+		here := *s
+		here.t = t
+		b := &browser{&here, signedIn.client}
+		for _, got := range []page{b.get(address), b.send(http.MethodPost, address, "csrf="+token+"&"+form)} {
+			if got.StatusCode >= http.StatusInternalServerError {
+				t.Errorf("%s %s: got %d: %s", got.Request.Method, address, got.StatusCode, got.text())
+			}
+		}
+	})
 }

@@ -1,12 +1,14 @@
 package pages
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/postern-mcp/postern/internal/chain"
 	"github.com/postern-mcp/postern/internal/secret/keyring"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 func TestCookiesExpireAndOpenOnlyWhereTheyWereMade(t *testing.T) {
@@ -100,4 +103,19 @@ func TestARareOutcomeStaysInSight(t *testing.T) {
 	if got.Total != 1_000_003 || got.Slices[3].Height != leastSlice || got.Top < 15 {
 		t.Errorf("the bar is %+v, want each outcome visible, and room for the total above", got)
 	}
+}
+
+func FuzzAValueAddsNoMarkup(f *testing.F) {
+	f.Add([]byte(`{"<b>":["</dd><script>","a\nb\u202e","\u05d0<","1",1e3,null,{},[],""]}`))
+	f.Add([]byte("<i>not JSON\xff"))
+	own := regexp.MustCompile(`</?(span|mark|bdi|br|dl|dt|dd|div|ol|li)( class="[a-z]+")?( translate="no")?>`)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if got := string(jsonHTML(text)); strings.ContainsAny(own.ReplaceAllString(got, ""), `<>"'`) {
+			t.Errorf("as JSON, got %s", got)
+		}
+		got := string(valueHTML(value.Object{{Name: string(text), Value: value.List{value.String(text)}}}))
+		if strings.Count(got, "&lt;") != 2*bytes.Count(text, []byte("<")) {
+			t.Errorf("as a name and a text, got %s", got)
+		}
+	})
 }

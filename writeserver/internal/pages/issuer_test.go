@@ -52,7 +52,7 @@ func newKey() ed25519.PrivateKey {
 	return key
 }
 
-func newIssuer(t *testing.T) *issuer {
+func newIssuer(t testing.TB) *issuer {
 	i := &issuer{key: newKey(), secret: clientSecret, pending: map[string]url.Values{}, subjects: []string{"public"}}
 	i.Server = httptest.NewServer(i)
 	t.Cleanup(i.Close)

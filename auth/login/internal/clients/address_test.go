@@ -52,3 +52,19 @@ func TestTheSourceIsTheNearestPublicAddress(t *testing.T) {
 		}
 	}
 }
+
+func FuzzHeadersOfStrangers(f *testing.F) {
+	f.Add("[::ffff:10.0.0.1%eth0]:80, 64:ff9b::808:808,", "max-age=4294967295, No-Cache=")
+	f.Fuzz(func(t *testing.T, forwarded, caching string) {
+		header := http.Header{"X-Forwarded-For": {forwarded}, "Cache-Control": {caching}}
+		if got := sourceOf(&http.Request{Header: header, RemoteAddr: "8.8.8.8:1"}); got != "8.8.8.8" {
+			t.Errorf("a public sender passes for %q", got)
+		}
+		if got := sourceOf(&http.Request{Header: header, RemoteAddr: "10.0.0.1:1"}); len(got) > len("ffff:ffff:ffff:ff00::/56") {
+			t.Errorf("behind a proxy, the source is %q", got)
+		}
+		if got := freshFor(header); got < shortestFresh || got > longestFresh {
+			t.Errorf("a document is fresh for %s", got)
+		}
+	})
+}

@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"strings"
@@ -75,4 +76,22 @@ func TestACollectorsErrorsAreLoggedSparingly(t *testing.T) {
 	if lines := strings.Count(log.String(), "\n"); lines != 1 || log.Len() > 1000 {
 		t.Errorf("got %d lines of %d bytes, want one short line", lines, log.Len())
 	}
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add("http://user:hunter2@collector:4318", "NaN", "a=%zz,=")
+	f.Add("http://collector:4318", "0.5", "a=b")
+	f.Fuzz(func(t *testing.T, endpoint, ratio, attributes string) {
+		if strings.Contains(endpoint+ratio+attributes, "\x00") {
+			return // No variable holds one.
+		}
+		setOnly(t, "TRACES_SAMPLER=traceidratio")
+		t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+		t.Setenv("OTEL_TRACES_SAMPLER_ARG", ratio)
+		t.Setenv("OTEL_RESOURCE_ATTRIBUTES", attributes)
+		s, err := readSettings()
+		if exports := s.traces != ""; exports != (strings.TrimSpace(endpoint) != "") || (strings.Contains(fmt.Sprint(err), "hunter2") && !strings.Contains(ratio, "hunter2")) {
+			t.Errorf("got %+v and %v", s, err)
+		}
+	})
 }
