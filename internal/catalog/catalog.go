@@ -34,6 +34,9 @@ type Source struct {
 	Overrides []byte
 	// Services, if it names any, are the only ones that are kept. The whole catalog is still checked.
 	Services []string
+	// from, if set, is a catalog whose YAML stands in for the files. With only, no other tool of it is loaded.
+	from *Catalog
+	only map[*Tool]bool
 }
 
 // Catalog is a whole, valid catalog. It does not change once it is loaded.
@@ -44,6 +47,7 @@ type Catalog struct {
 	DryRun bool
 	// documents are its files as they were parsed.
 	documents []*yamldoc.Node
+	inputs    *Inputs
 	config.Settings
 	File string
 	// Digest is of the bytes of its files and its overrides, wherever those lie.
@@ -56,6 +60,19 @@ type Catalog struct {
 	Written  *Written
 
 	leftOut []*Service
+}
+
+// Tools returns the read tools, and then the write tools.
+func (c *Catalog) Tools() []*Tool { return slices.Concat(c.ReadTools(), c.WriteTools()) }
+
+// Tool returns the tool with this full name, or nil.
+func (c *Catalog) Tool(name string) *Tool {
+	for _, service := range c.Services {
+		if at := slices.IndexFunc(service.Tools, func(t *Tool) bool { return t.Name == name }); at >= 0 {
+			return service.Tools[at]
+		}
+	}
+	return nil
 }
 
 // ReadTools returns the read server's tools, in the order written.
@@ -118,13 +135,16 @@ func LoadWithInputs(source Source) (*Catalog, *Inputs, error) {
 }
 
 func loadFrom(source Source, inputs *Inputs) (*Catalog, error) {
-	content, err := inputs.read(source.File)
-	if err != nil {
-		return nil, fmt.Errorf("%w; name the catalog with -c FILE", err)
-	}
-	l := &loader{catalog: &Catalog{File: source.File}, names: map[string]*yamldoc.Node{}, users: map[*Credential]user{}, prerequisites: map[string]*Prerequisite{}}
+	l := &loader{catalog: &Catalog{File: source.File, inputs: inputs}, names: map[string]*yamldoc.Node{}, users: map[*Credential]user{}, prerequisites: map[string]*Prerequisite{}}
 	l.inputs, l.wanted, l.budgets = inputs, source.Services, map[string]Budget{}
-	root := yamldoc.Parse(source.File, content, &l.problems)
+	var root *yamldoc.Node
+	if source.from != nil {
+		*inputs, root = *source.from.inputs, source.from.yaml(source.only).Copy(&l.problems)
+	} else if content, err := inputs.read(source.File); err != nil {
+		return nil, fmt.Errorf("%w; name the catalog with -c FILE", err)
+	} else {
+		root = yamldoc.Parse(source.File, content, &l.problems)
+	}
 	if root.IsMapping() && len(source.Overrides) > 0 {
 		root = root.Patch(yamldoc.Parse(source.File+" (overrides)", source.Overrides, &l.problems))
 	}

@@ -67,7 +67,7 @@ var (
 
 func (l *loader) loadTests(items []*yamldoc.Node) {
 	tools := map[string]*Tool{}
-	for _, t := range slices.Concat(l.catalog.ReadTools(), l.catalog.WriteTools()) {
+	for _, t := range l.catalog.Tools() {
 		tools[t.Name] = t
 	}
 	if len(tools) == 0 && len(l.problems) > 0 {

@@ -66,6 +66,22 @@ func (n *Node) Forget() {
 	}
 }
 
+// Copy returns a copy of n and of all under it, whose faults are noted in other problems.
+func (n *Node) Copy(problems *Problems) *Node {
+	if n == nil {
+		return nil
+	}
+	copied := *n
+	copied.file, copied.items, copied.entries = &file{n.file.name, n.file.lines, problems}, nil, nil
+	for _, item := range n.items {
+		copied.items = append(copied.items, item.Copy(problems))
+	}
+	for _, e := range n.entries {
+		copied.entries = append(copied.entries, Entry{e.Name, e.Key.Copy(problems), e.Value.Copy(problems)})
+	}
+	return &copied
+}
+
 // Problem describes a fault at n without noting it.
 func (n *Node) Problem(format string, a ...any) Problem {
 	return Problem{File: n.file.name, Line: n.line, Column: n.column, Message: oneLine(fmt.Sprintf(format, a...))}

@@ -55,7 +55,7 @@ type Live[G Generation] struct {
 // Start loads the catalog and builds its first generation. The Live must be closed.
 func Start[G Generation](ctx context.Context, o Options[G]) (*Live[G], error) {
 	l := &Live[G]{options: o, closing: make(chan struct{})}
-	if l.latest = read(o.Source); l.latest.err != nil {
+	if l.latest = read(o.Source.In(ctx)); l.latest.err != nil {
 		return nil, l.latest.err
 	}
 	if o.Fixed != nil {

@@ -71,7 +71,7 @@ func callTool(cmd *cobra.Command, c *catalog.Catalog, how callOptions, name stri
 	}
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
-	t := toolNamed(c, name)
+	t := c.Tool(name)
 	if how.dryRun && (t == nil || t.ReadOnly) {
 		return dev.Answer{}, fmt.Errorf("--dry-run is for the catalog's write tools; to see what %s asks, use --verbose", name)
 	}
@@ -79,6 +79,12 @@ func callTool(cmd *cobra.Command, c *catalog.Catalog, how callOptions, name stri
 		ctx = engine.Watching(ctx, showExchanges(ctx, t, terminal.NewPrinter(cmd.ErrOrStderr())))
 	} else if t == nil || !t.AskUser { // A spinner would draw over the question.
 		defer terminal.Progress(cmd.ErrOrStderr(), "Calling "+name)()
+	}
+	if t != nil && t.ReadOnly { // A write's chain is told of the whole catalog.
+		var err error
+		if c, err = c.Excerpt(name); err != nil {
+			return dev.Answer{}, err
+		}
 	}
 	session, err := dev.Open(ctx, c, dev.SessionOptions{Sides: []config.Side{dev.SideOf(c, name)}, Tools: []string{name}, As: how.as, DryRun: how.dryRun, Logger: warnings(cmd)})
 	if err != nil {
@@ -143,7 +149,7 @@ func nextStep(c *catalog.Catalog, name, subject string, e *tool.Error) string {
 		return ""
 	}
 	file := terminal.ShellWord(c.File)
-	switch t := toolNamed(c, name); {
+	switch t := c.Tool(name); {
 	case e.Code == tool.ConfirmationRequired:
 		var details struct {
 			Confirmation string `json:"confirmation"`

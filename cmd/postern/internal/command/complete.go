@@ -17,7 +17,7 @@ import (
 func completeTool(file *string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, begun string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
 		if c, err := catalog.Load(catalog.Source{File: *file}); err == nil && len(args) == 0 {
-			for _, t := range allTools(c) {
+			for _, t := range c.Tools() {
 				offers = offer(offers, begun, t.Name, t.Description)
 			}
 		}
@@ -75,7 +75,7 @@ func propertiesOf(file, name string) map[string]property {
 		Properties map[string]property `json:"properties"`
 	}
 	if c, err := catalog.Load(catalog.Source{File: file}); err == nil {
-		if t := toolNamed(c, name); t != nil {
+		if t := c.Tool(name); t != nil {
 			_ = json.Unmarshal(t.Args.InputSchema(), &schema) // What does not fit is not offered.
 		}
 	}

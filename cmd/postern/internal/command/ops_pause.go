@@ -205,7 +205,7 @@ func doubtAbout(file string, s writeserver.Selector) string {
 	if err != nil {
 		return ""
 	}
-	names := namesOf(allTools(c))
+	names := namesOf(c.Tools())
 	if kind == pause.Service {
 		names = nil
 		for _, service := range c.Services {

@@ -49,20 +49,6 @@ func warnings(cmd *cobra.Command) *slog.Logger {
 	return terminal.Logger(cmd.ErrOrStderr(), slog.LevelWarn)
 }
 
-func allTools(c *catalog.Catalog) []*catalog.Tool {
-	return slices.Concat(c.ReadTools(), c.WriteTools())
-}
-
-// toolNamed is nil for the write server's own tool too.
-func toolNamed(c *catalog.Catalog, name string) *catalog.Tool {
-	for _, t := range allTools(c) {
-		if t.Name == name {
-			return t
-		}
-	}
-	return nil
-}
-
 func namesOf(tools []*catalog.Tool) (names []string) {
 	for _, t := range tools {
 		names = append(names, t.Name)
@@ -72,7 +58,7 @@ func namesOf(tools []*catalog.Tool) (names []string) {
 
 // checkToolName fails unless one of the servers has the tool.
 func checkToolName(c *catalog.Catalog, name string) error {
-	names := append(namesOf(allTools(c)), c.OwnTools()...)
+	names := append(namesOf(c.Tools()), c.OwnTools()...)
 	if slices.Contains(names, name) {
 		return nil
 	}

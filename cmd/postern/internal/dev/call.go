@@ -31,7 +31,7 @@ type Answer struct {
 
 // SideOf returns the server that has a tool.
 func SideOf(c *catalog.Catalog, name string) config.Side {
-	if slices.ContainsFunc(c.ReadTools(), func(t *catalog.Tool) bool { return t.Name == name }) {
+	if t := c.Tool(name); t != nil && t.ReadOnly {
 		return config.ReadSide
 	}
 	return config.WriteSide

@@ -80,7 +80,7 @@ func (s *Session) open(ctx context.Context, opts SessionOptions) (err error) {
 	if !slices.Contains(opts.Sides, config.WriteSide) {
 		stack.Write = nil
 	}
-	return startAdjusted(context.WithoutCancel(ctx), len(stack.endpoints()), opts.adjust, func(ctx context.Context) (err error) {
+	return startAdjusted(catalog.Loaded(context.WithoutCancel(ctx), s.catalog), len(stack.endpoints()), opts.adjust, func(ctx context.Context) (err error) {
 		s.handler, err = stack.assemble(ctx, patch, login, DefaultAddress, slog.New(s.causes))
 		return err
 	})
@@ -91,7 +91,7 @@ func (s *Session) openLogin(opts SessionOptions) (_ *issuer, err error) {
 	state, running := s.stack.State, s.catalog
 	if len(usedAccounts(running)) > 0 {
 		// An idle tool, or one with a stand-in, needs no account and none of its secrets.
-		if running, err = catalog.Load(catalog.Source{File: s.catalog.File}); err != nil {
+		if running, err = s.catalog.Again(); err != nil {
 			return nil, err
 		}
 		opts.adjustTools(running)
@@ -124,7 +124,7 @@ func (s *Stack) openScratch() error {
 }
 
 func (o SessionOptions) adjustTools(c *catalog.Catalog) {
-	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
+	for _, t := range c.Tools() {
 		if !slices.Contains(o.Tools, t.Name) {
 			t.Idle()
 		}

@@ -62,7 +62,7 @@ func (r *Report) checkBackends(ctx context.Context, c *catalog.Catalog) {
 func credentialsOf(c *catalog.Catalog) []*credential {
 	var all []*credential
 	found := map[*catalog.Credential]*credential{}
-	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
+	for _, t := range c.Tools() {
 		for _, s := range t.AllSteps() {
 			if s.Credential == nil {
 				continue

@@ -73,6 +73,11 @@ func (r *run) test(ctx context.Context, test *catalog.Test, logger *slog.Logger)
 	for _, call := range test.Calls {
 		opts.Tools, opts.Sides = append(opts.Tools, call.Tool), append(opts.Sides, dev.SideOf(r.catalog, call.Tool))
 	}
+	if opts.Scratch { // A lasting chain is told of the whole catalog.
+		if r.catalog, err = r.catalog.Excerpt(opts.Tools...); err != nil {
+			return nil, err
+		}
+	}
 	if r.session, err = dev.Open(ctx, r.catalog, opts); err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func Compare(catalogFile string, source *importer.Source, name string) (*Plan, e
 	}
 	w := &walk{offer: importer.NewOffer(source, service.Name), service: service, used: map[string]bool{}}
 	w.plan = &Plan{Service: service.Name, Elsewhere: !isAt(service, source), inputs: inputs}
-	for _, t := range slices.Concat(c.ReadTools(), c.WriteTools()) {
+	for _, t := range c.Tools() {
 		w.tool(t)
 	}
 	if n := service.Written.Keys.Get("imported"); n != nil && w.offer.Seen() != "" {
