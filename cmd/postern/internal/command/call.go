@@ -137,6 +137,9 @@ func showAnswer(cmd *cobra.Command, answer dev.Answer, next string, asJSON bool)
 	if next != "" {
 		notes.Line("%s %s", notes.Yellow("Next:"), next)
 	}
+	if out.Err() != nil {
+		return fmt.Errorf("the call was made, but its answer is lost: %w", out.Err())
+	}
 	if answer.Error != nil {
 		return errReported
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -14,24 +15,33 @@ import (
 func parseArguments(words []string) (value.Object, error) {
 	arguments := value.Object{}
 	for i, word := range words {
-		name, text, found := strings.Cut(word, "=")
-		name, isJSON := strings.CutSuffix(name, ":")
-		switch _, repeated := arguments.Lookup(name); {
-		case !found || name == "":
-			return nil, fmt.Errorf("argument %d is not name=value; put a value with spaces in quotes", i+1)
-		case !utf8.ValidString(word):
-			return nil, fmt.Errorf("argument %d is not UTF-8 text", i+1)
-		case repeated:
-			return nil, fmt.Errorf(`%q is given twice; write a list as JSON, such as '["a","b"]'`, name)
+		argument, err := parsePair(word)
+		if err != nil {
+			return nil, fmt.Errorf("argument %d %w", i+1, err)
 		}
-		var v value.Value = value.String(text)
-		if isJSON {
-			var err error
-			if v, err = value.Parse([]byte(text), value.DefaultLimits()); err != nil {
-				return nil, fmt.Errorf("%q has := and no usable JSON after it; for text, write = alone", name)
-			}
+		if _, repeated := arguments.Lookup(argument.Name); repeated {
+			return nil, fmt.Errorf(`%q is given twice; write a list as JSON, such as '["a","b"]'`, argument.Name)
 		}
-		arguments = append(arguments, value.Field{Name: name, Value: v})
+		arguments = append(arguments, argument)
 	}
 	return arguments, nil
+}
+
+// parsePair returns an error that completes "it …".
+func parsePair(word string) (value.Field, error) {
+	name, text, found := strings.Cut(word, "=")
+	name, isJSON := strings.CutSuffix(name, ":")
+	switch {
+	case !found || name == "":
+		return value.Field{}, errors.New("is not name=value; put a value with spaces in quotes")
+	case !utf8.ValidString(word):
+		return value.Field{}, errors.New("is not UTF-8 text")
+	case !isJSON:
+		return value.Field{Name: name, Value: value.String(text)}, nil
+	}
+	parsed, err := value.Parse([]byte(text), value.DefaultLimits())
+	if err != nil {
+		return value.Field{}, fmt.Errorf("has no usable JSON after %q; for text, write = alone", name+":=")
+	}
+	return value.Field{Name: name, Value: parsed}, nil
 }

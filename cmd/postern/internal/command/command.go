@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -100,15 +104,6 @@ func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 	}
 }
 
-func catalogFlag(cmd *cobra.Command, file *string) {
-	cmd.Flags().StringVarP(file, "catalog", "c", "postern.yaml", "the catalog's `FILE`")
-	_ = cmd.MarkFlagFilename("catalog", "yaml", "yml") // The flag exists.
-}
-
-func jsonFlag(cmd *cobra.Command, asJSON *bool) {
-	cmd.Flags().BoolVar(asJSON, "json", false, "print one line of JSON")
-}
-
 // printJSON prints one line. Scripts read it, so it keeps the conventions of encoding/json, such as null for no list.
 func printJSON(cmd *cobra.Command, v any) error {
 	line, err := json.Marshal(v, jsonv1.DefaultOptionsV1())
@@ -126,13 +121,27 @@ type report interface {
 
 // deliver prints a report, and fails the command unless it is fine.
 func deliver(cmd *cobra.Command, r report, asJSON bool) error {
+	p := terminal.NewPrinter(cmd.OutOrStdout())
 	if !asJSON {
-		r.print(terminal.NewPrinter(cmd.OutOrStdout()))
+		r.print(p)
 	} else if err := printJSON(cmd, r); err != nil {
 		return err
 	}
-	if !r.fine() {
+	if p.Err() == nil && !r.fine() {
 		return errReported
 	}
-	return nil
+	return p.Err()
+}
+
+// warnings is the log of a command that prints its own answer.
+func warnings(cmd *cobra.Command) *slog.Logger {
+	return terminal.Logger(cmd.ErrOrStderr(), slog.LevelWarn)
+}
+
+// untilInterrupted ends on the first signal, so that the command can drain. A
+// second one ends the process.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

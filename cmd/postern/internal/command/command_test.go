@@ -6,7 +6,10 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/command"
 
 	"github.com/postern-mcp/postern/audit"
 )
@@ -111,4 +114,33 @@ func TestDDL(t *testing.T) {
 	if got, _ := run(t, 0, "ddl", "audit", "--dialect", "postgres"); got != must(audit.DDL("postgres")) {
 		t.Errorf("got %s, want the DDL for PostgreSQL", got)
 	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestACommandWhoseOutputIsLostFails(t *testing.T) {
+	newSandbox(t)
+	run(t, 0, "init")
+	run(t, 1, "call", "todo_finish_task", "task_id=999") // It leaves a record.
+	for _, line := range []string{"check", "tools", "call todo_find_tasks", "audit search", "ops list"} {
+		var errs strings.Builder
+		if got := command.Run(t.Context(), strings.Fields(line), nil, fullDisk{}, &errs); got != 1 {
+			t.Errorf("%s: got status %d, want 1", line, got)
+		}
+		wantText(t, errs.String(), syscall.ENOSPC.Error())
+	}
+}
+
+func TestTheChainIsReadWhateverIsWrongWithTheTools(t *testing.T) {
+	newSandbox(t)
+	run(t, 0, "init")
+	run(t, 1, "call", "todo_finish_task", "task_id=999")
+	write(t, "postern.yaml", "services: {todo: {type: misspelled}}")
+	for _, command := range []string{"export", "search"} {
+		got, _ := run(t, 0, "audit", command)
+		wantText(t, got, "todo_finish_task")
+	}
+	run(t, 0, "ops", "list")
 }

@@ -59,11 +59,6 @@ func offer(offers []cobra.Completion, begun, word, description string) []cobra.C
 	return append(offers, cobra.CompletionWithDesc(word, terminal.Plain(firstLine(description))))
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
 type property struct {
 	Description string           `json:"description"`
 	Type        jsontext.Value   `json:"type"`

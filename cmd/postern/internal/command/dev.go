@@ -1,16 +1,11 @@
 package command
 
 import (
-	"context"
 	"errors"
 	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/postern-mcp/postern/cmd/postern/internal/demo"
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/server"
@@ -60,38 +55,10 @@ func newDev() *cobra.Command {
 	return cmd
 }
 
-func newDemo() *cobra.Command {
-	var opts demo.Options
-	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Tour a sample billing company, then keep serving it",
-		Args:  cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := untilInterrupted(cmd.Context())
-			defer stop()
-			opts.Out, opts.Log = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			return demo.Run(ctx, opts)
-		}),
-	}
-	cmd.Flags().StringVar(&opts.Dir, "dir", "", "keep the catalog, the database and the chain in `DIR`")
-	cmd.Flags().BoolVar(&opts.Once, "once", false, "exit after the tour")
-	listenFlag(cmd, &opts.Listen)
-	tasksFlag(cmd, &opts.Tasks)
-	return cmd
-}
-
 func tasksFlag(cmd *cobra.Command, on *bool) {
 	cmd.Flags().BoolVar(on, "tasks", false, "let clients follow a call that needs approval as an MCP task")
 }
 
 func listenFlag(cmd *cobra.Command, address *dev.Address) {
 	cmd.Flags().Var(address, "listen", "a loopback address (default "+dev.DefaultAddress+", else a free port)")
-}
-
-// untilInterrupted ends on the first signal, so that the command can drain. A
-// second one ends the process.
-func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }

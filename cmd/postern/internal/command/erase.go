@@ -1,20 +1,19 @@
 package command
 
 import (
+	"cmp"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/writeserver"
 )
 
 func newAuditErase() *cobra.Command {
-	var p pruning
-	e := writeserver.Erasure{By: audit.Caller{Issuer: cliIssuer}}
+	var file, store string
+	var by operator
+	var e writeserver.Erasure
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "erase (--about NAME=VALUE | --caller ADDRESS) --reason TEXT",
@@ -28,56 +27,46 @@ func newAuditErase() *cobra.Command {
 			return nil
 		},
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if strings.TrimSpace(e.Reason) == "" {
-				return errors.New("say why, with --reason, and without naming the person")
-			}
-			return refuseEmpty(cmd, "caller", "store", "by")
+			e.Reason, e.By = by.reason, by.caller()
+			return cmp.Or(refuseEmpty(cmd, "caller", "store", "by"), by.check("say why, with --reason, and without naming the person"))
 		},
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			report, err := erase(cmd, p, e)
+			report, err := erase(cmd, file, store, e)
 			if err != nil {
 				return err
 			}
 			return deliver(cmd, eraseReport{DryRun: e.DryRun, ErasureReport: report, ofCaller: e.Caller != ""}, asJSON)
 		}),
 	}
-	catalogFlag(cmd, &p.catalog)
+	catalogFlag(cmd, &file)
 	jsonFlag(cmd, &asJSON)
 	flags := cmd.Flags()
 	flags.Var(about{&e.About}, "about", "the customer, as in customer=42")
 	flags.StringVar(&e.Caller, "caller", "", "the caller's subject or email `ADDRESS`")
-	flags.StringVar(&e.Reason, "reason", "", "why, for the audit chain; it must not name the person")
-	flags.StringVar(&e.By.Subject, "by", loginName(), "your `NAME`, for the audit chain")
+	by.addFlags(cmd, "why, for the audit chain; it must not name the person")
 	flags.BoolVar(&e.DryRun, "dry-run", false, "say what would be erased, and change nothing")
-	flags.StringVar(&p.store, "store", "", "the store's `URL` with a login that may DELETE (default $"+pruneStoreVariable+", or else the catalog's)")
+	storeFlag(cmd, &store)
 	cmd.MarkFlagsOneRequired("about", "caller")
 	cmd.MarkFlagsMutuallyExclusive("about", "caller")
 	return cmd
 }
 
-// erase opens the chain as a prune does.
-func erase(cmd *cobra.Command, p pruning, e writeserver.Erasure) (none writeserver.ErasureReport, _ error) {
-	c, err := catalog.Load(catalog.Source{File: p.catalog})
+func erase(cmd *cobra.Command, file, store string, e writeserver.Erasure) (report writeserver.ErasureReport, _ error) {
+	section, err := findChain(file)
 	if err != nil {
-		return none, err
+		return report, err
 	}
-	store, err := p.chainOptions(cmd, c)
+	chain, err := section.deleting(store).open(cmd, e.DryRun)
 	if err != nil {
-		return none, err
-	}
-	chain, err := openExisting(cmd.Context(), store, e.DryRun)
-	if err != nil {
-		return none, err
+		return report, err
 	}
 	defer chain.Close()
-	options, release, err := writeOptions(p.catalog)
-	if err != nil {
-		return none, err
-	}
-	defer release()
-	options.Logger = warnings(cmd)
 	defer terminal.Progress(cmd.ErrOrStderr(), "Erasing")()
-	return writeserver.Erase(cmd.Context(), options, chain, e)
+	err = withWriteOptions(cmd, file, func(options writeserver.Options) (err error) {
+		report, err = writeserver.Erase(cmd.Context(), options, chain, e)
+		return err
+	})
+	return report, err
 }
 
 type eraseReport struct {

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,12 +11,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/postern-mcp/postern/internal/text/textfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
 )
 
@@ -77,11 +76,16 @@ func (e exporting) run(cmd *cobra.Command) error {
 		e.feed.Written = func(head audit.Anchor) error { return moveCursor(e.cursor, head.String()) }
 	}
 	signal.Ignore(syscall.SIGPIPE) // A write to a closed pipe then returns.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal ends a write that blocks.
 	c := (*chain.Chain)(opened)
-	c.FollowLogin(func() (string, error) { return storeOf(cmd, e.catalog) })
+	c.FollowLogin(func() (string, error) {
+		section, err := findChain(e.catalog)
+		if err != nil {
+			return "", err
+		}
+		return section.Audit.ResolveStore()
+	})
 	e.feed.Logger = terminal.Logger(cmd.ErrOrStderr(), slog.LevelInfo)
 	if err := c.Feed(ctx, cmd.OutOrStdout(), e.feed); !e.feed.Follow || !errors.Is(err, syscall.EPIPE) {
 		return err
@@ -91,14 +95,14 @@ func (e exporting) run(cmd *cobra.Command) error {
 
 // openCursor also writes the file, so that one which cannot be kept fails before anything is printed.
 func openCursor(path string) (audit.Anchor, error) {
-	content, err := readKey(path)
+	content, err := readSmallFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		content, err = []byte("0"), nil
 	}
 	if err != nil {
 		return audit.Anchor{}, err
 	}
-	text := strings.TrimSpace(string(content))
+	text := strings.TrimSpace(textfile.Decode(content))
 	after, err := parseAfter(text)
 	if err != nil {
 		return after, fmt.Errorf("%s is no cursor: %w", path, err)
@@ -111,30 +115,4 @@ func moveCursor(path, text string) error {
 		return fmt.Errorf("keep the cursor: %w", err)
 	}
 	return os.Rename(path+".new", path)
-}
-
-// openChain opens a catalog's chain for reading. It resolves no secret but the
-// store's address.
-func openChain(cmd *cobra.Command, file string) (*audit.Chain, error) {
-	store, err := storeOf(cmd, file)
-	if err != nil {
-		return nil, err
-	}
-	return audit.Open(cmd.Context(), audit.Options{Store: store})
-}
-
-func storeOf(cmd *cobra.Command, file string) (string, error) {
-	c, err := catalog.Load(catalog.Source{File: file})
-	if err != nil {
-		return "", err
-	}
-	if c.Write != nil {
-		return c.Write.Audit.ResolveStore()
-	}
-	state, err := dev.StateOf(file)
-	if err != nil {
-		return "", err
-	}
-	terminal.NewPrinter(cmd.ErrOrStderr()).Line("%s has no write section, so this reads the chain that 'postern dev' keeps for it.", file)
-	return state.Store(), nil
 }

@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -20,14 +19,10 @@ func (f *importFlags) updateCatalog(cmd *cobra.Command, source *importer.Source)
 	if err != nil {
 		return err
 	}
-	// A Printer passes over a failure, and nothing is renewed that was not shown.
-	var report strings.Builder
-	printPlan(terminal.NewPrinter(&report), plan)
-	if _, err := io.WriteString(cmd.OutOrStdout(), report.String()); err != nil {
-		return fmt.Errorf("%w; nothing was changed", err)
-	}
 	p, files := terminal.NewPrinter(cmd.OutOrStdout()), strings.Join(plan.Files(), ", ")
-	switch {
+	switch printPlan(p, plan); {
+	case p.Err() != nil: // Nothing is renewed that was not shown.
+		return fmt.Errorf("%w; nothing was changed", p.Err())
 	case files == "":
 	case f.dryRun:
 		p.Line("Without --dry-run, this would be recorded in %s.", files)

@@ -57,7 +57,7 @@ func (l *tableListing) add(r audit.Record) error {
 func (l *tableListing) flush() error {
 	l.printer.Table(l.rows)
 	l.rows = nil
-	return nil
+	return l.printer.Err()
 }
 
 type jsonListing struct{ out *bufio.Writer }

@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,13 +12,9 @@ import (
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
-	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
-	"github.com/postern-mcp/postern/internal/config"
-	"github.com/postern-mcp/postern/internal/config/setting"
 	"github.com/postern-mcp/postern/internal/pause"
-	"github.com/postern-mcp/postern/internal/text/suggest"
 	"github.com/postern-mcp/postern/writeserver"
 )
 
@@ -61,6 +56,7 @@ type pauseAction func(*pausing, context.Context, *audit.Chain) (pausesReport, er
 
 func newPauseChange(verb, short, long string, act pauseAction) *cobra.Command {
 	var p pausing
+	var by operator
 	var all bool
 	var picked []pause.Selector
 	cmd := &cobra.Command{
@@ -72,16 +68,11 @@ func newPauseChange(verb, short, long string, act pauseAction) *cobra.Command {
 			if all {
 				picked = append(picked, pause.Selector{Kind: pause.All})
 			}
-			switch {
-			case len(picked) != 1:
+			if len(picked) != 1 {
 				return fmt.Errorf("say what to %s, with exactly one of --caller, --client, --tool, --service and --all", verb)
-			case strings.TrimSpace(p.change.Reason) == "":
-				return errors.New("say why, with --reason")
-			case strings.TrimSpace(p.change.Operator.Subject) == "":
-				return errors.New("say who you are, with --by")
 			}
-			p.change.Of, p.change.Operator.Issuer = writeserver.Selector{Kind: string(picked[0].Kind), Name: picked[0].Name}, cliIssuer
-			return picked[0].Check()
+			p.change = writeserver.PauseChange{Of: writeserver.Selector{Kind: string(picked[0].Kind), Name: picked[0].Name}, Reason: by.reason, Operator: by.caller()}
+			return cmp.Or(by.check("say why, with --reason"), picked[0].Check())
 		},
 		RunE: action(func(cmd *cobra.Command, _ []string) error { return p.run(cmd, act) }),
 	}
@@ -95,8 +86,7 @@ func newPauseChange(verb, short, long string, act pauseAction) *cobra.Command {
 		})
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "everything")
-	cmd.Flags().StringVar(&p.change.Reason, "reason", "", "why, for the audit chain")
-	cmd.Flags().StringVar(&p.change.Operator.Subject, "by", loginName(), "your `NAME`, for the audit chain")
+	by.addFlags(cmd, "why, for the audit chain")
 	p.flags(cmd)
 	return cmd
 }
@@ -121,8 +111,15 @@ func (p *pausing) flags(cmd *cobra.Command) {
 }
 
 // run only lists if act is nil.
-func (p *pausing) run(cmd *cobra.Command, act pauseAction) (err error) {
-	chain, byDev, err := p.open(cmd, act == nil)
+func (p *pausing) run(cmd *cobra.Command, act pauseAction) error {
+	section, err := findChain(p.catalog)
+	if err != nil {
+		return err
+	}
+	if section.Notify != nil {
+		p.change.NotifyURL, _ = section.URL.Resolve() // The chain knows the webhooks too.
+	}
+	chain, err := section.open(cmd, act == nil)
 	if err != nil {
 		return err
 	}
@@ -145,7 +142,7 @@ func (p *pausing) run(cmd *cobra.Command, act pauseAction) (err error) {
 		cmd.SetOut(cmd.ErrOrStderr())
 	case p.reads != "":
 		r.note = "Wrote them to " + p.reads + ", for the read server."
-	case r.Changed && !byDev:
+	case r.Changed && !section.byDev:
 		r.note = "Reads are as they were: the read server follows the file in read.pauses, which 'postern ops pauses --reads FILE' writes."
 	}
 	return deliver(cmd, r, p.asJSON)
@@ -158,41 +155,6 @@ func (p *pausing) writeReads(cmd *cobra.Command, inForce []writeserver.PauseInFo
 		err = pause.Save(p.reads, dev.Selectors(inForce))
 	}
 	return err
-}
-
-// open reads no more of the catalog than where its chain is, so no fault in the rest can hold up a pause.
-func (p *pausing) open(cmd *cobra.Command, readOnly bool) (_ *audit.Chain, byDev bool, _ error) {
-	section, err := catalog.LoadAudit(p.catalog)
-	if err != nil {
-		return nil, false, err
-	}
-	if byDev = section == nil; byDev {
-		state, err := dev.StateOf(p.catalog)
-		if err != nil {
-			return nil, false, err
-		}
-		terminal.NewPrinter(cmd.ErrOrStderr()).Line("%s has no write section, so this uses the chain that 'postern dev' keeps for it.", p.catalog)
-		at := setting.Origin{Place: p.catalog}
-		section = &config.Write{Audit: config.Audit{Store: setting.Literal(state.Store(), at), SigningKey: setting.File(state.Key(keys.AuditPrivate), at)}}
-	}
-	if section.Notify != nil {
-		p.change.NotifyURL, _ = section.URL.Resolve() // The chain knows the webhooks too.
-	}
-	options := audit.Options{Logger: warnings(cmd)}
-	if options.Store, err = section.Audit.ResolveStore(); err != nil {
-		return nil, false, err
-	}
-	if !readOnly {
-		pem, err := section.Audit.SigningKey.Resolve()
-		if err != nil {
-			return nil, false, err
-		}
-		if options.SigningKey, err = audit.ParsePrivateKey([]byte(pem)); err != nil {
-			return nil, false, section.Audit.SigningKey.Errorf("%w", err)
-		}
-	}
-	chain, err := openExisting(cmd.Context(), options, readOnly)
-	return chain, byDev, err
 }
 
 // doubtAbout catches a misspelled name. The pause is made all the same, since the servers may still have an earlier catalog.
@@ -216,11 +178,7 @@ func doubtAbout(file string, s writeserver.Selector) string {
 		return ""
 	}
 	doubt := fmt.Sprintf("But %s declares no %s %s, so this may stop nothing.", file, s.Kind, s.Name)
-	nearest, ok := suggest.Nearest(s.Name, names)
-	if at := slices.IndexFunc(names, func(full string) bool { return strings.HasSuffix(full, "_"+s.Name) }); at >= 0 {
-		nearest, ok = names[at], true
-	}
-	if ok {
+	if nearest, ok := nearestName(s.Name, names); ok {
 		doubt += " Did you mean " + nearest + "?"
 	}
 	return doubt

@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,9 +22,10 @@ const (
 )
 
 type undo struct {
-	catalog, id, reason, by string
-	wait                    time.Duration
-	asJSON                  bool
+	catalog, id string
+	by          operator
+	wait        time.Duration
+	asJSON      bool
 }
 
 func newOpsUndo() *cobra.Command {
@@ -41,15 +38,10 @@ func newOpsUndo() *cobra.Command {
 			"Interrupting it ends only the wait. Run it again to wait some more.",
 		Args: cobra.ExactArgs(1),
 		PreRunE: func(*cobra.Command, []string) error {
-			switch {
-			case strings.TrimSpace(u.reason) == "":
-				return errors.New("say why, with --reason")
-			case strings.TrimSpace(u.by) == "":
-				return errors.New("say who you are, with --by")
-			case u.wait < 0:
+			if u.wait < 0 {
 				return errors.New("--wait cannot be negative")
 			}
-			return nil
+			return u.by.check("say why, with --reason")
 		},
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			u.id = args[0]
@@ -58,8 +50,7 @@ func newOpsUndo() *cobra.Command {
 	}
 	catalogFlag(cmd, &u.catalog)
 	jsonFlag(cmd, &u.asJSON)
-	cmd.Flags().StringVar(&u.reason, "reason", "", "why it is undone, for the audit chain")
-	cmd.Flags().StringVar(&u.by, "by", loginName(), "your `NAME`, for the audit chain")
+	u.by.addFlags(cmd, "why it is undone, for the audit chain")
 	cmd.Flags().DurationVar(&u.wait, "wait", time.Minute, "how long to wait for the end")
 	return cmd
 }
@@ -99,18 +90,14 @@ func isBeingUndone(history []writeserver.Operation) bool {
 }
 
 func (u undo) record(cmd *cobra.Command) error {
-	options, release, err := writeOptions(u.catalog)
-	if err != nil {
-		return err
-	}
-	defer release()
-	options.Logger = warnings(cmd)
-	return writeserver.Undo(cmd.Context(), options, u.id, u.reason, audit.Caller{Issuer: cliIssuer, Subject: u.by})
+	return withWriteOptions(cmd, u.catalog, func(options writeserver.Options) error {
+		return writeserver.Undo(cmd.Context(), options, u.id, u.by.reason, u.by.caller())
+	})
 }
 
 // follow prints each record after the given one, until the operation is at rest or the wait is over.
 func (u undo) follow(ctx context.Context, chain *audit.Chain, after int64, notes terminal.Printer) (undoReport, error) {
-	waiting, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	waiting, stop := untilInterrupted(ctx)
 	defer stop()
 	waiting, cancel := context.WithTimeout(waiting, u.wait)
 	defer cancel()

@@ -1,28 +1,20 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
-	"github.com/postern-mcp/postern/cmd/postern/internal/keys"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
-	"github.com/postern-mcp/postern/internal/config/setting"
 )
-
-const pruneStoreVariable = "POSTERN_PRUNE_STORE"
 
 type pruning struct {
 	catalog, store string
@@ -62,7 +54,7 @@ func newAuditPrune() *cobra.Command {
 	flags.Var(moment{&p.before}, "before", "remove records from before this time: RFC 3339, or a date")
 	flags.Var(age{&p.before}, "older-than", "remove records older than this, such as 365d")
 	flags.BoolVar(&p.dryRun, "dry-run", false, "say what would be removed, and change nothing")
-	flags.StringVar(&p.store, "store", "", "the store's `URL` with a login that may DELETE (default $"+pruneStoreVariable+", or else the catalog's)")
+	storeFlag(cmd, &p.store)
 	cmd.MarkFlagsOneRequired("before", "older-than")
 	cmd.MarkFlagsMutuallyExclusive("before", "older-than")
 	return cmd
@@ -73,7 +65,11 @@ func (p pruning) run(cmd *cobra.Command) (r pruneReport, err error) {
 	if err != nil {
 		return r, err
 	}
-	options, err := p.chainOptions(cmd, c)
+	section, err := findChain(p.catalog)
+	if err != nil {
+		return r, err
+	}
+	key, err := section.signingKey()
 	if err != nil {
 		return r, err
 	}
@@ -81,8 +77,8 @@ func (p pruning) run(cmd *cobra.Command) (r pruneReport, err error) {
 	if err != nil {
 		return r, err
 	}
-	trusted.Keys = append(trusted.Keys, options.SigningKey.Public().(ed25519.PublicKey))
-	opened, err := openExisting(cmd.Context(), options, p.dryRun)
+	trusted.Keys = append(trusted.Keys, key.Public().(ed25519.PublicKey))
+	opened, err := section.deleting(p.store).open(cmd, p.dryRun)
 	if err != nil {
 		return r, err
 	}
@@ -117,47 +113,6 @@ func sweepAfter(ctx context.Context, c *chain.Chain, r pruneReport) (sweep, erro
 		s.cut, s.since = first.Seq-1, first.Time
 	}
 	return s, nil
-}
-
-func (p pruning) chainOptions(cmd *cobra.Command, c *catalog.Catalog) (options audit.Options, err error) {
-	if options.Store = strings.TrimSpace(cmp.Or(p.store, os.Getenv(pruneStoreVariable))); options.Store == "" {
-		if options.Store, err = storeOf(cmd, p.catalog); err != nil {
-			return options, err
-		}
-	}
-	key, err := p.signingKey(c)
-	if err != nil {
-		return options, err
-	}
-	pem, err := key.Resolve()
-	if err != nil {
-		return options, err
-	}
-	if options.SigningKey, err = audit.ParsePrivateKey([]byte(pem)); err != nil {
-		return options, key.Errorf("%w", err)
-	}
-	return options, nil
-}
-
-// signingKey is the catalog's own, or else the one that dev keeps for it.
-func (p pruning) signingKey(c *catalog.Catalog) (setting.Setting, error) {
-	if c.Write != nil {
-		return c.Write.Audit.SigningKey, nil
-	}
-	state, err := dev.StateOf(p.catalog)
-	return setting.File(state.Key(keys.AuditPrivate), setting.Origin{Place: p.catalog}), err
-}
-
-// openExisting looks first, since a chain that can sign would create a missing store.
-func openExisting(ctx context.Context, options audit.Options, readOnly bool) (*audit.Chain, error) {
-	reader, err := audit.Open(ctx, audit.Options{Store: options.Store})
-	if err != nil || readOnly {
-		return reader, err
-	}
-	if err := errors.Join(reader.Ping(ctx), reader.Close()); err != nil {
-		return nil, err
-	}
-	return audit.Open(ctx, options)
 }
 
 type pruneReport struct {

@@ -3,24 +3,18 @@ package command
 import (
 	"errors"
 	"fmt"
-	"os/user"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/postern-mcp/postern/audit"
-	"github.com/postern-mcp/postern/cmd/postern/internal/dev"
 	"github.com/postern-mcp/postern/cmd/postern/internal/terminal"
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/writeserver"
 )
 
-// cliIssuer stands where a provider would: a name given on the command line is not verified.
-const cliIssuer = "cli"
-
 func newOpsResolve() *cobra.Command {
-	var file, as, reason, by string
+	var file, as string
+	var by operator
 	var seen int64
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -33,25 +27,14 @@ func newOpsResolve() *cobra.Command {
 			"A task that is partly done is closed as succeeded or undone, once you have made it so by hand.",
 		Args: cobra.ExactArgs(1),
 		PreRunE: func(*cobra.Command, []string) error {
-			switch {
-			case as != "succeeded" && as != "failed" && as != "undone":
+			if as != "succeeded" && as != "failed" && as != "undone" {
 				return errors.New("say what you found, with --as succeeded or --as failed, or --as undone for a task that is partly done")
-			case strings.TrimSpace(reason) == "":
-				return errors.New("say how you know, with --reason")
-			case strings.TrimSpace(by) == "":
-				return errors.New("say who you are, with --by")
 			}
-			return nil
+			return by.check("say how you know, with --reason")
 		},
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			options, release, err := writeOptions(file)
-			if err != nil {
-				return err
-			}
-			defer release()
-			options.Logger = warnings(cmd)
-			err = writeserver.Resolve(cmd.Context(), options, writeserver.Decision{
-				OperationID: args[0], Status: as, Reason: reason, Seen: seen, Operator: audit.Caller{Issuer: cliIssuer, Subject: by},
+			err := withWriteOptions(cmd, file, func(options writeserver.Options) error {
+				return writeserver.Resolve(cmd.Context(), options, writeserver.Decision{OperationID: args[0], Status: as, Reason: by.reason, Seen: seen, Operator: by.caller()})
 			})
 			if err != nil {
 				return err
@@ -66,28 +49,9 @@ func newOpsResolve() *cobra.Command {
 	catalogFlag(cmd, &file)
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().StringVar(&as, "as", "", "succeeded if the write took effect, failed if it did not, undone if you took back a task that was partly done")
-	cmd.Flags().StringVar(&reason, "reason", "", "what you saw, for the audit chain")
+	by.addFlags(cmd, "what you saw, for the audit chain")
 	cmd.Flags().Int64Var(&seen, "seen", 0, "the newest record `SEQ` that 'postern ops show' gave before you looked")
-	cmd.Flags().StringVar(&by, "by", loginName(), "your `NAME`, for the audit chain")
 	return cmd
-}
-
-// writeOptions leads to the catalog's own stores, or else to those that dev keeps for it.
-func writeOptions(file string) (options writeserver.Options, release func(), err error) {
-	options.Catalog = file
-	c, err := catalog.Load(catalog.Source{File: file})
-	if err != nil || c.Write != nil {
-		return options, func() {}, err
-	}
-	options.Overrides, release, err = dev.WriteSection(c)
-	return options, release, err
-}
-
-func loginName() string {
-	if current, err := user.Current(); err == nil {
-		return current.Username
-	}
-	return ""
 }
 
 type resolveReport struct {

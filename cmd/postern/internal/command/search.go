@@ -68,29 +68,6 @@ func (s search) check(cmd *cobra.Command) error {
 	return refuseEmpty(cmd, "caller", "client", "code", "tool", "status", "event", "operation")
 }
 
-// about is a flag that holds NAME=VALUE.
-type about struct{ *audit.About }
-
-func (about) Type() string { return "NAME=VALUE" }
-
-func (a about) Set(text string) (err error) {
-	if *a.About != (audit.About{}) {
-		return errors.New("give it once") // The last alone would count, and the first customer be passed over.
-	}
-	*a.About, err = chain.ParseAbout(text)
-	return err
-}
-
-// refuseEmpty keeps a script's unset variable from passing for a flag that was left out.
-func refuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	return nil
-}
-
 func (s search) run(cmd *cobra.Command) error {
 	c, err := openChain(cmd, s.catalog)
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/postern-mcp/postern/audit"
 )
 
-// maxKeyBytes is far above any key, and stops a path such as /dev/zero.
-const maxKeyBytes = 64 << 10
+// maxSmallFileBytes is far above any key or cursor, and stops a path such as /dev/zero.
+const maxSmallFileBytes = 64 << 10
 
 // trust is the flags that say what a chain is verified against.
 type trust struct {
@@ -27,7 +27,7 @@ func (t *trust) addFlags(cmd *cobra.Command) {
 func (t trust) options() (audit.VerifyOptions, error) {
 	options := audit.VerifyOptions{Anchors: t.anchors}
 	for _, path := range t.keyFiles {
-		text, err := readKey(path)
+		text, err := readSmallFile(path)
 		if err != nil {
 			return options, err
 		}
@@ -40,13 +40,13 @@ func (t trust) options() (audit.VerifyOptions, error) {
 	return options, nil
 }
 
-func readKey(path string) ([]byte, error) {
+func readSmallFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxKeyBytes))
+	return io.ReadAll(io.LimitReader(file, maxSmallFileBytes))
 }
 
 // anchors is a flag that may be repeated.

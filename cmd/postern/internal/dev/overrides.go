@@ -88,9 +88,14 @@ type fileSetting struct {
 	Env *string `json:"env"`
 }
 
-// admitAll replaces the catalog's issuers and grants.
+// ownIssuer replaces the catalog's issuers, and removes its grants.
+func ownIssuer(state State) authSection {
+	return authSection{Issuers: []issuerEntry{{issuerURL}}, ProofKey: fileSetting{File: state.Key(keys.ProofKey)}}
+}
+
+// admitAll grants every scope, where a token cannot carry them all.
 func admitAll(c *catalog.Catalog, state State) authSection {
-	section := authSection{Issuers: []issuerEntry{{issuerURL}}, ProofKey: fileSetting{File: state.Key(keys.ProofKey)}}
+	section := ownIssuer(state)
 	if !scopesFitTokens(c) {
 		section.Grants = []grantEntry{{If: "true", Scopes: slices.Concat(c.Scopes(config.ReadSide), c.Scopes(config.WriteSide))}}
 	}
@@ -108,13 +113,13 @@ func pagesAt(url string, c *catalog.Catalog) pagesSection {
 
 // WriteSection returns overrides that give a catalog with no `write` section
 // the chain and the keys that dev keeps for it.
-func WriteSection(c *catalog.Catalog) (patch []byte, stop func(), err error) {
-	state, err := StateOf(c.File)
+func WriteSection(file string) (patch []byte, stop func(), err error) {
+	state, err := StateOf(file)
 	if err != nil {
 		return nil, nil, err
 	}
 	if !isDir(state.Key("")) {
-		return nil, nil, fmt.Errorf("%s has no write section, and 'postern dev' has not served it, so it has no operations; name the servers' catalog with -c", c.File)
+		return nil, nil, fmt.Errorf("%s has no write section, and 'postern dev' has not served it, so it has no operations; name the servers' catalog with -c", file)
 	}
 	_, key, err := state.loginSecret()
 	if err != nil {
@@ -124,7 +129,7 @@ func WriteSection(c *catalog.Catalog) (patch []byte, stop func(), err error) {
 	if stop, err = section.embedStores(state); err != nil {
 		return nil, nil, err
 	}
-	patch, err = overrides{Auth: admitAll(c, state), Write: &section, Login: accountsAlone()}.encode()
+	patch, err = overrides{Auth: ownIssuer(state), Write: &section, Login: accountsAlone()}.encode()
 	return patch, stop, err
 }
 

@@ -19,8 +19,12 @@ func (p Printer) Table(rows [][]string) {
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 	_ = w.Flush() // A Builder does not fail.
+	var lines []string
 	for line := range strings.Lines(aligned.String()) {
-		p.Line("%s", strings.TrimRight(line, " \n"))
+		lines = append(lines, strings.TrimRight(line, " \n"))
+	}
+	if lines != nil {
+		p.Line("%s", strings.Join(lines, "\n"))
 	}
 }
 

@@ -14,19 +14,25 @@ import (
 
 // Printer writes lines of text.
 type Printer struct {
-	w      io.Writer
-	colour bool
+	w       io.Writer
+	colour  bool
+	failure *error
 }
 
 // NewPrinter returns a Printer that honours NO_COLOR.
 func NewPrinter(w io.Writer) Printer {
-	return Printer{w: w, colour: Is(w) && os.Getenv("NO_COLOR") == ""}
+	return Printer{w: w, colour: Is(w) && os.Getenv("NO_COLOR") == "", failure: new(error)}
 }
 
 // Line writes one formatted line.
 func (p Printer) Line(format string, a ...any) {
-	_, _ = fmt.Fprintf(p.w, format+"\n", a...) // There is nowhere to report a failure.
+	if _, err := fmt.Fprintf(p.w, format+"\n", a...); err != nil {
+		*p.failure = err
+	}
 }
+
+// Err returns why a line was lost, if one was.
+func (p Printer) Err() error { return *p.failure }
 
 // Heading starts a section.
 func (p Printer) Heading(text string) { p.Line("\n%s", p.Bold(text)) }
