@@ -47,31 +47,31 @@ func receiptsVariable(s *catalog.Service) string {
 	return "POSTERN_PRUNE_RECEIPTS_" + strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
 
-// receiptKeepers returns the credentials under which a write leaves a receipt.
-func receiptKeepers(c *catalog.Catalog) (keepers []*catalog.Credential) {
+// receiptCredentials returns the credentials under which a write leaves a receipt.
+func receiptCredentials(c *catalog.Catalog) (credentials []*catalog.Credential) {
 	for tools := c.WriteTools(); len(tools) > 0; tools = tools[1:] {
 		t := tools[0]
 		if tools = append(tools, t.Stages...); t.Stage != nil && t.Stage.Undo != nil {
 			tools = append(tools, t.Stage.Undo)
 		}
-		if t.Effect.Receipt() != "" && !slices.Contains(keepers, t.Effect.Credential) {
-			keepers = append(keepers, t.Effect.Credential)
+		if t.Effect.Receipt() != "" && !slices.Contains(credentials, t.Effect.Credential) {
+			credentials = append(credentials, t.Effect.Credential)
 		}
 	}
-	return keepers
+	return credentials
 }
 
 func (s sweep) all(ctx context.Context, c *catalog.Catalog) (reports []receiptsReport) {
-	for _, keeper := range receiptKeepers(c) {
-		login, variable := keeper.Login.(*sqlspec.Login), receiptsVariable(keeper.Service)
-		r, dsn := receiptsReport{Login: keeper.String(), Table: keeper.Service.Receipts}, login.DSN
+	for _, credential := range receiptCredentials(c) {
+		login, variable := credential.Login.(*sqlspec.Login), receiptsVariable(credential.Service)
+		r, dsn := receiptsReport{Login: credential.String(), Table: credential.Service.Receipts}, login.DSN
 		if os.Getenv(variable) != "" {
 			r.Login, dsn = variable, setting.Env(variable, setting.Origin{Place: "postern audit prune"})
 		}
 		if slices.ContainsFunc(reports, func(done receiptsReport) bool { return done.Login == r.Login && done.Table == r.Table }) {
 			continue
 		}
-		options := sqldb.Options{Dialect: login.Dialect, Dial: drivers.Databases[keeper.Service.Type], DSN: dsn.Resolve, Access: sqldb.ReadWrite, Connections: 1}
+		options := sqldb.Options{Dialect: login.Dialect, Dial: drivers.Databases[credential.Service.Type], DSN: dsn.Resolve, Access: sqldb.ReadWrite, Connections: 1}
 		if login.Dialect == sqltext.SQLite {
 			options.DSN = dsn.ResolvePath
 		}
@@ -85,8 +85,8 @@ func (s sweep) all(ctx context.Context, c *catalog.Catalog) (reports []receiptsR
 	return reports
 }
 
-// table reads all the receipts before it deletes any. Were one of them another chain's, an old one
-// might be all that shows an unknown write of that chain to have committed.
+// table reads all the receipts before it deletes any, to find out whether another chain uses the table too.
+// An old receipt may be that chain's only evidence that an unknown write committed.
 func (s sweep) table(ctx context.Context, db *sqldb.DB, r *receiptsReport, variable string) error {
 	unable := func(err error) error {
 		if refusal, ok := errors.AsType[*sqldb.Refusal](err); ok {
@@ -99,7 +99,7 @@ func (s sweep) table(ctx context.Context, db *sqldb.DB, r *receiptsReport, varia
 			if err != nil {
 				return unable(err)
 			}
-			ids, void, err := s.needless(ctx, page)
+			ids, void, err := s.removable(ctx, page)
 			if err != nil {
 				return err
 			}
@@ -117,9 +117,9 @@ func (s sweep) table(ctx context.Context, db *sqldb.DB, r *receiptsReport, varia
 	return nil
 }
 
-// needless asks the chain, and no clock, whether an operation is over: an open one is never pruned, and a receipt
-// comes after its intent. A void receipt always stays, since nothing bounds how long a frozen replica may sleep on its write.
-func (s sweep) needless(ctx context.Context, page []sqlwrite.Receipt) (ids []string, void int, _ error) {
+// removable picks the receipts whose operations the chain no longer has. Those are over, since an open operation is
+// never pruned. A void receipt always stays: it blocks a write that a frozen replica may still send, however late.
+func (s sweep) removable(ctx context.Context, page []sqlwrite.Receipt) (ids []string, void int, _ error) {
 	operations := make([]string, len(page))
 	for i, receipt := range page {
 		operations[i] = receipt.Operation()

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postern-mcp/postern/internal/wait"
+
 	"github.com/postern-mcp/postern/audit"
 )
 
@@ -41,7 +43,7 @@ func (t *tour) verifiedChain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.confirm(report.HeadSeq >= records[len(records)-1].Seq, "An export of all %d records verifies with the public key alone.", report.Records); err != nil {
+	if err := t.check(report.HeadSeq >= records[len(records)-1].Seq, "An export of all %d records verifies with the public key alone.", report.Records); err != nil {
 		return err
 	}
 
@@ -51,7 +53,7 @@ func (t *tour) verifiedChain(ctx context.Context) error {
 	if !caught {
 		return errors.Join(errors.New("an edited export was not refused"), err)
 	}
-	return t.confirm(bad.Seq >= records[0].Seq, "With the payment's reference edited, it fails at record %d.", bad.Seq)
+	return t.check(bad.Seq >= records[0].Seq, "With the payment's reference edited, it fails at record %d.", bad.Seq)
 }
 
 // awaitRecords returns the records of the tour's calls. Those of refusals and
@@ -61,36 +63,21 @@ func (t *tour) awaitRecords(ctx context.Context, chain *audit.Chain) ([]audit.Re
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	for {
-		records, err := recordsSince(ctx, chain, t.started)
-		if err != nil {
-			return nil, err
-		}
+		var records []audit.Record
 		var events []audit.Event
-		for _, r := range records {
-			events = append(events, r.Event)
+		for r, err := range chain.Search(ctx, audit.Filter{Tool: recordPayment, Since: t.started, OldestFirst: true}) {
+			if err != nil {
+				return nil, err
+			}
+			records, events = append(records, r), append(events, r.Event)
 		}
 		if slices.Sort(events); slices.Equal(events, want) {
 			return records, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 20*time.Millisecond) {
 			return nil, fmt.Errorf("the chain has the records %v, not %v: %w", events, want, ctx.Err())
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
-}
-
-func recordsSince(ctx context.Context, chain *audit.Chain, start time.Time) ([]audit.Record, error) {
-	var records []audit.Record
-	for r, err := range chain.Search(ctx, audit.Filter{OldestFirst: true}) {
-		if err != nil {
-			return nil, err
-		}
-		if r.Tool == recordPayment && r.Time.After(start) {
-			records = append(records, r)
-		}
-	}
-	return records, nil
 }
 
 func trustKey(path string) (audit.VerifyOptions, error) {

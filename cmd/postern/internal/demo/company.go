@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	_ "modernc.org/sqlite" // The driver.
 
@@ -39,7 +37,7 @@ type company struct {
 func openCompany(ctx context.Context, dir string) (*company, error) {
 	catalog, database := filepath.Join(dir, "postern.yaml"), filepath.Join(dir, "billing.db")
 	policy := filepath.Join(dir, "policies", "late-payments.md")
-	if err := claimFolder(catalog, database, filepath.Dir(policy)); err != nil {
+	if err := takeFolder(catalog, database, filepath.Dir(policy)); err != nil {
 		return nil, err
 	}
 	if err := writePolicy(policy); err != nil {
@@ -49,8 +47,7 @@ func openCompany(ctx context.Context, dir string) (*company, error) {
 	if err != nil {
 		return nil, err
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=busy_timeout(10000)&_txlock=immediate"}
-	db, err := sql.Open("sqlite", uri.String())
+	db, err := dev.OpenSQLite(path)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +63,9 @@ func openCompany(ctx context.Context, dir string) (*company, error) {
 	return c, nil
 }
 
-// claimFolder writes the catalog. The tour records a payment, so it refuses a
+// takeFolder writes the catalog. The tour records a payment, so it refuses a
 // catalog, or anything that the catalog serves, that may be the user's own.
-func claimFolder(catalog string, served ...string) error {
+func takeFolder(catalog string, served ...string) error {
 	existing, err := os.ReadFile(catalog)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	for _, path := range served {
@@ -132,14 +129,14 @@ func (c *company) payments(ctx context.Context, reference string) (rows int64, e
 	return rows, err
 }
 
-// account is a customer who can be refunded, with what they would quote to support.
-type account struct {
+// customer is one who can be refunded, with what they would quote to support.
+type customer struct {
 	name, email, pin string
 	// untouched has no refund yet, and largest has the most left to refund.
 	untouched, largest int64
 }
 
-func (c *company) refundable(ctx context.Context) (a account, err error) {
+func (c *company) refundable(ctx context.Context) (a customer, err error) {
 	const query = `
 		SELECT name, email, pin, p.id,
 		       (SELECT id FROM payment_balances WHERE customer_id = customers.id ORDER BY amount_cents - refunded_cents DESC)

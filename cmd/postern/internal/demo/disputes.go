@@ -34,7 +34,7 @@ func (t *tour) finishedOrUndone(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.confirm(rows == 1 && t.company.helpdesk.ticketsAbout(withRoom) == 1, "One call: a row in the database, and a ticket at the helpdesk."); err != nil {
+	if err := t.check(rows == 1 && t.company.helpdesk.ticketsAbout(withRoom) == 1, "One call: a row in the database, and a ticket at the helpdesk."); err != nil {
 		return err
 	}
 
@@ -54,5 +54,5 @@ func (t *tour) finishedOrUndone(ctx context.Context) error {
 		return err
 	}
 	isUndone := lastID == firstID+1 && rows == 0 && t.company.helpdesk.ticketsAbout(withoutRoom) == 0
-	return t.confirm(isUndone, "Row %d was committed and is gone again, and there is no ticket.", lastID)
+	return t.check(isUndone, "Row %d was committed and is gone again, and there is no ticket.", lastID)
 }

@@ -22,10 +22,10 @@ const (
 )
 
 func (t *tour) verifiedRefund(ctx context.Context) (err error) {
-	if t.account, err = t.company.refundable(ctx); err != nil {
+	if t.customer, err = t.company.refundable(ctx); err != nil {
 		return fmt.Errorf("find a payment to refund: %w", err)
 	}
-	skipped, err := t.refund(ctx, t.account.untouched, smallRefund)
+	skipped, err := t.refund(ctx, t.customer.untouched, smallRefund)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (t *tour) verifiedRefund(ctx context.Context) (err error) {
 	if err := t.verify(ctx); err != nil {
 		return err
 	}
-	small, err := t.refund(ctx, t.account.untouched, smallRefund)
+	small, err := t.refund(ctx, t.customer.untouched, smallRefund)
 	if err != nil {
 		return err
 	}
@@ -45,11 +45,11 @@ func (t *tour) verifiedRefund(ctx context.Context) (err error) {
 		return unexpected(small)
 	}
 	t.got("%s %s", t.Green(small.Status), small.Result)
-	return t.confirmRefunded(ctx, smallRefund, "Only the call with the proof reached the database.")
+	return t.checkRefunded(ctx, smallRefund, "Only the call with the proof reached the database.")
 }
 
 func (t *tour) approvedRefund(ctx context.Context) error {
-	large, err := t.refund(ctx, t.account.largest, largeRefund)
+	large, err := t.refund(ctx, t.customer.largest, largeRefund)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (t *tour) approvedRefund(ctx context.Context) error {
 	}
 	t.request, t.link = details.ApprovalID, details.URL
 	t.refused(string(large.Error.Code), t.link)
-	if err := t.confirmRefunded(ctx, smallRefund, "It waits, and the database has none of it."); err != nil || !t.unattended {
+	if err := t.checkRefunded(ctx, smallRefund, "It waits, and the database has none of it."); err != nil || !t.unattended {
 		return err
 	}
 
@@ -95,21 +95,21 @@ func (t *tour) followDecision(ctx context.Context) error {
 	switch {
 	case a.Status == "succeeded":
 		t.got("%s %s", t.Green(a.Status), a.Result)
-		return t.confirmRefunded(ctx, smallRefund+largeRefund, fmt.Sprintf("The approval ran it: the database has the %d cents, once.", largeRefund))
+		return t.checkRefunded(ctx, smallRefund+largeRefund, fmt.Sprintf("The approval ran it: the database has the %d cents, once.", largeRefund))
 	case a.Error != nil || t.unattended:
 		return unexpected(a)
 	default:
 		t.refused(a.Status, cmp.Or(a.Reason, a.Hint))
-		return t.confirmRefunded(ctx, smallRefund, "The database has none of it.")
+		return t.checkRefunded(ctx, smallRefund, "The database has none of it.")
 	}
 }
 
 func (t *tour) verify(ctx context.Context) error {
-	a, err := t.call(ctx, t.read, verifyCustomer, fmt.Sprintf(`{"email": %q, "pin": %q}`, t.account.email, t.account.pin))
+	a, err := t.call(ctx, t.read, verifyCustomer, fmt.Sprintf(`{"email": %q, "pin": %q}`, t.customer.email, t.customer.pin))
 	if err != nil {
 		return err
 	}
-	if a.Name != t.account.name || a.Proof == "" {
+	if a.Name != t.customer.name || a.Proof == "" {
 		return unexpected(a)
 	}
 	t.proof = a.Proof
@@ -133,13 +133,13 @@ func (t *tour) refundArguments(payment, cents int64, proof string) jsontext.Valu
 
 func (t *tour) refundReason() string { return "Outage " + t.reference }
 
-// confirmRefunded shows a claim if this run's refunds come to so much.
-func (t *tour) confirmRefunded(ctx context.Context, want int64, claim string) error {
+// checkRefunded shows a fact if this run's refunds come to so much.
+func (t *tour) checkRefunded(ctx context.Context, want int64, fact string) error {
 	cents, err := t.company.refunded(ctx, t.refundReason())
 	if err != nil {
 		return err
 	}
-	return t.confirm(cents == want, "%s", claim)
+	return t.check(cents == want, "%s", fact)
 }
 
 func abridged(proof string) string {

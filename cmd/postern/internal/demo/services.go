@@ -31,7 +31,7 @@ func (t *tour) namespaces(ctx context.Context) error {
 		return err
 	}
 	apart := found[0].DueCents == owed && found[1].Plan != "" && t.company.helpdesk.answered.Load() == 1
-	return t.confirm(apart, "One read the database; one called an HTTP API with its own token.")
+	return t.check(apart, "One read the database; one called an HTTP API with its own token.")
 }
 
 // facts words what either service knows of a customer.
@@ -71,7 +71,7 @@ func (t *tour) documentBySection(ctx context.Context) error {
 		return err
 	}
 	exact := strings.Contains(string(policy), section.Text) && len(section.Text) < len(policy)
-	return t.confirm(exact, "That is %d of the file's %d bytes, word for word.", len(section.Text), len(policy))
+	return t.check(exact, "That is %d of the file's %d bytes, word for word.", len(section.Text), len(policy))
 }
 
 func (t *tour) resourceAndPrompt(ctx context.Context) error {
@@ -93,5 +93,5 @@ func (t *tour) resourceAndPrompt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.confirm(resource.Text == string(policy) && strings.Contains(prompt, t.invoice.ID), "The resource is the whole file, and the prompt names the invoice.")
+	return t.check(resource.Text == string(policy) && strings.Contains(prompt, t.invoice.ID), "The resource is the whole file, and the prompt names the invoice.")
 }

@@ -40,7 +40,7 @@ func (t *tour) shapedList(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.confirm(list.Total == invoices && list.Sums.DueCents == cents, "The total and the sum cover all %d invoices in the database.", invoices)
+	return t.check(list.Total == invoices && list.Sums.DueCents == cents, "The total and the sum cover all %d invoices in the database.", invoices)
 }
 
 func (t *tour) teachingError(ctx context.Context) error {
@@ -53,7 +53,7 @@ func (t *tour) teachingError(ctx context.Context) error {
 	}
 	t.refused(string(a.Error.Code), a.Error.Message)
 	teaches := a.Error.Retry == tool.FixCall && strings.Contains(a.Error.Message, "amount_cents") && strings.Contains(a.Error.Message, "1250")
-	return t.confirm(teaches, "It names the argument and the fix, and says retry: fix_call.")
+	return t.check(teaches, "It names the argument and the fix, and says retry: fix_call.")
 }
 
 func (t *tour) noWriteOnRead(ctx context.Context) error {
@@ -78,7 +78,7 @@ func (t *tour) noWriteOnRead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.confirm(rows == 0, "No payment reached the database.")
+	return t.check(rows == 0, "No payment reached the database.")
 }
 
 func (t *tour) retriedPayment(ctx context.Context) error {
@@ -116,7 +116,7 @@ func (t *tour) retriedPayment(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.confirm(rows == 1, "Three calls, and one payment in the database.")
+	return t.check(rows == 1, "Three calls, and one payment in the database.")
 }
 
 // payment returns the arguments of this run's payment.

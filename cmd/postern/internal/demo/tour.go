@@ -28,9 +28,9 @@ type tour struct {
 	// invoice is the one to pay, which the first stop finds.
 	invoice item
 
-	// account is the customer to refund, and proof shows that they were verified.
-	account account
-	proof   string
+	// customer is the one to refund, and proof shows that they were verified.
+	customer customer
+	proof    string
 	// unattended means that nobody is there to approve, so the tour does.
 	unattended bool
 	// request is the large refund's, and link its page.
@@ -95,13 +95,13 @@ func (t *tour) got(format string, a ...any) { t.row(t.Dim("      ←"), fmt.Spri
 
 func (t *tour) refused(code, message string) { t.got("%s %s", t.Yellow(code+":"), message) }
 
-// confirm shows a claim if it holds, and else ends the tour.
-func (t *tour) confirm(holds bool, format string, a ...any) error {
-	claim := fmt.Sprintf(format, a...)
+// check shows a fact if it holds, and else ends the tour.
+func (t *tour) check(holds bool, format string, a ...any) error {
+	fact := fmt.Sprintf(format, a...)
 	if !holds {
-		return fmt.Errorf("this is not true: %s", claim)
+		return fmt.Errorf("this is not true: %s", fact)
 	}
-	t.row(t.Green("      ✓"), claim)
+	t.row(t.Green("      ✓"), fact)
 	return nil
 }
 

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postern-mcp/postern/cmd/postern/internal/newfiles"
+
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/config/safehttp"
@@ -160,10 +162,10 @@ func (p *plan) writeFolder(values string) error {
 	if err := os.RemoveAll(p.path(catalogDir)); err != nil {
 		return err
 	}
-	err := errors.Join(writeTree(p.path(catalogDir), p.files), replace(p.path(valuesFile), values, 0o644))
+	err := errors.Join(writeTree(p.path(catalogDir), p.files), newfiles.Replace(p.path(valuesFile), values, 0o644))
 	for name, text := range map[string]string{siteFile: p.site(), serversFile: serversTemplate} {
 		if !exists(p.path(name)) {
-			err = errors.Join(err, replace(p.path(name), text, 0o644))
+			err = errors.Join(err, newfiles.Replace(p.path(name), text, 0o644))
 		}
 	}
 	return err
@@ -177,20 +179,6 @@ func writeTree(dir string, files map[string]string) error {
 		}
 	}
 	return nil
-}
-
-// replace writes by a rename, so a crash leaves the old file or the new one.
-func replace(path, text string, mode os.FileMode) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }
 
 func exists(path string) bool {

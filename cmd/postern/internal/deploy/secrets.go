@@ -106,7 +106,7 @@ func (p *plan) writeSecret(server string) (Secret, error) {
 	if err != nil {
 		return secret, err
 	}
-	return secret, replace(secret.File, content, 0o600)
+	return secret, newfiles.Replace(secret.File, content, 0o600)
 }
 
 func isEmpty(n *yaml.Node) bool { return n.ShortTag() == "!!null" || strings.TrimSpace(n.Value) == "" }

@@ -65,8 +65,8 @@ func accountsSecret(ring keyring.Ring, side config.Side) string {
 	return ring.Digest("dev v1 accounts_secret", side.String())
 }
 
-// lendTo gives a server the accounts that its tools use in c.
-func (i *issuer) lendTo(r *login.Resource, c *catalog.Catalog) (err error) {
+// addAccounts gives a server the accounts that its tools use in c.
+func (i *issuer) addAccounts(r *login.Resource, c *catalog.Catalog) (err error) {
 	side := config.ReadSide
 	if r.Write {
 		side = config.WriteSide

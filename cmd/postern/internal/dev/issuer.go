@@ -78,7 +78,7 @@ func (i *issuer) forCatalog(c, running *catalog.Catalog) (_ *issuer, err error) 
 	next := *i
 	next.options.Resources = resourcesOf(c, i.origin)
 	for n := range next.options.Resources {
-		if err := i.lendTo(&next.options.Resources[n], running); err != nil {
+		if err := i.addAccounts(&next.options.Resources[n], running); err != nil {
 			return nil, err
 		}
 	}

@@ -34,11 +34,16 @@ type storedKey struct {
 	Expires time.Time          `json:"expires,omitzero"`
 }
 
+// OpenSQLite opens the file at an absolute path. Each transaction waits for the file's lock, and takes it at once.
+func OpenSQLite(path string) (*sql.DB, error) {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=busy_timeout(10000)&_txlock=immediate"}
+	return sql.Open("sqlite", uri.String())
+}
+
 // openLoginStore does not touch the file until the first command.
 func openLoginStore(state State) (_ *loginStore, err error) {
 	s := &loginStore{path: filepath.Join(string(state), "login.db")}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: "_pragma=busy_timeout(10000)&_txlock=immediate"}
-	if s.file, err = sql.Open("sqlite", uri.String()); err != nil {
+	if s.file, err = OpenSQLite(s.path); err != nil {
 		return nil, err
 	}
 	s.file.SetMaxOpenConns(1)

@@ -149,7 +149,7 @@ func (s *serverSection) embedStores(state State) (stop func(), err error) {
 func embedRedis() (redis *miniredis.Miniredis, password string, _ error) {
 	redis, password = miniredis.NewMiniRedis(), rand.Text()
 	redis.RequireAuth(password)
-	redis.ClockTTL(true) // Or no key would ever expire.
+	redis.ClockTTL(true) // Without it, no key expires.
 	if err := redis.StartAddr("127.0.0.1:0"); err != nil {
 		return nil, "", fmt.Errorf("start the embedded Redis: %w", err)
 	}

@@ -42,7 +42,7 @@ func (s *Stack) routes(login *issuer) http.Handler {
 	router.Handle(signInPath, ownPagesOnly(s.host, http.NewCrossOriginProtection().Handler(login.provider)))
 	mount := func(path string, handler http.Handler) {
 		for _, slash := range []string{"", "/{$}"} {
-			router.Handle(path+slash, login.honourPrinted(path, handler))
+			router.Handle(path+slash, login.acceptPrinted(path, handler))
 			router.Handle(metadataPath+path+slash, login.advertise(handler))
 		}
 	}

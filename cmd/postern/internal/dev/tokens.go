@@ -38,9 +38,9 @@ func (i *issuer) admit(name, url string, tools []*catalog.Tool) (*Endpoint, erro
 	return endpoint, nil
 }
 
-// honourPrinted trades a printed token for an access token with all of the
+// acceptPrinted trades a printed token for an access token with all of the
 // server's scopes. The server judges any other token as it is.
-func (i *issuer) honourPrinted(path string, server http.Handler) http.Handler {
+func (i *issuer) acceptPrinted(path string, server http.Handler) http.Handler {
 	resource := i.options.Resources[slices.IndexFunc(i.options.Resources, func(r login.Resource) bool { return r.URL == i.origin+path })]
 	scopes := namesOf(resource.Scopes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

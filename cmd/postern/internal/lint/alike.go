@@ -18,7 +18,7 @@ const (
 // reading is a tool as a model that chooses one sees it.
 type reading struct {
 	tool *catalog.Tool
-	// verb is the operation that `does` starts with, if any.
+	// verb is the one that `does` starts with, if any.
 	verb string
 	// does, and all with the name and use_when, hold sorted stems.
 	does, all []string
@@ -50,7 +50,7 @@ func readingOf(t *catalog.Tool) *reading {
 	does := t.Written.Keys.Get("does").RawText()
 	this := &reading{tool: t, does: stemsOf(does), all: stemsOf(t.Written.Key.RawText() + " " + does + " " + t.Written.Keys.Get("use_when").RawText())}
 	if words := wordsOf(does); len(words) > 0 {
-		this.verb = operations[words[0]]
+		this.verb = verbs[words[0]]
 	}
 	return this
 }
@@ -58,7 +58,7 @@ func readingOf(t *catalog.Tool) *reading {
 func stemsOf(text string) []string {
 	words := meaningOf(text)
 	for i, word := range words {
-		words[i] = stem(cmp.Or(operations[word], word))
+		words[i] = stem(cmp.Or(verbs[word], word))
 	}
 	slices.Sort(words)
 	return slices.Compact(words)

@@ -110,11 +110,11 @@ func (n *names) isMissingTool(word string, pointedAt bool) bool {
 	verb, _, _ := strings.Cut(key, "_")
 	if service != "" {
 		_, misspelled := n.nearest(word)
-		return pointedAt || misspelled || operations[verb] != ""
+		return pointedAt || misspelled || verbs[verb] != ""
 	}
 	// The service's name may be the part that is left out, or wrong.
 	_, rest, _ := strings.Cut(word, "_")
-	return n.byKey[word] != "" || (strings.Contains(rest, "_") && n.byKey[rest] != "") || (pointedAt && operations[verb] != "")
+	return n.byKey[word] != "" || (strings.Contains(rest, "_") && n.byKey[rest] != "") || (pointedAt && verbs[verb] != "")
 }
 
 // split returns no service for a word that starts with none.

@@ -11,8 +11,8 @@ import (
 
 var changesOneRow = regexp.MustCompile(`(?i)^\s*(UPDATE|DELETE)\b`)
 
-// checkUndos warns of an effect without an undo that a refusal may follow. Any step can meet an outage, but
-// the same call mends that. So it goes by the refusals that the catalog itself expects, which no retry gets past.
+// checkUndos warns of an effect that has no undo, if a later step may be refused. It counts only the refusals
+// that the catalog itself expects. An outage is not one, since a retry of the call finishes the task.
 func (r *Report) checkUndos(t *catalog.Tool) {
 	end := 0
 	for _, stage := range t.Stages {

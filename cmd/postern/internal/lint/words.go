@@ -57,8 +57,8 @@ func meaningOf(text string) []string {
 	return slices.DeleteFunc(wordsOf(text), func(word string) bool { return fillers[word] })
 }
 
-// operations gives the verbs that say what happens to a row, and not what a person wants.
-var operations = map[string]string{
+// verbs are those that say what happens to a row, and not what a person wants.
+var verbs = map[string]string{
 	"get": "get", "read": "get", "fetch": "get", "retrieve": "get", "select": "get", "show": "get",
 	"list": "list", "find": "find", "search": "find", "look": "find", "lookup": "find",
 	"create": "insert", "insert": "insert", "add": "insert", "post": "insert",

@@ -25,7 +25,7 @@ const newAccountsSecrets = "run `postern keygen` into a new folder, and use its 
 func (r *Report) checkAccounts(ctx context.Context, c *catalog.Catalog, loginURL string) {
 	loginURL = strings.TrimSuffix(loginURL, "/")
 	var earlier string
-	lender := sync.OnceValue(func() string { return r.lenderURL(c, loginURL) })
+	accountsURL := sync.OnceValue(func() string { return r.accountsURL(c, loginURL) })
 	for _, side := range []config.Side{config.ReadSide, config.WriteSide} {
 		names := c.AccountsOf(side)
 		if c.Server(side) == nil || len(names) == 0 {
@@ -40,8 +40,8 @@ func (r *Report) checkAccounts(ctx context.Context, c *catalog.Catalog, loginURL
 			at.add(Error, "accounts-secret", fmt.Sprintf("neither postern-login nor the %s server starts, as %s", side, why), newAccountsSecrets)
 		case secret == earlier:
 			at.add(Error, "accounts-secret", "both servers have one accounts_secret, so postern-login gives neither a token", newAccountsSecrets)
-		case lender() != "":
-			at.checkTokenRoute(ctx, lender()+oidc.AccountTokenPath, side, secret, names)
+		case accountsURL() != "":
+			at.checkTokenRoute(ctx, accountsURL()+oidc.AccountTokenPath, side, secret, names)
 		}
 		earlier = secret
 		for _, name := range names {
@@ -53,8 +53,8 @@ func (r *Report) checkAccounts(ctx context.Context, c *catalog.Catalog, loginURL
 	}
 }
 
-// lenderURL is where the servers ask for people's tokens. It is empty after a finding.
-func (r *Report) lenderURL(c *catalog.Catalog, loginURL string) string {
+// accountsURL is where the servers ask for people's tokens. It is empty after a finding.
+func (r *Report) accountsURL(c *catalog.Catalog, loginURL string) string {
 	if c.Login == nil || !c.Login.Internal.URL.IsSet() {
 		return loginURL
 	}
@@ -71,7 +71,8 @@ func (r *Report) lenderURL(c *catalog.Catalog, loginURL string) string {
 	return internal.String()
 }
 
-// checkTokenRoute asks for the tokens of someone who does not exist. The link that comes instead says for which server the secret was taken.
+// checkTokenRoute asks for the tokens of someone who does not exist. The answer is a link to connect the account,
+// which shows whether postern-login took the secret for the read server's or the write server's.
 func (n notes) checkTokenRoute(ctx context.Context, address string, side config.Side, secret string, names []string) {
 	const copySecrets = "give postern-login the same two secrets as the servers, each under its own name"
 	header := http.Header{"Authorization": {"Bearer " + secret}, "Content-Type": {"application/x-www-form-urlencoded"}}

@@ -54,7 +54,7 @@ func (n notes) checkToken(ctx context.Context, c *catalog.Catalog, servers []*se
 	for _, s := range servers {
 		access := s.access(ctx, c, token)
 		if access.Verdict == Accepted && s.challenges {
-			s.confirm(ctx, token, access.Tools)
+			s.tryToken(ctx, token, access.Tools)
 		}
 		verdicts[access.Verdict]++
 		n.report.Token = append(n.report.Token, access)
@@ -121,8 +121,8 @@ func resolvable(c *catalog.Catalog, side config.Side) (_ *catalog.Catalog, missi
 	return &reduced, missing
 }
 
-// confirm asks the running server, which may have another catalog, clock or network.
-func (s *server) confirm(ctx context.Context, token string, tools []ToolAccess) {
+// tryToken asks the running server, which may have another catalog, clock or network.
+func (s *server) tryToken(ctx context.Context, token string, tools []ToolAccess) {
 	const rule = "server-token"
 	var answer struct {
 		Result *struct {

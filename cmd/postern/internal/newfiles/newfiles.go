@@ -1,4 +1,4 @@
-// Package newfiles writes a set of files: all of them or none, and over no other.
+// Package newfiles writes files so that a failure never leaves half of one.
 package newfiles
 
 import (
@@ -9,14 +9,14 @@ import (
 	"path/filepath"
 )
 
-// File is one of the set.
+// File is one of a set.
 type File struct {
 	Name    string
 	Mode    fs.FileMode
 	Content []byte
 }
 
-// Write makes the files in dir, and dir with its mode if it is missing.
+// Write makes all of the files in dir or none, and replaces no file. It makes dir, with its mode, if that is missing.
 func Write(dir string, mode fs.FileMode, files ...File) error {
 	if err := os.MkdirAll(dir, mode); err != nil {
 		return err
@@ -46,4 +46,27 @@ func (f File) create(dir string) error {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
+}
+
+// Replace writes by a rename, so a crash leaves the old file or the new one.
+func Replace(path, text string, mode fs.FileMode) error {
+	staged, err := Stage(path, text, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+	return os.Rename(staged, path)
+}
+
+// Stage writes the text beside path, under a hidden name that no `include` matches, and returns that name.
+func Stage(path, text string, mode fs.FileMode) (string, error) {
+	out, err := os.CreateTemp(filepath.Dir(path), ".postern-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = out.WriteString(text)
+	if err := errors.Join(err, out.Chmod(mode), out.Sync(), out.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(out.Name()))
+	}
+	return out.Name(), nil
 }

@@ -91,8 +91,8 @@ func (s *standIn) give(replies []catalog.Reply) {
 	s.replies, s.unanswered = replies, ""
 }
 
-// account returns the replies that are left, and the first request that found none.
-func (s *standIn) account() (unused []catalog.Reply, unanswered string) {
+// leftovers returns the replies that are left, and the first request that found none.
+func (s *standIn) leftovers() (unused []catalog.Reply, unanswered string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.replies, s.unanswered

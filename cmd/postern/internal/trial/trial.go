@@ -108,7 +108,7 @@ func (r *run) call(ctx context.Context, call *catalog.TestCall) (answer dev.Answ
 	if answer, err = r.session.Call(ctx, call.Tool, arguments, user); err != nil {
 		return answer, call.Place, err
 	}
-	unused, unanswered := r.standIn.account()
+	unused, unanswered := r.standIn.leftovers()
 	switch got := answer.Error; {
 	case unanswered != "":
 		return answer, call.Place, fmt.Errorf("no reply is left for %s; add one to `replies`", unanswered)

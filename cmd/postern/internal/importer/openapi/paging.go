@@ -32,7 +32,7 @@ type paging struct {
 
 // paging is empty unless there is a way to every page. The parameters then stay arguments.
 func (r *request) paging(l listing, headers []string) paging {
-	name, expression, next := r.wayOn(l, headers)
+	name, expression, next := r.pagedBy(l, headers)
 	if name == "" {
 		return paging{}
 	}
@@ -59,8 +59,8 @@ func (r *request) pageSize() (parameter, outline) {
 	return parameter{}, outline{}
 }
 
-// wayOn returns the parameter that picks a page, its expression, and any for `returns.next`.
-func (r *request) wayOn(l listing, headers []string) (name, expression, next string) {
+// pagedBy returns the parameter that picks a page, its expression, and any for `returns.next`.
+func (r *request) pagedBy(l listing, headers []string) (name, expression, next string) {
 	token, _ := r.queryNamed(tokenNames)
 	lastID, _ := r.queryNamed(lastIDNames)
 	number, numberSchema := r.queryNamed(numberNames)

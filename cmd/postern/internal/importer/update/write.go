@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/postern-mcp/postern/cmd/postern/internal/newfiles"
 )
 
 // Files names those that Write would change.
@@ -41,7 +43,7 @@ func (p *Plan) Write() error {
 	return nil
 }
 
-// stage writes the content beside the file, or beside what it links to. No `include` matches a hidden name.
+// stage writes the content beside the file, or beside what it links to.
 func (f *file) stage() (staged, target string, err error) {
 	if target, err = filepath.EvalSymlinks(f.name); err != nil {
 		return "", "", err
@@ -55,13 +57,6 @@ func (f *file) stage() (staged, target string, err error) {
 	if err := errors.Join(err, original.Close()); err != nil {
 		return "", "", err
 	}
-	out, err := os.CreateTemp(filepath.Dir(target), ".postern-*")
-	if err != nil {
-		return "", "", err
-	}
-	_, err = out.Write(f.content)
-	if err := errors.Join(err, out.Chmod(info.Mode().Perm()), out.Sync(), out.Close()); err != nil {
-		return "", "", errors.Join(err, os.Remove(out.Name()))
-	}
-	return out.Name(), target, nil
+	staged, err = newfiles.Stage(target, string(f.content), info.Mode().Perm())
+	return staged, target, err
 }

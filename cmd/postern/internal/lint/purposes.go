@@ -13,12 +13,12 @@ import (
 func (r *Report) checkTableShaped(s *catalog.Service) {
 	things := map[string]map[string]*catalog.Tool{}
 	for _, t := range s.Tools {
-		operation, thing := operationOf(t.Written.Key.RawText())
+		verb, thing := verbOf(t.Written.Key.RawText())
 		if things[thing] == nil {
 			things[thing] = map[string]*catalog.Tool{}
 		}
-		if operation != "" && things[thing][operation] == nil {
-			things[thing][operation] = t
+		if verb != "" && things[thing][verb] == nil {
+			things[thing][verb] = t
 		}
 	}
 	for _, tools := range things {
@@ -36,20 +36,20 @@ func (r *Report) checkTableShaped(s *catalog.Service) {
 	}
 }
 
-// operationOf reads get_customer, customers-list and updateCustomerById alike.
-func operationOf(key string) (operation, thing string) {
+// verbOf reads get_customer, customers-list and updateCustomerById alike.
+func verbOf(key string) (verb, thing string) {
 	var rest []string
 	for _, word := range meaningOf(key) {
-		if operation == "" && operations[word] != "" {
-			operation = operations[word]
+		if verb == "" && verbs[word] != "" {
+			verb = verbs[word]
 		} else if word != "id" {
 			rest = append(rest, stem(word))
 		}
 	}
-	if operation == "list" || operation == "find" {
-		operation = "get"
+	if verb == "list" || verb == "find" {
+		verb = "get"
 	}
-	return operation, strings.Join(rest, " ")
+	return verb, strings.Join(rest, " ")
 }
 
 var (
