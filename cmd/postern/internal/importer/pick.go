@@ -15,6 +15,8 @@ type Offer struct {
 	Service string
 	Entries []Entry
 	source  *Source
+	// byKey and byID find the first entry with a name, or with an id of the source.
+	byKey, byID map[string]*Entry
 }
 
 // Entry is a candidate as a listing shows it.
@@ -41,8 +43,7 @@ const (
 
 // NewOffer names the candidates. An empty service is named after the source.
 func NewOffer(source *Source, service string) *Offer {
-	o := &Offer{Service: cmp.Or(service, serviceName(source.Name)), source: source}
-	taken := map[string]bool{}
+	o := &Offer{Service: cmp.Or(service, serviceName(source.Name)), source: source, byKey: map[string]*Entry{}, byID: map[string]*Entry{}}
 	for _, c := range source.Candidates {
 		e := Entry{
 			Key: toolKey(o.Service, c.ID), ID: Plain(c.ID, longestNote), Origin: Plain(c.Origin, longestNote), Side: Write,
@@ -51,22 +52,23 @@ func NewOffer(source *Source, service string) *Offer {
 		if c.Reads {
 			e.Side = Read
 		}
-		if taken[e.Key] { // The source has used one id twice.
+		if o.byKey[e.Key] != nil { // The source has used one id twice.
 			e.Key = toolKey(o.Service, c.ID+" "+c.Origin)
 		}
-		if taken[e.Key] {
+		if o.byKey[e.Key] != nil {
 			e.LeftOut = "another has the same name"
 		}
-		taken[e.Key] = true
+		o.byKey[e.Key], o.byID[c.ID] = cmp.Or(o.byKey[e.Key], &e), cmp.Or(o.byID[c.ID], &e)
 		o.Entries = append(o.Entries, e)
 	}
 	return o
 }
 
-// IndexOf finds the entry with exactly this id in the source, or returns -1.
-func (o *Offer) IndexOf(id string) int {
-	return slices.IndexFunc(o.Entries, func(e Entry) bool { return e.candidate.ID == id })
-}
+// WithKey returns the entry of this name, or nil.
+func (o *Offer) WithKey(key string) *Entry { return o.byKey[key] }
+
+// WithID returns the entry with exactly this id in the source, or nil.
+func (o *Offer) WithID(id string) *Entry { return o.byID[id] }
 
 // Matching returns the entries that have every word of the filter, in any case.
 func (o *Offer) Matching(filter string) []Entry {
@@ -93,18 +95,15 @@ func (o *Offer) Named(names []string) ([]Entry, error) {
 }
 
 func (o *Offer) find(name string) (Entry, error) {
+	if e := cmp.Or(o.byKey[name], o.byID[name], o.byKey[strings.TrimPrefix(name, o.Service+"_")]); e != nil {
+		return *e, nil
+	}
 	var known []string
-	for _, naming := range []func(Entry) string{
-		func(e Entry) string { return e.Key },
-		func(e Entry) string { return e.ID },
-		func(e Entry) string { return o.Service + "_" + e.Key },
-	} {
-		for _, e := range o.Entries {
-			if naming(e) == name {
-				return e, nil
-			}
-			known = append(known, naming(e))
+	for _, e := range o.Entries {
+		if e.ID == name { // As it is listed, which may be cleaned or cut.
+			return e, nil
 		}
+		known = append(known, e.Key, e.ID, o.Service+"_"+e.Key)
 	}
 	if nearest, ok := suggest.Nearest(name, known); ok {
 		return Entry{}, fmt.Errorf("there is no %s %q; did you mean %s?", o.source.Noun, name, nearest)

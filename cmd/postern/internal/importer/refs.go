@@ -22,6 +22,7 @@ var (
 
 // Within resolves the references that stay inside a document, and follows no other.
 func Within(document value.Value) Resolver {
+	known := members{}
 	return func(ref string) (value.Value, error) {
 		fragment, local := strings.CutPrefix(ref, "#")
 		if !local {
@@ -37,12 +38,31 @@ func Within(document value.Value) Resolver {
 			list, _ := found.(value.List)
 			if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(list) {
 				found = list[i]
-			} else if found = object.Get(token); found == nil {
+			} else if found = known.get(object, token); found == nil {
 				return nil, errDangling
 			}
 		}
 		return found, nil
 	}
+}
+
+// members indexes each large object, by its first field. A document may name thousands of schemas, and refer to each.
+type members map[*value.Field]map[string]value.Value
+
+func (m members) get(object value.Object, name string) value.Value {
+	const few = 32
+	if len(object) <= few {
+		return object.Get(name)
+	}
+	index := m[&object[0]]
+	if index == nil {
+		index = map[string]value.Value{}
+		for _, field := range slices.Backward(object) {
+			index[field.Name] = field.Value
+		}
+		m[&object[0]] = index
+	}
+	return index[name]
 }
 
 func (r Resolver) follow(ref value.Value) (value.Value, error) {

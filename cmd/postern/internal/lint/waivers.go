@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/finding"
@@ -26,14 +27,26 @@ func (r *Report) Findings() []finding.Finding {
 // AddLive takes in what a live check found. A warning may be waived by whatever holds its place.
 func (r *Report) AddLive(findings []finding.Finding) {
 	r.allLive = len(finding.Of(finding.Unchecked, findings)) == 0
-	parts := r.parts()
+	type spot struct {
+		rule, file   string
+		line, column int
+	}
+	nearest := map[spot]*catalog.Waiver{}
+	for _, part := range r.parts() {
+		for i, waiver := range part.Waivers {
+			if part.Within == nil || !slices.Contains(rule.LiveWarnings, waiver.Rule) {
+				continue
+			}
+			for _, n := range slices.AppendSeq(slices.Collect(part.Key.All()), part.Keys.All()) {
+				p := n.Problem("")
+				nearest[spot{waiver.Rule, p.File, p.Line, p.Column}] = &part.Waivers[i]
+			}
+		}
+	}
 	for _, f := range findings {
 		var waiver *catalog.Waiver
-		for _, part := range parts {
-			nearest := part.Waiver(f.Rule)
-			if f.Level == finding.Warning && nearest != nil && nearest != waiver && (part.Within == nil || holds(part, f)) {
-				waiver = nearest
-			}
+		if f.Level == finding.Warning {
+			waiver = cmp.Or(nearest[spot{f.Rule, f.File, f.Line, f.Column}], r.Catalog.Written.Waiver(f.Rule))
 		}
 		r.add(f, waiver)
 	}
@@ -52,13 +65,4 @@ func (r *Report) parts() []*catalog.Written {
 		}
 	}
 	return parts
-}
-
-func holds(part *catalog.Written, f finding.Finding) bool {
-	for _, n := range slices.AppendSeq(slices.Collect(part.Key.All()), part.Keys.All()) {
-		if p := n.Problem(""); p.Line == f.Line && p.Column == f.Column && p.File == f.File {
-			return true
-		}
-	}
-	return false
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
+
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -17,6 +19,7 @@ const maxFiles = 5000
 type file struct {
 	root    value.Value
 	anchors map[string]value.Value
+	within  importer.Resolver
 	// err completes "the $ref …".
 	err error
 }

@@ -76,7 +76,10 @@ func (d *document) lookUp(ref string) (value.Value, error) {
 	if schema := f.anchored(fragment); schema != nil {
 		return schema, nil
 	}
-	return importer.Within(f.root)("#" + fragment)
+	if f.within == nil {
+		f.within = importer.Within(f.root)
+	}
+	return f.within("#" + fragment)
 }
 
 // anchored returns the schema that has the $anchor, or nil.

@@ -29,7 +29,7 @@ func dialectOf(dsn string) (dialect, error) {
 	file, err := os.Stat(dsn)
 	isFile := err == nil && file.Mode().IsRegular()
 	switch {
-	case strings.TrimSpace(dsn) == "":
+	case dsn == "":
 		return "", errors.New("is empty or not exported; set it to the database's DSN")
 	case isFile && filepath.IsAbs(dsn):
 		return sqlite, nil

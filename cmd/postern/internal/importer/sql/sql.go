@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/postern-mcp/postern/internal/config/setting"
 
 	"github.com/postern-mcp/postern/cmd/postern/internal/importer"
 	"github.com/postern-mcp/postern/internal/backend/drivers"
@@ -39,7 +40,7 @@ type Options struct {
 
 // Read reads the schema in one read-only transaction. It reads no table's rows.
 func Read(ctx context.Context, o Options) (*importer.Source, error) {
-	dsn := os.Getenv(o.DSNEnv)
+	dsn, _ := setting.Env(o.DSNEnv, setting.Origin{}).Resolve() // As a server reads it. An empty one is refused next.
 	d, err := dialectOf(dsn)
 	if err != nil {
 		return nil, fmt.Errorf("the variable that --dsn-env names %w", err)

@@ -108,16 +108,16 @@ func (w *walk) want(n *yamldoc.Node, text string) {
 // use is what ties a tool of the catalog to one of the source's.
 type use struct {
 	name string
-	// entry is an index into the offer, or -1.
-	entry  int
+	// entry is nil if the source no longer has it.
+	entry  *importer.Entry
 	record *yamldoc.Node
 	pins   []*yamldoc.Node
 }
 
 func (w *walk) tool(t *catalog.Tool) {
 	var uses []*use
-	useOf := func(name string, entry int) *use {
-		at := slices.IndexFunc(uses, func(u *use) bool { return u.entry == entry && (entry >= 0 || u.name == name) })
+	useOf := func(name string, entry *importer.Entry) *use {
+		at := slices.IndexFunc(uses, func(u *use) bool { return u.entry == entry && (entry != nil || u.name == name) })
 		if at < 0 {
 			at, uses = len(uses), append(uses, &use{name: name, entry: entry})
 		}
@@ -130,7 +130,7 @@ func (w *walk) tool(t *catalog.Tool) {
 		w.plan.Unfollowed = append(w.plan.Unfollowed, t.Name)
 	default:
 		key := importer.Record(record.RawText()).Key()
-		useOf(key, slices.IndexFunc(w.offer.Entries, func(e importer.Entry) bool { return e.Key == key })).record = record
+		useOf(key, w.offer.WithKey(key)).record = record
 	}
 	for _, step := range t.AllSteps() {
 		call, isCall := step.Request.(*mcpspec.Request)
@@ -140,7 +140,7 @@ func (w *walk) tool(t *catalog.Tool) {
 		pin := step.Written().Get("mcp").Get("pin")
 		if step.Credential.Service != w.service {
 			w.want(pin, call.Pin)
-		} else if u := useOf(call.Tool, w.offer.IndexOf(call.Tool)); pin != nil {
+		} else if u := useOf(call.Tool, w.offer.WithID(call.Tool)); pin != nil {
 			u.pins = append(u.pins, pin)
 		}
 	}
@@ -154,9 +154,9 @@ func (w *walk) tool(t *catalog.Tool) {
 func (w *walk) compare(t *catalog.Tool, u *use) Change {
 	change := Change{Name: u.name, Tool: t.Name, Place: t.Place()}
 	now, err := importer.Tool{}, errors.New("the source no longer has it")
-	if u.entry >= 0 {
-		w.used[w.offer.Entries[u.entry].Key] = true
-		now, err = w.offer.Draft(w.offer.Entries[u.entry])
+	if u.entry != nil {
+		w.used[u.entry.Key] = true
+		now, err = w.offer.Draft(*u.entry)
 	}
 	if err != nil {
 		for _, n := range append(u.pins, u.record) {
