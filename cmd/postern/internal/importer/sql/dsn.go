@@ -10,20 +10,23 @@ import (
 // personal are the settings of a PostgreSQL DSN that belong to its login, or that are set anew.
 var personal = []string{"user", "password", "passfile", "sslcert", "sslkey", "sslpassword", "role", "dbname", "database"}
 
-var keyValue = regexp.MustCompile(`(?s)(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s\\]|\\.)*)`)
+var keyValue = regexp.MustCompile(`(?s)([^\s=]+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s\\]|\\.)*)`)
+
+// dsnURL finds a URL's scheme, hosts and query. PostgreSQL takes what net/url does not, such as a ? in a password.
+var dsnURL = regexp.MustCompile(`(?s)^(postgres(?:ql)?://)(?:[^@/]*@)?([^/?]*)[^?]*\??(.*)|^((?:mysql|mariadb)://)(?:[^/?]*@)?([^/?]*)[^?]*\??(.*)`)
 
 // under returns a DSN that has connected, with another login in place of its own.
 // The user and the password need no escapes in any form.
 func (s *schema) under(dsn, user, password string) string {
-	if u, err := url.Parse(dsn); err == nil && slices.Contains([]string{"postgres", "postgresql", "mysql", "mariadb"}, u.Scheme) && strings.HasPrefix(dsn, u.Scheme+"://") {
-		// PostgreSQL's database is by default the user's name.
-		u.User, u.Path, u.RawPath, u.Fragment = url.UserPassword(user, password), "/"+s.name, "", ""
-		u.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
+	if found := dsnURL.FindStringSubmatch(dsn); found != nil {
+		query := slices.DeleteFunc(strings.Split(found[3]+found[6], "&"), func(pair string) bool {
 			name, _, _ := strings.Cut(pair, "=")
 			name, _ = url.QueryUnescape(name)
-			return slices.Contains(personal, name)
-		}), "&")
-		return u.String()
+			return slices.Contains(personal, strings.TrimSpace(name))
+		})
+		// The database is named, since PostgreSQL's is by default the user's name.
+		rest := url.URL{Path: "/" + s.name, RawQuery: strings.Join(query, "&")}
+		return found[1] + found[4] + user + ":" + password + "@" + found[2] + found[5] + rest.RequestURI()
 	}
 	if s.dialect == mysql {
 		address := strings.LastIndex(dsn[:strings.LastIndex(dsn, "/")], "@") + 1

@@ -1,9 +1,12 @@
 package sql
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -37,6 +40,7 @@ func TestANewLoginsDSNKeepsTheAddressAndNothingOfTheOldLogin(t *testing.T) {
 	const user, password = "shop_reader_abc234", "Pw_ABCDEFGHIJKLMNOPQRSTUVWXYZ_1"
 	for dsn, want := range map[string]string{
 		"postgres://old:old%40@db:6432?sslmode=disable&password=old&sslkey=old":    "postgres://U:P@db:6432/it%27s?sslmode=disable",
+		"postgres://old:o?l#d@db:6432,other/old?password=old":                      "postgres://U:P@db:6432,other/it%27s",
 		"postgresql:///old?host=/run/db&user=old":                                  "postgresql://U:P@/it%27s?host=/run/db",
 		`host=db password = 'old \' port=old' user=old dbname=old sslmode=disable`: `user=U password=P dbname='it\'s' host=db sslmode=disable`,
 		"mysql://old:old@db/it's?tls=true":                                         "mysql://U:P@db/it%27s?tls=true",
@@ -113,4 +117,31 @@ func FuzzCode(f *testing.F) {
 			}
 		}
 	})
+}
+
+func FuzzANewLoginsDSN(f *testing.F) {
+	f.Add("postgres://old:old%40@db:6432,other/old?sslmode=disable&password=old")
+	f.Add(`host=db password = 'old \' port=old' user=old sslmode=disable`)
+	f.Fuzz(func(t *testing.T, dsn string) {
+		before, err := pgconn.ParseConfig(dsn)
+		if err != nil || !postgresDSN.MatchString(dsn) {
+			return
+		}
+		made := (&schema{dialect: postgres, name: "shop"}).under(dsn, "new", "secret")
+		got, err := pgconn.ParseConfig(made)
+		if err != nil || got.User != "new" || got.Password != "secret" || got.Database != "shop" || got.Host != before.Host || got.Port != before.Port {
+			t.Errorf("%q became %q (%v)", dsn, made, err)
+		}
+	})
+}
+
+func TestTheDSNsVariableIsReadAsAServerReadsIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shop.db")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SHOP_DSN", "\uFEFF"+path+"\r") // From a file that was saved on Windows.
+	if source, err := Read(t.Context(), Options{DSNEnv: "SHOP_DSN", Timeout: time.Minute}); err != nil || source.Name != "shop" {
+		t.Errorf("got %v and %v", source, err)
+	}
 }
