@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"os"
 	"slices"
 	"testing"
 
@@ -42,6 +43,31 @@ func FuzzTheAuthorsFileKeepsItsMeaning(f *testing.F) {
 		}
 		if err != nil || yaml.Unmarshal([]byte(values), &got) != nil || got.Catalog.Files["a"] != kept {
 			t.Errorf("the values hold %q as %q (%v):\n%s", kept, got.Catalog.Files["a"], err, values)
+		}
+	})
+}
+
+// Whatever an operator has made of a Secret's file, a later run refuses it or keeps each value.
+func FuzzASecretKeepsItsValues(f *testing.F) {
+	for _, seed := range []string{"{A: 'b: c', REDIS_URL: 007}", "\n  # mine\n  A: |\n    b\n  REDIS_URL:", "&a {A: &b c, D: *b}", "{<<: {REDIS_URL: a}}", "[]"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data string) {
+		p := &plan{Options: Options{Dir: t.TempDir(), Release: "p"}, needs: []*need{{servers: []string{write}, key: redisURL}}}
+		file, before := p.path(secretsDir+"/write.yaml"), "metadata: {name: p-write}\nstringData: "+data
+		if err := writeTree(p.Dir, map[string]string{secretsDir + "/write.yaml": before}); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := p.writeSecret(write); err != nil {
+			return
+		}
+		after, _ := os.ReadFile(file)
+		var problems yamldoc.Problems
+		got := yamldoc.Parse("", after, &problems).Get("stringData")
+		for _, was := range yamldoc.Parse("", []byte(before), &problems).Get("stringData").Entries() {
+			if !same(was.Value, got.Get(was.Name)) {
+				t.Errorf("%q became %q", before, after)
+			}
 		}
 	})
 }

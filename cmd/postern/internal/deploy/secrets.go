@@ -111,6 +111,8 @@ func (p *plan) writeSecret(server string) (Secret, error) {
 
 func isEmpty(n *yaml.Node) bool { return n.ShortTag() == "!!null" || strings.TrimSpace(n.Value) == "" }
 
+func isMerge(n *yaml.Node) bool { return n.ShortTag() == "!!merge" }
+
 // readSecret returns a manifest, with the operator's values and comments, and its stringData. Its errors quote nothing of the file.
 func (p *plan) readSecret(file, server string) (manifest, data *yaml.Node, _ error) {
 	content, err := os.ReadFile(file)
@@ -128,10 +130,10 @@ func (p *plan) readSecret(file, server string) (manifest, data *yaml.Node, _ err
 		return nil, nil, fmt.Errorf("%s is not the Secret %s; give the --release of the first run, or correct its metadata.name", file, p.secretName(server))
 	}
 	manifest = &yaml.Node{}
-	// kubectl lets stringData win, so a key added there would hide one in data.
+	// kubectl lets stringData win, so a key added there would hide one in data, as it would one that << brings in.
 	if yaml.Unmarshal([]byte(textfile.Decode(content)), manifest) == nil && root.Get("data") == nil {
 		for pair := range slices.Chunk(manifest.Content[0].Content, 2) {
-			if pair[0].Value == "stringData" && pair[1].Kind == yaml.MappingNode {
+			if pair[0].Value == "stringData" && pair[1].Kind == yaml.MappingNode && !slices.ContainsFunc(pair[1].Content, isMerge) {
 				return manifest, pair[1], nil
 			}
 		}
