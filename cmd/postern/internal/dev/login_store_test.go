@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -60,4 +61,19 @@ func TestADamagedStoreSaysWhatToDo(t *testing.T) {
 	if err := store.Get(t.Context(), "key").Err(); err == nil || !strings.Contains(err.Error(), "login.db") || !strings.Contains(err.Error(), "remove it") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func FuzzAStoreIsSavedAsItWasRead(f *testing.F) {
+	f.Add(`{"set":{"members":{"a":2},"expires":"2200-01-01T00:00:00Z"},"text":{"text":"YQ=="},"none":{"members":{}}}`)
+	f.Fuzz(func(t *testing.T, saved string) {
+		store, now := &loginStore{memory: miniredis.NewMiniRedis()}, time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		if store.restore([]byte(saved), now) != nil {
+			return
+		}
+		first, err := store.dump(now)
+		check(t, errors.Join(err, store.restore(first, now)))
+		if second, err := store.dump(now); err != nil || string(first) != string(second) {
+			t.Errorf("%s became %s (%v)", first, second, err)
+		}
+	})
 }
