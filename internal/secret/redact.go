@@ -59,20 +59,20 @@ func Redact(v value.Value, sensitive []value.Value, mask func(value.Value) strin
 func Masker(sensitive []value.Value, mask func(value.Value) string) func(string) string {
 	var secrets []sought
 	for part := range parts(sensitive) {
-		text := value.Text(part)
+		text, masked := value.Text(part), mask(part)
 		switch part.(type) {
 		case value.String, value.Number:
 			// Masking the code 500 in the amount 25000 would hide the amount, and give the code away.
 			isCode := len(text) < ShortestCredential && strings.Trim(text, "0123456789") == ""
-			secrets = append(secrets, sought{text: text, mask: mask(part), alone: len(text) < shortestSensitive, apart: isCode})
+			secrets = append(secrets, sought{text: text, mask: masked, alone: len(text) < shortestSensitive, apart: isCode})
 		}
 		// An upload is decoded before it is sent, so that is how a reply repeats it.
 		if file, err := base64.StdEncoding.DecodeString(text); err == nil && len(file) >= ShortestCredential && utf8.Valid(file) {
-			secrets = append(secrets, sought{text: string(file), mask: mask(part)})
+			secrets = append(secrets, sought{text: string(file), mask: masked})
 		}
 		// A message may show a value cut, or escaped as JSON.
 		if quoted := value.Quote(part); quoted != text || strings.Contains(text, `\`) {
-			secrets = append(secrets, sought{text: quoted, mask: mask(part)})
+			secrets = append(secrets, sought{text: quoted, mask: masked})
 		}
 	}
 	return newMatcher(secrets, prefixInRecord).RedactString

@@ -1,6 +1,7 @@
 package value_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"math/big"
@@ -98,6 +99,17 @@ func TestCanonicalIgnoresOrderAndSpelling(t *testing.T) {
 		v := drawValue(t, 3)
 		if got, want := value.Canonical(respell(v)), value.Canonical(v); string(got) != string(want) {
 			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}
+
+func TestIdenticalValuesAreWrittenTheSame(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		a := drawValue(t, 2)
+		for _, b := range []value.Value{a, respell(a), drawValue(t, 2)} {
+			if got, want := value.Identical(a, b), bytes.Equal(value.JSON(a), value.JSON(b)); got != want {
+				t.Fatalf("got %t for %s and %s", got, value.JSON(a), value.JSON(b))
+			}
 		}
 	})
 }

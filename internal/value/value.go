@@ -110,5 +110,22 @@ func Text(v Value) string {
 // Equal reports whether two values mean the same, whatever the order of their
 // fields and the spelling of their numbers.
 func Equal(a, b Value) bool {
-	return slices.Equal(Canonical(a), Canonical(b))
+	return Identical(a, b) || slices.Equal(Canonical(a), Canonical(b))
+}
+
+// Identical reports whether two values are also written the same. It encodes nothing.
+func Identical(a, b Value) bool {
+	switch a := a.(type) {
+	case Object:
+		b, is := b.(Object)
+		return is && slices.EqualFunc(a, b, func(x, y Field) bool { return x.Name == y.Name && Identical(x.Value, y.Value) })
+	case List:
+		b, is := b.(List)
+		return is && slices.EqualFunc(a, b, Identical)
+	case Bytes:
+		b, is := b.(Bytes)
+		return is && slices.Equal(a, b)
+	default:
+		return a == b
+	}
 }

@@ -138,7 +138,7 @@ func identify(t *catalog.Tool, cmd Command, about value.Object, secrets keyring.
 		spellings = append(spellings, t.Args.OneSpelling(cmd.Sent), cmd.Sent)
 	}
 	var whole, partial []string
-	for _, arguments := range spellings {
+	for _, arguments := range slices.CompactFunc(spellings, func(a, b value.Object) bool { return value.Identical(a, b) }) {
 		whole = append(whole, string(value.Canonical(arguments)))
 		if compared := t.Duplicates.Args; compared != nil {
 			arguments = slices.DeleteFunc(slices.Clone(arguments), func(f value.Field) bool { return !slices.Contains(compared, f.Name) })
