@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/postern-mcp/postern/internal/catalog"
+	"github.com/postern-mcp/postern/internal/engine"
 	policy "github.com/postern-mcp/postern/internal/engine/gate"
-	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 	"github.com/postern-mcp/postern/writeserver/internal/gate"
@@ -42,7 +42,7 @@ func (g *generation) dryRun(ctx context.Context, t *catalog.Tool, cmd operation.
 		return none, err
 	}
 	if report = report.With("gates", gates); a.Command.Preview != nil {
-		report = report.With("preview", t.SensitivePreview.Masked(a.Command.Preview, t.Args.Sensitive(cmd.Arguments), func(value.Value) string { return secret.Mask }))
+		report = report.With("preview", t.SensitivePreview.Masked(a.Command.Preview, t.Args.Sensitive(cmd.Arguments), engine.Mask))
 	}
 	requests, err := g.backends.DryRun(ctx, t, a.Command.Input)
 	return tool.Result{JSON: value.JSON(report.With("would_send", requests))}, err

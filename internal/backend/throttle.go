@@ -2,10 +2,10 @@ package backend
 
 import (
 	"context"
-	"time"
 
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/server/ratelimit"
+	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -26,11 +26,9 @@ type throttled struct {
 // Do refuses only a call's first request. Later ones wait their turn, or a tool
 // with more steps than the burst could never finish.
 func (t *throttled) Do(ctx context.Context, request Request) (*Reply, error) {
-	wait, ok := t.limiter.Allow("")
-	for ; !ok && t.begun; wait, ok = t.limiter.Allow("") {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+	delay, ok := t.limiter.Allow("")
+	for ; !ok && t.begun; delay, ok = t.limiter.Allow("") {
+		if !wait.For(ctx, delay) {
 			return nil, ctx.Err()
 		}
 	}
@@ -38,6 +36,6 @@ func (t *throttled) Do(ctx context.Context, request Request) (*Reply, error) {
 		t.begun = true
 		return t.Session.Do(ctx, request)
 	}
-	err := tool.Errorf(tool.RateLimited, "The service behind this tool takes no more requests just now. Wait %d s, then send the call again.", ratelimit.Seconds(wait))
-	return nil, ratelimit.RetryAfter(err, wait)
+	err := tool.Errorf(tool.RateLimited, "The service behind this tool takes no more requests just now. Wait %d s, then send the call again.", ratelimit.Seconds(delay))
+	return nil, ratelimit.RetryAfter(err, delay)
 }

@@ -81,6 +81,3 @@ func (n Named) refusal() *tool.Error {
 	}
 	return tool.Errorf(tool.Forbidden, "It cannot be told which %s this call is for, so it did nothing. Tell the user.", n.Name)
 }
-
-// AboutText is how a value of `about` is compared and searched for: 7, 7.0 and "7" are one, as is a UUID in either case.
-func AboutText(v value.Value) string { return value.PlainText(v) }

@@ -48,7 +48,7 @@ func (l *loader) checkAccounts(root *yamldoc.Node) {
 			continue
 		}
 		root.Get(side.String()).Need("accounts_secret", "a tool acts under a person's account, so run `postern keygen keys` and write {file: keys/"+side.String()+"_accounts}")
-		if c.Auth != nil && !c.AccountsKeeper().IsSet() {
+		if c.Auth != nil && !c.AccountsLoginURL().IsSet() {
 			root.Get("login").Need("url", "people's accounts are kept by postern-login, so give the whole `login` section")
 		}
 	}

@@ -61,9 +61,14 @@ func (l *loader) compileArguments(t *Tool, n *yamldoc.Node, declared []args.Decl
 		added.Provers = t.Requires.Provers
 	}
 	schema, problems := args.Compile(declared, added, l.catalog.Limits)
+	noteArgumentProblems(problems, n, t.declared)
+	return schema
+}
+
+// noteArgumentProblems puts each at its keyword or its argument under n. One that has neither goes to fallback.
+func noteArgumentProblems(problems []args.Problem, n, fallback *yamldoc.Node) {
 	for _, problem := range problems {
 		argument := n.Entry(problem.Argument)
-		cmp.Or(argument.Value.Entry(problem.Keyword).Key, argument.Key, t.declared).Breaks(problem.Rule, "%s", problem.Message)
+		cmp.Or(argument.Value.Entry(problem.Keyword).Key, argument.Key, fallback).Breaks(problem.Rule, "%s", problem.Message)
 	}
-	return schema
 }

@@ -64,7 +64,7 @@ func loadBudget(n *yamldoc.Node, declared []args.Declared, scope *expr.Scope) Bu
 		Per:      n.Need("per", "give the window, such as 24h").Duration(time.Hour, time.Millisecond, config.Year),
 		declared: n,
 	}
-	if name := n.Get("name"); name != nil && !portableName.MatchString(b.Name) {
+	if name := n.Get("name"); name != nil && !config.PortableName.MatchString(b.Name) {
 		name.Errorf("%q cannot name a budget; use at most 64 letters, digits, _ and -", b.Name)
 	}
 	switch by := n.Get("by"); {
@@ -133,7 +133,7 @@ func (b Budget) Whose(ctx context.Context, vars value.Object) (whose value.List,
 			cause := cmp.Or(err, errors.New("budget.by is no text or number of 1 to 256 bytes, nor a list of them"))
 			return nil, Named{Name: "budget", Expr: b.By}.refusal().Because(cause)
 		}
-		whose = append(whose, value.String(AboutText(part)))
+		whose = append(whose, value.String(value.PlainText(part)))
 	}
 	return whose, nil
 }

@@ -91,9 +91,8 @@ func (t *Tool) changingStep() int {
 	return at
 }
 
-// markChanges marks the effect's steps that are certain to change. An effect
-// with none is queries, of which one must be the change. They are all marked,
-// unless `when` could skip that one and leave another.
+// markChanges marks the effect's steps that are certain to change. If none is, one of its
+// queries must be the change, so all are marked, unless a `when` could skip just that one.
 func (t *Tool) markChanges() {
 	candidates := slices.DeleteFunc(slices.Clone(t.Steps), func(s *Step) bool { return s.Effect == nil || s.change() == spec.Never })
 	inDoubt := len(candidates) > 1 && slices.ContainsFunc(candidates, func(s *Step) bool { return s.When != nil || s.change() == spec.Certain })

@@ -47,7 +47,8 @@ func refuseSameCall(at *yamldoc.Node, code tool.Code, why string) {
 	}
 }
 
-// checkCodes takes a tool whose stages are known. A task goes on with the preview and the replies that it had.
+// checkCodes refuses a check that tells the model to retry, though a retry could not change what it reads.
+// A task that goes on keeps its preview and its earlier replies. The tool's stages must be known.
 func (t *Tool) checkCodes() {
 	stages := t.Stages
 	if stages == nil {

@@ -6,8 +6,8 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 )
 
-// excuseGroups lets a token use the claim `groups` for something else, where nothing depends on groups.
-// Anywhere else it is refused, since to read it as no group would lift a rule that bars one.
+// excuseGroups accepts tokens whose claim `groups` is no list of groups, if no expression reads groups.
+// Otherwise they are refused, since to take the caller for a member of no group would lift a rule that bars one.
 func (c *Catalog) excuseGroups() {
 	if c.Auth == nil || c.readsGroups() {
 		return

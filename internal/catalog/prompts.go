@@ -124,9 +124,6 @@ func loadPromptArguments(n *yamldoc.Node) []args.Declared {
 
 func (l *loader) compilePromptArguments(n *yamldoc.Node, declared []args.Declared) *args.Schema {
 	schema, problems := args.CompilePrompt(declared, l.catalog.Limits)
-	for _, problem := range problems {
-		argument := n.Entry(problem.Argument)
-		cmp.Or(argument.Value.Entry(problem.Keyword).Key, argument.Key, n).Breaks(problem.Rule, "%s", problem.Message)
-	}
+	noteArgumentProblems(problems, n, n)
 	return schema
 }

@@ -85,9 +85,9 @@ func (l *loader) eachNamed(nodes map[*Service]*yamldoc.Node, key string, visit f
 			case count > l.catalog.Limits.Tools:
 				entry.Key.Errorf("the catalog has more than %d %s; split it, or raise `limits.tools`", l.catalog.Limits.Tools, key)
 				return
-			case !portableName.MatchString(service.Name):
+			case !config.PortableName.MatchString(service.Name):
 				// The fault is noted where it lies.
-			case !portableName.MatchString(name):
+			case !config.PortableName.MatchString(name):
 				entry.Key.Breaks(rule.NameRejected, "clients reject the name %q; use at most 64 letters, digits, _ and -", name)
 			case taken[name] != nil:
 				entry.Key.Breaks(rule.NameCollision, "the name %s is already taken at %s; rename one of them", name, taken[name].Place())

@@ -14,7 +14,7 @@ import (
 func (c *Catalog) scopeUsers(side config.Side) map[string][]string {
 	users := map[string][]string{}
 	for _, t := range c.tools(side == config.ReadSide) {
-		users[t.Scope] = append(users[t.Scope], t.does)
+		users[t.Scope] = append(users[t.Scope], t.Does)
 	}
 	if side == config.ReadSide {
 		for _, p := range c.Prompts() {

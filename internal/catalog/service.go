@@ -1,12 +1,12 @@
 package catalog
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/postern-mcp/postern/internal/backend/spec"
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/config/yamldoc"
 	"github.com/postern-mcp/postern/internal/value"
 )
@@ -29,9 +29,6 @@ type Service struct {
 	// address is the keys that say where requests go and what they carry, for each tool's digest.
 	address value.Value
 }
-
-// portableName is what every MCP client accepts as a tool's name.
-var portableName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // loadServices declares every service before any tool, since a step may name another service.
 func (l *loader) loadServices(entries []yamldoc.Entry) {
@@ -99,7 +96,7 @@ func (l *loader) overToolLimit(nodes map[*Service]*yamldoc.Node) bool {
 // loadService returns the service and its keys, or nil if the type is
 // unusable, as nothing below it can then be judged.
 func loadService(entry yamldoc.Entry) (*Service, *yamldoc.Node) {
-	if !portableName.MatchString(entry.Name) {
+	if !config.PortableName.MatchString(entry.Name) {
 		entry.Key.Breaks(rule.NameRejected, "%q cannot start a tool's name; use letters, digits, _ and -", entry.Name)
 	}
 	n := entry.Value

@@ -55,7 +55,7 @@ func (t *Tool) Heeds(step *Step, members []string) bool {
 			return true
 		}
 	}
-	// To show a failure beside a proof is not to heed it.
+	// Showing the failure is not enough if the tool proves something, since the proof would be given all the same.
 	return t.Proves == nil && reads(t.Returns.uses(), len(t.Steps))
 }
 

@@ -57,7 +57,6 @@ type Tool struct {
 
 	Written  *Written
 	declared *yamldoc.Node
-	does     string
 }
 
 // Place is where the tool is declared.
@@ -100,7 +99,6 @@ func (l *loader) loadTool(service *Service, readOnly bool, entry yamldoc.Entry, 
 		Digest:   fmt.Sprintf("sha256:%x", sha256.Sum256(value.Canonical(value.List{withoutNotes(n).Value(), service.address}))),
 		Written:  loadWritten(entry.Key, n, service.Written),
 		declared: entry.Key,
-		does:     n.Get("does").Text(),
 	}
 	refuseHiddenInTool(n)
 	n.Get("imported").Text()
@@ -172,9 +170,9 @@ func (l *loader) claimName(service *Service, entry yamldoc.Entry, own *yamldoc.N
 		name, at = own.Text(), own
 	}
 	switch earlier := l.names[name]; {
-	case name == "" || (own == nil && !portableName.MatchString(service.Name)):
+	case name == "" || (own == nil && !config.PortableName.MatchString(service.Name)):
 		// The fault is noted where it lies.
-	case !portableName.MatchString(name):
+	case !config.PortableName.MatchString(name):
 		at.Breaks(rule.NameRejected, "clients reject the name %q; use at most 64 letters, digits, _ and -", name)
 	case name == GetOperation || name == Withdraw:
 		at.Breaks(rule.NameCollision, "%s is the gateway's own tool; choose another name", name)

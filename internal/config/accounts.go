@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/postern-mcp/postern/internal/config/setting"
@@ -26,8 +25,6 @@ type Account struct {
 	OfSignIn bool
 }
 
-var accountName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-
 func loadAccounts(login *yamldoc.Node, provider LoginProvider) map[string]*Account {
 	accounts := map[string]*Account{}
 	ofProvider := Account{Name: ProviderAccount, Issuer: provider.URL, Clients: [2]OIDCClient{provider.Client, provider.Client}, Parameters: provider.Parameters}
@@ -37,7 +34,7 @@ func loadAccounts(login *yamldoc.Node, provider LoginProvider) map[string]*Accou
 	}
 	for _, entry := range login.Get("accounts").Entries() {
 		switch n := entry.Value; {
-		case !accountName.MatchString(entry.Name):
+		case !PortableName.MatchString(entry.Name):
 			entry.Key.Errorf("an account's name is part of a URL; use letters, digits, _ and -")
 		case entry.Name != ProviderAccount:
 			accounts[entry.Name] = loadAccount(entry.Name, n)
@@ -95,8 +92,8 @@ func (a Account) with(n *yamldoc.Node) *Account {
 	return &a
 }
 
-// AccountsKeeper returns the URL of the login that keeps people's accounts, if there is one.
-func (c *Settings) AccountsKeeper() setting.Setting {
+// AccountsLoginURL returns the URL of the login that keeps people's accounts, if there is one.
+func (c *Settings) AccountsLoginURL() setting.Setting {
 	if c.Login != nil {
 		return c.Login.URL
 	}

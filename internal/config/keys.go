@@ -14,6 +14,9 @@ import (
 // Year is the longest that a duration may be.
 const Year = 366 * 24 * time.Hour
 
+// PortableName matches what every MCP client accepts as the name of a tool or an argument. It is safe in a URL too.
+var PortableName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
 // Only checks a mapping's keys against a space-separated list, and returns the
 // mapping as it was likely meant.
 func Only(n *yamldoc.Node, known string) *yamldoc.Node { return n.Only(strings.Fields(known)...) }

@@ -26,6 +26,11 @@ const (
 	NoEffect
 )
 
+// NothingMatches is the answer of a tool that found nothing, and has no `if_none`.
+func NothingMatches() error {
+	return tool.Errorf(tool.NotFound, "Nothing matches. Check the arguments, or look the item up with another tool.")
+}
+
 // judge gives the author's words first: a rule of `errors`, then `if_none`,
 // and only then the backend's own refusal, or its word of a failure.
 func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Reply, before value.Object) error {
@@ -51,7 +56,7 @@ func (r *Run) judge(ctx context.Context, step *catalog.Step, reply *backend.Repl
 		err = reply.NotJSON
 	case err == nil:
 		verdict = Accepted
-		if err = r.doubt(ctx, step, reply); err != nil {
+		if err = r.reportedFailure(ctx, step, reply); err != nil {
 			verdict = Refused
 		}
 	}
@@ -104,7 +109,7 @@ func (r *Run) matchingRule(ctx context.Context, refusal *backend.Refusal) (*cata
 	return nil, undecided
 }
 
-// hasStatusOf keeps a rule for a lack of rights from a 403 that is a spent quota, which is taken as a 429.
+// hasStatusOf takes a 403 for a 429 if it means a spent quota, so that a rule about missing rights does not match it.
 func (r *Run) hasStatusOf(rule catalog.ErrorRule, refusal *backend.Refusal) bool {
 	status := r.Last.Status
 	if status == http.StatusForbidden && refusal.Err != nil && tool.AsError(refusal.Err).Code == tool.RateLimited {
@@ -116,8 +121,8 @@ func (r *Run) hasStatusOf(rule catalog.ErrorRule, refusal *backend.Refusal) bool
 	return slices.Contains(rule.Statuses, status)
 }
 
-// holds is false for a condition on something that the replies lack, since a
-// rule sees every step's reply and is meant for few.
+// holds is false, and no error, if the condition reads something that the replies lack.
+// Each rule is tried on every step's reply, and most have another shape than it expects.
 func (r *Run) holds(ctx context.Context, condition *expr.Expr) (bool, error) {
 	if condition == nil {
 		return true, nil

@@ -85,7 +85,7 @@ func (c *functionCall) await(arguments, binds value.Object) (value.Value, error)
 	}
 }
 
-// refusalOf keeps a function from speaking for the gateway, as by outcome_unknown.
+// refusalOf refuses the codes that only the gateway may give, such as outcome_unknown.
 func refusalOf(err error) error {
 	if err == nil {
 		return nil
@@ -106,8 +106,8 @@ func (c *functionCall) end() error {
 	return c.failed
 }
 
-// send runs one of the function's requests, within the effect if that is given,
-// unless making it met a fault. A reply may come with an error.
+// send runs one of the function's requests. effect is nil for one that only reads. fault is
+// the error, if any, from building the request, and nothing is then sent. A reply may come with an error.
 func (c *functionCall) send(request spec.Request, effect *catalog.Effect, fault error) (reply *backend.Reply, err error) {
 	inEffect := effect != nil
 	c.mu.Lock()

@@ -11,7 +11,6 @@ import (
 	"github.com/postern-mcp/postern/internal/catalog/expr"
 	"github.com/postern-mcp/postern/internal/catalog/gofunc"
 	"github.com/postern-mcp/postern/internal/value"
-	"github.com/postern-mcp/postern/tool"
 )
 
 type functionDB struct{ *functionCall }
@@ -29,7 +28,7 @@ func (db functionDB) Query(into any, statement string, params map[string]any) er
 	case target.Elem().Kind() == reflect.Slice:
 		err = gofunc.Decode(rows, into)
 	case len(rows) == 0:
-		return tool.Errorf(tool.NotFound, "Nothing matches. Check the arguments, or look the item up with another tool.")
+		return NothingMatches()
 	case len(rows) > 1:
 		err = fmt.Errorf("there are %d, and it holds one", len(rows))
 	default:

@@ -42,7 +42,7 @@ func keepReply(reply *backend.Reply) value.Object {
 func (r *Run) restore(kept value.Object) {
 	replies, _ := kept.Get("steps").(value.Object)
 	r.Set("steps", replies)
-	// A look-up or an undo has no result, and takes a Last for the sign that its own request was answered.
+	// A look-up or an undo gets no earlier reply as Last, since there Last shows that its own request was answered.
 	last, isKept := kept.Get("last").(value.Object)
 	if !isKept || r.Tool.Stage == nil || r.Tool.Steps[0].Undoes != nil {
 		return

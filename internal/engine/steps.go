@@ -26,7 +26,7 @@ type Run struct {
 	Last *backend.Reply
 	// Verdict is what the tool's `errors` made of the reply to its effect.
 	Verdict Verdict
-	// Said is what the entry that refused that reply quotes of it.
+	// Said is the part of that reply which the matching entry of `errors` quotes in its message.
 	Said string
 	// At is the index of the step that was begun last.
 	At int

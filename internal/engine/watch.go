@@ -29,5 +29,8 @@ func Watching(ctx context.Context, w Watcher) context.Context {
 func (r *Run) Hide(t *catalog.Tool, v, latest value.Value) value.Value {
 	replies := value.List{r.Vars.Get("steps"), latest}
 	sensitive := slices.Concat(t.SensitiveIn(r.Input.Arguments, r.Input.Preview), t.Returns.Sensitive.InReplies(replies), t.SensitivePreview.InReplies(replies))
-	return secret.Redact(v, secret.Spellings(sensitive), func(value.Value) string { return secret.Mask })
+	return secret.Redact(v, secret.Spellings(sensitive), Mask)
 }
+
+// Mask is what an author is shown in place of a sensitive value.
+func Mask(value.Value) string { return secret.Mask }

@@ -117,7 +117,7 @@ func forgotten(err error) bool {
 // mayBeOfSession is true of nearly any refusal, since servers have no one way to say that a session is unknown.
 func (r *Refusal) mayBeOfSession() bool { return r.inSession && r.Status != http.StatusTooManyRequests }
 
-// deadSession is forgotten for the error of tools/list, which no tool has a part in.
+// deadSession judges an error of tools/list. No tool runs for that, so more errors point at the session than after a call.
 func deadSession(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return forgotten(err) || (ok && refusal.mayBeOfSession())
@@ -152,15 +152,15 @@ func advice(ctx context.Context, call Call, err error) *tool.Error {
 	refusal, refused := errors.AsType[*Refusal](err)
 	switch {
 	case changed:
-		return lasting("This tool no longer matches the service behind it, and is off until the catalog is updated.")
+		return needsOperator("This tool no longer matches the service behind it, and is off until the catalog is updated.")
 	case refused && refusal.OfTheCall() && (call.Fixed || refusal.Code == mcp.METHOD_NOT_FOUND):
-		return lasting("The service behind this tool did not accept the call, and no other arguments would help.")
+		return needsOperator("The service behind this tool did not accept the call, and no other arguments would help.")
 	case refused && refusal.OfTheCall():
 		return tool.Errorf(tool.InvalidArguments, "The service behind this tool did not accept the call. Check the arguments against the tool's description; if they fit, tell the user.")
 	case errors.Is(err, errTooLarge), errors.Is(err, errOverLimit):
 		return tooLarge()
 	case errors.Is(err, errWantsInput):
-		return lasting("The service behind this tool asked for input, which cannot be given here.")
+		return needsOperator("The service behind this tool asked for input, which cannot be given here.")
 	case errors.Is(err, errMalformed):
 		return tool.Errorf(tool.Unavailable, "The service behind this tool gave a reply that cannot be read. Try again later; if it lasts, tell the user.")
 	case !refused && ctx.Err() != nil:
@@ -188,8 +188,8 @@ func tooLarge() *tool.Error {
 	return tool.Errorf(tool.TooLarge, "The service's reply is too large to read. Ask for less.")
 }
 
-// lasting is an outage that only a person can end.
-func lasting(what string) *tool.Error {
+// needsOperator is the answer to a fault that no retry can mend.
+func needsOperator(what string) *tool.Error {
 	off := tool.Errorf(tool.Unavailable, "%s Tell the user, and give them the reference.", what)
 	off.Retry = tool.NoRetry
 	return off

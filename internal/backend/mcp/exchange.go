@@ -110,7 +110,7 @@ func (e *exchange) present(r *http.Request) (presented credential.Presented, _ e
 	}
 	cookies := e.wire.cookies.Cookies(r.URL)
 	for _, cookie := range cookies {
-		// Not under Cookie, which would hide the value alone too. A balancer's is often a server's name.
+		// Under the name Cookie the bare value would be hidden too, and a balancer's is often just a server's name.
 		secrets.Add("Set-Cookie", cookie.String())
 	}
 	if presented, err = e.wire.dialer.Credential.PresentBeside(r.Context(), e.caller, r.Header, secrets); err != nil {

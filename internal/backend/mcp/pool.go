@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/postern-mcp/postern/internal/wait"
 	"github.com/postern-mcp/postern/tool"
 )
 
@@ -112,14 +113,14 @@ func (p *pool) join(caller tool.Caller) (*slot, error) {
 // start makes the attempt that follows previous, which may be nil.
 func (p *pool) start(previous *slot, caller tool.Caller) *slot {
 	s := &slot{ready: make(chan struct{}), unused: make(chan struct{})}
-	var pause time.Duration
+	var delay time.Duration
 	if previous != nil {
 		if since := p.now().Sub(previous.settled); since < calm {
-			s.streak, pause = previous.streak+1, backoff(previous.streak)-since
+			s.streak, delay = previous.streak+1, backoff(previous.streak)-since
 		}
 	}
 	p.running.Go(func() {
-		s.connection, s.err = p.connect(pause, caller)
+		s.connection, s.err = p.connect(delay, caller)
 		s.settled = p.now()
 		close(s.ready)
 		if s.err != nil {
@@ -134,10 +135,8 @@ func (p *pool) start(previous *slot, caller tool.Caller) *slot {
 	return s
 }
 
-func (p *pool) connect(pause time.Duration, caller tool.Caller) (*connection, error) {
-	select {
-	case <-time.After(pause):
-	case <-p.life.Done():
+func (p *pool) connect(delay time.Duration, caller tool.Caller) (*connection, error) {
+	if !wait.For(p.life, delay) {
 		return nil, errClosed
 	}
 	ctx, cancel := context.WithTimeout(p.life, connectTimeout)

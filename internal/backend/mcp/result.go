@@ -118,7 +118,7 @@ func notJSON(cause error) error {
 	if errors.Is(cause, errOverLimit) {
 		return tooLarge().Because(cause)
 	}
-	return lasting("The service behind this tool answered with text or a file, where data was expected.")
+	return needsOperator("The service behind this tool answered with text or a file, where data was expected.")
 }
 
 // unreadable drops the error's path, which is the upstream's own text.

@@ -150,7 +150,7 @@ func (s *stdio) receiveLong() {
 	s.blame()
 }
 
-// blame fails the requests that are left once all the others have their replies.
+// blame fails the waiting requests once there are no more of them than overlong lines, which must then have been their replies.
 func (s *stdio) blame() {
 	if len(s.waiting) > s.unread {
 		return

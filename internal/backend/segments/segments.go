@@ -15,8 +15,7 @@ import (
 // Build returns the path. A value stays inside one segment, unless it is
 // written as segments(…), and never climbs. escape makes a value safe inside a
 // segment; where it is nil, a value that would need it is refused, as is one that
-// names a dot file. An argument
-// that cannot be used gives invalid_arguments.
+// names a dot file. An argument that cannot be used gives invalid_arguments.
 func Build(ctx context.Context, t *expr.Template, vars value.Object, escape func(string) string) (string, error) {
 	var path strings.Builder
 	var values []placed

@@ -70,8 +70,8 @@ func (s *Schema) Masked(arguments value.Object, mask func(value.Value) string) v
 	return masked
 }
 
-// isClosed holds for a valid value that has no room to quote a secret. Masking it
-// would only let a caller hide an amount or an id, by sending it as a secret too.
+// isClosed holds for a valid number, enum, UUID or date, which cannot quote a secret. If it were
+// masked, a caller could hide an amount or an id by also sending it as a sensitive argument.
 func (a *argument) isClosed(v value.Value) bool {
 	if a == nil {
 		return false

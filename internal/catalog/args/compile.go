@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/postern-mcp/postern/internal/catalog/rule"
+	"github.com/postern-mcp/postern/internal/config"
 	"github.com/postern-mcp/postern/internal/value"
 )
 
@@ -24,8 +24,6 @@ type Problem struct {
 	// Rule is the name that the fault goes by, if it has one.
 	Rule string
 }
-
-var portableName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
 // Compile checks and compiles a tool's arguments. It returns a Schema or every
 // problem that it found, never both.
@@ -55,7 +53,7 @@ func checkNames(declared []Declared, gateways []own) []Problem {
 			problems = append(problems, Problem{Argument: d.Name, Message: fmt.Sprintf(format, d.Name), Rule: broken})
 		}
 		switch {
-		case !portableName.MatchString(d.Name):
+		case !config.PortableName.MatchString(d.Name):
 			refuse(rule.NameRejected, "clients reject the argument name %q; use 1 to 64 letters, digits, _ or -")
 		case slices.ContainsFunc(gateways, func(o own) bool { return o.name == d.Name }):
 			refuse(rule.NameCollision, "the gateway keeps the argument name %q for itself on this tool; choose another name")

@@ -17,7 +17,7 @@ import (
 	"github.com/postern-mcp/postern/tool"
 )
 
-// ErrRule is the cause of a refusal that has the code of its rule, and may look like an outage.
+// ErrRule marks the refusal of a rule that has a `code` of its own, which could pass for an outage.
 var ErrRule = errors.New("a rule of `allow` does not hold")
 
 // Gates checks the calls of one server.
@@ -130,7 +130,7 @@ func allow(ctx context.Context, t *catalog.Tool, in engine.Input, due func(catal
 		case holds:
 		case err == nil && rule.Code != tool.Forbidden:
 			return tool.Errorf(rule.Code, "%s", rule.Else.Message(ctx, vars)).Because(ErrRule)
-		// Under another code, `else` is advice for a call that the rule could judge.
+		// If the rule could not be evaluated, only the `else` of a plain refusal is sure to be true.
 		case rule.Else != nil && rule.Code == tool.Forbidden:
 			return tool.Errorf(tool.Forbidden, "%s", rule.Else.Message(ctx, vars)).Because(err)
 		default:

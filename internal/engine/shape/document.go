@@ -52,7 +52,7 @@ func (s shaper) section(ctx context.Context, text string, section markdown.Secti
 			{Name: "bytes", Value: value.Int(len(text))},
 			{Name: "text", Value: value.String(shown)},
 		}
-		return append(result, s.wayOn(text, start+len(shown), advice)...)
+		return append(result, s.continuation(text, start+len(shown), advice)...)
 	}), nil
 }
 

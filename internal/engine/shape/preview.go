@@ -20,7 +20,7 @@ func Preview(ctx context.Context, run *engine.Run, room int) (value.Object, erro
 	}
 	found, isList := source.(value.List)
 	if (!isList || s.isLoneBlock(source)) && s.returns.Kind == catalog.List {
-		// Counted as none or as one, it would pass a rule on `total`.
+		// Such a reply would count as no item or as one, and so pass a rule that limits `total`.
 		return nil, unexpectedReply(errors.New("preview: the reply is not a list; say where the list is with `at`"))
 	}
 	if !isList && source != nil {

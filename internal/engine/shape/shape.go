@@ -117,7 +117,7 @@ func (s shaper) one(ctx context.Context, source value.Value) (value.Object, erro
 	}
 	// A tool whose fields come from several steps may need nothing of the last.
 	if source == nil && s.Tool.ReadOnly && (s.returns.Fields == nil || catalog.Uses(s.returns.Fields.Uses()).Touch("item")) {
-		return nil, tool.Errorf(tool.NotFound, "Nothing matches. Check the arguments, or look the item up with another tool.")
+		return nil, engine.NothingMatches()
 	}
 	item, err := s.pick(ctx, source)
 	if err != nil {

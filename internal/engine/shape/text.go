@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -31,7 +32,7 @@ func (s shaper) text(ctx context.Context, source value.Value) (value.Object, err
 			{Name: "first_line", Value: value.Int(first)},
 			{Name: "text", Value: value.String(shown)},
 		}
-		return append(result, s.wayOn(text, start+len(shown), advice)...)
+		return append(result, s.continuation(text, start+len(shown), advice)...)
 	}), nil
 }
 
@@ -42,7 +43,7 @@ func (s shaper) textOf(source value.Value) (string, error) {
 	}
 	switch source := source.(type) {
 	case nil:
-		return "", tool.Errorf(tool.NotFound, "Nothing matches. Check the arguments, or look the item up with another tool.")
+		return "", engine.NothingMatches()
 	case value.List, value.Object:
 		return "", errors.New("the tool returns text, but `returns.at` gives a list or an object; pick one of its fields")
 	case value.Bytes:
@@ -97,8 +98,8 @@ func escapedSize(r rune) int {
 	}
 }
 
-// wayOn is the fields that lead to what follows text[:end].
-func (s shaper) wayOn(text string, end int, advice string) value.Object {
+// continuation is the fields that lead to what follows text[:end].
+func (s shaper) continuation(text string, end int, advice string) value.Object {
 	var cursor value.Value
 	var hint string
 	switch {

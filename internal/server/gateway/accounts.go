@@ -20,7 +20,7 @@ func (m *Memory) Accounts(c *catalog.Catalog, side config.Side, client *http.Cli
 		return nil, nil
 	}
 	secret := c.Server(side).AccountsSecret
-	login, urlErr := c.AccountsKeeper().Resolve()
+	login, urlErr := c.AccountsLoginURL().Resolve()
 	_, secretErr := keyring.Load(secret) // It names the place of one that is too short.
 	if err := errors.Join(urlErr, secretErr); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // Process is a program that runs beside a test.
 type Process struct {
 	cmd    *exec.Cmd
-	output lockedBuffer
+	output Buffer
 	exited chan struct{}
 }
 
@@ -125,18 +125,19 @@ func output(t testing.TB, cmd *exec.Cmd) string {
 	return strings.TrimSuffix(stdout.String(), "\n")
 }
 
-type lockedBuffer struct {
+// Buffer collects output, and is safe for concurrent use.
+type Buffer struct {
 	mu     sync.Mutex
 	buffer bytes.Buffer
 }
 
-func (b *lockedBuffer) Write(data []byte) (int, error) {
+func (b *Buffer) Write(data []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.Write(data)
 }
 
-func (b *lockedBuffer) String() string {
+func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.String()

@@ -182,7 +182,7 @@ func (ids identities) about(t *catalog.Tool, about value.Object, secrets keyring
 	var facts value.Object
 	for _, named := range t.About {
 		if v := about.Get(named.Name); v != nil && !slices.ContainsFunc(named.Uses(), variesByToken) {
-			facts = facts.With("about."+named.Name+"."+named.Digest, value.String(catalog.AboutText(v)))
+			facts = facts.With("about."+named.Name+"."+named.Digest, value.String(value.PlainText(v)))
 		}
 	}
 	for i := 0; facts != nil && i < len(ids); i++ {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/chain"
+	"github.com/postern-mcp/postern/internal/value"
 )
 
 // Asker is what a request for approval keeps of its caller, so that it is shown as its operation would be.
@@ -39,7 +39,7 @@ func (a *Attempt) Customer() (names []string) {
 			// One customer is the same for every tool, whatever expression names them there.
 			facts = Facts{}
 			for _, field := range a.about {
-				facts[field.Name] = catalog.AboutText(field.Value)
+				facts[field.Name] = value.PlainText(field.Value)
 			}
 		}
 		names = append(names, narrowed([]string{""}, facts)...)

@@ -78,5 +78,5 @@ func mergeProperties(a, b value.Value) value.Object {
 
 // effective drops the keywords that a validator would ignore, since the catalog refuses them.
 func effective(schema value.Object) value.Object {
-	return slices.DeleteFunc(append(value.Object{}, schema...), func(f value.Field) bool { return !args.HasEffect(schema, f.Name) })
+	return slices.DeleteFunc(append(value.Object{}, schema...), func(f value.Field) bool { return !args.AllowsKeyword(schema, f.Name) })
 }

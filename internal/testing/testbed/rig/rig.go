@@ -3,7 +3,6 @@
 package rig
 
 import (
-	"bytes"
 	"database/sql"
 	"fmt"
 	"log/slog"
@@ -12,13 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	_ "modernc.org/sqlite" // the driver of SQLite
 
 	"github.com/postern-mcp/postern/audit"
 	"github.com/postern-mcp/postern/auth/login"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
 // The servers' public URLs. Nothing listens there: a Client calls the handler.
@@ -38,7 +37,7 @@ type Rig struct {
 	Logger    *slog.Logger
 
 	issuer *login.Server
-	logs   lockedBuffer
+	logs   testbed.Buffer
 }
 
 // New writes the catalog, with keys beside it.
@@ -105,22 +104,7 @@ func (r *Rig) SQLite(t testing.TB, name, script string) *sql.DB {
 }
 
 // Logs returns all that was logged so far.
-func (r *Rig) Logs() string {
-	r.logs.mu.Lock()
-	defer r.logs.mu.Unlock()
-	return r.logs.buffer.String()
-}
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
+func (r *Rig) Logs() string { return r.logs.String() }
 
 func must(t testing.TB, err error) {
 	t.Helper()

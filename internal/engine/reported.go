@@ -15,8 +15,8 @@ import (
 // longestComplaint bounds what a model is shown of a service's own words.
 const longestComplaint = 400
 
-// doubt finds the failure that an API or an upstream reports inside a reply that is a success by its status.
-func (r *Run) doubt(ctx context.Context, step *catalog.Step, reply *backend.Reply) error {
+// reportedFailure finds a failure inside a reply whose status is a success, such as a 200 with "ok": false.
+func (r *Run) reportedFailure(ctx context.Context, step *catalog.Step, reply *backend.Reply) error {
 	if step.Request == nil || !step.Credential.Service.Backend.Remote {
 		return nil
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/postern-mcp/postern/internal/value"
 )
 
-// HasEffect reports whether an argument may use the keyword, beside the others of its schema.
-func HasEffect(schema value.Object, keyword string) bool {
+// AllowsKeyword reports whether an argument may use the keyword, beside the others of its schema.
+func AllowsKeyword(schema value.Object, keyword string) bool {
 	var c compilation
 	c.argument = &argument{}
 	c.checkKeyword(schema, keyword, path{keyword})
