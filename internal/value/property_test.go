@@ -192,3 +192,26 @@ func FuzzParseReply(f *testing.F) {
 		}
 	})
 }
+
+func FuzzPack(f *testing.F) {
+	f.Add(`{"a":["", "s", "bAA==", 1, null, "\\x00ff"]}`, []byte{0, 255})
+	f.Fuzz(func(t *testing.T, text string, data []byte) {
+		parsed, _ := value.ParseReply([]byte(text), value.DefaultLimits())
+		value.Unpack(parsed) // It must not panic on what Pack did not write.
+		v := value.List{parsed, append(value.Bytes{}, data...)}
+		stored, err := value.ParseReply(value.JSON(value.Pack(v)), value.Limits{Nesting: 100})
+		if got := value.Unpack(stored); err != nil || !reflect.DeepEqual(got, v) {
+			t.Errorf("got %#v and %v, want %#v", got, err, v)
+		}
+	})
+}
+
+func FuzzBytesIn(f *testing.F) {
+	f.Add(`\x00fF`)
+	f.Fuzz(func(t *testing.T, text string) {
+		data, ok := value.BytesIn(value.String(text))
+		if shown, short := data.Shown(); ok && short && string(shown) != strings.ToLower(text) {
+			t.Errorf("%q was read as %s", text, shown)
+		}
+	})
+}

@@ -1,9 +1,13 @@
 package mcp
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/postern-mcp/postern/internal/secret"
 	"github.com/postern-mcp/postern/internal/value"
@@ -39,7 +43,10 @@ func FuzzParseResult(f *testing.F) {
 	f.Add(`{"content":[{"type":"resource","resource":{"text":"the-secret"}}],"structuredContent":{"the-secret":1},"isError":true}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		result, err := parseResult(answer{result: []byte(text), hide: hiding([]string{"the-secret"})}, value.DefaultLimits())
-		if err == nil && strings.Contains(result.Text+value.Text(result.Body)+value.Text(result.Content), "the-secret") {
+		if err != nil {
+			return
+		}
+		if items, _ := result.Items(); strings.Contains(result.Text+value.Text(value.List{result.Body, result.Content, items}), "the-secret") {
 			t.Errorf("the secret shows in %+v", result)
 		}
 	})
@@ -66,6 +73,42 @@ func FuzzLineWriter(f *testing.F) {
 		}
 		if !slices.Equal(got, wanted) {
 			t.Errorf("got %q, want %q", got, wanted)
+		}
+	})
+}
+
+func FuzzDefinition(f *testing.F) {
+	f.Add(`{"name":"a","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`)
+	f.Add(`{"name":"a","name":"b","annotations":{"readOnlyHint":true},"annotations":{"readOnlyHint":"true"}}`)
+	f.Fuzz(func(t *testing.T, entry string) {
+		tools := toolList{}
+		name, fields := tools.add([]byte(entry), value.DefaultLimits())
+		if _, err := tools.admit(Call{Tool: name}, true); err != nil {
+			return
+		}
+		annotations, _ := fields.Get("annotations").(value.Object)
+		if fields.Get("name") != value.String(name) || annotations.Get("readOnlyHint") != value.Bool(true) {
+			t.Errorf("%q may run as a read, and its definition is %s", name, value.JSON(fields))
+		}
+	})
+}
+
+type discarded struct{ io.Writer }
+
+func (discarded) Close() error { return nil }
+
+func FuzzAChildsLineAnswersOnlyItsRequest(f *testing.F) {
+	for _, seed := range []string{`{"id":7,"result":{}}`, `{"id":7,"method":"ping"}`, `{"id":"8","error":{"code":1}}`, "a banner"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		s, id := newStdio(discarded{io.Discard}, hiding(nil)), mcp.NewRequestId(int64(7))
+		reply := s.expect(id)
+		// A second copy must not block on a request that has its answer.
+		s.receive([]byte(line))
+		s.receive([]byte(line))
+		if len(reply) > 0 && (!jsontext.Value(line).IsValid(value.Lenient) || (<-reply).ID.String() != id.String()) {
+			t.Errorf("%q was taken for the answer", line)
 		}
 	})
 }

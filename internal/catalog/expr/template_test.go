@@ -98,3 +98,19 @@ func FuzzTemplate(f *testing.F) {
 		}
 	})
 }
+
+func FuzzFormatKeepsDigits(f *testing.F) {
+	f.Add("%.2f of %d%%, ")
+	f.Add("%.200f %e %")
+	const digits = "9007199254740993.5"
+	e, err := expr.NewScope(expr.Fields{"text": expr.String, "n": expr.Any}).Expr(`("%s " + text).format([n, n, n])`)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := e.Eval(t.Context(), value.Texts("text", text).With("n", value.Number(digits)))
+		if err == nil && !strings.HasPrefix(value.Text(got), digits+" ") {
+			t.Errorf("got %q", got)
+		}
+	})
+}

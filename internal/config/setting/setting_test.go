@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/postern-mcp/postern/internal/config/safehttp"
 	"github.com/postern-mcp/postern/internal/config/setting"
 )
 
@@ -128,4 +130,21 @@ func TestURLsAndAddresses(t *testing.T) {
 			t.Errorf("%s: got %v, want accepted: %t", text, err, want)
 		}
 	}
+}
+
+func FuzzSecureURL(f *testing.F) {
+	for _, seed := range []string{"https://a.example:8443/b", "http://[::1]/", "http://a.example", "https://user:key@a.example?b#c"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		u, err := setting.Literal(text, setting.Origin{}).ResolveSecureURL()
+		if err != nil {
+			return
+		}
+		// A request goes to what the URL says once it is written out again.
+		sent, err := url.Parse(u.String())
+		if err != nil || sent.User != nil || sent.RawQuery+sent.Fragment != "" || !safehttp.IsSecure(sent) || !safehttp.SameOrigin(sent, u) {
+			t.Errorf("%q was taken for %v: %v", text, u, err)
+		}
+	})
 }

@@ -127,3 +127,16 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzLenientAgreesOnASoundDocument(f *testing.F) {
+	f.Add("a: &a {b: [1, .5, 0x1F]}\nc: {<<: *a, d: !!str 5}\n")
+	f.Add("a: 007\na: !custom .inf\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		var strict, lenient yamldoc.Problems
+		want := value.JSON(yamldoc.Parse("f", []byte(text), &strict).Value())
+		got := value.JSON(yamldoc.ParseLenient("f", []byte(text), &lenient, func(string, int) {}).LenientValue())
+		if !json.Valid(got) || (len(strict) == 0 && (len(lenient) > 0 || string(got) != string(want))) {
+			t.Errorf("got %s and %v, want %s", got, lenient, want)
+		}
+	})
+}

@@ -9,8 +9,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/postern-mcp/postern/internal/backend"
 	"github.com/postern-mcp/postern/internal/catalog"
 	"github.com/postern-mcp/postern/internal/catalog/args"
+	"github.com/postern-mcp/postern/internal/engine"
 	"github.com/postern-mcp/postern/internal/value"
 	"github.com/postern-mcp/postern/tool"
 )
@@ -83,6 +85,27 @@ func FuzzCursor(f *testing.F) {
 			again, err := PageOf(list, tool.Call{Cursor: page.encode(page.position)}, nil)
 			if err != nil || again.position != page.position || page.offset < page.skip || page.skip < 0 || page.size < 1 || page.size > 100 {
 				t.Fatalf("%q read as %+v, and then as %+v, %v", cursor, page.position, again.position, err)
+			}
+		}
+	})
+}
+
+func FuzzAnyReplyFitsItsRoom(f *testing.F) {
+	f.Add(`[{"id":1,"text":"`+strings.Repeat("a", 600)+`"},2]`, `[{"type":"image","mimeType":"image/png","data":"AA=="}]`)
+	f.Add(`{"items":[`+strings.Repeat("1,", 400)+`1]}`, `[{"type":"resource_link","uri":"a:b"},{"type":"resource","resource":{"uri":"a:b","blob":"!"}}]`)
+	f.Add(`{"has_more":true,"total":"7","next":{}}`, `[{"type":"text","text":"words"}]`)
+	f.Fuzz(func(t *testing.T, text, content string) {
+		const room = 512
+		body, _ := value.ParseReply([]byte(text), value.DefaultLimits())
+		blocks, _ := value.ParseReply([]byte(content), value.DefaultLimits())
+		reply := &backend.Reply{Value: body, Text: text, Fields: value.Object{{Name: "body", Value: body}}}
+		reply.Content, _ = blocks.(value.List)
+		for _, kind := range []catalog.Kind{catalog.One, catalog.List, catalog.Text, catalog.Document, catalog.Raw, catalog.Auto} {
+			read := &catalog.Tool{Tool: tool.Tool{ReadOnly: true}, Returns: catalog.Returns{Kind: kind, Limit: args.Paging{Default: 1000, Max: 1000}}}
+			run := &engine.Run{Tool: read, Last: reply, Vars: value.Object{{Name: "steps", Value: value.Object{{Name: "last", Value: reply.Fields}}}}}
+			result, media, _ := Result(t.Context(), run, FirstPage(read), room)
+			if value.Size(result) > room || (media != nil && kind != catalog.Auto) {
+				t.Errorf("%s gave %s and %s", kind, value.ForModel(result), value.JSON(media))
 			}
 		}
 	})

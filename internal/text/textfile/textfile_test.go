@@ -1,6 +1,7 @@
 package textfile_test
 
 import (
+	"bytes"
 	"io"
 	"strings"
 	"testing"
@@ -37,4 +38,19 @@ func TestBytesThatAreNotUTF8AreLeftForTheReaderToRefuse(t *testing.T) {
 			t.Errorf("%q became %q", content, got)
 		}
 	}
+}
+
+func FuzzAWholeTextReadsAsAStreamDoes(f *testing.F) {
+	for _, seed := range []string{"", "a\r\nb\r", "\uFEFFa", "\xff\xfea\x00", "\xfe\xff\x00a\xd8", "\xef"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		want, err := io.ReadAll(textfile.NewReader(strings.NewReader(content)))
+		if err != nil || textfile.String(content) != string(want) || !bytes.Equal(textfile.Bytes([]byte(content)), want) {
+			t.Errorf("got %q, want %q: %v", textfile.String(content), want, err)
+		}
+		if got := textfile.Decode(content); strings.Contains(got, "\r") {
+			t.Errorf("got %q", got)
+		}
+	})
 }
