@@ -25,6 +25,12 @@ import (
 	"github.com/postern-mcp/postern/writeserver/internal/operation"
 )
 
+// storedSecrets has the overrides under which a fixture is opened.
+var storedSecrets = map[string]string{
+	"under its secret":   "",
+	"under a new secret": `write: {secret: "another secret, and long enough to be one", previous_secrets: [{file: secret}]}`,
+}
+
 // Each fixture is what one version's server left of the same calls, by a token with the groups a, b and c:
 //
 //	shared, posted, billed, refunded    successes, each under its order as a key
@@ -34,10 +40,7 @@ import (
 //	credits                             of Ann's 100, 60 spent, 13 given back and 40 unknown; all of Bob's 100
 func TestWhatAServerLeftKeepsItsForce(t *testing.T) {
 	for _, fixture := range []string{"v1/upgrade", "v2"} {
-		for name, overrides := range map[string]string{
-			"under its secret":   "",
-			"under a new secret": `write: {secret: "another secret, and long enough to be one", previous_secrets: [{file: secret}]}`,
-		} {
+		for name, overrides := range storedSecrets {
 			t.Run(fixture+" "+name, func(t *testing.T) {
 				t.Parallel()
 				r := restore(t, fixture)
