@@ -21,7 +21,7 @@ import (
 const callers = 32
 
 var (
-	chosen   = flag.String("cases", "row,rows,http,upstream,reads,account,write,writes,trips,gated,https,distance,tools,list,chain,approve,login,pages", "the cases to run")
+	chosen   = flag.String("cases", "row,rows,http,upstream,reads,account,write,writes,trips,gated,https,distance,tools,list,chain,approve,login,pages,commands", "the cases to run")
 	rounds   = flag.Int("rounds", 5, "how many rounds each server runs in a case")
 	seconds  = flag.Float64("seconds", 1.5, "the length of a round")
 	records  = flag.Int("records", 1_000_000, "how many records the long chain starts with")
@@ -46,6 +46,7 @@ var cases = map[string]func(*testing.T, *world, *report){
 	"list":     listManyTools,
 	"chain":    writeToLongChain,
 	"approve":  approveToEffect,
+	"commands": timeCommands,
 	"login":    visitLogin,
 	"pages":    visitPages,
 }
