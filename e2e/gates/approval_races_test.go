@@ -64,7 +64,7 @@ func raceApprovals(t *testing.T, rival func(t *testing.T, clerk harness.Client, 
 	s, first := newTreasury(t, nil)
 	replicas := [2]replica{first, s.start(t)}
 	clerks := [2]harness.Client{first.as(t, "clerk"), replicas[1].as(t, "clerk")}
-	approver := s.signIn(t, "finance-1", s.pages+"/").session()
+	approver := s.signIn(t, "finance-1", s.pages+"/").Session()
 	var mu sync.Mutex
 	rivalWon := map[request]bool{}
 	race(lanes, func(lane int) bool {
@@ -73,10 +73,10 @@ func raceApprovals(t *testing.T, rival func(t *testing.T, clerk harness.Client, 
 			for round := range races / lanes {
 				r := askFor(t, clerks[round%2], fmt.Sprintf("%d-%d", lane, round))
 				decided := make(chan int, 1)
-				time.AfterFunc(-rivalsDelay, func() { decided <- approver.decide(replicas[lane%2].pagesAddr, r.link, "approve") })
+				time.AfterFunc(-rivalsDelay, func() { decided <- approver.Decide(replicas[lane%2].pagesAddr, r.link, "approve") })
 				time.Sleep(rivalsDelay)
 				won := rival(t, clerks[1-lane%2], r)
-				if got := <-decided; got != taken && (got != refused || !won) {
+				if got := <-decided; got != harness.DecisionTaken && (got != harness.DecisionRefused || !won) {
 					t.Errorf("approving %s gave %d", r.memo, got)
 				}
 				switch {
@@ -155,7 +155,7 @@ func TestApprovalsRaceASIGKILL(t *testing.T) {
 	const perKill = 5
 	points := []string{"looked-up", "claimed", "intent-recorded", "steps-run", "outcome-recorded"}
 	s, survivor := newTreasury(t, nil)
-	approver := s.signIn(t, "finance-1", s.pages+"/").session()
+	approver := s.signIn(t, "finance-1", s.pages+"/").Session()
 	deaths, lost := map[request]time.Time{}, map[request]bool{}
 	for kill := range races / perKill {
 		// A request that was never approved goes on waiting, and one caller may have only so many.
@@ -165,18 +165,18 @@ func TestApprovalsRaceASIGKILL(t *testing.T) {
 			requests = append(requests, askFor(t, clerk, fmt.Sprintf("%d-%d", kill, i)))
 		}
 		awaitDeath := victim.killAt(t, points[kill%len(points)])
-		answers := race(perKill, func(i int) int { return approver.decide(victim.pagesAddr, requests[i].link, "approve") })
+		answers := race(perKill, func(i int) int { return approver.Decide(victim.pagesAddr, requests[i].link, "approve") })
 		// On a stalled machine the survivor may take over all five, and leave the victim no point to reach.
 		for late := time.Now().Add(3 * time.Second); !victim.Exited() && len(requests) < 3*perKill; time.Sleep(time.Millisecond) {
 			if time.Now().After(late) {
 				r := askFor(t, clerk, fmt.Sprintf("%d-%d", kill, len(requests)))
-				requests, answers = append(requests, r), append(answers, approver.decide(victim.pagesAddr, r.link, "approve"))
+				requests, answers = append(requests, r), append(answers, approver.Decide(victim.pagesAddr, r.link, "approve"))
 				late = time.Now().Add(3 * time.Second)
 			}
 		}
 		awaitDeath()
 		for i, r := range requests {
-			deaths[r], lost[r] = time.Now(), answers[i] != taken
+			deaths[r], lost[r] = time.Now(), answers[i] != harness.DecisionTaken
 		}
 	}
 

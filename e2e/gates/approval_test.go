@@ -7,6 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/postern-mcp/postern/e2e/harness"
 	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
@@ -125,8 +126,8 @@ func approveOneself(t *testing.T, s *shop, requester *agent, _ *person) {
 	if self.Sees("Approve") {
 		t.Error("the requester is offered the button")
 	}
-	if got := self.session().decide(s.pageAddrs[1], link, "approve"); got != refused {
-		t.Errorf("posting the form all the same gave %d, want %d", got, refused)
+	if got := self.Session().Decide(s.pageAddrs[1], link, "approve"); got != harness.DecisionRefused {
+		t.Errorf("posting the form all the same gave %d, want %d", got, harness.DecisionRefused)
 	}
 	if got := requester.ask(t, "shop_refund", `"payment":2`); got != link {
 		t.Errorf("the call waits for %s, want %s still", got, link)
@@ -152,7 +153,7 @@ func changeThePreview(t *testing.T, s *shop, requester *agent, approver *person)
 }
 
 func letExpire(t *testing.T, _ *shop, requester *agent, approver *person) {
-	session := approver.session()
+	session := approver.Session()
 	// On a slow machine a request may expire before the test gets to it.
 	var link string
 	testbed.Eventually(t, "a request on the screen", func() bool {
@@ -160,7 +161,7 @@ func letExpire(t *testing.T, _ *shop, requester *agent, approver *person) {
 		approver.Open(link)
 		return approver.Sees("Approve")
 	})
-	testbed.Eventually(t, "it to expire", func() bool { return strings.Contains(session.get(link), "This request expired") })
+	testbed.Eventually(t, "it to expire", func() bool { return strings.Contains(session.Get(link), "This request expired") })
 
 	if got := approver.Press("Approve"); got != http.StatusConflict {
 		t.Errorf("approving what has expired gave %d", got)

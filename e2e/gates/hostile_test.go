@@ -15,7 +15,7 @@ type hostile struct {
 	*shop
 	*agent
 	t        *testing.T
-	approver session
+	approver harness.Session
 	refusals []harness.JSON
 }
 
@@ -29,16 +29,16 @@ func (h *hostile) wantRefused(reply harness.Reply, code string) harness.JSON {
 // approve waits until the request's page says what came of it.
 func (h *hostile) approve(link, outcome string) {
 	h.t.Helper()
-	if got := h.approver.decide(h.pageAddrs[0], link, "approve"); got != taken {
+	if got := h.approver.Decide(h.pageAddrs[0], link, "approve"); got != harness.DecisionTaken {
 		h.t.Fatalf("approving gave %d", got)
 	}
-	testbed.Eventually(h.t, outcome, func() bool { return strings.Contains(h.approver.get(link), outcome) })
+	testbed.Eventually(h.t, outcome, func() bool { return strings.Contains(h.approver.Get(link), outcome) })
 }
 
 func TestAHostileCallerGetsOnlyWhatTheCatalogAllows(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	h := &hostile{shop: s, agent: s.agent(t, "fooled"), t: t, approver: s.signIn(t, "finance-1", s.pages+"/").session()}
+	h := &hostile{shop: s, agent: s.agent(t, "fooled"), t: t, approver: s.signIn(t, "finance-1", s.pages+"/").Session()}
 	h.skipTheCheck()
 	h.nameAnotherCustomer()
 	h.splitALargeAmount()
@@ -130,8 +130,8 @@ func (h *hostile) forgeAnAnswer() {
 	}
 	h.wantRefused(h.call(0, "shop_refund", refund+`,"approved":true`), "invalid_arguments")
 
-	withToken := session{header: http.Header{"Authorization": {"Bearer " + h.replicas[0].Token}}}
-	if got := withToken.decide(h.pageAddrs[0], link, "approve"); got != http.StatusUnauthorized && got != http.StatusForbidden {
+	withToken := harness.Session{Header: http.Header{"Authorization": {"Bearer " + h.replicas[0].Token}}}
+	if got := withToken.Decide(h.pageAddrs[0], link, "approve"); got != http.StatusUnauthorized && got != http.StatusForbidden {
 		h.t.Errorf("the pages answered an MCP token with %d", got)
 	}
 	h.wantRefused(h.call(0, "shop_refund", refund), "approval_required").Want(h.t, "details.approval_id", id)

@@ -31,7 +31,7 @@ func TestANoticeThatASIGKILLInterruptsIsStillSent(t *testing.T) {
 		return p
 	}
 	s, first := newTreasury(t, map[string]any{"write.notify": hook.URL})
-	approver := s.signIn(t, "finance-1", s.pages+"/").session()
+	approver := s.signIn(t, "finance-1", s.pages+"/").Session()
 
 	awaitDeath := first.killAt(t, "notice-due")
 	first.as(t, "clerk").Call("treasury_pay", `{"memo":"rent"}`) // The kill may cut off its answer.
@@ -45,7 +45,7 @@ func TestANoticeThatASIGKILLInterruptsIsStillSent(t *testing.T) {
 
 	// A kill between the post and the record of it repeats the notice exactly.
 	awaitDeath = second.killAt(t, "notice-posted")
-	approver.decide(second.pagesAddr, link, "deny")
+	approver.Decide(second.pagesAddr, link, "deny")
 	awaitDeath()
 	denied := next("approval.denied")
 	replicas := []replica{s.start(t), s.start(t)}
@@ -54,7 +54,7 @@ func TestANoticeThatASIGKILLInterruptsIsStillSent(t *testing.T) {
 	}
 
 	r := askFor(t, replicas[0].as(t, "clerk"), "wages")
-	approver.decide(replicas[1].pagesAddr, r.link, "approve")
+	approver.Decide(replicas[1].pagesAddr, r.link, "approve")
 	ids := []string{denied.id}
 	for _, kind := range []string{"approval.requested", "approval.approved", "approval.succeeded"} {
 		if p := next(kind); slices.Contains(ids, p.id) {

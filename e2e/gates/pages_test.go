@@ -111,9 +111,9 @@ func (p *person) tabToAndEnter(text string) {
 
 func (p *person) settleAsSucceeded(id string, line *browser.SlowLine) {
 	p.t.Helper()
-	session := p.session()
+	session := p.Session()
 	testbed.Eventually(p.t, "its deadline to pass", func() bool {
-		return !strings.Contains(session.get(p.pages+"/operations/"+id), "may still be sent")
+		return !strings.Contains(session.Get(p.pages+"/operations/"+id), "may still be sent")
 	})
 	p.Open(p.pages + "/unknown")
 	p.Follow(chromedp.Click(chromedp.CSS(`main a[href$="` + id + `"]`)))

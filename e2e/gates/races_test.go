@@ -32,7 +32,7 @@ func TestApproveRacesDeny(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	clerk := s.agent(t, "clerk")
-	people := []session{s.signIn(t, "finance-1", s.pages+"/").session(), s.signIn(t, "finance-2", s.pages+"/").session()}
+	people := []harness.Session{s.signIn(t, "finance-1", s.pages+"/").Session(), s.signIn(t, "finance-2", s.pages+"/").Session()}
 	var approved []string
 	for round := range races {
 		memo := fmt.Sprintf("%03d", round)
@@ -41,11 +41,11 @@ func TestApproveRacesDeny(t *testing.T) {
 		approver := round % 2
 		decisions := []string{"deny", "deny"}
 		decisions[approver] = "approve"
-		got := race(2, func(i int) int { return people[i].decide(s.pageAddrs[i], link, decisions[i]) })
-		if !slices.Contains(got, taken) || !slices.Contains(got, refused) {
+		got := race(2, func(i int) int { return people[i].Decide(s.pageAddrs[i], link, decisions[i]) })
+		if !slices.Contains(got, harness.DecisionTaken) || !slices.Contains(got, harness.DecisionRefused) {
 			t.Fatalf("in round %d, %q gave %d; want one taken and one refused", round, decisions, got)
 		}
-		if reply := clerk.call(1, "shop_refund", refund); got[approver] == taken {
+		if reply := clerk.call(1, "shop_refund", refund); got[approver] == harness.DecisionTaken {
 			reply.Result(t)
 			approved = append(approved, memo)
 		} else {
@@ -74,7 +74,7 @@ func TestApproveRacesDeny(t *testing.T) {
 func TestTwoCallsRaceForOneApproval(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	clerk, approver := s.agent(t, "clerk"), s.signIn(t, "finance-1", s.pages+"/").session()
+	clerk, approver := s.agent(t, "clerk"), s.signIn(t, "finance-1", s.pages+"/").Session()
 	for round := range races {
 		refund := fmt.Sprintf(`"payment":1,"memo":"%d"`, round)
 		link := clerk.ask(t, "shop_refund", refund)
@@ -82,12 +82,12 @@ func TestTwoCallsRaceForOneApproval(t *testing.T) {
 			if i < 2 {
 				return clerk.call(i, "shop_refund", refund)
 			}
-			if got := approver.decide(s.pageAddrs[round%2], link, "approve"); got != taken {
+			if got := approver.Decide(s.pageAddrs[round%2], link, "approve"); got != harness.DecisionTaken {
 				t.Errorf("in round %d, approving gave %d", round, got)
 			}
 			return
 		})
-		testbed.Eventually(t, "the write to succeed", func() bool { return strings.Contains(approver.get(link), "The write succeeded") })
+		testbed.Eventually(t, "the write to succeed", func() bool { return strings.Contains(approver.Get(link), "The write succeeded") })
 	}
 	s.Database.Want(t, "SELECT count(*), count(DISTINCT memo) FROM effects", fmt.Sprintf("%d|%[1]d", races))
 	if got := len(s.records(t, "intent")); got != races {

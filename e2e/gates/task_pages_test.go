@@ -22,8 +22,8 @@ func TestAnOperatorSettlesUndoesAndClosesATask(t *testing.T) {
 		operator.Follow(chromedp.Click(chromedp.CSS(`main a[href*="/operations/"]`)))
 	}
 	openTask()
-	task, session := operator.URL(), operator.session()
-	testbed.Eventually(t, "its deadline to pass", func() bool { return !strings.Contains(session.get(task), "may still be sent") })
+	task, session := operator.URL(), operator.Session()
+	testbed.Eventually(t, "its deadline to pass", func() bool { return !strings.Contains(session.Get(task), "may still be sent") })
 	operator.wantToFitAPhone(task)
 	operator.WantText("This settles only book_pickup")
 	operator.Do(chromedp.Click(chromedp.CSS(`[name=outcome][value=failed]`)))

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/chromedp/cdproto/network"
@@ -118,6 +119,22 @@ func (tab *Tab) PassProvider(status int, name string) int {
 		status = tab.Press("Continue")
 	}
 	return status
+}
+
+// Session takes the cookies and the form token of the page that is open.
+func (tab *Tab) Session() harness.Session {
+	tab.t.Helper()
+	jar := Run(tab, func(ctx context.Context) (network.GetCookiesResult, error) {
+		return chromedp.Call(ctx, network.GetCookies, network.GetCookiesParams{})
+	})
+	var cookies []string
+	for _, cookie := range jar.Cookies {
+		cookies = append(cookies, cookie.Name+"="+cookie.Value)
+	}
+	return harness.Session{
+		Header:    http.Header{"Cookie": {strings.Join(cookies, "; ")}},
+		FormToken: Evaluate[string](tab, `document.querySelector("[name=csrf]").value`),
+	}
 }
 
 // overflowing lists what reaches past the screen, with everything unfolded. A box may scroll by itself.
