@@ -18,11 +18,11 @@ test-newest:
 	@scripts/install newest
 	@scripts/test-newest $(PACKAGES)
 
-# Runs ten minutes of mixed calls, many failovers, and many calls under random faults.
+# Runs ten minutes of mixed calls, many failovers and 250,000 calls under random faults, side by side.
 # For fewer: make soak SOAK="-failovers 2 -calls 2000 -steady 1m"
 soak:
 	@scripts/install test
-	@bash -c 'source scripts/env.sh && POSTERN_REQUIRE_ALL=1 go -C e2e test -tags soak -count=1 -parallel=4 -timeout=60m -v ./soak $(SOAK)'
+	@bash -c 'source scripts/env.sh && POSTERN_REQUIRE_ALL=1 go -C e2e test -tags soak -count=1 -parallel=5 -timeout=90m -v ./soak $(SOAK)'
 
 # Measures Postern beside MCP Toolbox for some minutes, and prints the tables of docs/performance.md.
 # For less: make bench BENCH="-cases row,write -rounds 3 -seconds 1"

@@ -1,7 +1,7 @@
 // Package faults holds real write servers to their guarantees while things
 // break. A Cluster is replicas in front of backends that log every effect. It
-// remembers each call's answer, and Check compares the answers, the effects and
-// the audit chain.
+// remembers each call's answer and what people did, and Check compares those
+// with the effects and the audit chain.
 //
 //	c := faults.New(t, faults.Options{Replicas: 2})
 //	load := c.Load(seed, 8)
@@ -22,6 +22,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"text/template"
 	"time"
@@ -53,6 +54,8 @@ type Options struct {
 	Lease, Wait, Timeout time.Duration
 	// Links names the connections that go through a Link. Each must have one host.
 	Links []string
+	// Pages, if set, signs a person in at the pages. Each tool then has an `about` and an approval.
+	Pages func(t testing.TB, link, name string) harness.Session
 	// Pooler, if set, stands before the shared PostgreSQL server, behind any Link.
 	Pooler *testbed.Pooler
 	// Settings sets keys of the catalog by path, such as "write.redis".
@@ -74,15 +77,35 @@ type Cluster struct {
 
 	options Options
 	api     *api
-	tokens  map[string]string
+	pages   string
+	logins  atomic.Pointer[logins]
+	// undoTried holds the tasks that Operate has asked to have undone.
+	undoTried map[string]bool
+	approvals approvals
+	edited    bool
 
-	mu       sync.Mutex
-	replicas []*Replica
-	answers  []Answer
+	mu        sync.Mutex
+	replicas  []*Replica
+	answers   []Answer
+	decisions []Decision
+	pauses    []Pause
+	erasures  []Erasure
 }
 
 //go:embed services.yaml
-var services string
+var servicesText string
+
+var servicesTemplate = template.Must(template.New("services").Parse(servicesText))
+
+func (c *Cluster) services(t testing.TB, edition Edition) string {
+	t.Helper()
+	var text strings.Builder
+	harness.Must(t, servicesTemplate.Execute(&text, struct {
+		Options
+		Edition Edition
+	}{c.options, edition}))
+	return text.String()
+}
 
 // New starts a cluster.
 func New(t testing.TB, options Options) *Cluster {
@@ -97,16 +120,19 @@ func New(t testing.TB, options Options) *Cluster {
 		options.Redis = testbed.Redis(t).URL()
 	}
 	options.Timeout = cmp.Or(options.Timeout, 10*time.Second)
-	c := &Cluster{options: options, api: startAPI(t), Databases: map[Backend]*harness.Database{}, Links: map[string]*Link{}, tokens: map[string]string{}}
+	c := &Cluster{options: options, Databases: map[Backend]*harness.Database{}, Links: map[string]*Link{}, undoTried: map[string]bool{}}
+	c.approvals.unstarted = map[string]bool{}
+	c.api = startAPI(t, c.isCallers)
 	c.deploy(t)
+	c.Write.Env = append(c.Write.Env, "token_url="+c.api.url+"/token", "token_secret=the-clients-secret")
 	for _, backend := range options.Backends {
 		c.Write.Env = append(c.Write.Env, fmt.Sprintf("%s_url=%s", backend, c.route(t, string(backend), c.startBackend(t, backend))))
 	}
 	c.Write.Env = append(c.Write.Env, options.Env...)
-	c.signIn(t)
 	for range max(options.Replicas, 1) {
 		c.Start(t)
 	}
+	c.SignIn(t)
 	return c
 }
 
@@ -119,11 +145,14 @@ func (c *Cluster) deploy(t testing.TB) {
 	if c.options.Include != "" {
 		settings["include"] = []string{"services.yaml", "included.yaml"}
 	}
+	var provider *harness.Provider
+	if c.options.Pages != nil {
+		provider = harness.StartProvider(t)
+		maps.Copy(settings, c.servePages(t, provider))
+	}
 	maps.Copy(settings, c.options.Settings)
-	var catalog strings.Builder
-	harness.Must(t, template.Must(template.New("services").Parse(services)).Execute(&catalog, c.options))
 	c.Deployment = harness.Deploy(t, harness.Options{
-		Services: catalog.String(), Settings: settings,
+		Services: c.services(t, Original), Settings: settings, Provider: provider,
 		RedisURL: c.route(t, RedisLink, c.options.Redis), AuditStore: c.route(t, AuditLink, c.options.Audit),
 	})
 	c.WriteFile(t, "included.yaml", c.options.Include)
@@ -145,28 +174,20 @@ func (c *Cluster) route(t testing.TB, name, address string) string {
 	return parsed.String()
 }
 
-func (c *Cluster) signIn(t testing.TB) {
-	t.Helper()
-	var scopes []string
-	for _, backend := range c.options.Backends {
-		scopes = append(scopes, string(backend)+":record")
-	}
-	for _, caller := range Callers {
-		c.tokens[caller] = c.Write.Token(t, harness.Identity{Subject: caller, Scopes: scopes})
-	}
-}
-
 // AuditStore creates a chain's tables in a new database, and returns the DSN of
-// a role that may only select from them and insert into them.
+// a role that may only select from them and insert into them. Erase uses another.
 func AuditStore(t testing.TB, server *testbed.PostgresServer) string {
 	t.Helper()
 	name := server.NewDatabase(t)
 	server.Exec(t, name, ddl(t, "audit", "postgres")+fmt.Sprintf(`
 		CREATE ROLE %[1]s_audit LOGIN;
+		CREATE ROLE %[1]s_prune LOGIN IN ROLE %[1]s_audit;
 		REVOKE ALL ON DATABASE %[1]s FROM PUBLIC;
 		GRANT CONNECT ON DATABASE %[1]s TO %[1]s_audit;
 		REVOKE CREATE ON SCHEMA public FROM PUBLIC;
-		GRANT SELECT, INSERT ON postern_audit, postern_audit_marks, postern_audit_parts TO %[1]s_audit;`, name))
+		GRANT SELECT, INSERT ON postern_audit, postern_audit_marks, postern_audit_parts TO %[1]s_audit;
+		GRANT DELETE ON postern_audit, postern_audit_marks, postern_audit_parts TO %[1]s_prune;
+		GRANT UPDATE (subject, email) ON postern_audit TO %[1]s_prune;`, name))
 	return server.DSN(name+"_audit", name)
 }
 

@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 )
 
-// Load is clients that keep sending mixed calls to any replica.
+// Load is clients that keep sending mixed calls to any replica, and people who decide their requests.
 type Load struct {
 	cluster *Cluster
 	cancel  context.CancelFunc
@@ -20,6 +21,8 @@ type Load struct {
 	recent []Call
 	// success is the latest answer that was one.
 	success Answer
+	// waiting holds the answers whose request a person has yet to decide.
+	waiting []Answer
 }
 
 // Load starts the clients. The seed chooses their calls, but not their timing.
@@ -49,14 +52,52 @@ func (l *Load) sendOne() {
 		time.Sleep(backOff)
 		return
 	}
-	switch a := replicas[rand.IntN(len(replicas))].Send(l.next()); a.Code {
-	case Succeeded:
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.success = a
+	anyReplica := func() *Replica { return replicas[rand.IntN(len(replicas))] }
+	call := l.next()
+	if asked, choice := l.nextDecision(); choice != "" {
+		anyReplica().Decide(asked, choice)
+		call = asked.Call
+	}
+	a := anyReplica().Send(call)
+	l.remember(a)
+	switch a.Code {
 	case NoAnswer, "unavailable":
 		time.Sleep(backOff)
+	case "paused":
+		time.Sleep(5 * backOff) // Such quick answers would crowd out the others.
+	case "partly_done":
+		if rand.IntN(2) == 0 {
+			l.cluster.Refuse(call)
+			anyReplica().Send(call)
+		}
 	}
+}
+
+func (l *Load) remember(a Answer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case a.Code == Succeeded:
+		l.success = a
+	case a.Code == "approval_required" && l.random.IntN(4) == 0:
+		l.waiting = append(l.waiting, a, a) // Two decisions then race.
+	case a.Code == "approval_required":
+		l.waiting = append(l.waiting, a)
+	}
+}
+
+// nextDecision leaves a few requests waiting, so that every fault meets some.
+func (l *Load) nextDecision() (asked Answer, _ Choice) {
+	const leftWaiting = 4
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.waiting) <= leftWaiting {
+		return asked, ""
+	}
+	at := l.random.IntN(2)
+	asked = l.waiting[at]
+	l.waiting = slices.Delete(l.waiting, at, at+1)
+	return asked, []Choice{Approve, Approve, Approve, Approve, Deny, Withdraw}[l.random.IntN(6)]
 }
 
 // next mixes new calls with every way to send an earlier one again.
@@ -68,6 +109,9 @@ func (l *Load) next() Call {
 	earlier := call
 	if len(l.recent) > 0 {
 		earlier = l.recent[l.random.IntN(len(l.recent))]
+	}
+	if answered := l.cluster.Answered(); answered > 0 && l.random.IntN(6) == 0 {
+		earlier = l.cluster.answer(l.random.IntN(answered)).Call // Any fault may lie between the two.
 	}
 	switch l.random.IntN(16) {
 	case 0, 1, 2:
@@ -97,13 +141,24 @@ func (l *Load) next() Call {
 }
 
 // fresh returns a new call that contends for one of a few locks. The locks
-// change every so often, since an unknown outcome keeps its own.
+// change every so often, since an unknown outcome keeps its own, and so does the customer.
 func (l *Load) fresh() Call {
-	const locks, callsPerLock, longestMillis = 3, 50, 10
-	backends := l.cluster.options.Backends
+	const locks, callsPerLock, callsPerCustomer, longestMillis = 5, 30, 600, 10
+	backends, answered := l.cluster.options.Backends, l.cluster.Answered()
 	call := NewCall(backends[l.random.IntN(len(backends))])
 	call.Caller = Callers[l.random.IntN(len(Callers))]
-	call.Account = fmt.Sprintf("%d-%d", l.cluster.Answered()/(locks*callsPerLock), l.random.IntN(locks))
-	call.Millis = l.random.IntN(longestMillis)
+	call.Account = fmt.Sprintf("%d-%d", answered/(locks*callsPerLock), l.random.IntN(locks))
+	call.Millis = l.random.IntN(2) * l.random.IntN(longestMillis)
+	if l.cluster.options.Pages != nil {
+		call.Customer, call.Gated = fmt.Sprint(customerName, answered/callsPerCustomer), l.random.IntN(16) == 0
+		call.Item = call.Customer + "." + call.Item // So that no copy of a value escapes the checker.
+	}
+	// A task that cannot undo itself needs an operator, who is slow.
+	switch chance := l.random.IntN(32); {
+	case call.Backend.IsTask() && chance == 0:
+		l.cluster.Refuse(call, "ship", undoOf+"hold")
+	case call.Backend.IsTask() && call.Backend != Pay && chance < 6:
+		l.cluster.Refuse(call, "ship")
+	}
 	return call
 }

@@ -28,10 +28,10 @@ const (
 )
 
 // trails returns the statuses of the operations that each request began, by its trace.
-func trails(operations map[string]faults.Operation) map[string]string {
+func trails(operations map[string]faults.Trail) map[string]string {
 	byTrace := map[string]string{}
 	for _, o := range operations {
-		byTrace[o.Trace] = strings.TrimSpace(byTrace[o.Trace] + " " + strings.Join(o.Trail, " "))
+		byTrace[o[0].Trace] = strings.TrimSpace(byTrace[o[0].Trace] + " " + o.Statuses())
 	}
 	return byTrace
 }
@@ -54,7 +54,7 @@ func awaitTrails(t *testing.T, c *faults.Cluster, expected ...expectation) {
 		}
 		testbed.Eventually(t, e.what+" to come to "+e.trail, func() bool {
 			if !arrived() {
-				got = trails(c.Operations(t))
+				got = trails(c.Chain(t).Operations)
 			}
 			return arrived()
 		})

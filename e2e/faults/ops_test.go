@@ -49,7 +49,7 @@ func TestAnOperatorSettlesUnknownOutcomes(t *testing.T) {
 	neighbour.Account = second.Call.Account
 	wantCode(t, c.Replicas()[0].Insist(t, neighbour), faults.Succeeded)
 
-	if got := effectsByItem(c.Effects(t)); got[first.Call.Item] != 1 || got[second.Call.Item] != 0 || len(c.Open(t)) != 0 {
+	if got := effectsByItem(c.History(t).Effects); got[first.Call.Item] != 1 || got[second.Call.Item] != 0 || len(c.Open(t)) != 0 {
 		t.Errorf("got the effects %v and the open operations %v", got, c.Open(t))
 	}
 	c.Verify(t).Succeeded(t)

@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -28,12 +27,12 @@ func TestStoreOutagesUnderLoad(t *testing.T) {
 	outages := 0
 	for range 3 {
 		for _, outage := range []func(*testing.T){s.stopRedis, s.emptyRedis, s.rewindRedis, s.restartAudit, s.stopAuditPastTheLease} {
-			s.awaitAnswers(t, faults.Succeeded, 30)
+			s.Await(t, 30, faults.Succeeded)
 			outage(t)
 			outages++
 		}
 	}
-	s.awaitAnswers(t, faults.Succeeded, 30)
+	s.Await(t, 30, faults.Succeeded)
 	load.Stop()
 
 	codes := s.Check(t).Codes()
@@ -46,24 +45,10 @@ func TestStoreOutagesUnderLoad(t *testing.T) {
 	wantCount(t, "outages", outages, 12)
 }
 
-// awaitAnswers waits for n more answers with the code.
-func (s stores) awaitAnswers(t *testing.T, code string, n int) {
-	t.Helper()
-	seen := s.Answered()
-	testbed.Eventually(t, fmt.Sprint(n, " answers of ", code), func() bool {
-		for _, a := range s.Answers(seen) {
-			if seen++; a.Code == code {
-				n--
-			}
-		}
-		return n <= 0
-	})
-}
-
 // wantRefusals sees that the load is hit, and that no replica takes a new write.
 func (s stores) wantRefusals(t *testing.T) {
 	t.Helper()
-	s.awaitAnswers(t, "unavailable", 10)
+	s.Await(t, 10, "unavailable")
 	for _, replica := range s.Replicas() {
 		wantCode(t, replica.Send(faults.NewCall(faults.HTTP)), "unavailable")
 	}
@@ -87,7 +72,7 @@ func (s stores) rewindRedis(t *testing.T) {
 	s.redis.Do(t, "SET", "epoch", "saved")
 	s.redis.Do(t, "SAVE")
 	s.redis.Do(t, "SET", "epoch", "lost")
-	s.awaitAnswers(t, faults.Succeeded, 10)
+	s.Await(t, 10, faults.Succeeded)
 	s.stopRedis(t)
 	if got := s.redis.Do(t, "GETDEL", "epoch"); got != "saved" {
 		t.Errorf("Redis came back at the epoch %q", got)

@@ -17,10 +17,10 @@ type paused struct {
 }
 
 // await returns the cluster's first operation once it has the status.
-func (p paused) await(t *testing.T, status string) (found faults.Operation) {
+func (p paused) await(t *testing.T, status string) (found faults.Trail) {
 	t.Helper()
 	p.other.Await(t, "the paused write to be "+status, func() bool {
-		for _, found = range p.Operations(t) {
+		for _, found = range p.Chain(t).Operations {
 			if found.Status() == status {
 				return true
 			}
@@ -73,7 +73,7 @@ func closedBeforeItsIntent(t *testing.T, p paused) {
 
 func shutOutByAVoidReceipt(t *testing.T, p paused) {
 	o := p.await(t, "failed")
-	p.Databases[p.call.Backend].Want(t, "SELECT voided FROM postern_receipts WHERE operation_id = '"+o.ID+"'", "1")
+	p.Databases[p.call.Backend].Want(t, "SELECT voided FROM postern_receipts WHERE operation_id = '"+o[0].Operation+"'", "1")
 	wantRetry(t, p.other, p.call, false)
 	a := wantCode(t, p.resume(), "timeout")
 	wantText(t, string(a.Text), "called off")

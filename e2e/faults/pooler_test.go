@@ -45,7 +45,6 @@ func TestFaultsThroughPgBouncer(t *testing.T) {
 		testbed.Eventually(t, "a hundred more answers", func() bool { return c.Answered() >= enough })
 		then(t)
 	}
-	c.Settle(t)
 	c.Check(t)
 	wantCount(t, "faults", len(ends), 28)
 }

@@ -40,8 +40,8 @@ func TestARollingRestartUnderLoadLosesNoCall(t *testing.T) {
 	load.Wait()
 
 	// Settle would hide an unknown outcome, so look first.
-	for _, operation := range c.Operations(t) {
-		if operation.Status() != faults.Succeeded || len(operation.Trail) != 2 {
+	for _, operation := range c.Chain(t).Operations {
+		if operation.Statuses() != succeeded {
 			t.Errorf("want an intent and a success, got %+v", operation)
 		}
 	}
@@ -57,7 +57,7 @@ func retry(c *faults.Cluster, call faults.Call) (a faults.Answer) {
 	for range 100 {
 		replicas := c.Replicas()
 		a = replicas[rand.IntN(len(replicas))].Send(call)
-		if a.Code != faults.NoAnswer && a.Text.Get("error.retry").Text() != "same_call" {
+		if a.Code != faults.NoAnswer && !a.MayRetry() {
 			break
 		}
 	}

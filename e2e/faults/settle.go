@@ -2,7 +2,7 @@ package faults
 
 import (
 	"encoding/json"
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,10 +14,17 @@ import (
 type OpenOperation struct {
 	ID           string `json:"operation_id"`
 	Status, Tool string
+	Seq          int64
 	Deadline     time.Time
+	Steps        []StepStatus
+	UnknownStep  string `json:"unknown_step"`
+	Undoable     bool
 }
 
-// Open returns the operations that are running or unknown.
+// StepStatus is how one step of an open task stands.
+type StepStatus struct{ Step, Status string }
+
+// Open returns the operations that are running, unknown or partly done.
 func (c *Cluster) Open(t testing.TB) []OpenOperation {
 	t.Helper()
 	var list struct{ Operations []OpenOperation }
@@ -25,32 +32,60 @@ func (c *Cluster) Open(t testing.TB) []OpenOperation {
 	return list.Operations
 }
 
-// Settle waits until no operation is open. As an operator would, it settles as
-// failed each request that never reached its backend, which a look-up cannot.
-// Recovery must settle all the others.
+// Operate does once what only an operator can, and leaves the rest to recovery. It settles unknown outcomes by
+// the API's log. It has a partly done task undone, and closes one that still is after that. It returns the
+// operations that it found open. No replica may be stopped.
+func (c *Cluster) Operate(t testing.TB) []OpenOperation {
+	t.Helper()
+	asked := time.Now()
+	open := c.Open(t)
+	c.api.awaitEffects(t)
+	// Each of these is refused if the operation has moved on meanwhile.
+	for _, o := range open {
+		switch {
+		case o.Status == "partly_done" && o.Undoable && !c.undoTried[o.ID]:
+			c.undoTried[o.ID] = true
+			c.Undo(t, o.ID)
+		case o.Status == "partly_done":
+			c.Resolve(t, o, "undone")
+		case o.Status == "unknown" && o.Deadline.Before(asked) && c.Finding(o) != "":
+			c.Resolve(t, o, c.Finding(o))
+		}
+	}
+	return open
+}
+
+// Finding is what an operator must settle an unknown operation as, or "" if recovery can settle it.
+func (c *Cluster) Finding(o OpenOperation) string {
+	backend, step := Backend(strings.TrimSuffix(o.Tool, "_record")), strings.TrimPrefix(o.UnknownStep, undoOf)
+	switch done, refused := c.api.find(o.ID, o.UnknownStep); {
+	case backend.IsSQL(), step == "row", backend == Keyed && !refused:
+		return ""
+	case !done:
+		return "failed" // Neither a look-up nor a resend can show that.
+	case step == "", step == "hold" && !c.edited: // An edit ends the look-ups of a task.
+		return ""
+	default:
+		return Succeeded
+	}
+}
+
+// Settle plays the operator until no operation is open, and no approved write has yet to start.
 func (c *Cluster) Settle(t testing.TB) {
 	t.Helper()
 	const pause = 300 * time.Millisecond
 	lastProgress := time.Now()
 	for before := 0; ; time.Sleep(pause) {
-		open := c.Open(t)
-		switch {
-		case len(open) == 0:
+		// This comes first, since a write that starts is then among the open ones.
+		unstarted := c.unstarted(t)
+		open := c.Operate(t)
+		switch unfinished := len(unstarted) + len(open); {
+		case unfinished == 0:
 			return
-		case len(open) != before:
-			before, lastProgress = len(open), time.Now()
+		case unfinished != before:
+			before, lastProgress = unfinished, time.Now()
 		case time.Since(lastProgress) > testbed.Patience:
-			t.Fatalf("these operations do not settle: %+v", open)
-		}
-		overdue := slices.DeleteFunc(open, func(o OpenOperation) bool {
-			return o.Status != "unknown" || time.Now().Before(o.Deadline) || (o.Tool != HTTP.Tool() && o.Tool != MCP.Tool())
-		})
-		c.api.logged(t)
-		for _, o := range overdue {
-			if !c.api.found(o.ID) {
-				// Its owner may have settled it meanwhile. Any other refusal leaves it open.
-				c.Postern(t, "ops", "resolve", o.ID, "--as", "failed", "--by", "operator", "--reason", "the backend has no such effect")
-			}
+			t.Fatalf("these operations do not settle: %+v; and these approved writes do not start: %q", open, unstarted)
 		}
 	}
 }
@@ -73,14 +108,10 @@ func (c *Cluster) Check(t testing.TB) History {
 		}
 	}
 	c.Settle(t)
-	c.Verify(t).Succeeded(t)
+	c.Stream(t, func(line []byte) { t.Logf("%s", line) }, "audit", "verify", "--key", "keys/audit.pub", "-c", "postern.yaml")
 
-	const mostShown = 20
 	h := c.History(t)
-	violations := h.Violations()
-	for _, v := range violations[:min(len(violations), mostShown)] {
-		t.Errorf("one of %d violations: %s: %s", len(violations), v.Rule, v.Evidence)
-	}
+	h.WantNoViolation(t)
 	t.Logf("checked %d operations, %d effects and these answers: %v", len(h.Operations), len(h.Effects), h.Codes())
 	return h
 }

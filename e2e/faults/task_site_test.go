@@ -2,65 +2,33 @@ package faults_test
 
 import (
 	"cmp"
-	_ "embed"
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/postern-mcp/postern/e2e/faults"
-	"github.com/postern-mcp/postern/e2e/harness"
+	"github.com/postern-mcp/postern/internal/testing/testbed"
 )
 
-//go:embed testdata/tasks.yaml
-var taskTools string
-
-// effectsOf lists each tool's effects in their order.
-var effectsOf = map[string][]string{
-	"depot_book": {"row", "hold", "ship"}, "depot_pay": {"row", "ship"}, "depot_mix": {"row", "note", "ship"}, "depot_sign": {"row", "signature", "ship"},
+// task is one call, however often it is sent.
+type task struct {
+	faults.Call
+	story string
 }
 
-// exchangedToken is what the API gives for the caller's own.
-const exchangedToken = "the-token-for-the-depot"
-
-// task is one call, however often it is sent. Its trace is also its item and its key.
-type task struct{ tool, trace, story string }
-
-// arrival is an effect or an undo, as its backend logged it.
-type arrival struct {
-	step    string
-	at      time.Time
-	refused bool
-}
-
-// taskSite is two replicas that take their faults from one folder, and an API that never deduplicates.
+// taskSite is two replicas that take their faults from one folder.
 type taskSite struct {
 	*faults.Cluster
-	t               *testing.T
-	faultDir, token string
-	tasks           []task
-
-	mu       sync.Mutex
-	arrivals map[string][]arrival
-	// refusals holds the steps that the API refuses, by item.
-	refusals map[string][]string
+	t        *testing.T
+	faultDir string
+	tasks    []task
 }
 
 func newTaskSite(t *testing.T) *taskSite {
 	t.Helper()
-	s := &taskSite{t: t, faultDir: t.TempDir(), arrivals: map[string][]arrival{}, refusals: map[string][]string{}}
-	api := httptest.NewServer(s)
-	t.Cleanup(api.Close)
-	s.Cluster = faults.New(t, faults.Options{
-		Backends: []faults.Backend{faults.Postgres, faults.MySQL, faults.MCP}, Lease: 2 * faults.DefaultLease, Include: taskTools,
-		Env: []string{"depot_url=" + api.URL, "token_url=" + api.URL + "/token", "token_secret=the-clients-secret"},
-	})
-	s.token = s.Write.Token(t, harness.Identity{Subject: "agent", Scopes: []string{"depot:book", "depot:pay", "depot:mix", "depot:sign"}})
+	s := &taskSite{t: t, faultDir: t.TempDir(), Cluster: faults.New(t, faults.Options{
+		Backends: []faults.Backend{faults.Postgres, faults.MySQL, faults.MCP, faults.Book, faults.Pay, faults.Mix, faults.Sign}, Lease: 2 * faults.DefaultLease,
+	})}
 	s.Replicas()[0].Kill(t) // It has a folder of its own.
 	s.replenish()
 	return s
@@ -72,130 +40,78 @@ func (s *taskSite) replenish() {
 	}
 }
 
-func (s *taskSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	if r.URL.Path == "/token" && r.FormValue("subject_token") == s.token {
-		fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","issued_token_type":"urn:ietf:params:oauth:token-type:access_token"}`, exchangedToken)
-		return
-	}
-	item, step, _ := strings.Cut(strings.ReplaceAll(r.URL.Path[1:], "_", " "), "/")
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r.Method == http.MethodGet {
-		if slices.Contains(applied(s.arrivals[item]), step) {
-			w.WriteHeader(http.StatusNoContent)
-		} else {
-			http.NotFound(w, r)
-		}
-		return
-	}
-	if ticket := r.URL.Query().Get("ticket"); step == "ship" && ticket != item {
-		s.t.Errorf("%s was shipped with the ticket %q", item, ticket)
-	}
-	if got := r.Header.Get("Authorization"); strings.HasSuffix(step, "signature") != (got == "Bearer "+exchangedToken) {
-		s.t.Errorf("%s came with the authorization %q", step, got)
-	}
-	refused := slices.Contains(s.refusals[item], step)
-	s.arrivals[item] = append(s.arrivals[item], arrival{step, time.Now(), refused})
-	if refused {
-		w.WriteHeader(http.StatusConflict)
-	}
-	fmt.Fprintf(w, `{"ticket":%q}`, item)
-}
+// send gives the call to the older replica and the newer one by turns.
+func (s *taskSite) send(k task) faults.Answer { return s.Replicas()[len(s.tasks)%2].Send(k.Call) }
 
-func (s *taskSite) refuse(k task, steps ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.refusals[k.trace] = steps
-}
-
-// send gives the call to the older replica and the newer one by turns. It returns the status or the error's code.
-func (s *taskSite) send(k task) (code string, answer harness.JSON) {
-	client := harness.Client{
-		URL: s.Replicas()[len(s.tasks)%2].URL, Token: s.token, Header: http.Header{"Traceparent": {"00-" + k.trace + "-0000000000000001-00"}},
-	}
-	reply := client.Call(k.tool, harness.JSONf(`{"item":%q,"idempotency_key":%[1]q}`, k.trace))
-	if reply.Err != nil {
-		return faults.NoAnswer, ""
-	}
-	answer = harness.JSON(reply.Body.Get("result.content.0.text").Text())
-	return cmp.Or(answer.Get("status").Text(), reply.Code(), string(reply.Body)), answer
-}
-
-func (s *taskSite) wantAnswer(k task, want string) harness.JSON {
+func (s *taskSite) wantAnswer(k task, want string) faults.Answer {
 	s.t.Helper()
-	code, answer := s.send(k)
-	if code != want {
-		s.t.Fatalf("%s: got %s %s, want %s", k.story, code, answer, want)
+	a := s.send(k)
+	if a.Code != want {
+		s.t.Fatalf("%s: want %s: %s", k.story, want, a)
 	}
-	return answer
+	return a
 }
 
-func (s *taskSite) operate(args ...string) harness.Exit {
-	return s.Postern(s.t, slices.Concat([]string{"ops"}, args, []string{"--by", "on-call", "--reason", "I read the backends' logs"})...)
-}
-
-// undo does not wait for the end, since the replica that takes it up may be meant to die.
 func (s *taskSite) undo(operation string) {
 	s.t.Helper()
-	if exit := s.operate("undo", operation, "--wait", "0s"); !strings.Contains(exit.Output(), "The undo is recorded.") {
-		s.t.Fatal(exit.Output())
+	if !s.Undo(s.t, operation) {
+		s.t.Fatalf("the undo of %s was refused", operation)
 	}
 }
 
-// backendLogs merges what the backends got, by item and in the order of their one clock.
-func (s *taskSite) backendLogs() map[string][]arrival {
-	logs := map[string][]arrival{}
-	for _, e := range s.Effects(s.t) {
-		logs[e.Item] = append(logs[e.Item], arrival{step: strings.ReplaceAll(e.Account, "_", " "), at: e.End})
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for item, arrivals := range s.arrivals {
-		logs[item] = append(logs[item], arrivals...)
-	}
-	for _, log := range logs {
-		slices.SortFunc(log, func(a, b arrival) int { return a.at.Compare(b.at) })
-	}
-	return logs
+// standing is a task's effects, and its newest operation that came as far as an intent.
+type standing struct {
+	effects []faults.Effect
+	trail   faults.Trail
+	open    faults.OpenOperation
 }
 
-func applied(log []arrival) (steps []string) {
-	for _, a := range log {
-		if !a.refused {
-			steps = append(steps, a.step)
+func (s standing) status() string { return cmp.Or(s.trail.Status(), "not_executed") }
+
+// standings are by item.
+type standings map[string]standing
+
+func (all standings) endings() map[string]int {
+	counts := map[string]int{}
+	for _, s := range all {
+		counts[s.status()]++
+	}
+	return counts
+}
+
+// awaitRest waits until recovery has done all that it can, and then checks the history.
+func (s *taskSite) awaitRest() standings {
+	s.t.Helper()
+	isMoving := func(o faults.OpenOperation) bool {
+		return o.Status == "running" || (o.Status == "unknown" && s.Finding(o) == "")
+	}
+	for began := time.Now(); slices.ContainsFunc(s.Open(s.t), isMoving); time.Sleep(300 * time.Millisecond) {
+		if time.Since(began) > testbed.Patience {
+			s.t.Fatalf("some of these never go on: %+v", s.Open(s.t))
 		}
+	}
+	h := s.History(s.t)
+	h.WantNoViolation(s.t)
+
+	all, itemOf := standings{}, map[string]string{}
+	for _, a := range h.Answers {
+		all[a.Call.Item], itemOf[a.Trace] = standing{}, a.Call.Item
+	}
+	for id, trail := range h.Operations {
+		if item := itemOf[trail[0].Trace]; trail.Has("running") && trail.Last().Seq > all[item].trail.Last().Seq {
+			now := standing{trail: trail, effects: slices.DeleteFunc(slices.Clone(h.Effects), func(e faults.Effect) bool { return e.Item != item })}
+			if at := slices.IndexFunc(h.Open, func(o faults.OpenOperation) bool { return o.ID == id }); at >= 0 {
+				now.open = h.Open[at]
+			}
+			all[item] = now
+		}
+	}
+	return all
+}
+
+func stepsOf(effects []faults.Effect) (steps []string) {
+	for _, e := range effects {
+		steps = append(steps, e.Step)
 	}
 	return steps
-}
-
-// taskRecord is a record that sets a task's status.
-type taskRecord struct {
-	Event, Step, Status string
-	Seq                 int64
-	Time                time.Time
-	Operation           string `json:"operation_id"`
-	Trace               string `json:"trace_id"`
-}
-
-type taskTrail []taskRecord
-
-func (trail taskTrail) last() taskRecord {
-	if len(trail) == 0 {
-		return taskRecord{Status: "not_executed"}
-	}
-	return trail[len(trail)-1]
-}
-
-// trails reads the chain, by trace. It leaves out the claims that were closed before any intent.
-func (s *taskSite) trails() map[string]taskTrail {
-	trails := map[string]taskTrail{}
-	for line := range strings.Lines(s.Postern(s.t, "audit", "export").Succeeded(s.t)) {
-		var r taskRecord
-		harness.Must(s.t, json.Unmarshal([]byte(line), &r))
-		if slices.Contains([]string{"intent", "outcome", "resolved", "undo"}, r.Event) && (r.Step != "" || r.Status != "not_executed") {
-			trails[r.Trace] = append(trails[r.Trace], r)
-		}
-	}
-	return trails
 }

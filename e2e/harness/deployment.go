@@ -1,8 +1,11 @@
 package harness
 
 import (
+	"bufio"
 	"cmp"
+	"errors"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -172,6 +175,25 @@ func (d *Deployment) Postern(t testing.TB, args ...string) Exit {
 func (d *Deployment) Records(t testing.TB) []JSON {
 	t.Helper()
 	return Lines(t, d.Postern(t, "audit", "export", "-c", "postern.yaml").Succeeded(t))
+}
+
+// Stream is Postern for a command that may outlast the tests' patience. It must succeed, and each line goes to a function.
+func (d *Deployment) Stream(t testing.TB, each func(line []byte), args ...string) {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := d.command(t, "postern", d.Write.Env, args...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.StdoutPipe()
+	Must(t, err)
+	defer stdout.Close()
+	Must(t, cmd.Start())
+	lines := bufio.NewScanner(stdout)
+	for lines.Buffer(nil, math.MaxInt32); lines.Scan(); {
+		each(lines.Bytes())
+	}
+	if err := errors.Join(lines.Err(), cmd.Wait()); err != nil {
+		t.Fatalf("postern %q: %v\n%s", args, err, &stderr)
+	}
 }
 
 // Verify runs `postern audit verify` on the audit store.

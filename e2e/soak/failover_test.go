@@ -20,14 +20,14 @@ func TestSentinelFailovers(t *testing.T) {
 	t.Parallel()
 	group := testbed.RedisSentinel(t, testbed.RedisOptions{})
 	redis := object{"sentinel": object{"master": testbed.SentinelMaster, "addresses": group.Addrs()}}
-	failOver(t, faults.Options{Settings: object{"write.redis": redis}}, group)
+	failOver(t, "Sentinel: a primary, a replica, three Sentinels", faults.Options{Settings: object{"write.redis": redis}}, group)
 }
 
 func TestClusterFailovers(t *testing.T) {
 	t.Parallel()
 	group := testbed.RedisCluster(t, testbed.RedisOptions{}, "{postern}")
 	redis := object{"cluster": object{"addresses": group.Addrs()}}
-	failOver(t, faults.Options{Settings: object{"write.redis": redis}}, group)
+	failOver(t, "Cluster: three primaries, a replica of Postern's shard", faults.Options{Settings: object{"write.redis": redis}}, group)
 }
 
 func TestStandbyFailovers(t *testing.T) {
@@ -35,7 +35,7 @@ func TestStandbyFailovers(t *testing.T) {
 	pair := testbed.PostgresWithStandby(t)
 	store, err := url.Parse(faults.AuditStore(t, pair.Primary(t)))
 	harness.Must(t, err)
-	failOver(t, faults.Options{Audit: pair.DSN(store.User.Username(), strings.TrimPrefix(store.Path, "/"))}, pair)
+	failOver(t, "the chain on PostgreSQL with a synchronous standby", faults.Options{Audit: pair.DSN(store.User.Username(), strings.TrimPrefix(store.Path, "/"))}, pair)
 }
 
 // replicated is a store whose Failover crashes its primary, and fails the test
@@ -46,7 +46,7 @@ type replicated[Server any] interface {
 }
 
 // failOver crashes the store's primary again and again, under two replicas that are never restarted.
-func failOver[Server any](t *testing.T, options faults.Options, store replicated[Server]) {
+func failOver[Server any](t *testing.T, name string, options faults.Options, store replicated[Server]) {
 	const clients, writesBetween = 4, 25
 	options.Replicas, options.Backends = 2, []faults.Backend{faults.Postgres, faults.HTTP, faults.MCP}
 	c := faults.New(t, options)
@@ -56,11 +56,11 @@ func failOver[Server any](t *testing.T, options faults.Options, store replicated
 	var outages []time.Duration
 	for range *failovers {
 		store.Primary(t) // The wait for a whole store is no part of the outage.
-		awaitWrites(t, c, writesBetween)
+		c.Await(t, writesBetween, faults.Succeeded)
 		crashed := time.Now()
 		store.Failover(t)
 		wantEveryReplicaToWrite(t, c, options.Replicas)
-		outages = append(outages, time.Since(crashed).Round(100*time.Millisecond))
+		outages = append(outages, time.Since(crashed))
 	}
 	load.Stop()
 
@@ -69,8 +69,8 @@ func failOver[Server any](t *testing.T, options faults.Options, store replicated
 		t.Fatal("no call met a failover")
 	}
 	slices.Sort(outages)
-	t.Logf("%d failovers, %d calls; every replica wrote again after %v (median) and %v (longest)",
-		len(outages), len(history.Answers), outages[len(outages)/2], outages[len(outages)-1])
+	t.Logf("| %s | %d failovers | %d | %d | %.1f s, %.1f s |",
+		name, len(outages), len(history.Answers), len(history.Effects), outages[len(outages)/2].Seconds(), outages[len(outages)-1].Seconds())
 }
 
 func wantEveryReplicaToWrite(t *testing.T, c *faults.Cluster, want int) {

@@ -95,18 +95,23 @@ func (s *site) round(t *testing.T, c caller) {
 }
 
 func TestSteadyUnderMixedCalls(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	via := &http.Client{Timeout: testbed.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: steadyClients}}
 	var callers [steadyClients]atomic.Pointer[caller]
 	var clients sync.WaitGroup
 	var done atomic.Bool
+	// Samples are taken between rounds, so that they do not go by how busy the other tests keep the machine.
+	var sampling sync.RWMutex
 	stop := func() { done.Store(true); clients.Wait() }
 	defer stop()
 	for i := range callers {
 		callers[i].Store(s.signIn(t, i, via))
 		clients.Go(func() {
 			for pace := time.Tick(roundEvery); !done.Load(); <-pace {
+				sampling.RLock()
 				s.round(t, *callers[i].Load())
+				sampling.RUnlock()
 			}
 		})
 	}
@@ -117,7 +122,12 @@ func TestSteadyUnderMixedCalls(t *testing.T) {
 		time.Sleep(time.Until(began.Add(*steady * time.Duration(part) / parts)))
 		callers[part%steadyClients].Store(s.signIn(t, steadyClients+part, via))
 		for name, server := range servers {
-			if charts[name].sample(t, server); part%reloadEvery == 1 {
+			func() {
+				sampling.Lock()
+				defer sampling.Unlock()
+				charts[name].sample(t, server)
+			}()
+			if part%reloadEvery == 1 {
 				server.Signal(syscall.SIGHUP)
 			}
 		}
