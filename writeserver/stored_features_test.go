@@ -26,6 +26,7 @@ import (
 //	shared                    one key, and refunds of 60 to the customers 1, 2 and 3, of whom 3 is erased
 //	gift                      a voucher of 10 to customer 2
 //	half, approved, denied    requests that need two approvals: with Boss's, with both but not yet run, and denied
+//	unwanted                  a request that nobody has decided
 //
 // Carl is paused too.
 func TestStoredTasksPausesAndCustomersKeepTheirForce(t *testing.T) {
@@ -46,8 +47,8 @@ func TestStoredTasksPausesAndCustomersKeepTheirForce(t *testing.T) {
 			must(t, r.server.Close())
 			want := []string{
 				"/fly/kept-between", "/grant/approved", "/grant/half", "/land/booked", "/land/undoing",
-				"/mail/kept-partly", "/mail/kept-unknown", "/refund/rest", "/release/kept-booked", "/release/kept-undoing",
-				"/ship/kept-partly", "/voucher/rest",
+				"/mail/kept-partly", "/mail/kept-unknown", "/refund/rest", "/refund/shared",
+				"/release/kept-booked", "/release/kept-undoing", "/ship/kept-partly", "/voucher/rest",
 			}
 			if got := slices.Sorted(slices.Values(r.effects())); !slices.Equal(got, want) {
 				t.Errorf("the API had the effects %q, want %q", got, want)
@@ -60,8 +61,15 @@ func keyedOrder(order string) string {
 	return fmt.Sprintf(`{"order":%q,"idempotency_key":%[1]q}`, order)
 }
 
-func keyedGoodwill(order string, customer, cents int) string {
-	return fmt.Sprintf(`{"order":%q,"idempotency_key":%[1]q,"customer":%d,"cents":%d}`, order, customer, cents)
+func keyedAmount(order string, cents int) string {
+	return fmt.Sprintf(`{"order":%q,"idempotency_key":%[1]q,"cents":%d}`, order, cents)
+}
+
+// serving names the customer in a claim, so that two customers' calls can have the same arguments.
+func (r *restored) serving(name string, customer int) tool.Caller {
+	who := r.person(name)
+	who.Claims = fmt.Appendf(nil, `{"customer":%d}`, customer)
+	return who
 }
 
 func (r *restored) records(filter chain.Filter) (found []chain.Record) {
@@ -122,7 +130,7 @@ func (r *restored) wantCustomersApart() {
 		if len(story) != want {
 			r.t.Fatalf("customer %d has %d records, want %d", customer, len(story), want)
 		}
-		result, err := r.write(r.t.Context(), r.person("ann"), "api_refund", keyedGoodwill("shared", customer, 60))
+		result, err := r.write(r.t.Context(), r.serving("ann", customer), "api_refund", keyedAmount("shared", 60))
 		retry := answerOf(result, err)
 		history, _ := OperationHistory(r.t.Context(), (*audit.Chain)(r.server.stores.chain), retry.Op)
 		erased := want == 0
@@ -130,37 +138,48 @@ func (r *restored) wantCustomersApart() {
 			r.t.Errorf("customer %d's retry got %s, %v, of %+v", customer, result.JSON, err, history)
 		}
 	}
-	r.want("ann", "api_refund", keyedGoodwill("shared", 1, 1), "key_conflict")
+	r.wantAs(r.serving("ann", 1), "api_refund", keyedAmount("shared", 1), "key_conflict")
+	r.wantAs(r.serving("ann", 4), "api_refund", keyedAmount("shared", 60), "succeeded")
 }
 
 // Bob calls, since these budgets are not the caller's.
 func (r *restored) wantBudgetsToHold() {
-	r.want("bob", "api_refund", keyedGoodwill("over", 3, 41), "over_budget")
-	r.want("bob", "api_refund", keyedGoodwill("over", 2, 31), "over_budget")
-	r.want("bob", "api_voucher", keyedGoodwill("second", 2, 1), "over_budget")
-	r.want("bob", "api_refund", keyedGoodwill("rest", 2, 30), "succeeded")
-	r.want("bob", "api_voucher", keyedGoodwill("over", 1, 41), "over_budget")
-	r.want("bob", "api_voucher", keyedGoodwill("rest", 1, 40), "succeeded")
-	r.want("bob", "api_voucher", keyedGoodwill("third", 4, 1), "over_budget")
+	r.wantAs(r.serving("bob", 3), "api_refund", keyedAmount("over", 41), "over_budget")
+	r.wantAs(r.serving("bob", 2), "api_refund", keyedAmount("over", 31), "over_budget")
+	r.wantAs(r.serving("bob", 2), "api_voucher", keyedAmount("second", 1), "over_budget")
+	r.wantAs(r.serving("bob", 2), "api_refund", keyedAmount("rest", 30), "succeeded")
+	r.wantAs(r.serving("bob", 1), "api_voucher", keyedAmount("over", 41), "over_budget")
+	r.wantAs(r.serving("bob", 1), "api_voucher", keyedAmount("rest", 40), "succeeded")
+	r.wantAs(r.serving("bob", 4), "api_voucher", keyedAmount("third", 1), "over_budget")
 }
 
 func (r *restored) wantApprovalsToRunOnce() {
-	r.want("ann", "api_grant", `{"order":"denied","idempotency_key":"another"}`, "approval_denied")
 	queue := r.server.Queue()
 	waiting, err := queue.Waiting(r.t.Context(), r.approver("chief"))
-	if err != nil || len(waiting) != 1 || waiting[0].Summary != "Grant half." {
+	if err != nil || len(waiting) != 2 {
 		r.t.Fatalf("the queue is %+v, %v", waiting, err)
 	}
-	status := func(key string) string {
-		return r.server.Call(r.t.Context(), tool.Call{Tool: "postern_get_operation", Caller: r.person("ann")}, fmt.Sprintf(`{"idempotency_key":%q}`, key))
+	ids := map[string]string{waiting[0].Summary: waiting[0].ID, waiting[1].Summary: waiting[1].ID}
+	must(r.t, queue.Decide(r.t.Context(), ids["Grant unwanted."], r.approver("chief"), false, "No."))
+	for _, order := range []string{"denied", "unwanted"} {
+		r.want("ann", "api_grant", fmt.Sprintf(`{"order":%q,"idempotency_key":"another"}`, order), "approval_denied")
 	}
-	must(r.t, queue.Decide(r.t.Context(), waiting[0].ID, r.approver("boss"), true, ""))
-	if got := status("half"); !strings.Contains(got, `"approvals_needed":1`) {
+
+	ann, unscoped := r.person("ann"), r.person("ann")
+	unscoped.Scopes = nil
+	status := func(who tool.Caller, key string) string {
+		return r.server.Call(r.t.Context(), tool.Call{Tool: "postern_get_operation", Caller: who}, fmt.Sprintf(`{"idempotency_key":%q}`, key))
+	}
+	if got := status(unscoped, "half"); !strings.Contains(got, `"code":"forbidden"`) {
+		r.t.Errorf("without the tool's scope, the request is %s", got)
+	}
+	must(r.t, queue.Decide(r.t.Context(), ids["Grant half."], r.approver("boss"), true, ""))
+	if got := status(ann, "half"); !strings.Contains(got, `"approvals_needed":1`) {
 		r.t.Errorf("after the same person's approval, the request is %s", got)
 	}
-	must(r.t, queue.Decide(r.t.Context(), waiting[0].ID, r.approver("chief"), true, ""))
+	must(r.t, queue.Decide(r.t.Context(), ids["Grant half."], r.approver("chief"), true, ""))
 	for _, key := range []string{"approved", "half"} {
-		testbed.Eventually(r.t, key+" to run by itself", func() bool { return strings.Contains(status(key), `"status":"succeeded"`) })
+		testbed.Eventually(r.t, key+" to run by itself", func() bool { return strings.Contains(status(ann, key), `"status":"succeeded"`) })
 		r.want("ann", "api_grant", keyedOrder(key), "deduplicated")
 	}
 }

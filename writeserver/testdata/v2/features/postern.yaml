@@ -50,14 +50,14 @@ services:
             settle: {http: {path: /orders}, succeeded_if: steps.last.status == 200}
           - {id: mail, http: {method: POST, path: "/mail/${steps.charge.body.id}"}}
       refund:
-        args: &customer {order: {type: string}, customer: {type: integer}, cents: {type: integer}}
-        about: {customer: args.customer}
-        budget: [&goodwill {name: goodwill, sum: args.cents, max: 100, per: 24h, by: args.customer}]
+        args: &amount {order: {type: string}, cents: {type: integer}}
+        about: {customer: caller.claims.customer}
+        budget: [&goodwill {name: goodwill, sum: args.cents, max: 100, per: 24h, by: caller.claims.customer}]
         http: {method: POST, path: "/refund/${args.order}"}
       voucher:
-        args: *customer
-        about: {customer: args.customer}
-        budget: [*goodwill, {calls: 1, per: 24h, by: args.customer}, {name: vouchers, calls: 2, per: 24h, by: all}]
+        args: *amount
+        about: {customer: caller.claims.customer}
+        budget: [*goodwill, {calls: 1, per: 24h, by: caller.claims.customer}, {name: vouchers, calls: 2, per: 24h, by: all}]
         http: {method: POST, path: "/voucher/${args.order}"}
       grant:
         duplicates: false
