@@ -3,7 +3,7 @@ package chain
 import "sync"
 
 // mostKnown bounds the keys in memory. A write's own are needed for as long as it runs.
-const mostKnown = 1 << 14
+const mostKnown = 1 << 13
 
 // known spares a batch its look-up while no other replica appends. It has the newest row of each key that
 // was looked up or written since the record numbered since, and holds only while head is the store's own.
