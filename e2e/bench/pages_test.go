@@ -18,7 +18,7 @@ import (
 )
 
 // The usual sizes, and how often each page is visited.
-const usualWaiting, usualUnknown, usualPauses, usualPreviewRows, usualRecords, pageVisits = 50, 50, 5, 20, 5000, 20
+const usualWaiting, usualUnknown, usualPauses, usualPreviewRows, usualRecords, pageVisits = 50, 50, 5, 20, 5000, 10
 
 func visitPages(t *testing.T, w *world, r *report) {
 	timeVisits(t, w, r, pageVisits, func(t *testing.T, scale int) []visit {

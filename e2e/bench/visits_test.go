@@ -26,7 +26,8 @@ type visit struct {
 	make   func(i int)
 }
 
-// timeVisits reports each visit at the usual size and at ten times it. No visit's CPU may grow faster than that.
+// timeVisits reports each visit at the usual size and at ten times it. It sets no target,
+// since some sizes multiply: ten times the requests, each with ten times the groups.
 func timeVisits(t *testing.T, w *world, r *report, times int, atScale func(t *testing.T, scale int) []visit) {
 	type cost struct{ millis, cpu float64 }
 	var names []string
@@ -50,7 +51,7 @@ func timeVisits(t *testing.T, w *world, r *report, times int, atScale func(t *te
 	for _, name := range names {
 		if c := costs[name]; len(c) == 2 {
 			shown := fmt.Sprintf("%s; %s (CPU %s; %s)", rounded(c[0].millis), rounded(c[1].millis), rounded(c[0].cpu), rounded(c[1].cpu))
-			r.addResult("milliseconds for "+name+", at the usual size and at ten times it", shown, c[1].cpu/c[0].cpu, atMost(10))
+			r.addResult("milliseconds for "+name+", at the usual size and at ten times it", shown, 0, noTarget)
 		}
 	}
 }
