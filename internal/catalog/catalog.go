@@ -102,13 +102,16 @@ func (c *Catalog) ForgetSource() {
 	for _, document := range c.documents {
 		document.Forget()
 	}
-	// These are copies of mappings, with the defaults filled in.
+	// These point to nodes, and to copies of mappings with the defaults filled in.
 	for _, service := range slices.Concat(c.Services, c.leftOut) {
 		for _, t := range service.Tools {
-			t.Written = nil
-			for _, step := range t.AllSteps() {
-				step.declared.Forget()
+			for _, e := range t.Expressions {
+				e.DeclaredAt(nil)
 			}
+			for _, step := range t.AllSteps() {
+				step.declared = nil
+			}
+			t.Written, t.Expressions = nil, nil
 		}
 	}
 }

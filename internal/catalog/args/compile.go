@@ -32,11 +32,14 @@ func Compile(declared []Declared, added Added, within value.Limits) (*Schema, []
 	gateways := added.arguments()
 	problems := checkNames(declared, gateways)
 	for _, d := range declared {
-		problems = append(problems, s.add(&argument{Declared: d})...)
+		a := &argument{Declared: d}
+		problems = append(problems, a.prepare(within)...)
+		s.add(a)
 	}
 	for _, o := range gateways {
-		d := Declared{Name: o.name, Schema: o.schema, Optional: true, Sensitive: o.isSecret()}
-		problems = append(problems, s.add(&argument{Declared: d, set: o.set, gated: o.name == "proof" && !added.ProofOptional})...)
+		a, faults := o.compiled(o.name == "proof" && !added.ProofOptional, within)
+		problems = append(problems, faults...)
+		s.add(a)
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -65,13 +68,32 @@ func checkNames(declared []Declared, gateways []own) []Problem {
 	return problems
 }
 
-func (s *Schema) add(a *argument) []Problem {
-	c := compilation{argument: a, within: s.within}
-	c.run()
+func (s *Schema) add(a *argument) {
 	s.arguments = append(s.arguments, a)
 	s.names = append(s.names, a.Name)
 	s.byName[a.Name] = a
+}
+
+func (a *argument) prepare(within value.Limits) []Problem {
+	c := compilation{argument: a, within: within}
+	c.run()
 	return c.problems
+}
+
+// compiledOwn lets tools share the gateway's arguments, which most have alike. The only error is a size below one.
+var compiledOwn, _ = lru.New[string, *argument](256)
+
+func (o own) compiled(gated bool, within value.Limits) (*argument, []Problem) {
+	key := fmt.Sprint(o.name, gated, within, string(value.JSON(o.schema)))
+	if a, known := compiledOwn.Get(key); known {
+		return a, nil
+	}
+	a := &argument{Declared: Declared{Name: o.name, Schema: o.schema, Optional: true, Sensitive: o.isSecret()}, set: o.set, gated: gated}
+	problems := a.prepare(within)
+	if problems == nil {
+		compiledOwn.Add(key, a)
+	}
+	return a, problems
 }
 
 // compilation fills in one argument, or collects its problems.
@@ -85,20 +107,11 @@ type compilation struct {
 // resource is the address under which each argument's schema is compiled.
 const resource = "urn:postern:argument"
 
-func (c *compilation) run() {
-	// Each stage relies on what the ones before it have checked.
-	for _, stage := range []func(){c.checkLimits, c.checkKeywords, c.checkReferences, c.compileOnce} {
-		if stage(); len(c.problems) > 0 {
-			return
-		}
-	}
-}
-
 // compiled has the arguments that were compiled last, by all that a call is checked against.
 // Most differ from others only in their name and description. The only error is a size below one.
 var compiled, _ = lru.New[string, checks](1024)
 
-func (c *compilation) compileOnce() {
+func (c *compilation) run() {
 	constraints := c.Schema
 	if _, isText := c.Schema.Get("description").(value.String); isText {
 		constraints = c.Schema.Without("description")
@@ -107,7 +120,8 @@ func (c *compilation) compileOnce() {
 	if c.checks, known = compiled.Get(key); known {
 		return
 	}
-	for _, stage := range []func(){c.compile, c.takeOverUniqueItems, c.checkDefaults} {
+	// Each stage relies on what the ones before it have checked.
+	for _, stage := range []func(){c.checkLimits, c.checkKeywords, c.checkReferences, c.compile, c.takeOverUniqueItems, c.checkDefaults} {
 		if stage(); len(c.problems) > 0 {
 			return
 		}
