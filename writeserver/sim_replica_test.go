@@ -277,6 +277,15 @@ func (v failingView) Marked(ctx context.Context, mark string) iter.Seq2[chain.Re
 	return v.View.Marked(ctx, mark)
 }
 
+func (l chainLink) LoadAll(ctx context.Context, records []*chain.Record, parts ...chain.Part) error {
+	for _, record := range records {
+		if err := l.Load(ctx, record, parts...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (l chainLink) Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error {
 	if ctx.Value(guarding{}) != nil {
 		return l.chain.Load(ctx, record, parts...)

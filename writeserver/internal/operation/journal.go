@@ -26,6 +26,7 @@ type Chain interface {
 	Append(ctx context.Context, entry chain.Entry) (chain.Record, error)
 	View(ctx context.Context, reads ...string) (chain.View, error)
 	Load(ctx context.Context, record *chain.Record, parts ...chain.Part) error
+	LoadAll(ctx context.Context, records []*chain.Record, parts ...chain.Part) error
 	Unsettled(ctx context.Context, afterSeq int64) (operationIDs []string, throughSeq int64, err error)
 }
 

@@ -41,12 +41,42 @@ func (q *Queue) eachWaiting(ctx context.Context, person tool.Caller, yield func(
 	if err != nil {
 		return err
 	}
-	for _, p := range slices.Backward(all) {
-		if r, err := q.listed(ctx, view, p.id, person); err != nil || (r != nil && r.Status == Pending && !yield(*r)) {
+	slices.Reverse(all)
+	for some := range slices.Chunk(all, readAtOnce) {
+		requests, err := q.readTogether(ctx, some)
+		if err != nil {
 			return err
+		}
+		for _, r := range requests {
+			if r, err := q.listed(ctx, r, person); err != nil || (r != nil && r.Status == Pending && !yield(*r)) {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+const readAtOnce = 32
+
+// readTogether reads requests and their briefs in two queries, but for those that someone has answered.
+func (q *Queue) readTogether(ctx context.Context, some []pendingRequest) (requests []Request, _ error) {
+	var marks []string
+	for _, p := range some {
+		marks = append(marks, requestMark+p.id, callMark+p.call)
+	}
+	view, err := q.Chain.View(ctx, marks...)
+	if err != nil {
+		return nil, err
+	}
+	var records []*chain.Record
+	for _, p := range some {
+		if r, err := q.readFrom(ctx, view, p.id, p.oldest); err == nil {
+			requests, records = append(requests, r), append(records, &r.asked.record)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	return requests, q.Chain.LoadAll(ctx, records, chain.BriefPart)
 }
 
 // These bound the work for a person whom few of the decided requests concern.
@@ -77,20 +107,24 @@ func (q *Queue) Decided(ctx context.Context, person tool.Caller, most int) (requ
 			continue
 		}
 		searched[e.state.ID] = true
-		r, err := q.listed(ctx, view, e.state.ID, person)
-		if err != nil {
+		var shown *Request
+		r, err := q.read(ctx, view, e.state.ID)
+		if err == nil {
+			shown, err = q.listed(ctx, r, person)
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
-		if r != nil {
-			requests = append(requests, *r)
+		if shown != nil {
+			requests = append(requests, *shown)
 		}
 	}
 	return requests, nil
 }
 
 // listed is nil for a request that the person may not see. It reads and keeps nothing that grows with the arguments.
-func (q *Queue) listed(ctx context.Context, view chain.View, id string, person tool.Caller) (*Request, error) {
-	r, err := q.load(ctx, view, id, person, chain.BriefPart)
+func (q *Queue) listed(ctx context.Context, r Request, person tool.Caller) (*Request, error) {
+	r, err := q.show(ctx, r, person, chain.BriefPart)
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	}
@@ -146,17 +180,21 @@ func (q *Queue) PendingSeqs(ctx context.Context) (seqs []int64, _ error) {
 }
 
 type pendingRequest struct {
-	id  string
-	seq int64
+	id, call string
+	// seq numbers the record that lists it as pending, and oldest its first. They differ if that record is a copy.
+	seq, oldest int64
 }
 
 // pending reads back as far as the oldest request that cannot have expired. It is newest first.
 func (q *Queue) pending(ctx context.Context, view chain.View) (all []pendingRequest, _ error) {
 	longest := q.longestWait()
 	waiting := map[string]map[string]time.Time{} // by requester, from the newest of their records
+	oldest := map[string]int64{}
 	for record, err := range view.Marked(ctx, queueMark) {
-		if err != nil || q.Now().Sub(record.Time) > longest+time.Minute {
-			return all, err
+		if err != nil {
+			return nil, err
+		} else if q.Now().Sub(record.Time) > longest+time.Minute {
+			break
 		}
 		e, err := readEntry(record)
 		if err != nil {
@@ -171,8 +209,12 @@ func (q *Queue) pending(ctx context.Context, view chain.View) (all []pendingRequ
 			waiting[mark] = theirs
 		}
 		if expires, listed := theirs[e.state.ID]; listed && e.status() == Pending && q.Now().Before(expires) {
-			all = append(all, pendingRequest{e.state.ID, record.Seq})
+			all = append(all, pendingRequest{id: e.state.ID, call: e.state.Call, seq: record.Seq})
 		}
+		oldest[e.state.ID] = record.Seq
+	}
+	for i, p := range all {
+		all[i].oldest = oldest[p.id]
 	}
 	return all, nil
 }

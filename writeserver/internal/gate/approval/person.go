@@ -15,8 +15,7 @@ import (
 
 // standing says why a person may not decide a request, if they may not, and
 // whether it concerns them at all.
-func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller) (barred string, concerned bool) {
-	sameness := compare(r.Input.Caller, person)
+func (q *Queue) standing(ctx context.Context, r Request, person tool.Caller, sameness sameness) (barred string, concerned bool) {
 	t := q.Tools[r.Tool]
 	if t == nil || t.Approval == nil {
 		return "This tool no longer takes approvals.", sameness == same
@@ -77,7 +76,8 @@ const (
 
 // compare never settles it across issuers: one person may have two verified
 // addresses, and one issuer's word for an address does not bind another.
-func compare(a, b tool.Caller) sameness {
+func compare(first, second tool.Caller) sameness {
+	a, b := loginOf(first), loginOf(second)
 	oneIssuer := a.Issuer == b.Issuer
 	oneEmail := a.Email != "" && strings.EqualFold(a.Email, b.Email)
 	bothVerified := hasVerifiedEmail(a) && hasVerifiedEmail(b)
@@ -94,18 +94,18 @@ func compare(a, b tool.Caller) sameness {
 }
 
 // isProgram is true of a client that acts for itself, whose sub is its own id (RFC 9068, section 2.2).
-func isProgram(c tool.Caller) bool { return c.Client != "" && claimText(c, "sub") == c.Client }
+func isProgram(c login) bool { return c.Client != "" && claimText(c, "sub") == c.Client }
 
 // isAlias reports whether they share a sub, or a's subject is another of b's names.
 // In Okta's access tokens sub is the login, and uid is what its ID tokens have in sub.
-func isAlias(a, b tool.Caller) bool {
+func isAlias(a, b login) bool {
 	sub := claimText(a, "sub")
 	return (sub != "" && sub == claimText(b, "sub")) ||
 		(a.Subject != "" && a.Subject == claimText(b, "uid")) || overlap([]string{a.Subject}, addresses(b))
 }
 
 // addresses has an unverified one too, which is enough to bar its holder.
-func addresses(c tool.Caller) []string { return []string{c.Email, claimText(c, "email")} }
+func addresses(c login) []string { return []string{c.Email, claimText(c, "email")} }
 
 func overlap(some, others []string) bool {
 	return slices.ContainsFunc(some, func(name string) bool {
@@ -113,27 +113,33 @@ func overlap(some, others []string) bool {
 	})
 }
 
-func claimText(c tool.Caller, name string) (text string) {
-	_ = json.Unmarshal(claim(c, name), &text) // Any other type names nobody.
+func claimText(c login, name string) (text string) {
+	_ = json.Unmarshal(c.claims[name], &text) // Any other type names nobody.
 	return text
 }
 
 // hasVerifiedEmail does not take email_verified as a word on an address from another claim.
-func hasVerifiedEmail(c tool.Caller) bool {
+func hasVerifiedEmail(c login) bool {
 	verified := c.Email
-	_ = json.Unmarshal(claim(c, "email"), &verified) // Without that claim, there is no other address.
+	_ = json.Unmarshal(c.claims["email"], &verified) // Without that claim, there is no other address.
 	return c.Email != "" && c.Email == verified && claimHolds(c, "email_verified")
 }
 
-func claimHolds(c tool.Caller, name string) bool {
-	text := string(claim(c, name))
+func claimHolds(c login, name string) bool {
+	text := string(c.claims[name])
 	return text == "true" || text == `"true"`
 }
 
-func claim(c tool.Caller, name string) jsontext.Value {
-	var claims map[string]jsontext.Value
-	if json.Unmarshal(c.Claims, &claims, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
-		return nil
+// login is a caller whose claims are parsed.
+type login struct {
+	tool.Caller
+	claims map[string]jsontext.Value
+}
+
+func loginOf(c tool.Caller) login {
+	l := login{Caller: c}
+	if json.Unmarshal(c.Claims, &l.claims, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) != nil {
+		l.claims = nil
 	}
-	return claims[name]
+	return l
 }

@@ -96,13 +96,19 @@ func (q *Queue) load(ctx context.Context, view chain.View, id string, person too
 	if err != nil {
 		return Request{}, err
 	}
+	return q.show(ctx, r, person, part)
+}
+
+// show adds a request's content, and how the person stands to it.
+func (q *Queue) show(ctx context.Context, r Request, person tool.Caller, part chain.Part) (Request, error) {
 	shown, err := q.open(ctx, r.asked, part)
 	if err != nil {
 		return Request{}, err
 	}
-	r.Summary, r.Input, r.Own = shown.Summary, shown.Command.Input, compare(shown.Command.Caller, person) == same
+	sameness := compare(shown.Command.Caller, person)
+	r.Summary, r.Input, r.Own = shown.Summary, shown.Command.Input, sameness == same
 	var concerned bool
-	if r.Barred, concerned = q.standing(ctx, r, person); !concerned {
+	if r.Barred, concerned = q.standing(ctx, r, person, sameness); !concerned {
 		return Request{}, ErrNotFound
 	}
 	if r.Barred == "" && r.Status == Pending {
@@ -112,13 +118,20 @@ func (q *Queue) load(ctx context.Context, view chain.View, id string, person too
 }
 
 // read returns all of a request but its content, which may be large.
-func (q *Queue) read(ctx context.Context, view chain.View, id string) (r Request, _ error) {
+func (q *Queue) read(ctx context.Context, view chain.View, id string) (Request, error) {
+	return q.readFrom(ctx, view, id, 0)
+}
+
+// readFrom looks for no record before the one numbered oldest.
+func (q *Queue) readFrom(ctx context.Context, view chain.View, id string, oldest int64) (r Request, _ error) {
 	var records []chain.Record
 	for record, err := range view.Marked(ctx, requestMark+id) {
 		if err != nil {
 			return r, err
 		}
-		records = append(records, record)
+		if records = append(records, record); record.Seq <= oldest {
+			break
+		}
 	}
 	r.ID = id
 	for _, record := range slices.Backward(records) {

@@ -95,6 +95,14 @@ func (c *Chain) Load(_ context.Context, record *chain.Record, names ...chain.Par
 	return nil
 }
 
+// LoadAll implements operation.Chain.
+func (c *Chain) LoadAll(ctx context.Context, records []*chain.Record, names ...chain.Part) error {
+	for _, record := range records {
+		_ = c.Load(ctx, record, names...) // It never fails.
+	}
+	return nil
+}
+
 // Records returns the whole chain, oldest first and without its parts. It must not be changed.
 func (c *Chain) Records() []chain.Record {
 	c.mu.Lock()
