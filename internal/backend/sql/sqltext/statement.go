@@ -86,11 +86,13 @@ func Parse(d Dialect, text string) (*Statement, error) {
 		counting, _ := lex(rules, rewritten) // What was added is whole tokens.
 		s.counting = counting.template(rewritten)
 	}
-	s.unlocked = s.whole
+	s.unlocked, s.unordered = s.whole, s.whole
 	if unlocked, blanked := body.withoutLocks(text); len(unlocked) < len(body) {
 		s.unlocked, s.locks = unlocked.template(blanked), true
 	}
-	s.unordered = body.withoutOrder().template(text)
+	if unordered := body.withoutOrder(); len(unordered) < len(body) {
+		s.unordered = unordered.template(text)
+	}
 	for _, t := range body {
 		if t.kind == parameter {
 			s.parameters = append(s.parameters, Parameter{Name: t.text, Offset: t.start})
