@@ -51,6 +51,9 @@ func errorAnswer(status int, id value.Value, why mcp.JSONRPCErrorDetails) *answe
 	return &answer{status: status, header: http.Header{}, body: [][]byte{body}, code: why.Code}
 }
 
+// All answers share these values of headers.
+var jsonType, noSniff = []string{"application/json"}, []string{"nosniff"}
+
 func (a *answer) send(w http.ResponseWriter) {
 	if o, ok := w.(*observed); ok {
 		o.rpcCode = a.code
@@ -59,12 +62,12 @@ func (a *answer) send(w http.ResponseWriter) {
 	for _, part := range a.body {
 		size += len(part)
 	}
+	header := w.Header()
 	if size > 0 {
-		w.Header().Set("Content-Type", "application/json")
+		header["Content-Type"] = jsonType
 	}
-	maps.Copy(w.Header(), a.header)
-	w.Header().Set("Content-Length", strconv.Itoa(size))
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	maps.Copy(header, a.header)
+	header["Content-Length"], header["X-Content-Type-Options"] = []string{strconv.Itoa(size)}, noSniff
 	w.WriteHeader(a.status)
 	for _, part := range a.body {
 		// An error means that the client has gone, and there is nobody to tell.

@@ -19,10 +19,18 @@ func checkProtocol(header http.Header, m message) *answer {
 	if m.refusal != nil {
 		return m.refusal
 	}
-	if mediaType, _, err := mime.ParseMediaType(header.Get("Content-Type")); err != nil || mediaType != "application/json" {
+	if !isJSON(header.Get("Content-Type")) {
 		return protocolError(http.StatusBadRequest, mcp.INVALID_REQUEST, m.id, "Send the header Content-Type: application/json.")
 	}
 	return cmp.Or(checkRevision(header, m), checkEnvelope(header, m), checkModern(header, m), checkParams(header, m))
+}
+
+func isJSON(contentType string) bool {
+	if contentType == "application/json" {
+		return true
+	}
+	mediaType, _, err := mime.ParseMediaType(contentType)
+	return err == nil && mediaType == "application/json"
 }
 
 // isModern is true from revision 2026-07-28 on, where each request stands alone, without initialize.

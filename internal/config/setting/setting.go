@@ -93,7 +93,7 @@ func (s Setting) Source() [sha256.Size]byte {
 func (s Setting) Resolve() (string, error) {
 	switch s.source {
 	case environment:
-		text := clean([]byte(os.Getenv(s.text())))
+		text := clean(os.Getenv(s.text()))
 		if text == "" {
 			return "", s.Errorf("the environment variable %s is unset or empty; set it for this process", s.text())
 		}
@@ -181,7 +181,7 @@ func (s Setting) readFile() (string, error) {
 }
 
 // clean undoes what editors and `echo` add to a value.
-func clean(content []byte) string { return trim(textfile.Decode(content)) }
+func clean[T string | []byte](content T) string { return trim(textfile.Decode(content)) }
 
 func trim(text string) string { return strings.Trim(text, " \t\r\n") }
 
