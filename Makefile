@@ -19,7 +19,7 @@ test-newest:
 	@scripts/test-newest $(PACKAGES)
 
 # Runs ten minutes of mixed calls, many failovers and 250,000 calls under random faults, side by side.
-# For fewer: make soak SOAK="-failovers 2 -calls 2000 -steady 1m"
+# For fewer: make soak SOAK="-skip Steady -failovers 2 -calls 2000"
 soak:
 	@scripts/install test
 	@bash -c 'source scripts/env.sh && POSTERN_REQUIRE_ALL=1 go -C e2e test -tags soak -count=1 -parallel=5 -timeout=90m -v ./soak $(SOAK)'

@@ -71,7 +71,7 @@ func wantEachToHaveComeUp(t *testing.T, h faults.History) {
 			return false
 		})},
 		{"records erased", erasedRecords},
-		{"retries caught after their customer was erased", retries(func(first, retry answer) bool {
+		{"retries caught after their customer was erased", retries(func(_, retry answer) bool {
 			return slices.ContainsFunc(erasures[retry.Call.Customer], func(e faults.Erasure) bool {
 				return h.Operations[retry.Operation].Last().Seq <= e.Through && retry.Sent.After(e.Ended)
 			})

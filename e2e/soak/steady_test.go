@@ -94,6 +94,7 @@ func (s *site) round(t *testing.T, c caller) {
 	want(c.read.List(), http.StatusUnauthorized, "")
 }
 
+// The chain's cache of keys fills and is emptied every two minutes or so. A run whose quarters are shorter takes that for a leak.
 func TestSteadyUnderMixedCalls(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
