@@ -40,7 +40,7 @@ type conn struct {
 	// saved is set while the savepoint of the last exchange stands.
 	saved     bool
 	abandoned bool
-	// bound is what the session's timeouts go by, and nextBound what they will once the write commits.
+	// bound is what the session's timeouts go by, and nextBound what they will once the write commits. 0 is unknown.
 	bound, nextBound int64
 
 	prepared *simplelru.LRU[string, *prepared]
@@ -125,7 +125,7 @@ func (c *conn) Finish(ctx context.Context, statement string) (bool, error) {
 	if err == nil && tag.String() == "ROLLBACK" {
 		return true, errors.New("the server rolled the transaction back")
 	}
-	if err == nil {
+	if c.bound = 0; err == nil { // An error may follow a commit.
 		c.bound = c.nextBound
 	}
 	if refusal, ok := errors.AsType[*sql.Refusal](refusalOf(err)); ok {

@@ -25,6 +25,9 @@ var errReshaped = errors.New("the statement's columns have changed since it was 
 
 func (c *conn) Run(ctx context.Context, r sql.Request, into *sql.Collector) (int64, error) {
 	if !r.Apart {
+		if !r.CountsRows {
+			c.nextBound = 0 // A query or a CALL may run code that sets the session's timeouts.
+		}
 		return c.run(ctx, r, into)
 	}
 	c.opening = nil // So it runs under a savepoint, even as a write's first statement.

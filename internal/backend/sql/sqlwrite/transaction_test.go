@@ -129,12 +129,17 @@ func checkBounds(l ledger) {
 	for range 40 {
 		hours := 1 + random.IntN(3)
 		ctx, cancel := context.WithTimeout(l.Context(), time.Duration(hours)*time.Hour)
-		tx := l.begin(ctx, "SELECT 1")
-		rows, err := tx.session.Query(ctx, l.query(fmt.Sprintf(`SELECT count(*) AS bounded FROM pg_settings
-			WHERE name IN ('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout')
-			AND setting::numeric / 3600000 BETWEEN 0.85 * %[1]d AND %[1]d`, hours)))
+		tx := l.begin(ctx, "DELETE FROM entries WHERE false")
+		rows, err := tx.session.Query(ctx, l.query(fmt.Sprintf(`INSERT INTO entries SELECT max(id) + 1, NULL FROM entries
+			RETURNING (SELECT count(*) FROM pg_settings WHERE name IN ('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout')
+			AND setting::numeric / 3600000 BETWEEN 0.85 * %[1]d AND %[1]d) AS bounded`, hours)))
 		if got := string(value.JSON(rows.Rows)); err != nil || got != `[{"bounded":3}]` {
 			l.Fatalf("a write of %d hours got %s, %v; want three bounds", hours, got, err)
+		}
+		if random.IntN(3) == 0 { // As a function does that has SET without LOCAL.
+			if _, err := tx.session.Query(ctx, l.query("SELECT set_config('lock_timeout', '0', false)")); err != nil {
+				l.Fatal(err)
+			}
 		}
 		if random.IntN(2) == 0 {
 			l.wantUndone(tx)
