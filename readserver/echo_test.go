@@ -58,6 +58,7 @@ const keyInPathCatalog = `
 x-defaults: &defaults {read: {does: Read it., credential: viewer, scope: read, timeout: 60s}}
 services:
   api: {type: http, url: {file: api}, credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {http: {path: /items}}}}
+  escaped: {type: http, url: {file: escaped}, credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {http: {path: /items}}}}
   open: {type: http, url: "%s/public-project-name", credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {http: {path: /items}}}}
   up: {type: mcp, url: {file: upstream}, credentials: {viewer: {none: true}}, defaults: *defaults, read: {get: {mcp: {tool: look}}}}
 `
@@ -71,10 +72,12 @@ func TestAKeyInAServicesPathIsRedacted(t *testing.T) {
 	upstream.On("tools/call", upstreamtest.Answer(`{"structuredContent":{"self":"`+path+`"}}`))
 	r := rig.New(t, fmt.Sprintf(keyInPathCatalog, api.URL))
 	r.WriteFile(t, "api", api.URL+path)
+	r.WriteFile(t, "escaped", api.URL+"/hooks/PRIVATE%2F0123456789%3D")
 	r.WriteFile(t, "upstream", upstream.URL+path)
 	c := r.Client(t, start(t, r), login.Grant{Subject: "reader", Audience: rig.ReadURL, Scopes: []string{"read"}})
 
 	c.Call(t.Context(), "api_get", `{}`).Want(t, "self", "/api/v1/[redacted]/items")
+	c.Call(t.Context(), "escaped_get", `{}`).Want(t, "self", "/hooks/[redacted]/items")
 	c.Call(t.Context(), "up_get", `{}`).Want(t, "self", "/api/v1/[redacted]")
 	c.Call(t.Context(), "open_get", `{}`).Want(t, "self", "/public-project-name/items")
 	// net/http quotes the URL in the error of a broken connection.

@@ -40,11 +40,17 @@ const shortestPathSecret = 16
 
 // PathSecrets returns the long segments of the login's address, unless the catalog writes it out.
 // Webhooks and some hosted servers take their key there.
-func (l *Login) PathSecrets(address *url.URL) []string {
+func (l *Login) PathSecrets(address *url.URL) (secrets []string) {
 	if _, written := l.URL.Written(); written {
 		return nil
 	}
-	return slices.DeleteFunc(strings.Split(address.Path, "/"), func(segment string) bool { return len(segment) < shortestPathSecret })
+	// A key in base64 may hold an escaped slash, which ends no segment.
+	for escaped := range strings.SplitSeq(address.EscapedPath(), "/") {
+		if segment, _ := url.PathUnescape(escaped); len(segment) >= shortestPathSecret {
+			secrets = append(secrets, segment)
+		}
+	}
+	return secrets
 }
 
 // Credential returns what the login presents. accounts may be nil.
