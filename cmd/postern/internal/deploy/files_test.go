@@ -49,7 +49,7 @@ func FuzzTheAuthorsFileKeepsItsMeaning(f *testing.F) {
 
 // Whatever an operator has made of a Secret's file, a later run refuses it or keeps each value.
 func FuzzASecretKeepsItsValues(f *testing.F) {
-	for _, seed := range []string{"{A: 'b: c', REDIS_URL: 007}", "\n  # mine\n  A: |\n    b\n  REDIS_URL:", "&a {A: &b c, D: *b}", "{<<: {REDIS_URL: a}}", "[]"} {
+	for _, seed := range []string{"{A: 'b: c', REDIS_URL: 007}", "\n  # mine\n  A: |\n    b\n  REDIS_URL:", "&a {A: &b c, D: *b}", "{<<: {REDIS_URL: a}}", "[]", "{A: {b}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data string) {

@@ -129,6 +129,11 @@ func (p *plan) readSecret(file, server string) (manifest, data *yaml.Node, _ err
 	if at(root, "metadata.name").RawText() != p.secretName(server) {
 		return nil, nil, fmt.Errorf("%s is not the Secret %s; give the --release of the first run, or correct its metadata.name", file, p.secretName(server))
 	}
+	for _, e := range root.Get("stringData").Entries() {
+		if e.Value.IsMapping() || e.Value.IsList() {
+			return nil, nil, fmt.Errorf("%s: a value under `stringData` is not a text; put each value in single quotes", file)
+		}
+	}
 	manifest = &yaml.Node{}
 	// kubectl lets stringData win, so a key added there would hide one in data, as it would one that << brings in.
 	if yaml.Unmarshal([]byte(textfile.Decode(content)), manifest) == nil && root.Get("data") == nil {
