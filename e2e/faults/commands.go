@@ -23,9 +23,9 @@ func (c *Cluster) Resolve(t testing.TB, o OpenOperation, as string) harness.Exit
 }
 
 // Undo reports whether the undo of a task was recorded. It does not wait, since the replica that takes it up may be meant to die.
-func (c *Cluster) Undo(t testing.TB, operation string) bool {
+func (c *Cluster) Undo(t testing.TB, operation string, flags ...string) bool {
 	t.Helper()
-	return strings.Contains(c.asOperator(t, "ops", "undo", operation, "--wait", "0s").Output(), "The undo is recorded.")
+	return strings.Contains(c.asOperator(t, append([]string{"ops", "undo", operation, "--wait", "0s"}, flags...)...).Output(), "The undo is recorded.")
 }
 
 // Pause is an operator's pause and its resume.

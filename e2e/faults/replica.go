@@ -65,12 +65,17 @@ func (c *Cluster) Start(t testing.TB, env ...string) *Replica {
 	r := &Replica{cluster: c, faultDir: t.TempDir(), catalogDir: t.TempDir(), pagesAddr: testbed.FreeAddr(t)}
 	harness.Must(t, os.CopyFS(r.catalogDir, os.DirFS(c.Dir)))
 	role := c.Faulty(t, append([]string{"POSTERN_FAULT_DIR=" + r.faultDir, "PAGES=" + r.pagesAddr}, env...)...)
-	role.Args = []string{"-c", filepath.Join(r.catalogDir, "postern.yaml")}
+	role.Args = r.CatalogFlag()
 	r.Server = role.Start(t)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.replicas = append(c.replicas, r)
 	return r
+}
+
+// CatalogFlag names the replica's catalog to a command.
+func (r *Replica) CatalogFlag() []string {
+	return []string{"-c", filepath.Join(r.catalogDir, "postern.yaml")}
 }
 
 // Edition is the one that the replica serves.

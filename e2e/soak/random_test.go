@@ -164,11 +164,13 @@ func (w *wrecker) loseARefusal() {
 	w.strand(call, faults.Loss{Reply: true})
 }
 
-// undo is refused while another write has the task's lock, or if the task began under another edition.
+// undo goes by one replica's catalog, since a task that began under another edition is refused. So is one whose lock another write has.
 func (w *wrecker) undo() {
+	replica := pick(w, w.c.Replicas())
 	testbed.Eventually(w.t, "an undo to be recorded", func() bool {
 		return slices.ContainsFunc(w.c.Await(w.t, randomClients, faults.Succeeded), func(a faults.Answer) bool {
-			return (a.Call.Backend == faults.Book || a.Call.Backend == faults.Mix) && w.c.Undo(w.t, a.Operation)
+			undoable := a.Call.Backend == faults.Book || a.Call.Backend == faults.Mix
+			return undoable && a.Edition == replica.Edition() && w.c.Undo(w.t, a.Operation, replica.CatalogFlag()...)
 		})
 	})
 }
