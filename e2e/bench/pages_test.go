@@ -20,6 +20,9 @@ import (
 // The usual sizes, and how often each page is visited.
 const usualWaiting, usualUnknown, usualPauses, usualPreviewRows, usualRecords, pageVisits = 50, 50, 5, 20, 5000, 10
 
+// payOutTimeout is that of pages.yaml.
+const payOutTimeout = 3 * time.Second
+
 func visitPages(t *testing.T, w *world, r *report) {
 	timeVisits(t, w, r, pageVisits, func(t *testing.T, scale int) []visit {
 		var rows []invoice
@@ -73,6 +76,8 @@ func visitPages(t *testing.T, w *world, r *report) {
 			return strings.Contains(string(manager.last.Body), ">Verified<")
 		})
 		page := func(route, want string) func(int) { return func(int) { manager.open(at+route, nil, want) } }
+		ops := func(args ...string) { d.Postern(t, append([]string{"ops"}, args...)...).Succeeded(t) }
+		time.Sleep(payOutTimeout) // Until then a write may still be sent, and cannot be resolved.
 		return []visit{
 			{"the audit trail", write, page("/audit", "It loops.")},
 			{"the trail of one operation", write, page("/audit?operation="+unknown[0], "billing_pay_out")},
@@ -86,6 +91,8 @@ func visitPages(t *testing.T, w *world, r *report) {
 			{"the list of unfinished writes", write, page("/unknown", fmt.Sprintf(`"tally">%d<`, len(unknown)))},
 			{"one operation", write, page("/operations/"+unknown[0], "What did you find?")},
 			{"the pauses", write, page("/pauses", fmt.Sprintf(`"tally">%d<`, usualPauses*scale))},
+			{"`postern ops show`", write, func(i int) { ops("show", unknown[i]) }},
+			{"`postern ops resolve`", write, func(i int) { ops("resolve", unknown[i], "--as", "failed", "--by", "manager", "--reason", "Timed.") }},
 		}
 	})
 }

@@ -52,6 +52,7 @@ var everyRead = []read{
 	{what: "that `list` from an upstream of revision 2026-07-28", name: "mcp2026_list", want: `"items":$invoices`},
 	{what: "`auto` from an upstream", name: "mcp_auto", want: `{"items":$invoices}`},
 	{what: "an `auto` image from an upstream", name: "mcp_image", want: `"data":"$image"`},
+	{what: "`auto` from an upstream over stdio", name: "child_auto", want: `{"items":$invoices}`},
 	{what: "a `text` from a file", name: "files_text", want: `"text":$document`},
 	{what: "a `document`'s outline", name: "files_document", want: `{"id":"rule-$n","title":"Rule $n",`},
 	{what: "a `document`'s section", name: "files_document", arguments: `{"n":$n,"section":"rule-$n"}`, want: `"text":"## Rule $n\n`},
@@ -139,6 +140,16 @@ func image(halfKilobytes int) []byte {
 	return append([]byte("\x89PNG\r\n\x1a\n"), data...)
 }
 
+// childCatalog is what `postern stdio` serves as an upstream.
+const childCatalog = `services:
+  api:
+    type: http
+    url: %s
+    credentials: {open: {none: true}}
+    read:
+      get: {does: Get them., credential: open, max_bytes: 1MiB, args: {n: {type: integer}}, http: {path: "/invoices/${args.n}"}}
+`
+
 // startEveryBackend gives each backend the samples, and returns the services that read them.
 func startEveryBackend(t *testing.T) string {
 	dir, bodies, results := t.TempDir(), map[string][]byte{}, map[string]string{}
@@ -157,6 +168,7 @@ func startEveryBackend(t *testing.T) string {
 		_, _ = reply.Write(bodies[r.URL.Path]) // The caller checks what arrives.
 	}))
 	t.Cleanup(api.Close)
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "child.yaml"), fmt.Appendf(nil, childCatalog, api.URL), 0o600))
 	upstream := func(era upstreamtest.Era) string {
 		s := upstreamtest.Start(t, era)
 		s.On("tools/call", func(reply http.ResponseWriter, r upstreamtest.Request) {
@@ -172,5 +184,6 @@ func startEveryBackend(t *testing.T) string {
 	return strings.NewReplacer(
 		"$MYSQL", harness.NewDatabase(t, harness.MySQL, schema).Reader, "$SQLITE", harness.NewDatabase(t, harness.SQLite, schema).Reader,
 		"$API", api.URL, "$UPSTREAM_2025", upstream(upstreamtest.Sessions), "$UPSTREAM_2026", upstream(upstreamtest.Modern), "$FILES", dir,
+		"$POSTERN", harness.Binary(t, "postern"),
 	).Replace(testdata(t, "reads.yaml"))
 }

@@ -16,6 +16,7 @@ services:
         http: {method: POST, path: /refunds, json: {payment: "${args.payment}"}}
       pay_out:
         does: Pay out, through an API that gives no sure answer.
+        timeout: 3s
         args:
           payment: {type: integer, description: The payment's number.}
         http: {method: POST, path: /payouts, json: {payment: "${args.payment}"}}

@@ -42,6 +42,13 @@ services:
         http: {method: POST, path: /length, json: "${args.invoices}", safe: true}
   mcp: {type: mcp, url: $UPSTREAM_2025, credentials: {reader: {bearer: {env: API_TOKEN}}}, defaults: *defaults, read: *upstream}
   mcp2026: {type: mcp, url: $UPSTREAM_2026, credentials: {reader: {bearer: {env: API_TOKEN}}}, defaults: *defaults, read: *upstream}
+  child:
+    type: mcp
+    command: ["$POSTERN", stdio, -c, "$FILES/child.yaml"]
+    credentials: {reader: {env: {XDG_STATE_HOME: "$FILES"}}}
+    defaults: *defaults
+    read:
+      auto: {mcp: {tool: api_get, args: {n: "${args.n}"}}, returns: {kind: auto}}
   files:
     type: files
     credentials: {reader: {root: "$FILES"}}
