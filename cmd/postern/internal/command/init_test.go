@@ -18,7 +18,9 @@ func TestTheStarterWorksAtOnce(t *testing.T) {
 	if !strings.HasPrefix(string(must(os.ReadFile("postern.yaml"))), "# yaml-language-server: $schema=postern.schema.json\n") {
 		t.Error("the catalog's first line does not name the schema")
 	}
-	run(t, 0, "check", "--strict")
+	if got, _ = run(t, 0, "check", "--strict"); strings.Contains(got, "sets-value") {
+		t.Errorf("the starter does not follow the check's advice: %s", got)
+	}
 	got, _ = run(t, 0, "test")
 	wantText(t, got, "2 passed, 0 failed, 0 left out")
 	wantFiles(t, box.state)

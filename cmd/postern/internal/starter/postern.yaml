@@ -42,6 +42,8 @@ services:
         preview:
           sql: SELECT title FROM tasks WHERE id = :task_id AND finished_by IS NULL
           if_none: There is no open task ${args.task_id}. Get an id from todo_find_tasks.
+        # A repeat does no harm here, so none is refused as a likely mistake.
+        duplicates: false
         # From the caller's token, so the model cannot claim to be someone else.
         bind: {who: caller.subject}
         sql: UPDATE tasks SET finished_by = :who WHERE id = :task_id AND finished_by IS NULL RETURNING id, title
