@@ -67,7 +67,7 @@ func (l importListing) print(p terminal.Printer) {
 		p.Line("Narrow the list with --filter WORDS.")
 	}
 	if len(picks) > 0 {
-		p.Line("A model chooses best among a few tools, so pick those that your task needs. For example:")
+		p.Line("A model chooses best among a few tools, so pick those that the job needs. For example:")
 		p.Line("\n  %s > postern.yaml", p.Bold(l.again("--only", strings.Join(picks, ","))))
 	}
 }

@@ -37,14 +37,14 @@ func (r *Report) checkReply(t, part *catalog.Tool, shaping *yamldoc.Node) {
 	query, isSQL := step.Request.(*sqlspec.Request)
 	if !isSQL {
 		if hasBody(step) && !shaped {
-			r.warn(t.Written, rule.UnshapedReply, cmp.Or(shaping, t.Written.Key), "list what the task needs under `fields`, in `returns` or the `preview`",
+			r.warn(t.Written, rule.UnshapedReply, cmp.Or(shaping, t.Written.Key), "list what the job needs under `fields`, in `returns` or the `preview`",
 				"%s passes on all that the backend sends, which costs tokens and shows any field that is added later", t.Name)
 		}
 		return
 	}
 	sql, traits := inspect(step)
 	if traits.Star >= 0 && !shaped {
-		r.warn(t.Written, rule.SelectStar, sql.At(traits.Star), "name the columns that the task needs",
+		r.warn(t.Written, rule.SelectStar, sql.At(traits.Star), "name the columns that the job needs",
 			"* shows the model every column, and any that is added later")
 	}
 	if traits.Unordered && returns.Kind == catalog.List && !query.Statement.Changes() {

@@ -38,7 +38,7 @@ func (r *Report) checkServers() {
 func (r *Report) checkServiceSize(s *catalog.Service) {
 	w := s.Written
 	if len(s.Tools) > mostInService {
-		r.warn(w, rule.CrowdedService, w.Key, "join the tools that serve one task, drop those that nobody asks for, or split the service by domain",
+		r.warn(w, rule.CrowdedService, w.Key, "join the tools that serve one job, drop those that nobody asks for, or split the service by domain",
 			"%s has %d tools, and past about %d on one subject a model mixes them up", s.Name, len(s.Tools), mostInService)
 	}
 	if len(s.Description) > longestDescription {
@@ -58,7 +58,7 @@ func (r *Report) checkToolSize(t *catalog.Tool) {
 			"the description of %s has %d bytes, and some clients cut it at %d", t.Name, len(t.Description), longestDescription)
 	}
 	if size := len(t.Args.InputSchema()); size > largestSchema {
-		r.warn(w, rule.LargeSchema, cmp.Or(w.Keys.Entry("args").Key, w.Key), "drop the arguments that the task does not need, and put a pattern in place of a long enum",
+		r.warn(w, rule.LargeSchema, cmp.Or(w.Keys.Entry("args").Key, w.Key), "drop the arguments that the job does not need, and put a pattern in place of a long enum",
 			"the schema of %s has %d bytes, and some clients strip one over %d", t.Name, size, largestSchema)
 	}
 	if t.MaxBytes > largestResult {
