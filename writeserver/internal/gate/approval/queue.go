@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -104,6 +105,9 @@ type Queue struct {
 	Start func(id string)
 	// Now is the replica's clock.
 	Now func() time.Time
+
+	// listings is what the last look at the queue found. Nothing changes it once it is stored.
+	listings atomic.Pointer[[]listing]
 }
 
 // entry is a request's record or a decision's.
