@@ -48,7 +48,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	defer api.Close()
 	redisServer := testbed.Redis(t)
 	dir, signer := deployment(t, "v1", api.URL, redisServer.URL())
-	client := restoreRedis(t, redisServer.Addr())
+	client := restoreRedis(t, "v1", redisServer.Addr())
 	s := openDeployment(t, dir, "")
 
 	for _, c := range []struct{ why, tool, arguments, want, op string }{
@@ -127,10 +127,10 @@ func runSQL(t *testing.T, path, script string) {
 }
 
 // restoreRedis runs redis.txt, where each line is a command of quoted words.
-func restoreRedis(t *testing.T, addr string) *redis.Client {
+func restoreRedis(t *testing.T, fixture, addr string) *redis.Client {
 	client := redis.NewClient(&redis.Options{Addr: addr})
 	t.Cleanup(func() { _ = client.Close() })
-	for line := range strings.Lines(stored(t, "v1", "redis.txt")) {
+	for line := range strings.Lines(stored(t, fixture, "redis.txt")) {
 		var command []any
 		for words := strings.NewReader(strings.TrimSpace(line)); words.Len() > 0; {
 			var word string

@@ -92,6 +92,7 @@ func TestNoWriteRunsUntilEveryUnknownOfFormat1IsCarriedOver(t *testing.T) {
 type restored struct {
 	t            *testing.T
 	fixture, dir string
+	redis        string
 	signer       ed25519.PublicKey
 	server       *Server
 
@@ -100,7 +101,7 @@ type restored struct {
 }
 
 func restore(t *testing.T, fixture string) *restored {
-	r := &restored{t: t, fixture: fixture}
+	r := &restored{t: t, fixture: fixture, redis: miniredis.RunT(t).Addr()}
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		r.mu.Lock()
@@ -115,7 +116,7 @@ func restore(t *testing.T, fixture string) *restored {
 		}
 	}))
 	t.Cleanup(api.Close)
-	r.dir, r.signer = deployment(t, fixture, api.URL, "redis://"+miniredis.RunT(t).Addr())
+	r.dir, r.signer = deployment(t, fixture, api.URL, "redis://"+r.redis)
 	receipts, err := ReceiptsDDL("sqlite", "postern_receipts")
 	must(t, err)
 	runSQL(t, filepath.Join(r.dir, "shop.db"), "CREATE TABLE credits (cents);"+receipts+`;

@@ -54,7 +54,7 @@ const stepEnded = "step_"
 // Stop is why a task does not make the attempt that would come next.
 type Stop string
 
-// The causes of a stop.
+// The causes of a stop. The chain stores these very words.
 const (
 	Edited     Stop = "the tool has been edited or removed since the task began"
 	NeedsToken Stop = "its next step needs the caller's own token"

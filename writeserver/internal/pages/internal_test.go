@@ -63,6 +63,8 @@ func TestVersion1CookiesStillOpen(t *testing.T) {
 	r.Header["Cookie"] = strings.Fields(string(cookies))
 	if s, ok := j.session(r, then); !ok || string(s.Claims) != `{"sub":"boss"}` || s.FormToken != "F" {
 		t.Errorf("got the session %+v, %t", s, ok)
+	} else if mark := signedOutMark(s.id()); mark != "signed-out:f67ab10ad4e4c53121b6a5fe4da9c10ddee905b978d3788d2723d7bfacbe28a9" {
+		t.Errorf("a stored sign-out is looked for under %s", mark)
 	}
 	if a, ok := j.takeAttempt(httptest.NewRecorder(), r, "S", then); !ok || a.Nonce != "N" || a.Verifier != "V" || a.Route != "/audit" {
 		t.Errorf("got the attempt %+v, %t", a, ok)
