@@ -137,6 +137,16 @@ func TestHTTPOutcomes(t *testing.T) {
 	d.chain(t)
 }
 
+func TestTheLogOfAnUnknownOutcomeGivesItsCauseAndAdvisesNoRetry(t *testing.T) {
+	d := newDesk(t, httptest.NewServer)
+	for _, end := range []string{"500", "408", "200-lost"} {
+		d.agent.Call(t.Context(), "desk_send", fmt.Sprintf(`{"end":%q}`, end)).Want(t, "error.code", "outcome_unknown")
+	}
+	if log := d.Logs(); !strings.Contains(log, "status 500") || strings.Contains(log, "Try again") {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
+
 func TestAnHTTPWriteThatCannotLeaveHasFailed(t *testing.T) {
 	untrusted, down := newDesk(t, httptest.NewTLSServer), newDesk(t, httptest.NewServer)
 	down.api.Close()

@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/postern-mcp/postern/internal/chain"
@@ -155,12 +156,27 @@ func storeDown(cause error) *tool.Error {
 
 // leftUnknown hides the backend's own error, which would invite a retry. Only the words that the author asked for are shown.
 func leftUnknown(o *Operation, outcome Outcome) *tool.Error {
-	e := outcomeUnknown(o).Because(outcome.Err)
+	e := outcomeUnknown(o)
+	if outcome.Err != nil {
+		e.Cause = unadvised{outcome.Err}
+	}
 	if outcome.Said != "" {
 		e.Message += " Whatever the service said, it may have made the change."
 		e.Details = value.JSON(value.Object{{Name: "service_said", Value: value.String(outcome.Said)}})
 	}
 	return e
+}
+
+// unadvised is the cause of an unknown outcome, which must not tell the log's reader to try again either.
+type unadvised struct{ cause error }
+
+func (u unadvised) Unwrap() error { return u.cause }
+
+func (u unadvised) Error() string {
+	if e := tool.AsError(u.cause); e.Retry == tool.SameCall {
+		return strings.Replace(u.cause.Error(), ": "+e.Message, "", 1)
+	}
+	return u.cause.Error()
 }
 
 // failureOf words an outcome that is not a success.
