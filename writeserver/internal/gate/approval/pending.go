@@ -33,9 +33,11 @@ type pendingRequest struct {
 	seq, oldest int64
 }
 
-// pending is newest first.
+// pending goes back as far as the oldest request that cannot have expired. It is newest first.
 func (q *Queue) pending(ctx context.Context, view chain.View) (all []pendingRequest, _ error) {
-	listings, err := q.recent(ctx, view)
+	seen := q.lastLook.Load()
+	since := q.Now().Add(-q.longestWait() - time.Minute).Round(0) // By the wall clock, as a record's time is.
+	listings, err := q.recent(ctx, view, since, seen.covering(since))
 	if err != nil {
 		return nil, err
 	}
@@ -54,11 +56,25 @@ func (q *Queue) pending(ctx context.Context, view chain.View) (all []pendingRequ
 		}
 		oldest[l.id] = l.seq
 	}
-	q.listings.Store(&listings)
+	q.lastLook.Store(&look{since, listings})
 	for i, p := range all {
 		all[i].oldest = oldest[p.id]
 	}
 	return all, nil
+}
+
+// look is the listings from a time on, newest first.
+type look struct {
+	since    time.Time
+	listings []listing
+}
+
+// covering is nil if the look did not go back that far, as when the clock has since been set back.
+func (l *look) covering(since time.Time) []listing {
+	if l == nil || since.Before(l.since) {
+		return nil
+	}
+	return l.listings
 }
 
 // listing is what pending needs of a request's record or a decision's.
@@ -77,16 +93,14 @@ func (l listing) is(r chain.Record) bool {
 	return l.seq == r.Seq && l.prev == r.Prev && l.time.Equal(r.Time)
 }
 
-// recent goes back as far as the oldest request that cannot have expired. It reads only the records that it has not seen.
-func (q *Queue) recent(ctx context.Context, view chain.View) (listings []listing, _ error) {
-	since := q.Now().Add(-q.longestWait() - time.Minute)
-	seen := q.listings.Load()
+// recent reads only the records that it has not seen.
+func (q *Queue) recent(ctx context.Context, view chain.View, since time.Time, seen []listing) (listings []listing, _ error) {
 	for record, err := range view.Marked(ctx, queueMark) {
 		if err != nil || record.Time.Before(since) {
 			return listings, err
 		}
-		if seen != nil && len(*seen) > 0 && (*seen)[0].is(record) {
-			return slices.DeleteFunc(append(listings, *seen...), func(l listing) bool { return l.time.Before(since) }), nil
+		if len(seen) > 0 && seen[0].is(record) {
+			return slices.DeleteFunc(append(listings, seen...), func(l listing) bool { return l.time.Before(since) }), nil
 		}
 		e, err := readEntry(record)
 		if err != nil {

@@ -80,3 +80,25 @@ func TestALookAtTheQueueReadsOnlyWhatIsNewAndMissesNothing(t *testing.T) {
 		t.Error("no request was ever pending")
 	}
 }
+
+func TestRequestsAreListedAgainOnceAFastClockIsSetRight(t *testing.T) {
+	random, now := rand.New(rand.NewPCG(1, 0)), time.Now()
+	clock := func() time.Time { return now }
+	view, kept := &queueRecords{}, &Queue{Now: clock}
+	for range 40 {
+		now = now.Add(time.Second)
+		view.add(t, random, now)
+	}
+	right := now
+	want, _ := kept.pending(t.Context(), view)
+	for _, ahead := range []time.Duration{30 * time.Second, time.Minute, time.Hour} {
+		now = right.Add(ahead)
+		if _, err := kept.pending(t.Context(), view); err != nil {
+			t.Fatal(err)
+		}
+		now = right
+		if got, err := kept.pending(t.Context(), view); err != nil || len(got) == 0 || !slices.Equal(got, want) {
+			t.Errorf("after the clock was %v ahead, got %v, %v; want %v", ahead, got, err, want)
+		}
+	}
+}

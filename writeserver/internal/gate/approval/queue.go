@@ -106,8 +106,8 @@ type Queue struct {
 	// Now is the replica's clock.
 	Now func() time.Time
 
-	// listings is what the last look at the queue found. Nothing changes it once it is stored.
-	listings atomic.Pointer[[]listing]
+	// lastLook is what pending last found. Nothing changes it once it is stored.
+	lastLook atomic.Pointer[look]
 }
 
 // entry is a request's record or a decision's.
