@@ -49,7 +49,7 @@ func FuzzTheAuthorsFileKeepsItsMeaning(f *testing.F) {
 
 // Whatever an operator has made of a Secret's file, a later run refuses it or keeps each value.
 func FuzzASecretKeepsItsValues(f *testing.F) {
-	for _, seed := range []string{"{A: 'b: c', REDIS_URL: 007}", "\n  # mine\n  A: |\n    b\n  REDIS_URL:", "&a {A: &b c, D: *b}", "{<<: {REDIS_URL: a}}", "[]", "{A: {b}}"} {
+	for _, seed := range []string{"{A: 'b: c', REDIS_URL: 007}", "\n  # mine\n  A: |\n    b\n  REDIS_URL:", "&a {A: &b c, D: *b}", "{<<: {REDIS_URL: a}}", "[]", "{A: {b}}", "{A: &a REDIS_URL, *a : b}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data string) {
@@ -64,6 +64,9 @@ func FuzzASecretKeepsItsValues(f *testing.F) {
 		after, _ := os.ReadFile(file)
 		var problems yamldoc.Problems
 		got := yamldoc.Parse("", after, &problems).Get("stringData")
+		if len(problems) > 0 {
+			t.Errorf("%q became %q: %s", before, after, problems[0].Message)
+		}
 		for _, was := range yamldoc.Parse("", []byte(before), &problems).Get("stringData").Entries() {
 			if !same(was.Value, got.Get(was.Name)) {
 				t.Errorf("%q became %q", before, after)

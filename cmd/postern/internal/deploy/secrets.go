@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -74,7 +75,7 @@ func (p *plan) writeSecret(server string) (Secret, error) {
 	}
 	held := map[string]*yaml.Node{}
 	for pair := range slices.Chunk(data.Content, 2) {
-		held[pair[0].Value] = pair[1]
+		held[nameOf(pair[0])] = pair[1]
 	}
 	for _, n := range p.keysOf(server) {
 		value := held[n.key]
@@ -97,8 +98,8 @@ func (p *plan) writeSecret(server string) (Secret, error) {
 		}
 	}
 	for pair := range slices.Chunk(data.Content, 2) {
-		if value := held[pair[0].Value]; value != nil && !isEmpty(value) {
-			secret.Unused = append(secret.Unused, pair[0].Value)
+		if value := held[nameOf(pair[0])]; value != nil && !isEmpty(value) {
+			secret.Unused = append(secret.Unused, nameOf(pair[0]))
 		}
 	}
 	data.Style = 0
@@ -108,6 +109,8 @@ func (p *plan) writeSecret(server string) (Secret, error) {
 	}
 	return secret, newfiles.Replace(secret.File, content, 0o600)
 }
+
+func nameOf(key *yaml.Node) string { return cmp.Or(key.Alias, key).Value }
 
 func isEmpty(n *yaml.Node) bool { return n.ShortTag() == "!!null" || strings.TrimSpace(n.Value) == "" }
 
