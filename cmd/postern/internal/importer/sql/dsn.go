@@ -10,7 +10,7 @@ import (
 // personal are the settings of a PostgreSQL DSN that belong to its login, or that are set anew.
 var personal = []string{"user", "password", "passfile", "sslcert", "sslkey", "sslpassword", "role", "dbname", "database"}
 
-var keyValue = regexp.MustCompile(`(?s)([^\s=]+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s\\]|\\.)*)`)
+var keyValue = regexp.MustCompile(`(?s)([^\s\v=]+)[\s\v]*=[\s\v]*('(?:[^'\\]|\\.)*'|(?:[^\s\v\\]|\\.)*)`)
 
 // dsnURL finds a URL's scheme, hosts and query. PostgreSQL takes what net/url does not, such as a ? in a password.
 var dsnURL = regexp.MustCompile(`(?s)^(postgres(?:ql)?://)(?:[^@/]*@)?([^/?]*)[^?]*\??(.*)|^((?:mysql|mariadb)://)(?:[^/?]*@)?([^/?]*)[^?]*\??(.*)`)

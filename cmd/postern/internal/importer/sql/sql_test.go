@@ -122,6 +122,7 @@ func FuzzCode(f *testing.F) {
 func FuzzANewLoginsDSN(f *testing.F) {
 	f.Add("postgres://old:old%40@db:6432,other/old?sslmode=disable&password=old")
 	f.Add(`host=db password = 'old \' port=old' user=old sslmode=disable`)
+	f.Add("host=db\vpassword=old")
 	f.Fuzz(func(t *testing.T, dsn string) {
 		before, err := pgconn.ParseConfig(dsn)
 		if err != nil || !postgresDSN.MatchString(dsn) {
