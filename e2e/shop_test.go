@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/postern-mcp/postern/e2e/harness"
@@ -30,7 +31,10 @@ func newShop(t *testing.T, dialect harness.Dialect, options harness.Options) sho
 	if options.Database == nil {
 		options.Database = harness.NewDatabase(t, dialect, shopSchema(t, dialect))
 	}
-	options.Services = fixture(t, "shop.yaml")
+	if options.Services = fixture(t, "shop.yaml"); options.Database.OnMySQL() {
+		const readBack = "\n          - sql: SELECT order_id, cents FROM payments WHERE order_id = :order_id AND cents = :cents LIMIT 1"
+		options.Services = strings.Replace(options.Services, " RETURNING order_id, cents", readBack, 1)
+	}
 	return shop{harness.Deploy(t, options)}
 }
 

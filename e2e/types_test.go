@@ -52,6 +52,9 @@ func TestValuesAreReadableAndExact(t *testing.T) {
 		schema, tools := "", map[string]string{}
 		table := func(i int) string { return "sample_" + string(rune('a'+i)) }
 		for i, c := range columns[dialect] {
+			if c.declared == "uuid" && dialect == harness.MySQL && harness.MariaDB(t).IsMySQL {
+				c.declared = "char(36)"
+			}
 			schema += "CREATE TABLE " + table(i) + " (v " + c.declared + "); INSERT INTO " + table(i) + " VALUES (" + c.stored + ");"
 			tools[table(i)] = "sql: 'SELECT 1 AS id, v FROM " + table(i) + "'"
 		}

@@ -37,6 +37,9 @@ type Database struct {
 	mariaDB *testbed.MariaDBServer
 }
 
+// OnMySQL reports whether the server is MySQL's, which lacks MariaDB's RETURNING.
+func (db *Database) OnMySQL() bool { return db.mariaDB != nil && db.mariaDB.IsMySQL }
+
 // EachDialect runs a parallel subtest for each dialect that can also hold the audit chain.
 func EachDialect(t *testing.T, test func(*testing.T, Dialect)) {
 	t.Helper()

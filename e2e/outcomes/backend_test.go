@@ -39,6 +39,8 @@ type backend struct {
 
 func (b *backend) IsSQL() bool { return b.Type.IsSQL() }
 
+func (b *backend) OnMySQL() bool { return b.db.OnMySQL() }
+
 const schema = `CREATE TABLE behaviour (how varchar(16)); INSERT INTO behaviour VALUES ('');
 	CREATE TABLE effects (item varchar(64), reply varchar(16) NOT NULL)`
 

@@ -21,9 +21,13 @@ services:
 {{- if .IsSQL}}
         steps:
           - {id: look, sql: SELECT how FROM behaviour}
-          - id: change
+          - id: {{if .OnMySQL}}insert{{else}}change{{end}}
             when: steps.look.row.how != "skip"
-            sql: INSERT INTO effects SELECT :item, CASE how WHEN 'refuse' THEN NULL WHEN 'garble' THEN '<html>' ELSE '1' END FROM behaviour RETURNING reply
+            sql: INSERT INTO effects SELECT :item, CASE how WHEN 'refuse' THEN NULL WHEN 'garble' THEN '<html>' ELSE '1' END FROM behaviour
+{{- if .OnMySQL}}
+          - {id: change, when: steps.look.row.how != "skip", sql: "SELECT reply FROM effects WHERE item = :item"}
+{{- else}} RETURNING reply
+{{- end}}
           # The transaction stays open while this waits.
           - {when: steps.look.row.how == "hold", service: desk, credential: anyone, http: {path: /hold, query: {item: "${args.item}"}}}
         errors: [{sqlstate: "23502", message: The backend refused.}]
