@@ -33,11 +33,11 @@ type pendingRequest struct {
 	seq, oldest int64
 }
 
-// pending goes back as far as the oldest request that cannot have expired. It is newest first.
+// pending is newest first.
 func (q *Queue) pending(ctx context.Context, view chain.View) (all []pendingRequest, _ error) {
-	seen := q.lastLook.Load()
-	since := q.Now().Add(-q.longestWait() - time.Minute).Round(0) // By the wall clock, as a record's time is.
-	listings, err := q.recent(ctx, view, since, seen.covering(since))
+	last := q.lastLook.Load()
+	since := q.horizon()
+	listings, err := q.recent(ctx, view, since, last.covering(since))
 	if err != nil {
 		return nil, err
 	}

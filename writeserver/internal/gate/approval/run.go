@@ -91,12 +91,13 @@ func (q *Queue) approvedAfter(ctx context.Context, seq int64) (ids []string, thr
 		return nil, seq, err
 	}
 	through = seq
+	since := q.horizon()
 	for record, err := range view.Marked(ctx, queueMark) {
 		if err != nil {
 			return nil, seq, err
 		}
 		through = max(through, record.Seq)
-		if record.Seq <= seq || q.Now().Sub(record.Time) > q.longestWait()+operation.ClockSlack {
+		if record.Seq <= seq || record.Time.Before(since) {
 			break
 		}
 		if Status(record.Status) == Approved && record.ApprovalID != "" {
@@ -106,12 +107,13 @@ func (q *Queue) approvedAfter(ctx context.Context, seq int64) (ids []string, thr
 	return ids, through, nil
 }
 
-// longestWait is the longest that a request for any of the tools stands.
-func (q *Queue) longestWait() (longest time.Duration) {
+// horizon is the time before which a request for any of the tools has expired. It goes by the wall clock, as a record's time does.
+func (q *Queue) horizon() time.Time {
+	var longest time.Duration
 	for _, t := range q.Tools {
 		if t.Approval != nil {
 			longest = max(longest, t.Approval.Expires)
 		}
 	}
-	return longest
+	return q.Now().Add(-longest - operation.ClockSlack).Round(0)
 }
